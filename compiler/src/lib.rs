@@ -1,0 +1,1 @@
+//! Lowers MLIR matmuls to microkernel calls.

@@ -1,0 +1,1 @@
+//! C programs that test the installed archive.

@@ -1,0 +1,1 @@
+//! Writes the kernels of tilewright from its catalog.

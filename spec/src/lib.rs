@@ -1,0 +1,1 @@
+//! Types, tiles, CPU features and the kernel catalog of tilewright.

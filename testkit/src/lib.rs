@@ -1,0 +1,1 @@
+//! The scalar oracle, guarded buffers and test data.

@@ -1,0 +1,1 @@
+//! Freestanding mmt4d, pack and unpack microkernels.
