@@ -1,0 +1,144 @@
+//! Element types, and the triples of them that a matmul can have.
+
+use core::fmt;
+
+/// The type of one matrix element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Element {
+    /// IEEE binary32.
+    F32,
+    /// IEEE binary16.
+    F16,
+    /// The upper half of a binary32.
+    Bf16,
+    /// A signed 32-bit integer.
+    S32,
+    /// A signed 16-bit integer.
+    S16,
+    /// A signed 8-bit integer.
+    S8,
+    /// A signed 4-bit integer. Two share a byte, low nibble first.
+    S4,
+    /// An unsigned 4-bit integer. Two share a byte, low nibble first.
+    U4,
+}
+
+impl Element {
+    /// The width in memory.
+    #[inline]
+    pub const fn bits(self) -> usize {
+        match self {
+            Self::F32 | Self::S32 => 32,
+            Self::F16 | Self::Bf16 | Self::S16 => 16,
+            Self::S8 => 8,
+            Self::S4 | Self::U4 => 4,
+        }
+    }
+
+    /// The bytes that `count` elements fill, leaving out an odd nibble.
+    #[inline]
+    pub const fn bytes(self, count: usize) -> usize {
+        match self.bits() {
+            4 => count / 2,
+            bits => count.wrapping_mul(bits / 8),
+        }
+    }
+
+    /// Whether this is a floating-point type.
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F16 | Self::Bf16)
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::F32 => "f32",
+            Self::F16 => "f16",
+            Self::Bf16 => "bf16",
+            Self::S32 => "s32",
+            Self::S16 => "s16",
+            Self::S8 => "s8",
+            Self::S4 => "s4",
+            Self::U4 => "u4",
+        })
+    }
+}
+
+macro_rules! matmul_types {
+    ($($name:ident: $lhs:ident, $rhs:ident, $out:ident;)*) => {
+        /// The element types of a matmul's LHS, RHS and result, named as in IREE.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum MatmulType {
+            $(
+                #[doc = concat!(stringify!($lhs), " × ", stringify!($rhs), " → ", stringify!($out), ".")]
+                $name,
+            )*
+        }
+
+        impl MatmulType {
+            /// Every type, in the order of IREE's flag values.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            /// The element types of the LHS, the RHS and the result.
+            #[inline]
+            pub const fn elements(self) -> [Element; 3] {
+                match self {
+                    $(Self::$name => [Element::$lhs, Element::$rhs, Element::$out],)*
+                }
+            }
+        }
+    };
+}
+
+matmul_types! {
+    F32F32F32: F32, F32, F32;
+    S8S8S32: S8, S8, S32;
+    F16F16F32: F16, F16, F32;
+    F16F16F16: F16, F16, F16;
+    Bf16Bf16F32: Bf16, Bf16, F32;
+    Bf16Bf16Bf16: Bf16, Bf16, Bf16;
+    S16S16S32: S16, S16, S32;
+    S16U4S32: S16, U4, S32;
+    S16S8S32: S16, S8, S32;
+    S8S4S32: S8, S4, S32;
+}
+
+impl MatmulType {
+    /// The type with these LHS, RHS and result elements, if there is one.
+    pub fn of(elements: [Element; 3]) -> Option<Self> {
+        Self::ALL.iter().copied().find(|ty| ty.elements() == elements)
+    }
+
+    /// The LHS's element type.
+    #[inline]
+    pub const fn lhs(self) -> Element {
+        self.elements()[0]
+    }
+
+    /// The RHS's element type.
+    #[inline]
+    pub const fn rhs(self) -> Element {
+        self.elements()[1]
+    }
+
+    /// The result's element type.
+    #[inline]
+    pub const fn out(self) -> Element {
+        self.elements()[2]
+    }
+
+    /// Whether the result is narrower than the 32 bits that products are summed in.
+    #[inline]
+    pub const fn has_narrow_result(self) -> bool {
+        self.out().bits() < 32
+    }
+}
+
+impl fmt::Display for MatmulType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}{}", self.lhs(), self.rhs(), self.out())
+    }
+}
