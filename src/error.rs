@@ -1,0 +1,73 @@
+//! Why an operation was refused.
+
+use crate::{Operand, Tile};
+
+/// The result of an operation that can be refused.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation was refused. Nothing has been written when one of these is returned.
+///
+/// Every pair is (rows, columns).
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A view reaches past the end of its slice.
+    #[error("a {} matrix with strides {strides:?} does not fit in a slice of {len} numbers", by(.shape))]
+    OutOfBounds {
+        /// The shape of the view.
+        shape: [usize; 2],
+        /// Its strides.
+        strides: [usize; 2],
+        /// The numbers in the slice.
+        len: usize,
+    },
+    /// Two numbers of a mutable view share a place.
+    #[error("a {} matrix with strides {strides:?} overlaps itself", by(.shape))]
+    Overlap {
+        /// The shape of the view.
+        shape: [usize; 2],
+        /// Its strides.
+        strides: [usize; 2],
+    },
+    /// A size overflows, cannot be allocated, or is 2³¹ tiles or more.
+    #[error("a {} matrix is too large", by(.shape))]
+    TooLarge {
+        /// The shape of the matrix.
+        shape: [usize; 2],
+    },
+    /// No kernel can have this tile.
+    #[error("the tile {0} is invalid: sizes go from 1 to 32767, and a 4-bit K0 is even")]
+    InvalidTile(Tile),
+    /// A matrix's shape does not agree with the others in the call.
+    #[error("expected a {} {operand}, found {}", by(.expected), by(.found))]
+    WrongShape {
+        /// The matrix at fault.
+        operand: Operand,
+        /// The shape that would agree.
+        expected: [usize; 2],
+        /// The shape that it has.
+        found: [usize; 2],
+    },
+    /// A matrix was packed as one operand and passed as another.
+    #[error("the matrix passed as the {expected} was packed as the {found}")]
+    WrongOperand {
+        /// What it was passed as.
+        expected: Operand,
+        /// What it was packed as.
+        found: Operand,
+    },
+    /// A matrix was packed for another tile.
+    #[error("expected the {operand} in {} tiles, found {}", by(.expected), by(.found))]
+    WrongTile {
+        /// The matrix at fault.
+        operand: Operand,
+        /// The tiles that the kernel reads.
+        expected: [usize; 2],
+        /// The tiles that the matrix is in.
+        found: [usize; 2],
+    },
+}
+
+fn by([rows, cols]: &[usize; 2]) -> String {
+    format!("{rows}x{cols}")
+}
