@@ -1,1 +1,65 @@
-//! The C interface of tilewright.
+//! The C interface of tilewright, which `include/tilewright.h` documents.
+//!
+//! This is an ordinary library that Rust can call too. `cargo xtask dist` builds it with
+//! `--cfg sealed`, which adds the little runtime that lets it stand alone as `libtilewright.a`.
+#![no_std]
+
+mod cpu;
+mod mmt4d;
+mod pack;
+mod query;
+#[cfg(any(sealed, test))]
+mod runtime;
+mod status;
+
+pub use cpu::{CPU_DATA_WORDS, tw_cpu_detect};
+pub use mmt4d::{
+    Mmt4dParams, iree_uk_mmt4d, iree_uk_mmt4d_info, iree_uk_mmt4d_info_p, iree_uk_mmt4d_p,
+};
+pub use pack::{
+    PackParams, UnpackParams, iree_uk_pack, iree_uk_pack_p, iree_uk_unpack, iree_uk_unpack_p,
+};
+pub use query::{QueryOutParams, QueryParams, iree_uk_query_tile_sizes_2d};
+pub use status::{Status, tw_status_message};
+
+/// Defines an operation's struct of arguments and its two entry points: one that takes the fields
+/// in order, and one that takes the struct. Both call the struct's `run`.
+macro_rules! operation {
+    (
+        $(#[$doc:meta])*
+        $flat:ident, $by_pointer:ident, $params:ident { $($field:ident: $ty:ty,)* }
+    ) => {
+        #[doc = concat!("The arguments of [`", stringify!($flat), "`].")]
+        #[derive(Clone, Copy, Debug)]
+        #[repr(C)]
+        pub struct $params {
+            $(
+                #[doc = concat!("The argument `", stringify!($field), "`.")]
+                pub $field: $ty,
+            )*
+        }
+
+        $(#[$doc])*
+        ///
+        /// # Safety
+        /// Each buffer must be null, or hold the aligned elements that its offset, sizes and
+        /// strides describe. The output must not overlap an input. `cpu_data` must be null, or
+        /// point to features that this CPU has.
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $flat($($field: $ty),*) -> Status {
+            // SAFETY: the caller has promised what `run` needs.
+            unsafe { $params { $($field),* }.run() }.into()
+        }
+
+        #[doc = concat!("[`", stringify!($flat), "`], with its arguments in a struct.")]
+        ///
+        /// # Safety
+        /// `params` must be null, or point to arguments that are safe for the flat form.
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $by_pointer(params: *const $params) -> Status {
+            // SAFETY: the caller has promised a valid struct, and in it what `run` needs.
+            unsafe { params.as_ref().map_or(Status::NULL_POINTER, |params| params.run().into()) }
+        }
+    };
+}
+use operation;

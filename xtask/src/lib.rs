@@ -1,1 +1,24 @@
-//! Builds, installs and tests tilewright.
+//! Builds, installs and tests tilewright. The C tests install the library through this crate, so
+//! they link the archive that users get.
+
+mod archive;
+pub mod dist;
+mod setup;
+pub mod test;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use xshell::Shell;
+
+/// A shell in the root of the workspace.
+fn workspace() -> Result<Shell> {
+    let sh = Shell::new()?;
+    sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(""));
+    Ok(sh)
+}
+
+/// Where to have Cargo build, so that we know where its products are.
+fn target_dir(sh: &Shell) -> PathBuf {
+    sh.current_dir().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}

@@ -1,0 +1,12 @@
+# A user's project, which builds the program at EXAMPLE.
+cmake_minimum_required(VERSION 3.16)
+project(example C)
+
+find_package(tilewright 999 QUIET)
+if(tilewright_FOUND)
+  message(FATAL_ERROR "version ${tilewright_VERSION} was taken for 999")
+endif()
+
+find_package(tilewright ${VERSION} REQUIRED)
+add_executable(example "${EXAMPLE}")
+target_link_libraries(example PRIVATE tilewright::tilewright)

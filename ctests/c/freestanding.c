@@ -1,0 +1,37 @@
+/* A Linux program with no C library, start files or compiler runtime can use the kernels. */
+
+#include <tilewright.h>
+
+static void leave(long code) {
+#if defined(__x86_64__)
+  __asm__ volatile("syscall" : : "a"(60), "D"(code));
+#elif defined(__aarch64__)
+  __asm__ volatile("mov x0, %0; mov x8, 93; svc 0" : : "r"(code) : "x0", "x8");
+#elif defined(__riscv)
+  __asm__ volatile("mv a0, %0; li a7, 93; ecall" : : "r"(code) : "a0", "a7");
+#else
+#error "this architecture needs its exit system call here"
+#endif
+}
+
+/* Returns the number of the step that failed, or 0. */
+static int square(void) {
+  static const float matrix[2 * 2] = {1, 2, 3, 4};
+  static float lhs[2 * 8], rhs[2 * 8], packed[8 * 8], out[2 * 2];
+  static uint64_t cpu[TW_CPU_DATA_WORDS];
+  const uint32_t f32 = IREE_UK_FLAG_PACK_TYPE_F32F32;
+  if (tw_cpu_detect(cpu)) return 1;
+  if (iree_uk_pack(matrix, 0, 2, 1, lhs, 0, 16, 8, 2, 2, 1, 2, 8, 1, 0, f32, cpu)) return 2;
+  if (iree_uk_pack(matrix, 0, 1, 2, rhs, 0, 16, 8, 2, 2, 1, 2, 8, 1, 0, f32, cpu)) return 3;
+  if (iree_uk_mmt4d(lhs, 0, 16, rhs, 0, 16, packed, 0, 64, 1, 1, 2, 8, 8, 1,
+                    IREE_UK_FLAG_MMT4D_TYPE_F32F32F32, cpu))
+    return 4;
+  if (iree_uk_unpack(packed, 0, 64, 64, out, 0, 2, 1, 1, 1, 8, 8, 2, 2, f32, cpu)) return 5;
+  return out[0] == 7 && out[1] == 10 && out[2] == 15 && out[3] == 22 ? 0 : 6;
+}
+
+/* The entry point is not called, so its stack is not aligned as an x86 function's is. */
+#if defined(__x86_64__)
+__attribute__((force_align_arg_pointer))
+#endif
+void _start(void) { leave(square()); }

@@ -1,0 +1,133 @@
+//! The header, as bindgen reads it, says what the Rust side does.
+
+use std::collections::BTreeMap;
+use std::mem::offset_of;
+
+use tilewright_ffi::{self as ffi, Status};
+use tilewright_spec::{Element, MatmulType, Operand, flags};
+
+#[allow(non_camel_case_types, non_snake_case, dead_code)]
+mod types {
+    include!(concat!(env!("OUT_DIR"), "/types.rs"));
+}
+
+/// The header's functions over the Rust side's types, which makes the signatures comparable.
+#[allow(non_snake_case)]
+mod functions {
+    use tilewright_ffi::{
+        Mmt4dParams as iree_uk_mmt4d_params_t, PackParams as iree_uk_pack_params_t,
+        QueryOutParams as iree_uk_query_tile_sizes_2d_out_params_t,
+        QueryParams as iree_uk_query_tile_sizes_2d_params_t, Status as tw_status_t,
+        UnpackParams as iree_uk_unpack_params_t,
+    };
+
+    use super::types::iree_uk_index_t;
+
+    include!(concat!(env!("OUT_DIR"), "/functions.rs"));
+}
+
+#[test]
+fn every_function_has_the_signature_of_its_definition() {
+    macro_rules! compare {
+        ($($name:ident)*) => {
+            // Two functions fit in one array only if their signatures are the same.
+            [$([functions::$name, ffi::$name].len()),*]
+        };
+    }
+    let compared = compare! {
+        iree_uk_mmt4d iree_uk_mmt4d_p iree_uk_mmt4d_info iree_uk_mmt4d_info_p
+        iree_uk_pack iree_uk_pack_p iree_uk_unpack iree_uk_unpack_p
+        iree_uk_query_tile_sizes_2d tw_cpu_detect tw_status_message
+    };
+    let declared = include_str!(concat!(env!("OUT_DIR"), "/functions.rs")).matches("pub fn ");
+    assert_eq!(compared.len(), declared.count());
+}
+
+#[test]
+fn every_type_has_the_layout_of_its_definition() {
+    macro_rules! compare {
+        ($c:ident, $rust:ident: $($field:ident $(= $c_field:ident)?),*) => {
+            // This compiles only if the list has every field, and each has one type on both sides.
+            let _ = |c: types::$c| ffi::$rust { $($field: compare!(@read c $($c_field)? $field)),* };
+            assert_eq!(size_of::<types::$c>(), size_of::<ffi::$rust>());
+            assert_eq!(align_of::<types::$c>(), align_of::<ffi::$rust>());
+            $(assert_eq!(compare!(@offset $c $($c_field)? $field), offset_of!(ffi::$rust, $field));)*
+        };
+        (@read $c:ident $field:ident $($rust_field:ident)?) => { $c.$field };
+        (@offset $c:ident $field:ident $($rust_field:ident)?) => { offset_of!(types::$c, $field) };
+    }
+    compare!(iree_uk_mmt4d_params_t, Mmt4dParams:
+        lhs_buffer, lhs_offset, lhs_stride0, rhs_buffer, rhs_offset, rhs_stride0,
+        out_buffer, out_offset, out_stride0, m = M, n = N, k = K, m0 = M0, n0 = N0, k0 = K0,
+        flags, cpu_data);
+    compare!(iree_uk_pack_params_t, PackParams:
+        in_buffer, in_offset, in_stride0, in_stride1,
+        out_buffer, out_offset, out_stride0, out_stride1,
+        in_size0, in_size1, out_size0, out_size1, out_size2, out_size3,
+        padding_value, flags, cpu_data);
+    compare!(iree_uk_unpack_params_t, UnpackParams:
+        in_buffer, in_offset, in_stride0, in_stride1,
+        out_buffer, out_offset, out_stride0, out_stride1,
+        in_size0, in_size1, in_size2, in_size3, out_size0, out_size1, flags, cpu_data);
+    compare!(iree_uk_query_tile_sizes_2d_params_t, QueryParams: flags, size0, size1, cpu_data);
+    compare!(iree_uk_query_tile_sizes_2d_out_params_t, QueryOutParams: tile_size0, tile_size1);
+    let _: fn(types::tw_status_t) -> Status = Status;
+}
+
+/// Every flag of the Rust side, under its name in C less the `IREE_UK_FLAG_` prefix.
+fn rust_flags() -> Vec<(String, u32)> {
+    let mut all = Vec::new();
+    let mut add = |name: &str, value| all.push((name.to_uppercase(), value));
+    macro_rules! add_constants {
+        ($($name:ident)*) => { $(add(stringify!($name), flags::$name);)* };
+    }
+    add_constants! {
+        MMT4D_ACCUMULATE MMT4D_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION
+        MMT4D_SKIP_INTERMEDIATE_ROUNDINGS MMT4D_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION
+        QUERY_TILE_SIZES_OPERATION_MASK
+    }
+    add("QUERY_TILE_SIZES_OPERATION_NONE", 0);
+    for field in ["MMT4D_TYPE", "PACK_TYPE", "UNPACK_TYPE", "QUERY_TILE_SIZES_OPERAND_ROLE"] {
+        add(&format!("{field}_MASK"), flags::TYPE_MASK);
+        add(&format!("{field}_NONE"), 0);
+    }
+
+    // Outside mmt4d, IREE names integers without their sign.
+    let signless = |element: Element| element.to_string().replace('s', "i");
+    add("MMT4D_TYPE_END", MatmulType::ALL.len() as u32 + 1);
+    for &ty in MatmulType::ALL {
+        add(&format!("MMT4D_TYPE_{ty}"), flags::MMT4D_TYPE.encode(ty).unwrap());
+        if let Some(bits) = flags::QUERY_OPERATION.encode(ty) {
+            let name = ty.elements().map(signless).concat();
+            add(&format!("QUERY_TILE_SIZES_OPERATION_MATMUL_{name}"), bits);
+        }
+    }
+    for operand in Operand::ALL {
+        let bits = flags::QUERY_OPERAND.encode(operand).unwrap();
+        add(&format!("QUERY_TILE_SIZES_OPERAND_ROLE_{operand}"), bits);
+    }
+    for op in ["PACK", "UNPACK"] {
+        add(&format!("{op}_TRANSPOSE_INNER"), flags::TRANSPOSE_INNER);
+        add(&format!("{op}_TRANSPOSE_OUTER"), flags::TRANSPOSE_OUTER);
+        for bits in 0..=flags::TYPE_MASK {
+            if let Some(name) = flags::PACK_TYPE.decode(bits).map(signless) {
+                add(&format!("{op}_TYPE_{name}{name}"), bits);
+            }
+        }
+    }
+    all
+}
+
+#[test]
+fn the_macros_are_the_constants_of_the_rust_side() {
+    let header = include!(concat!(env!("OUT_DIR"), "/macros.rs"));
+    let flags =
+        rust_flags().into_iter().map(|(name, bits)| (format!("IREE_UK_FLAG_{name}"), bits.into()));
+    let statuses =
+        Status::ALL.iter().map(|(name, status)| (format!("TW_STATUS_{name}"), status.0.into()));
+    let words = ("TW_CPU_DATA_WORDS".into(), ffi::CPU_DATA_WORDS as i64);
+    assert_eq!(
+        BTreeMap::from(header.map(|(name, value)| (name.to_owned(), value))),
+        BTreeMap::from_iter(flags.chain(statuses).chain([words]))
+    );
+}

@@ -1,0 +1,293 @@
+/* tilewright: matmul microkernels behind IREE's ukernel ABI. C99 or C++.
+ * SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+ *
+ * True of every function:
+ *  - It allocates nothing, keeps no state and calls no library, so any thread may call it.
+ *  - It uses at most 64 KiB of stack, and 4 KiB when it works on one tile.
+ *  - A status other than TW_STATUS_OK means that nothing was written.
+ *  - Offsets and strides count elements. Two 4-bit elements share a byte, low nibble first.
+ *  - An operand starts at its buffer plus its offset, and is aligned for its element. Only that
+ *    sum need point into memory. The buffer of an operand with no elements may be null.
+ *  - The output must not overlap an input.
+ *  - cpu_data lists the CPU features that the call may use: see tw_cpu_detect.
+ *
+ * To use this header together with IREE's, include IREE's first. What they have declared is then
+ * left as they have it, which includes returning void in place of a status.
+ */
+
+#ifndef TILEWRIGHT_H_
+#define TILEWRIGHT_H_
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Statuses ---- */
+
+typedef int32_t tw_status_t;
+
+#define TW_STATUS_OK 0
+/* The flags name no type or operand, or have a bit that means nothing. */
+#define TW_STATUS_INVALID_FLAGS 1
+/* A pointer that the call needs is null. */
+#define TW_STATUS_NULL_POINTER 2
+/* A size is negative or too large. */
+#define TW_STATUS_INVALID_SIZE 3
+/* A tile size is below 1, or for mmt4d above 2^15 - 1. */
+#define TW_STATUS_INVALID_TILE 4
+/* The tiles of a pack or unpack do not cover its matrix. */
+#define TW_STATUS_UNCOVERED_MATRIX 5
+/* A stride of a pack or unpack is negative. */
+#define TW_STATUS_NEGATIVE_STRIDE 6
+/* The K0, offset or stride of a 4-bit operand is odd. */
+#define TW_STATUS_ODD_NIBBLE 7
+
+/* Describes any status in English. The text is static, and never null. */
+const char *tw_status_message(tw_status_t status);
+
+/* ---- CPU features ---- */
+
+#define TW_CPU_DATA_WORDS 8
+
+/* Fills in the features that this CPU has and its operating system has enabled, numbered as in
+ * IREE. Detection is slow, so do it once. Clear bits to use fewer features; all zeros is valid on
+ * any CPU. Passing a feature that the CPU lacks to a kernel is undefined behaviour. */
+tw_status_t tw_cpu_detect(uint64_t cpu_data[TW_CPU_DATA_WORDS]);
+
+/* ---- IREE's index type and flags ---- */
+
+#ifndef IREE_BUILTINS_UKERNEL_COMMON_H_
+typedef intptr_t iree_uk_index_t;
+#endif
+
+#ifndef IREE_BUILTINS_UKERNEL_EXPORTED_BITS_H_
+
+/* mmt4d takes one type, which names the elements of the LHS, the RHS and the result. */
+#define IREE_UK_FLAG_MMT4D_TYPE_MASK 0xFF
+#define IREE_UK_FLAG_MMT4D_TYPE_NONE 0x00
+#define IREE_UK_FLAG_MMT4D_TYPE_F32F32F32 0x01
+#define IREE_UK_FLAG_MMT4D_TYPE_S8S8S32 0x02
+#define IREE_UK_FLAG_MMT4D_TYPE_F16F16F32 0x03
+#define IREE_UK_FLAG_MMT4D_TYPE_F16F16F16 0x04
+#define IREE_UK_FLAG_MMT4D_TYPE_BF16BF16F32 0x05
+#define IREE_UK_FLAG_MMT4D_TYPE_BF16BF16BF16 0x06
+#define IREE_UK_FLAG_MMT4D_TYPE_S16S16S32 0x07
+#define IREE_UK_FLAG_MMT4D_TYPE_S16U4S32 0x08
+#define IREE_UK_FLAG_MMT4D_TYPE_S16S8S32 0x09
+#define IREE_UK_FLAG_MMT4D_TYPE_S8S4S32 0x0A
+#define IREE_UK_FLAG_MMT4D_TYPE_END 0x0B
+
+/* Add to the result. Without this the result is never read. */
+#define IREE_UK_FLAG_MMT4D_ACCUMULATE 0x100
+/* IREE needs this for a tile that has no kernel of its own. Here any tile works without it. */
+#define IREE_UK_FLAG_MMT4D_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION 0x200
+/* Sum an f16 or bf16 result in f32 and round it once. Without this every multiply-add is rounded
+ * to the result's type, which most CPUs do far more slowly. */
+#define IREE_UK_FLAG_MMT4D_SKIP_INTERMEDIATE_ROUNDINGS 0x400
+
+/* In the answer of iree_uk_mmt4d_info: the call would run a kernel generated for this CPU. */
+#define IREE_UK_FLAG_MMT4D_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION 0x1
+
+/* pack and unpack take one type, of which only the width matters. */
+#define IREE_UK_FLAG_PACK_TYPE_MASK 0xFF
+#define IREE_UK_FLAG_PACK_TYPE_NONE 0x00
+#define IREE_UK_FLAG_PACK_TYPE_F32F32 0x01
+#define IREE_UK_FLAG_PACK_TYPE_I8I8 0x02
+#define IREE_UK_FLAG_PACK_TYPE_I32I32 0x03
+#define IREE_UK_FLAG_PACK_TYPE_F16F16 0x04
+#define IREE_UK_FLAG_PACK_TYPE_BF16BF16 0x05
+
+#define IREE_UK_FLAG_UNPACK_TYPE_MASK 0xFF
+#define IREE_UK_FLAG_UNPACK_TYPE_NONE 0x00
+#define IREE_UK_FLAG_UNPACK_TYPE_F32F32 0x01
+#define IREE_UK_FLAG_UNPACK_TYPE_I32I32 0x03
+#define IREE_UK_FLAG_UNPACK_TYPE_F16F16 0x04
+#define IREE_UK_FLAG_UNPACK_TYPE_BF16BF16 0x05
+
+/* INNER swaps the last two dimensions of the packed side, and OUTER the first two. */
+#define IREE_UK_FLAG_PACK_TRANSPOSE_INNER 0x100
+#define IREE_UK_FLAG_PACK_TRANSPOSE_OUTER 0x200
+#define IREE_UK_FLAG_UNPACK_TRANSPOSE_INNER 0x100
+#define IREE_UK_FLAG_UNPACK_TRANSPOSE_OUTER 0x200
+
+/* A query takes one role and one operation. */
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERAND_ROLE_MASK 0xFF
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERAND_ROLE_NONE 0x00
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERAND_ROLE_LHS 0x01
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERAND_ROLE_RHS 0x02
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERAND_ROLE_RESULT 0x03
+
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERATION_MASK 0xFF00
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERATION_NONE 0x0000
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERATION_MATMUL_F32F32F32 0x0100
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERATION_MATMUL_I8I8I32 0x0200
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERATION_MATMUL_F16F16F32 0x0300
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERATION_MATMUL_F16F16F16 0x0400
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERATION_MATMUL_BF16BF16F32 0x0500
+#define IREE_UK_FLAG_QUERY_TILE_SIZES_OPERATION_MATMUL_BF16BF16BF16 0x0600
+
+#endif /* IREE_BUILTINS_UKERNEL_EXPORTED_BITS_H_ */
+
+/* IREE reserves this value without defining it. */
+#ifndef IREE_UK_FLAG_UNPACK_TYPE_I8I8
+#define IREE_UK_FLAG_UNPACK_TYPE_I8I8 0x02
+#endif
+
+/* ---- mmt4d ---- */
+
+#ifndef IREE_BUILTINS_UKERNEL_MMT4D_H_
+
+/* Multiplies packed matrices:
+ *
+ *   out[m][n][i][j] (+)= the sum over k and p of lhs[m][k][i][p] * rhs[n][k][j][p]
+ *
+ * where lhs is [M][K][M0][K0], rhs is [N][K][N0][K0] and out is [M][N][M0][N0]. Each stride0 steps
+ * the first dimension, and is ignored when that has size 1; the other dimensions are dense.
+ *
+ * M, N and K are from 0 to 2^31 - 1, and M0, N0 and K0 from 1 to 2^15 - 1. With K = 0 the sum is
+ * zero. Integer sums are exact, and wrap at 32 bits. */
+tw_status_t iree_uk_mmt4d(const void *lhs_buffer, iree_uk_index_t lhs_offset,
+                          iree_uk_index_t lhs_stride0, const void *rhs_buffer,
+                          iree_uk_index_t rhs_offset, iree_uk_index_t rhs_stride0, void *out_buffer,
+                          iree_uk_index_t out_offset, iree_uk_index_t out_stride0,
+                          iree_uk_index_t M, iree_uk_index_t N, iree_uk_index_t K, int32_t M0,
+                          int32_t N0, int32_t K0, uint32_t flags, const uint64_t *cpu_data);
+
+/* Returns the IREE_UK_FLAG_MMT4D_INFO_ bits of an mmt4d with these arguments, or 0 if they are
+ * invalid. */
+uint32_t iree_uk_mmt4d_info(int32_t M0, int32_t N0, int32_t K0, uint32_t flags,
+                            const uint64_t *cpu_data);
+
+#endif /* IREE_BUILTINS_UKERNEL_MMT4D_H_ */
+
+#ifndef IREE_BUILTINS_UKERNEL_MMT4D_INTERNAL_H_
+
+typedef struct iree_uk_mmt4d_params_t {
+  const void *lhs_buffer;
+  iree_uk_index_t lhs_offset, lhs_stride0;
+  const void *rhs_buffer;
+  iree_uk_index_t rhs_offset, rhs_stride0;
+  void *out_buffer;
+  iree_uk_index_t out_offset, out_stride0;
+  iree_uk_index_t M, N, K;
+  int32_t M0, N0, K0;
+  uint32_t flags;
+  const uint64_t *cpu_data;
+} iree_uk_mmt4d_params_t;
+
+/* iree_uk_mmt4d, with its arguments in a struct. */
+tw_status_t iree_uk_mmt4d_p(const iree_uk_mmt4d_params_t *params);
+
+/* iree_uk_mmt4d_info, with its arguments in a struct. The other fields are not read. */
+uint32_t iree_uk_mmt4d_info_p(const iree_uk_mmt4d_params_t *params);
+
+#endif /* IREE_BUILTINS_UKERNEL_MMT4D_INTERNAL_H_ */
+
+/* ---- pack ---- */
+
+#ifndef IREE_BUILTINS_UKERNEL_PACK_H_
+
+/* Cuts the matrix [in_size0][in_size1] into tiles. With neither transpose,
+ *
+ *   out[a][b][i][j] = in[a * out_size2 + i][b * out_size3 + j]
+ *
+ * where out is [out_size0][out_size1][out_size2][out_size3]. With a transpose, pass the sizes as
+ * they are after the swap. The tiles must cover the matrix; whatever lies outside it is filled
+ * with the low bits of padding_value.
+ *
+ * The input takes any strides that are not negative. out_stride0 and out_stride1 step the first
+ * two dimensions of the output, so out_stride1 is out_size2 * out_size3. */
+tw_status_t iree_uk_pack(const void *in_buffer, iree_uk_index_t in_offset,
+                         iree_uk_index_t in_stride0, iree_uk_index_t in_stride1, void *out_buffer,
+                         iree_uk_index_t out_offset, iree_uk_index_t out_stride0,
+                         iree_uk_index_t out_stride1, iree_uk_index_t in_size0,
+                         iree_uk_index_t in_size1, iree_uk_index_t out_size0,
+                         iree_uk_index_t out_size1, iree_uk_index_t out_size2,
+                         iree_uk_index_t out_size3, uint64_t padding_value, uint32_t flags,
+                         const uint64_t *cpu_data);
+
+#endif /* IREE_BUILTINS_UKERNEL_PACK_H_ */
+
+#ifndef IREE_BUILTINS_UKERNEL_PACK_INTERNAL_H_
+
+typedef struct iree_uk_pack_params_t {
+  const void *in_buffer;
+  iree_uk_index_t in_offset, in_stride0, in_stride1;
+  void *out_buffer;
+  iree_uk_index_t out_offset, out_stride0, out_stride1;
+  iree_uk_index_t in_size0, in_size1;
+  iree_uk_index_t out_size0, out_size1, out_size2, out_size3;
+  uint64_t padding_value;
+  uint32_t flags;
+  const uint64_t *cpu_data;
+} iree_uk_pack_params_t;
+
+/* iree_uk_pack, with its arguments in a struct. */
+tw_status_t iree_uk_pack_p(const iree_uk_pack_params_t *params);
+
+#endif /* IREE_BUILTINS_UKERNEL_PACK_INTERNAL_H_ */
+
+/* ---- unpack ---- */
+
+#ifndef IREE_BUILTINS_UKERNEL_UNPACK_H_
+
+/* The inverse of iree_uk_pack: copies the tiles [in_size0][in_size1][in_size2][in_size3] to the
+ * matrix [out_size0][out_size1], and drops the padding. */
+tw_status_t iree_uk_unpack(const void *in_buffer, iree_uk_index_t in_offset,
+                           iree_uk_index_t in_stride0, iree_uk_index_t in_stride1, void *out_buffer,
+                           iree_uk_index_t out_offset, iree_uk_index_t out_stride0,
+                           iree_uk_index_t out_stride1, iree_uk_index_t in_size0,
+                           iree_uk_index_t in_size1, iree_uk_index_t in_size2,
+                           iree_uk_index_t in_size3, iree_uk_index_t out_size0,
+                           iree_uk_index_t out_size1, uint32_t flags, const uint64_t *cpu_data);
+
+#endif /* IREE_BUILTINS_UKERNEL_UNPACK_H_ */
+
+#ifndef IREE_BUILTINS_UKERNEL_UNPACK_INTERNAL_H_
+
+typedef struct iree_uk_unpack_params_t {
+  const void *in_buffer;
+  iree_uk_index_t in_offset, in_stride0, in_stride1;
+  void *out_buffer;
+  iree_uk_index_t out_offset, out_stride0, out_stride1;
+  iree_uk_index_t in_size0, in_size1, in_size2, in_size3;
+  iree_uk_index_t out_size0, out_size1;
+  uint32_t flags;
+  const uint64_t *cpu_data;
+} iree_uk_unpack_params_t;
+
+/* iree_uk_unpack, with its arguments in a struct. */
+tw_status_t iree_uk_unpack_p(const iree_uk_unpack_params_t *params);
+
+#endif /* IREE_BUILTINS_UKERNEL_UNPACK_INTERNAL_H_ */
+
+/* ---- query_tile_sizes ---- */
+
+#ifndef IREE_BUILTINS_UKERNEL_QUERY_TILE_SIZES_H_
+
+typedef struct iree_uk_query_tile_sizes_2d_params_t {
+  uint32_t flags;
+  /* The operand's sizes. They are not read: each operand is asked about alone, and the three
+   * answers have to agree. */
+  iree_uk_index_t size0, size1;
+  const uint64_t *cpu_data;
+} iree_uk_query_tile_sizes_2d_params_t;
+
+typedef struct iree_uk_query_tile_sizes_2d_out_params_t {
+  iree_uk_index_t tile_size0, tile_size1;
+} iree_uk_query_tile_sizes_2d_out_params_t;
+
+/* Gives the tile to pack a matmul's operand in: (M0, K0) for the LHS, (N0, K0) for the RHS and
+ * (M0, N0) for the result. */
+tw_status_t iree_uk_query_tile_sizes_2d(const iree_uk_query_tile_sizes_2d_params_t *params,
+                                        iree_uk_query_tile_sizes_2d_out_params_t *out_params);
+
+#endif /* IREE_BUILTINS_UKERNEL_QUERY_TILE_SIZES_H_ */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* TILEWRIGHT_H_ */

@@ -1,0 +1,79 @@
+//! What a call returns to C.
+
+use core::ffi::c_char;
+use tilewright_ukernels::Error;
+
+/// A `tw_status_t`. It is not an enum, because C can hand back any integer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+#[must_use]
+pub struct Status(pub i32);
+
+macro_rules! statuses {
+    ($($name:ident = $value:literal, $message:literal;)*) => {
+        impl Status {
+            $(
+                #[doc = concat!("Means: ", $message, ".")]
+                pub const $name: Self = Self($value);
+            )*
+
+            /// Every status, under its name in C less the `TW_STATUS_` prefix.
+            pub const ALL: &[(&str, Self)] = &[$((stringify!($name), Self::$name)),*];
+        }
+
+        /// Describes any status, in a static C string.
+        #[unsafe(no_mangle)]
+        pub extern "C" fn tw_status_message(status: Status) -> *const c_char {
+            let message = match status {
+                $(Status::$name => concat!($message, "\0"),)*
+                _ => "unknown status\0",
+            };
+            message.as_ptr().cast()
+        }
+    };
+}
+
+statuses! {
+    OK = 0, "success";
+    INVALID_FLAGS = 1, "the flags name no valid type or operand, or have an unknown bit";
+    NULL_POINTER = 2, "a pointer that the call needs is null";
+    INVALID_SIZE = 3, "a size is negative or too large";
+    INVALID_TILE = 4, "a tile size is below 1, or for mmt4d above 32767";
+    UNCOVERED_MATRIX = 5, "the tiles do not cover the matrix";
+    NEGATIVE_STRIDE = 6, "a stride of a pack or unpack is negative";
+    ODD_NIBBLE = 7, "the K0, offset or stride of a 4-bit operand is odd";
+}
+
+impl Status {
+    /// Fails with this status unless `condition` holds.
+    #[inline(always)]
+    pub(crate) fn unless(self, condition: bool) -> Result<(), Self> {
+        if condition {
+            Ok(())
+        } else {
+            core::hint::cold_path();
+            Err(self)
+        }
+    }
+}
+
+impl From<Error> for Status {
+    #[inline]
+    fn from(error: Error) -> Self {
+        match error {
+            Error::TileSize => Self::INVALID_TILE,
+            Error::Uncovered => Self::UNCOVERED_MATRIX,
+            Error::Negative => Self::NEGATIVE_STRIDE,
+            Error::OddNibble => Self::ODD_NIBBLE,
+            // A negative size is passed on as a huge one. The other errors are about slices.
+            _ => Self::INVALID_SIZE,
+        }
+    }
+}
+
+impl From<Result<(), Status>> for Status {
+    #[inline(always)]
+    fn from(result: Result<(), Status>) -> Self {
+        result.err().unwrap_or(Self::OK)
+    }
+}

@@ -1,0 +1,77 @@
+//! `cargo xtask dist`: what is installed, and where.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::cmd;
+
+use crate::archive;
+pub use crate::archive::Target;
+
+/// The text files that come with the archive, and the directory of each under the prefix.
+const TEXT_FILES: [(&str, &str); 5] = [
+    ("ffi/include/tilewright.h", "include"),
+    ("ffi/package/tilewright.pc", "lib/pkgconfig"),
+    ("ffi/package/tilewright-config.cmake", "lib/cmake/tilewright"),
+    ("ffi/package/tilewright-config-version.cmake", "lib/cmake/tilewright"),
+    ("LICENSE", "share/doc/tilewright"),
+];
+
+const READABLE: u32 = 0o644;
+const EXECUTABLE: u32 = 0o755;
+
+/// A directory to install into. No installed file names it, so it can be moved afterwards.
+pub struct Prefix(PathBuf);
+
+impl Prefix {
+    /// Creates `dir` if it is missing, so that a bad path fails before the build does its work.
+    pub fn create(dir: &Path) -> Result<Self> {
+        let create = || fs::create_dir_all(dir).and_then(|()| path::absolute(dir));
+        create().map(Self).with_context(|| format!("cannot create the directory {}", dir.display()))
+    }
+
+    /// Builds and installs the archive, with everything that a C build needs to use it.
+    pub fn install_library(&self, target: &Target) -> Result<()> {
+        let sh = crate::workspace()?;
+        self.install("lib/libtilewright.a".as_ref(), &archive::build(&sh, target)?, READABLE)?;
+        for (source, dir) in TEXT_FILES {
+            let text = sh.read_file(source)?.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
+            let name = Path::new(source).file_name().unwrap_or_default();
+            self.install(&Path::new(dir).join(name), text.as_bytes(), READABLE)?;
+        }
+        Ok(())
+    }
+
+    /// Builds and installs the `tilewright` program.
+    pub fn install_program(&self) -> Result<()> {
+        let sh = crate::workspace()?;
+        let dir = crate::target_dir(&sh);
+        cmd!(sh, "cargo build --release --package tilewright-cli --target-dir {dir}").run()?;
+        let program = sh.read_binary_file(dir.join("release/tilewright"))?;
+        self.install("bin/tilewright".as_ref(), &program, EXECUTABLE)
+    }
+
+    fn install(&self, name: &Path, contents: &[u8], mode: u32) -> Result<()> {
+        let path = self.0.join(name);
+        replace(&path, contents, mode)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        eprintln!("installed {}", path.display());
+        Ok(())
+    }
+}
+
+/// Renames a finished file into place, so that nobody sees half of one and a program that is
+/// running can be replaced.
+#[cfg_attr(not(unix), expect(unused_variables))]
+fn replace(path: &Path, contents: &[u8], mode: u32) -> io::Result<()> {
+    let dir = path.with_file_name("");
+    fs::create_dir_all(&dir)?;
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    file.write_all(contents)?;
+    #[cfg(unix)]
+    file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
+    file.persist(path)?;
+    Ok(())
+}

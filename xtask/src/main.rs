@@ -1,0 +1,32 @@
+//! The command line of `cargo xtask`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+use xtask::dist::{Prefix, Target};
+
+/// Builds, installs and tests tilewright.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Installs the tools that are missing, then runs every lint and test.
+    Test,
+    /// Installs the program, and the C library with its header, pkg-config and CMake files.
+    Dist {
+        /// The directory that gets bin/, include/, lib/ and share/.
+        #[arg(long, value_name = "DIR")]
+        prefix: PathBuf,
+    },
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Test => xtask::test::run(),
+        Task::Dist { prefix } => {
+            let prefix = Prefix::create(&prefix)?;
+            prefix.install_library(&Target::host()?)?;
+            prefix.install_program()
+        }
+    }
+}
