@@ -12,7 +12,7 @@ mod tile;
 mod types;
 
 pub use features::{Arch, Features, Target, UnknownFeature, aarch64, riscv, x86};
-pub use recipe::{Recipe, Tier};
+pub use recipe::{Isa, Recipe, Rounding, Tier};
 pub use tile::{Operand, Tile};
 pub use types::{Element, MatmulType};
 

@@ -70,7 +70,6 @@ macro_rules! matmul_types {
     ($($name:ident: $lhs:ident, $rhs:ident, $out:ident;)*) => {
         /// The element types of a matmul's LHS, RHS and result, named as in IREE.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         pub enum MatmulType {
             $(
                 #[doc = concat!(stringify!($lhs), " × ", stringify!($rhs), " → ", stringify!($out), ".")]

@@ -1,1 +1,25 @@
-//! Freestanding mmt4d, pack and unpack microkernels.
+//! The microkernels: mmt4d, pack and unpack, with no allocation, libc or global state.
+//!
+//! Each operation has a safe form on byte slices, which checks that the operands hold what the
+//! sizes describe, and an `_unchecked` form on pointers for the C ABI. Both validate the sizes.
+#![no_std]
+
+#[cfg(any(test, feature = "std"))]
+extern crate std;
+
+mod cpu;
+mod error;
+mod mmt4d;
+mod pack;
+mod view;
+
+pub use cpu::Cpu;
+pub use error::Error;
+pub use mmt4d::{Kernel, Mmt4d};
+pub use pack::Packing;
+pub use tilewright_spec::Rounding;
+pub use view::{Panels, Strided};
+
+/// Gives scratch memory and constants the alignment of a cache line.
+#[repr(align(64))]
+struct Aligned<T>(T);

@@ -1,16 +1,55 @@
 //! Which tile a matmul should use on a target.
 
-use crate::{MatmulType, Target, Tile};
+pub mod iree;
+
+use crate::catalog::{FAMILIES, Row};
+use crate::{MatmulType, Rounding, Target, Tile};
 
 /// The tile of a type that has no generated kernel.
 pub const PORTABLE: Tile = Tile::new(8, 8, 4);
 
 /// The answer of `iree_uk_query_tile_sizes_2d`, which cannot depend on the matrices' sizes.
-pub fn query(_target: Target, _ty: MatmulType) -> Tile {
-    PORTABLE
+pub fn query(target: Target, ty: MatmulType) -> Tile {
+    families(target, ty).next().map_or(PORTABLE, |family| family.tile_on(target))
 }
 
 /// Our fastest tile for a result of `rows` rows, or of any number if that is `None`.
-pub fn tuned(_target: Target, _ty: MatmulType, _rows: Option<usize>) -> Tile {
-    PORTABLE
+pub fn tuned(target: Target, ty: MatmulType, rows: Option<usize>) -> Tile {
+    let Some(family) = families(target, ty).find(|row| row.rounds(Rounding::Reproducible)) else {
+        return PORTABLE;
+    };
+    let enough = rows.and_then(|rows| family.heights().find(|&m0| m0 >= rows));
+    family.narrowed(enough.unwrap_or(family.tile.m0)).tile_on(target)
+}
+
+/// The families for `ty` that `target` runs, best first.
+fn families(target: Target, ty: MatmulType) -> impl Iterator<Item = &'static Row> {
+    FAMILIES.iter().rev().filter(move |row| row.ty == ty && row.tier.runs_on(target))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::MatmulType::*;
+    use crate::{Arch, Features};
+
+    fn target(arch: Arch, features: &str, vector_bits: usize) -> Target {
+        Target { arch, features: Features::parse(arch, features).unwrap(), vector_bits }
+    }
+
+    #[test]
+    fn the_query_answers_with_the_best_tier_that_has_the_type() {
+        let (sse2, avx2) = (target(Arch::X86_64, "", 0), target(Arch::X86_64, "avx2,fma,f16c", 0));
+        assert_eq!(query(sse2, F32F32F32), Tile::new(8, 4, 1));
+        assert_eq!(query(sse2, F16F16F32), Tile::new(8, 8, 4));
+        assert_eq!(query(avx2, S8S8S32), Tile::new(8, 8, 2));
+        assert_eq!(query(target(Arch::Riscv32, "", 0), F32F32F32), Tile::new(8, 8, 4));
+    }
+
+    #[test]
+    fn a_tuned_tile_is_no_taller_than_it_has_to_be() {
+        let avx2 = target(Arch::X86_64, "avx2,fma,f16c", 0);
+        let m0 = [Some(1), Some(3), Some(9), None].map(|rows| tuned(avx2, F32F32F32, rows).m0);
+        assert_eq!(m0, [1, 4, 8, 8]);
+    }
 }

@@ -1,1 +1,0 @@
-//! Every generated kernel.

@@ -1,0 +1,107 @@
+//! One row of the catalog: the mmt4d kernels for a type and a tile on a tier.
+
+use crate::{MatmulType, Recipe, Rounding, Target, Tier, Tile};
+use core::fmt;
+
+/// The part of the result that one kernel holds in registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Block {
+    /// Rows: all of a tile's, or an equal share of them.
+    pub rows: usize,
+    /// RHS panels side by side, each as wide as a tile.
+    pub panels: usize,
+}
+
+/// The mmt4d kernels for one type and tile. There is always one that computes a single tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Row {
+    /// The CPUs that run them.
+    pub tier: Tier,
+    /// The element types.
+    pub ty: MatmulType,
+    /// How a step is done.
+    pub recipe: Recipe,
+    /// The layout of the operands.
+    pub tile: Tile,
+    /// How sums are rounded.
+    pub rounding: Rounding,
+    /// A block of several panels, for calls of many tiles.
+    pub span: Option<Block>,
+    /// A faster block for large calls, whose recipe first rewrites both operands into scratch.
+    pub prepared: Option<(Recipe, Block)>,
+}
+
+/// Enough streams of the RHS to hide a multiply-add's latency, and few enough to have a pointer each.
+const MAX_PANELS: usize = 4;
+
+pub(super) const fn family(tier: Tier, ty: MatmulType, recipe: Recipe) -> Row {
+    let (tile, rounding) = (Tile::new(1, 1, 1), Rounding::Reproducible);
+    Row { tier, ty, recipe, tile, rounding, span: None, prepared: None }
+}
+
+impl Row {
+    pub(super) const fn tile(self, m0: usize, n0: usize, k0: usize) -> Self {
+        Self { tile: Tile::new(m0, n0, k0), ..self }
+    }
+
+    pub(super) const fn block(self, rows: usize, panels: usize) -> Self {
+        Self { span: Some(Block { rows, panels }), ..self }
+    }
+
+    pub(super) const fn prepared(self, recipe: Recipe, rows: usize, panels: usize) -> Self {
+        Self { prepared: Some((recipe, Block { rows, panels })), ..self }
+    }
+
+    /// The M0 of each tile of a family: the powers of two below its widest, and that one.
+    pub fn heights(&self) -> impl DoubleEndedIterator<Item = usize> + use<> {
+        let widest = self.tile.m0;
+        (1..=widest).filter(move |&m0| m0 == widest || m0.is_power_of_two())
+    }
+
+    /// A family's row for tiles of `m0` rows. Registers freed by fewer rows go to more panels.
+    pub const fn narrowed(self, m0: usize) -> Self {
+        if m0 == self.tile.m0 {
+            return self;
+        }
+        let widest = match self.span {
+            Some(block) => block,
+            None => Block { rows: self.tile.m0, panels: 1 },
+        };
+        let span = match widest.rows * widest.panels / m0 {
+            _ if m0 >= widest.rows => self.span,
+            0 | 1 => None,
+            panels @ ..MAX_PANELS => Some(Block { rows: m0, panels }),
+            _ => Some(Block { rows: m0, panels: MAX_PANELS }),
+        };
+        Self { tile: Tile { m0, ..self.tile }, span, prepared: None, ..self }
+    }
+
+    /// The widest tile that the row computes on `target`.
+    #[inline]
+    pub fn tile_on(&self, _target: Target) -> Tile {
+        self.tile
+    }
+
+    /// Whether the row computes `tile` on `target`, rounding as asked.
+    #[inline]
+    pub fn serves(&self, target: Target, tile: Tile, rounding: Rounding) -> bool {
+        self.tier.runs_on(target) && self.tile_on(target) == tile && self.rounds(rounding)
+    }
+
+    /// Whether the row's own way of rounding is one that `asked` allows.
+    #[inline]
+    pub fn rounds(&self, asked: Rounding) -> bool {
+        match asked {
+            Rounding::Reproducible => self.rounding == asked,
+            Rounding::EachStep if self.ty.has_narrow_result() => self.rounding == asked,
+            Rounding::EachStep | Rounding::Fast => self.rounding != Rounding::EachStep,
+        }
+    }
+}
+
+/// The name of the one-tile kernel, which the names of the others extend.
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "mmt4d_{}_{}_{}", self.ty, self.tile, self.tier.name)
+    }
+}

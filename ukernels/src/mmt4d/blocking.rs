@@ -1,0 +1,74 @@
+//! Cache blocking for calls of many tiles.
+//!
+//! K is cut so that an LHS panel stays in L1, and N so that a slab of the RHS stays in L2 while
+//! every LHS panel passes over it.
+
+use super::Job;
+use super::table::{BlockKernel, Call, Entry};
+use tilewright_spec::catalog::Block;
+
+/// Half of a small L1.
+const PANEL_BYTES: usize = 16 << 10;
+/// Half of a small L2. IREE's ABI does not say how large the caches are.
+const SLAB_BYTES: usize = 256 << 10;
+
+/// The equal parts, each a multiple of `grain` and no longer than `most`, that `0..len` falls
+/// into, as (start, length). An empty range has one empty part.
+pub fn parts(len: usize, most: usize, grain: usize) -> impl Iterator<Item = (usize, usize)> {
+    let count = len.div_ceil((most - most % grain).max(grain)).max(1);
+    let each = len.div_ceil(count).next_multiple_of(grain).max(grain);
+    (0..len.max(1)).step_by(each).map(move |start| (start, each.min(len - start)))
+}
+
+/// Computes `job` straight from its packed operands.
+///
+/// # Safety
+/// The CPU must run `entry`, and the job's panels must be valid.
+pub unsafe fn run(entry: &Entry, job: &Job) {
+    let tile = BlockKernel { block: Block { rows: job.tile.m0, panels: 1 }, run: entry.tile };
+    let span = entry.span.unwrap_or(tile);
+    // One LHS panel reads the RHS only once, and a 16-bit result would be rounded at every cut.
+    let cut_k = job.m > 1 && !job.ty.has_narrow_result();
+    let most_steps =
+        if cut_k { PANEL_BYTES / job.lhs_step().max(job.rhs_step()) } else { job.first.steps };
+
+    for (start, steps) in parts(job.first.steps, most_steps, 1) {
+        let job = job.part(start, steps);
+        let most_panels = SLAB_BYTES / (steps * job.rhs_step()).max(1);
+        for (first, panels) in parts(job.n, most_panels, span.block.panels) {
+            let blocks = panels / span.block.panels * (job.tile.m0 / span.block.rows);
+            let share = steps * job.lhs_step() / blocks.max(1);
+            for m in 0..job.m {
+                // Each block prefetches a share of the next LHS panel.
+                let mut upcoming = job.call(m + 1, 0, 0).lhs;
+                let mut n = first;
+                while n < first + panels {
+                    let kernel = if n + span.block.panels <= first + panels { span } else { tile };
+                    let mut row = 0;
+                    while row < job.tile.m0 {
+                        // SAFETY: the block lies within the job, which the caller vouches for.
+                        unsafe { (kernel.run)(&Call { upcoming, ..job.call(m, n, row) }) };
+                        upcoming = upcoming.wrapping_add(share);
+                        row += kernel.block.rows;
+                    }
+                    n += kernel.block.panels;
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parts;
+    use std::vec::Vec;
+
+    #[test]
+    fn parts_are_even_and_cover_the_range() {
+        let cut = |len, most, grain| parts(len, most, grain).collect::<Vec<_>>();
+        assert_eq!(cut(513, 512, 1), [(0, 257), (257, 256)]);
+        assert_eq!(cut(32, 16, 3), [(0, 12), (12, 12), (24, 8)]);
+        assert_eq!(cut(5, 0, 3), [(0, 3), (3, 2)]);
+        assert_eq!(cut(0, 8, 2), [(0, 0)]);
+    }
+}

@@ -1,0 +1,243 @@
+//! mmt4d: choosing a kernel, validating a call, and sending it down the right path.
+
+mod blocking;
+mod fused;
+mod portable;
+mod prepared;
+mod table;
+
+use crate::view::{distance, size_in_bytes};
+use crate::{Cpu, Error, Panels};
+use table::{Call, Entry};
+use tilewright_spec::catalog::Row;
+use tilewright_spec::{MatmulType, Rounding, Tile};
+
+/// The sizes of one mmt4d, counted in tiles.
+///
+/// The LHS is `[m][k][m0][k0]`, the RHS `[n][k][n0][k0]` and the result `[m][n][m0][n0]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mmt4d {
+    /// Panels of the LHS.
+    pub m: usize,
+    /// Panels of the RHS.
+    pub n: usize,
+    /// Tiles in a panel.
+    pub k: usize,
+    /// Whether to add to the result. If not, it is never read.
+    pub accumulate: bool,
+}
+
+/// The best code that a CPU has for one type and tile: generated if there is some, else portable.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    cpu: Cpu,
+    ty: MatmulType,
+    tile: Tile,
+    rounding: Rounding,
+    entry: Option<&'static Entry>,
+}
+
+impl Kernel {
+    /// Chooses the kernel for `ty` and `tile`.
+    #[inline(always)]
+    pub fn new(cpu: Cpu, ty: MatmulType, tile: Tile, rounding: Rounding) -> Result<Self, Error> {
+        let (target, mut entries) = (cpu.target(), table::entries(ty, tile.m0).iter());
+        match entries.find(|entry| entry.row.serves(target, tile, rounding)) {
+            None => Self::portable(cpu, ty, tile, rounding),
+            entry => Ok(Self { cpu, ty, tile, rounding, entry }),
+        }
+    }
+
+    /// The portable kernel, even if the CPU has a generated one.
+    #[inline]
+    pub fn portable(
+        cpu: Cpu,
+        ty: MatmulType,
+        tile: Tile,
+        rounding: Rounding,
+    ) -> Result<Self, Error> {
+        if ![tile.m0, tile.n0, tile.k0].iter().all(|size| (1..1 << 15).contains(size)) {
+            return Err(Error::TileSize);
+        }
+        if ty.rhs().bits() == 4 && !tile.k0.is_multiple_of(2) {
+            return Err(Error::OddNibble);
+        }
+        Ok(Self { cpu, ty, tile, rounding, entry: None })
+    }
+
+    /// The kernel of one catalog row, if the CPU runs it.
+    pub fn of_row(cpu: Cpu, row: &Row) -> Option<Self> {
+        let (ty, tile, rounding) = (row.ty, row.tile_on(cpu.target()), row.rounding);
+        let entry = table::entries(ty, tile.m0).iter().find(|entry| entry.row == *row);
+        entry.filter(|_| row.tier.runs_on(cpu.target()))?;
+        Some(Self { cpu, ty, tile, rounding, entry })
+    }
+
+    /// The element types.
+    pub fn ty(&self) -> MatmulType {
+        self.ty
+    }
+
+    /// The layout of the operands.
+    pub fn tile(&self) -> Tile {
+        self.tile
+    }
+
+    /// The catalog row that it was generated from, or `None` for the portable kernel.
+    #[inline]
+    pub fn row(&self) -> Option<&'static Row> {
+        self.entry.map(|entry| &entry.row)
+    }
+
+    /// Computes `out[m][n][i][j] (+)= Σ lhs[m][k][i][p] · rhs[n][k][j][p]`.
+    pub fn run(
+        &self,
+        op: Mmt4d,
+        lhs: Panels<&[u8]>,
+        rhs: Panels<&[u8]>,
+        out: Panels<&mut [u8]>,
+    ) -> Result<(), Error> {
+        let [lhs_len, rhs_len, out_len] = self.panel_lens(op)?;
+        lhs.check(self.ty.lhs(), op.m, lhs_len)?;
+        rhs.check(self.ty.rhs(), op.n, rhs_len)?;
+        out.check(self.ty.out(), op.m, out_len)?;
+        let (lhs, rhs) = (lhs.map(<[u8]>::as_ptr), rhs.map(<[u8]>::as_ptr));
+        // SAFETY: each slice was just found to be aligned and to hold its panels.
+        unsafe { self.run_unchecked(op, lhs, rhs, out.map(<[u8]>::as_mut_ptr)) }
+    }
+
+    /// [`run`](Self::run) on pointers, which may lie anywhere until their offsets are added.
+    ///
+    /// # Safety
+    /// Every panel that the sizes describe must be valid and aligned for its elements, and the
+    /// result must not overlap the other operands.
+    #[inline(always)]
+    pub unsafe fn run_unchecked(
+        &self,
+        op: Mmt4d,
+        lhs: Panels<*const u8>,
+        rhs: Panels<*const u8>,
+        out: Panels<*mut u8>,
+    ) -> Result<(), Error> {
+        let [lhs_element, rhs_element, out_element] = self.ty.elements();
+        if rhs_element.bits() == 4 && (rhs.offset | if op.n > 1 { rhs.stride } else { 0 }) & 1 == 1
+        {
+            return Err(Error::OddNibble);
+        }
+        let first = Call::new(
+            lhs.data.wrapping_offset(distance(lhs_element, lhs.offset)),
+            rhs.data.wrapping_offset(distance(rhs_element, rhs.offset)),
+            out.data.wrapping_offset(distance(out_element, out.offset)),
+            op.k,
+            op.accumulate,
+        );
+        // IREE's compiler makes a call for every tile, so this case pays for nothing more.
+        if let (Some(entry), 1, 1, ..MAX_TILES) = (self.entry, op.m, op.n, op.k) {
+            // SAFETY: the entry was chosen for this CPU, and the caller vouches for the panels.
+            unsafe { (entry.tile)(&first) };
+            return Ok(());
+        }
+        let job = Job {
+            ty: self.ty,
+            tile: self.tile,
+            m: op.m,
+            n: op.n,
+            lhs_stride: distance(lhs_element, lhs.stride),
+            out_stride: distance(out_element, out.stride),
+            first: Call { rhs_stride: distance(rhs_element, rhs.stride), ..first },
+        };
+        // SAFETY: the caller vouches for the panels.
+        unsafe { Self::run_job(*self, op, job) }
+    }
+
+    #[inline(never)]
+    unsafe fn run_job(self, op: Mmt4d, job: Job) -> Result<(), Error> {
+        self.panel_lens(op)?;
+        // SAFETY: the entry was chosen for this CPU, and the caller vouches for the panels.
+        unsafe {
+            match self.entry {
+                _ if op.m == 0 || op.n == 0 => {}
+                None => portable::run(self.cpu, self.rounding, &job),
+                Some(entry) => match entry.prepared.as_ref().filter(|block| block.pays_for(&job)) {
+                    Some(block) => prepared::run(entry, block, &job),
+                    None => blocking::run(entry, &job),
+                },
+            }
+        }
+        Ok(())
+    }
+
+    /// The elements in one panel of each operand, once the sizes are found to be within limits.
+    fn panel_lens(&self, op: Mmt4d) -> Result<[usize; 3], Error> {
+        if op.m.max(op.n).max(op.k) >= MAX_TILES {
+            return Err(Error::TooLarge);
+        }
+        let Tile { m0, n0, k0 } = self.tile;
+        let len = |element, panels: usize, tiles: usize, tile: usize| {
+            let len = tiles.saturating_mul(tile);
+            size_in_bytes(element, len.saturating_mul(panels)).map(|_| len)
+        };
+        Ok([
+            len(self.ty.lhs(), op.m, op.k, m0 * k0)?,
+            len(self.ty.rhs(), op.n, op.k, n0 * k0)?,
+            len(self.ty.out(), op.m, op.n, m0 * n0)?,
+        ])
+    }
+}
+
+/// The limit on M, N and K.
+const MAX_TILES: usize = 1 << 31;
+
+/// A validated mmt4d, in pointers and bytes.
+#[derive(Clone, Copy)]
+struct Job {
+    ty: MatmulType,
+    tile: Tile,
+    m: usize,
+    n: usize,
+    lhs_stride: isize,
+    out_stride: isize,
+    /// The call that computes the first tile.
+    first: Call,
+}
+
+impl Job {
+    /// The bytes in one tile of the LHS.
+    #[inline]
+    fn lhs_step(&self) -> usize {
+        self.ty.lhs().bytes(self.tile.m0 * self.tile.k0)
+    }
+
+    /// The bytes in one tile of the RHS.
+    #[inline]
+    fn rhs_step(&self) -> usize {
+        self.ty.rhs().bytes(self.tile.n0 * self.tile.k0)
+    }
+
+    /// The same job over a part of K. Any part but the first adds to those before it.
+    #[inline]
+    fn part(&self, start: usize, steps: usize) -> Self {
+        let first = Call {
+            lhs: self.first.lhs.wrapping_add(start * self.lhs_step()),
+            rhs: self.first.rhs.wrapping_add(start * self.rhs_step()),
+            steps,
+            accumulate: self.first.accumulate || start > 0,
+            ..self.first
+        };
+        Self { first, ..*self }
+    }
+
+    /// The call that starts at `row` of tile (`m`, `n`).
+    #[inline]
+    fn call(&self, m: usize, n: usize, row: usize) -> Call {
+        let (Tile { m0, n0, k0 }, first) = (self.tile, self.first);
+        let lhs = first.lhs.wrapping_offset(self.lhs_stride.wrapping_mul(m as isize));
+        let out = first.out.wrapping_offset(self.out_stride.wrapping_mul(m as isize));
+        Call {
+            lhs: lhs.wrapping_add(self.ty.lhs().bytes(row * k0)),
+            rhs: first.rhs.wrapping_offset(first.rhs_stride.wrapping_mul(n as isize)),
+            out: out.wrapping_add(self.ty.out().bytes((n * m0 + row) * n0)),
+            ..first
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Large calls whose recipe rewrites both operands into scratch on the stack first.
+
+use super::Job;
+use super::blocking::{self, parts};
+use super::table::{Call, Entry, Prepared};
+use crate::Aligned;
+use core::mem::MaybeUninit;
+
+/// What the contract's 64 KiB of stack leaves for scratch.
+const SCRATCH_BYTES: usize = 56 << 10;
+/// The steps of one prepared panel. Shorter panels leave room for more of the RHS, which makes
+/// preparing the LHS cheaper; longer ones pass over the result less often.
+const PANEL_BYTES: usize = 4 << 10;
+
+impl Prepared {
+    /// Whether `job` uses each prepared panel often enough to repay the rewriting.
+    pub(super) fn pays_for(&self, job: &Job) -> bool {
+        job.m >= 4 && job.n >= 4 && job.first.steps >= 4 * self.depth
+    }
+}
+
+/// Computes `job`, leaving to the entry's other kernels what does not fill a block.
+///
+/// # Safety
+/// The CPU must run `entry`, which `prepared` must be part of, and the job's panels must be valid.
+#[inline(never)]
+pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job) {
+    let Prepared { kernel, prepare: [prepare_lhs, prepare_rhs], step_bytes, depth } = *prepared;
+    let (block, all_steps) = (kernel.block, job.first.steps);
+    let (whole_steps, whole_panels) = (all_steps - all_steps % depth, job.n - job.n % block.panels);
+    let mut scratch = MaybeUninit::<Aligned<[u8; SCRATCH_BYTES]>>::uninit();
+    let scratch = scratch.as_mut_ptr().cast::<u8>();
+
+    for (start, steps) in parts(whole_steps, PANEL_BYTES / step_bytes, depth) {
+        let job = job.part(start, steps);
+        let stride = ((steps + 1) * step_bytes).next_multiple_of(64);
+        let slot = |index: usize| scratch.wrapping_add(index * stride);
+        let rewrite = |from, to| Call::new(from, from, to, steps, false);
+        // Slot 0 holds an LHS panel, and the others a slab of the RHS.
+        for (first, panels) in parts(whole_panels, SCRATCH_BYTES / stride - 1, block.panels) {
+            for n in 0..panels {
+                // SAFETY: the panel is the job's, and `parts` keeps the slot within the scratch.
+                unsafe { prepare_rhs(&rewrite(job.call(0, first + n, 0).rhs, slot(1 + n))) };
+            }
+            for m in 0..job.m {
+                // SAFETY: as above.
+                unsafe { prepare_lhs(&rewrite(job.call(m, 0, 0).lhs, slot(0))) };
+                for n in (0..panels).step_by(block.panels) {
+                    for row in (0..job.tile.m0).step_by(block.rows) {
+                        let call = Call {
+                            lhs: slot(0).wrapping_add(row * (step_bytes / job.tile.m0)),
+                            rhs: slot(1 + n),
+                            rhs_stride: stride as isize,
+                            ..job.call(m, first + n, row)
+                        };
+                        // SAFETY: the slots were just filled, and the block lies within the result.
+                        unsafe { (kernel.run)(&call) };
+                    }
+                }
+            }
+        }
+    }
+
+    let last_steps = Job { n: whole_panels, ..job.part(whole_steps, all_steps - whole_steps) };
+    let last_panels = Job { n: job.n - whole_panels, first: job.call(0, whole_panels, 0), ..*job };
+    for rest in [last_steps, last_panels].iter().filter(|rest| rest.n > 0 && rest.first.steps > 0) {
+        // SAFETY: both are parts of the job.
+        unsafe { blocking::run(entry, rest) };
+    }
+}

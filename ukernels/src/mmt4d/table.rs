@@ -1,0 +1,83 @@
+//! The generated mmt4d kernels, their calling convention, and the table that finds them.
+
+use core::ptr;
+use tilewright_spec::catalog::{Block, Row};
+
+#[allow(unused_imports, reason = "which names are used depends on the architecture")]
+mod generated {
+    use super::*;
+    use crate::Aligned;
+    use core::arch::asm;
+    use core::mem::MaybeUninit;
+    use tilewright_spec::MatmulType;
+    use tilewright_spec::catalog::FAMILIES;
+
+    include!(concat!(env!("OUT_DIR"), "/mmt4d.rs"));
+}
+pub use generated::entries;
+
+/// The arguments of a generated kernel, which computes one block.
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    /// The block's first row, in the first tile of an LHS panel.
+    pub lhs: *const u8,
+    /// The first RHS panel.
+    pub rhs: *const u8,
+    /// Bytes from one RHS panel to the next.
+    pub rhs_stride: isize,
+    /// The block's first row, in its first tile of the result.
+    pub out: *mut u8,
+    /// Tiles in a panel.
+    pub steps: usize,
+    /// Whether to start from the result, and not from zero.
+    pub accumulate: bool,
+    /// Memory that a block of several panels prefetches as it goes. It need not be valid.
+    pub upcoming: *const u8,
+}
+
+impl Call {
+    /// A call for one panel.
+    #[inline]
+    pub fn new(
+        lhs: *const u8,
+        rhs: *const u8,
+        out: *mut u8,
+        steps: usize,
+        accumulate: bool,
+    ) -> Self {
+        Self { lhs, rhs, rhs_stride: 0, out, steps, accumulate, upcoming: ptr::null() }
+    }
+}
+
+/// The generated code of one catalog row.
+#[derive(Debug)]
+pub struct Entry {
+    pub row: Row,
+    /// The kernel whose block is one tile.
+    pub tile: unsafe fn(&Call),
+    /// The kernel of the row's `span`.
+    pub span: Option<BlockKernel>,
+    /// The kernels of the row's `prepared`.
+    pub prepared: Option<Prepared>,
+}
+
+/// A kernel, and the block that it computes.
+#[derive(Clone, Copy, Debug)]
+pub struct BlockKernel {
+    pub block: Block,
+    pub run: unsafe fn(&Call),
+}
+
+/// A kernel that reads operands in a form of its own, and the kernels that write that form.
+///
+/// A prepared panel is its steps, then one more that holds the sums to be subtracted.
+#[derive(Debug)]
+pub struct Prepared {
+    pub kernel: BlockKernel,
+    /// Rewrite a panel of the LHS and of the RHS, from `Call::lhs` to `Call::out`.
+    pub prepare: [unsafe fn(&Call); 2],
+    /// The bytes in a prepared step of either operand.
+    pub step_bytes: usize,
+    /// All three kernels take a multiple of this many steps.
+    pub depth: usize,
+}

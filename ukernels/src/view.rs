@@ -1,0 +1,94 @@
+//! Where an operand lies in a buffer, and the check that a slice holds all of it.
+
+use crate::Error;
+use tilewright_spec::Element;
+
+/// A packed operand of an mmt4d: panels of contiguous tiles. `B` is a slice or a pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct Panels<B> {
+    /// The buffer.
+    pub data: B,
+    /// Elements before the first panel.
+    pub offset: isize,
+    /// Elements from the start of one panel to the next.
+    pub stride: isize,
+}
+
+/// One side of a pack or unpack. `B` is a slice or a pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct Strided<B> {
+    /// The buffer.
+    pub data: B,
+    /// Elements before the first one.
+    pub offset: isize,
+    /// Elements between neighbours in the first two dimensions.
+    pub strides: [isize; 2],
+}
+
+impl<B> Panels<B> {
+    /// The same place in another form of the buffer.
+    #[inline]
+    pub(crate) fn map<C>(self, f: impl FnOnce(B) -> C) -> Panels<C> {
+        Panels { data: f(self.data), offset: self.offset, stride: self.stride }
+    }
+}
+
+impl<B> Strided<B> {
+    /// The same place in another form of the buffer.
+    #[inline]
+    pub(crate) fn map<C>(self, f: impl FnOnce(B) -> C) -> Strided<C> {
+        Strided { data: f(self.data), offset: self.offset, strides: self.strides }
+    }
+}
+
+impl<B: AsRef<[u8]>> Panels<B> {
+    /// Checks that the buffer holds `count` panels of `len` elements.
+    pub(crate) fn check(&self, element: Element, count: usize, len: usize) -> Result<(), Error> {
+        let strides = [self.stride, 0];
+        Strided { data: &self.data, offset: self.offset, strides }.check(element, [count, 1], len)
+    }
+}
+
+impl<B: AsRef<[u8]>> Strided<B> {
+    /// Checks that the buffer holds a grid of `counts` runs of `len` elements.
+    pub(crate) fn check(
+        &self,
+        element: Element,
+        counts: [usize; 2],
+        len: usize,
+    ) -> Result<(), Error> {
+        if counts.contains(&0) || len == 0 {
+            return Ok(());
+        }
+        let unsigned = |value| usize::try_from(value).map_err(|_| Error::Negative);
+        let mut end = unsigned(self.offset)?.saturating_add(len);
+        for (count, stride) in counts.into_iter().zip(self.strides).filter(|&(count, _)| count > 1)
+        {
+            end = end.saturating_add((count - 1).saturating_mul(unsigned(stride)?));
+        }
+        let (needed, data) = (size_in_bytes(element, end)?, self.data.as_ref());
+        if needed > data.len() {
+            Err(Error::TooShort { needed, found: data.len() })
+        } else if !data.as_ptr().addr().is_multiple_of(element.bits().div_ceil(8)) {
+            Err(Error::Misaligned)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// The bytes that hold `count` elements, where a saturated count is too large like any other.
+pub(crate) fn size_in_bytes(element: Element, count: usize) -> Result<usize, Error> {
+    let bytes = (count as u128 * element.bits() as u128).div_ceil(8);
+    let fits = isize::try_from(count).and(isize::try_from(bytes));
+    fits.map(isize::cast_unsigned).map_err(|_| Error::TooLarge)
+}
+
+/// A signed distance in elements, as bytes. It wraps, because a base pointer may lie anywhere.
+#[inline]
+pub(crate) fn distance(element: Element, count: isize) -> isize {
+    match element.bits() {
+        4 => count >> 1,
+        bits => count.wrapping_mul(bits as isize / 8),
+    }
+}
