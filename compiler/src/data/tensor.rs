@@ -110,7 +110,11 @@ impl Tensor {
     /// Stores `value`, converted to the element type, everywhere.
     pub fn fill(&mut self, value: Scalar) {
         let value = value.cast(self.element);
-        (0..self.len()).for_each(|index| self.set(index, value));
+        let Some(size) = self.element.bytes() else {
+            return (0..self.len()).for_each(|index| self.set(index, value));
+        };
+        let bits = &value.bits().to_le_bytes()[..size];
+        self.bytes_mut().chunks_exact_mut(size).for_each(|element| element.copy_from_slice(bits));
     }
 
     /// The distance in elements between neighbours along each dimension.

@@ -1,0 +1,122 @@
+//! The `affine` dialect: arithmetic on sizes.
+
+use super::{Definition, OpKind, USUAL};
+use crate::{
+    Scalar,
+    error::{Error, Result, ensure},
+    ir::{AffineExpr, AffineMap, Attribute, Builder, Draft, Ir, Mixed, Op, Type, Value},
+    syntax::{commas, emit},
+};
+
+pub(super) static APPLY: Definition = Definition {
+    name: "affine.apply",
+    inherent: &["map"],
+    parse: |p, op| {
+        let start = p.position();
+        let Attribute::Map(map) = p.attribute()? else {
+            return Err(p.error_from(start, "expected an affine map"));
+        };
+        ensure!(map.results.len() == 1, "the map must have one result");
+        let dimensions = p.list("()", |p| p.index())?;
+        let symbols = if p.at("[") { p.list("[]", |p| p.index())? } else { Vec::new() };
+        let needed = (map.dimensions, map.symbols);
+        let fits = (dimensions.len(), symbols.len()) == needed;
+        ensure!(fits, "the map takes {} dimensions and {} symbols", needed.0, needed.1);
+        let op = Draft { operands: [dimensions, symbols].concat(), ..op };
+        p.extra_attributes(op.with("map", Attribute::Map(map)).returning(Type::INDEX))
+    },
+    print: |p, op| {
+        let Ok(map) = op.affine_map() else { return };
+        let (dimensions, symbols) = op.operands.split_at(map.dimensions);
+        emit!(p, " ", map, "(", commas(dimensions), ")");
+        if !symbols.is_empty() {
+            emit!(p, "[", commas(symbols), "]");
+        }
+        p.extra_attributes(" ", op);
+    },
+    evaluate: |frame, op| {
+        let operands = op.operands.iter().map(|&operand| frame.scalar(operand).to_i64());
+        Ok(vec![Scalar::index(op.affine_map()?.evaluate(operands)?).into()])
+    },
+    ..USUAL
+};
+
+impl Op {
+    /// The map of an `affine.apply`.
+    pub fn affine_map(&self) -> Result<&AffineMap> {
+        match self.attributes.get("map") {
+            Some(Attribute::Map(map)) => Ok(map),
+            _ => Err(Error::new("has no affine map")),
+        }
+    }
+}
+
+impl AffineMap {
+    /// The map from `symbols` symbols to `result`.
+    pub fn of_symbols(symbols: usize, result: AffineExpr) -> Self {
+        Self { dimensions: 0, symbols, results: vec![result] }
+    }
+}
+
+impl Ir {
+    /// `index` as an expression, looking `depth` applications deep. Any other value that it needs
+    /// becomes a symbol, numbered by its place in `symbols`.
+    fn expression(
+        &self,
+        index: Mixed,
+        depth: usize,
+        symbols: &mut Vec<Value>,
+    ) -> Result<AffineExpr> {
+        let (None, Mixed::Dynamic(value)) = (self.as_static(index), index) else {
+            return Ok(AffineExpr::constant(self.as_static(index).unwrap_or_default()));
+        };
+        if let Some(op) = self.defined_by(value, OpKind::Apply).filter(|_| depth > 0) {
+            let operand = |&value| self.expression(Mixed::Dynamic(value), depth - 1, symbols);
+            return op
+                .affine_map()?
+                .apply(&op.operands.iter().map(operand).collect::<Result<Vec<_>>>()?);
+        }
+        let position = symbols.iter().position(|&known| known == value).unwrap_or_else(|| {
+            symbols.push(value);
+            symbols.len() - 1
+        });
+        Ok(AffineExpr::symbol(position))
+    }
+
+    /// The simplest application that equals this one: its constants and the applications that feed
+    /// it are folded in, and each of its operands is a distinct symbol that it uses.
+    pub fn compose(&self, map: &AffineMap, operands: &[Mixed]) -> Result<(AffineMap, Vec<Value>)> {
+        let attempt = |depth| {
+            let mut symbols = Vec::new();
+            let operand = |&index| self.expression(index, depth, &mut symbols);
+            let result = map.apply(&operands.iter().map(operand).collect::<Result<Vec<_>>>()?)?;
+            let mut used = Vec::new();
+            let mut renumbered = Vec::new();
+            for (position, value) in symbols.into_iter().enumerate() {
+                renumbered.push(AffineExpr::symbol(used.len()));
+                used.extend(result.uses_symbol(position).then_some(value));
+            }
+            Ok((AffineMap::of_symbols(used.len(), result.substitute(&[], &renumbered)?), used))
+        };
+        // A long chain of applications stays a chain once its composition grows too large.
+        attempt(1).or_else(|_: Error| attempt(0))
+    }
+}
+
+impl Builder<'_> {
+    /// An `affine.apply` exactly as given.
+    pub fn raw_apply(&mut self, map: AffineMap, operands: Vec<Value>) -> Value {
+        let op = Draft::new(OpKind::Apply, operands).with("map", Attribute::Map(map));
+        self.add(op.returning(Type::INDEX))
+    }
+
+    /// The value of `map` at `operands`, with an op only if one is needed.
+    pub fn apply(&mut self, map: &AffineMap, operands: &[Mixed]) -> Result<Mixed> {
+        let (map, operands) = self.compose(map, operands)?;
+        Ok(match map.results[0].as_constant() {
+            Some(constant) => Mixed::Static(constant),
+            None if map.results[0] == AffineExpr::symbol(0) => Mixed::Dynamic(operands[0]),
+            None => Mixed::Dynamic(self.raw_apply(map, operands)),
+        })
+    }
+}

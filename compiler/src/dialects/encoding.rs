@@ -1,0 +1,97 @@
+//! The `iree_encoding` dialect. An encoding changes a tensor's layout but not its contents, so to
+//! the interpreter these ops do nothing.
+
+use super::{Definition, Extent, OpKind, USUAL};
+use crate::{
+    Scalar, TensorType,
+    error::{Result, ensure},
+    ir::{Attribute, Builder, Draft, Ir, Op, Type, Value},
+    syntax::{commas, emit},
+};
+
+/// An op that gives a tensor another type of the same shape.
+pub(super) const RETYPE: Definition = Definition {
+    parse: |p, op| {
+        let op = Draft { operands: vec![p.value()?], ..op };
+        p.conversion(op, "->")
+    },
+    print: |p, op| {
+        emit!(p, " ", op.operands[0]);
+        p.conversion(op, "->");
+    },
+    equal_sizes: |ir, op| {
+        let rank = ir.tensor(op.results[0]).map_or(0, TensorType::rank);
+        let pair = |i| [op.operands[0], op.results[0]].map(|value| Extent::Dimension(value, i));
+        (0..rank).map(pair).collect()
+    },
+    shaped_like: |op| Some(op.operands[0]),
+    evaluate: |frame, op| Ok(vec![frame.datum(op.operands[0]).clone()]),
+    ..USUAL
+};
+
+pub(super) static SET: Definition = Definition {
+    name: "iree_encoding.set_encoding",
+    verify: |ir, op| verify(ir, "set", ("source", op.operands[0]), ("result", op.results[0])),
+    ..RETYPE
+};
+
+pub(super) static UNSET: Definition = Definition {
+    name: "iree_encoding.unset_encoding",
+    verify: |ir, op| verify(ir, "unset", ("result", op.results[0]), ("source", op.operands[0])),
+    ..RETYPE
+};
+
+fn verify(ir: &Ir, verb: &str, plain: (&str, Value), encoded: (&str, Value)) -> Result<()> {
+    let (a, b) = (ir.tensor(plain.1)?, ir.tensor(encoded.1)?);
+    ensure!(a.layout.is_none(), "{} of {verb}_encoding op cannot have a tensor encoding", plain.0);
+    ensure!(
+        b.encoding().is_some(),
+        "{} of {verb}_encoding op expected to have a valid tensor encoding",
+        encoded.0
+    );
+    ensure!(a.rank() == b.rank(), "cannot change the rank of the tensor");
+    ensure!(a.element == b.element, "cannot change the element type of the tensor");
+    ensure!(a.is_compatible(b), "expected to preserve the logical shape of the tensor");
+    Ok(())
+}
+
+pub(super) static UPPER_BOUND_TILE_SIZE: Definition = Definition {
+    name: "iree_encoding.upper_bound_tile_size",
+    inherent: &["tensor_type"],
+    parse: |p, op| {
+        let mut op = p.extra_attributes(op)?;
+        let ty = p.tensor_type()?;
+        p.expect("->")?;
+        op.types = p.separated(|p| p.ty())?;
+        ensure!(op.types == vec![Type::INDEX; ty.rank()], "expected one index per dimension");
+        Ok(op.with("tensor_type", Attribute::Type(ty.into())))
+    },
+    print: |p, op| {
+        p.extra_attributes(" ", op);
+        emit!(p, " ", commas(op.bounded_type()), " -> ");
+        p.types(&op.results);
+    },
+    // Until a target is chosen there are no tiles, and so nothing to pad to.
+    evaluate: |_, op| Ok(op.results.iter().map(|_| Scalar::index(1).into()).collect()),
+    ..USUAL
+};
+
+impl Op {
+    /// The type whose tiles an `upper_bound_tile_size` asks about.
+    pub fn bounded_type(&self) -> Option<&TensorType> {
+        match self.attributes.get("tensor_type")? {
+            Attribute::Type(Type::Tensor(ty)) if self.kind == OpKind::UpperBoundTileSize => {
+                Some(ty)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Builder<'_> {
+    pub fn upper_bound_tile_size(&mut self, ty: TensorType) -> Vec<Value> {
+        let types = vec![Type::INDEX; ty.rank()];
+        let op = Draft { types, ..Draft::new(OpKind::UpperBoundTileSize, []) };
+        self.add_all(op.with("tensor_type", Attribute::Type(ty.into())))
+    }
+}

@@ -1,0 +1,140 @@
+//! The interpreter, which defines what a function means. Each op's case is in its definition.
+
+use std::{collections::HashMap, rc::Rc};
+
+use crate::{
+    Scalar, Tensor, TensorType,
+    dialects::{Extent, Function},
+    error::{Error, Result, ensure},
+    ir::{Ir, Mixed, Op, Value},
+};
+
+/// What a value holds at run time.
+#[derive(Clone)]
+pub(crate) enum Datum {
+    Scalar(Scalar),
+    Tensor(Rc<Tensor>),
+}
+
+impl From<Scalar> for Datum {
+    fn from(scalar: Scalar) -> Self {
+        Self::Scalar(scalar)
+    }
+}
+
+impl From<Tensor> for Datum {
+    fn from(tensor: Tensor) -> Self {
+        Self::Tensor(Rc::new(tensor))
+    }
+}
+
+/// The values of one call of a function.
+pub(crate) struct Frame<'a> {
+    pub ir: &'a Ir,
+    values: HashMap<Value, Datum>,
+}
+
+impl Frame<'_> {
+    pub fn datum(&self, value: Value) -> &Datum {
+        &self.values[&value]
+    }
+
+    pub fn scalar(&self, value: Value) -> Scalar {
+        match self.datum(value) {
+            Datum::Scalar(scalar) => *scalar,
+            Datum::Tensor(_) => unreachable!("the verifier found a scalar here"),
+        }
+    }
+
+    pub fn tensor(&self, value: Value) -> &Tensor {
+        match self.datum(value) {
+            Datum::Tensor(tensor) => tensor,
+            Datum::Scalar(_) => unreachable!("the verifier found a tensor here"),
+        }
+    }
+
+    pub fn sizes(&self, sizes: &[Mixed]) -> Result<Vec<usize>> {
+        let evaluate = |size: &Mixed| match *size {
+            Mixed::Static(size) => size,
+            Mixed::Dynamic(value) => self.scalar(value).to_i64(),
+        };
+        sizes.iter().map(evaluate).map(as_size).collect()
+    }
+
+    /// The result of an op that writes into a copy of `destination`.
+    pub fn update(
+        &self,
+        destination: Value,
+        write: impl FnOnce(&mut Tensor) -> Result<()>,
+    ) -> Result<Vec<Datum>> {
+        let mut tensor = self.tensor(destination).clone();
+        write(&mut tensor)?;
+        Ok(vec![tensor.into()])
+    }
+
+    fn run(&mut self, op: &Op) -> Result<()> {
+        op.check_sizes(self.ir, |extent| match extent {
+            Extent::Dimension(value, _) if op.results.contains(&value) => None,
+            Extent::Dimension(value, i) => Some(self.tensor(value).shape()[i] as i64),
+            Extent::Integer(value) => Some(self.scalar(value).to_i64()),
+        })?;
+        for (&result, datum) in op.results.iter().zip((op.kind.definition().evaluate)(self, op)?) {
+            if let Datum::Tensor(tensor) = &datum {
+                let (declared, found) = (self.ir.tensor(result)?, tensor.ty());
+                ensure!(declared.is_compatible(&found), "gives {found:#}, not {declared:#}");
+            }
+            self.values.insert(result, datum);
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn as_size(value: i64) -> Result<usize> {
+    value.try_into().map_err(|_| Error::new(format!("{value} is not a valid size")))
+}
+
+/// The types of a function's arguments or results, which must be tensors for it to be run.
+pub(crate) fn tensor_types(ir: &Ir, function: &str, values: &[Value]) -> Result<Vec<TensorType>> {
+    let tensor = |&value| {
+        ir.tensor(value).cloned().map_err(|_| {
+            let ty = ir.ty(value);
+            Error::new(format!(
+                "to be run, @{function} must take and return only tensors, not {ty}"
+            ))
+        })
+    };
+    values.iter().map(tensor).collect()
+}
+
+pub(crate) fn check_arguments(
+    function: &str,
+    expected: &[TensorType],
+    found: &[Tensor],
+) -> Result<()> {
+    let (wanted, given) = (expected.len(), found.len());
+    let plural = if wanted == 1 { "" } else { "s" };
+    ensure!(wanted == given, "@{function} takes {wanted} argument{plural}, found {given}");
+    for (number, (expected, found)) in (1..).zip(expected.iter().zip(found.iter().map(Tensor::ty)))
+    {
+        ensure!(
+            expected.is_compatible(&found),
+            "argument {number} of @{function}: expected {expected:#}, found {found:#}"
+        );
+    }
+    Ok(())
+}
+
+pub(crate) fn interpret(ir: &Ir, function: Function, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+    tensor_types(ir, function.name, function.results)?;
+    check_arguments(
+        function.name,
+        &tensor_types(ir, function.name, function.arguments)?,
+        arguments,
+    )?;
+    let values = function.arguments.iter().copied().zip(arguments.iter().cloned().map(Datum::from));
+    let mut frame = Frame { ir, values: values.collect() };
+    for op in ir.ops(function.body) {
+        frame.run(op).map_err(|error| op.blame(error))?;
+    }
+    Ok(function.results.iter().map(|&result| frame.tensor(result).clone()).collect())
+}

@@ -1,0 +1,89 @@
+//! Constants that are attached to ops and types.
+
+use std::collections::BTreeMap;
+
+use super::{AffineMap, Encoding, Type};
+use crate::Scalar;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Attribute {
+    Unit,
+    /// A number, or as an `i1` a boolean.
+    Scalar(Scalar),
+    String(String),
+    Type(Type),
+    Array(Vec<Attribute>),
+    Dictionary(Attributes),
+    /// `array<i64: 1, 2>`.
+    Integers(Vec<i64>),
+    Map(AffineMap),
+    Encoding(Box<Encoding>),
+    Target(Box<ExecutableTarget>),
+    /// `#linalg.type_fn`: how a named op widens its inputs.
+    Cast {
+        unsigned: bool,
+    },
+}
+
+/// `#hal.executable.target`: what a function is compiled for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ExecutableTarget {
+    pub backend: String,
+    pub format: String,
+    pub configuration: Attributes,
+}
+
+/// Named attributes, sorted by name as MLIR prints them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Attributes(pub BTreeMap<String, Attribute>);
+
+impl Attribute {
+    pub fn from_sizes(sizes: &[usize]) -> Self {
+        Self::Integers(sizes.iter().map(|&size| size as i64).collect())
+    }
+
+    pub fn scalar(&self) -> Option<Scalar> {
+        match self {
+            Self::Scalar(scalar) => Some(*scalar),
+            _ => None,
+        }
+    }
+}
+
+impl Attributes {
+    pub fn get(&self, name: &str) -> Option<&Attribute> {
+        self.0.get(name)
+    }
+
+    pub fn set(&mut self, name: &str, attribute: Attribute) {
+        self.0.insert(name.to_owned(), attribute);
+    }
+
+    pub fn string(&self, name: &str) -> Option<&str> {
+        match self.get(name)? {
+            Attribute::String(string) => Some(string),
+            _ => None,
+        }
+    }
+
+    /// The entries of an array, or none if there is no array of this name.
+    pub fn array(&self, name: &str) -> &[Attribute] {
+        match self.get(name) {
+            Some(Attribute::Array(entries)) => entries,
+            _ => &[],
+        }
+    }
+
+    /// The entries of an `array<i64>`, or none if there is no such array of this name.
+    pub fn integers(&self, name: &str) -> &[i64] {
+        match self.get(name) {
+            Some(Attribute::Integers(integers)) => integers,
+            _ => &[],
+        }
+    }
+
+    /// The entries of a list that [`Attribute::from_sizes`] made.
+    pub fn sizes(&self, name: &str) -> Vec<usize> {
+        self.integers(name).iter().map(|&size| size as usize).collect()
+    }
+}

@@ -1,0 +1,213 @@
+//! The SSA IR: ops, blocks and values in arenas. Every region is a single block.
+
+mod affine;
+mod attribute;
+mod builder;
+mod encoding;
+mod types;
+
+use std::ops::{Index, IndexMut};
+
+pub(crate) use affine::{AffineExpr, AffineMap, Operator};
+pub(crate) use attribute::{Attribute, Attributes, ExecutableTarget};
+pub(crate) use builder::Builder;
+pub(crate) use encoding::Encoding;
+pub use types::TensorType;
+pub(crate) use types::Type;
+
+use crate::{
+    ElementType,
+    dialects::OpKind,
+    error::{Error, Result, Span},
+};
+
+/// An op's result or a block's argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Value(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct OpId(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct BlockId(usize);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Op {
+    pub kind: OpKind,
+    pub operands: Vec<Value>,
+    pub results: Vec<Value>,
+    pub attributes: Attributes,
+    pub regions: Vec<BlockId>,
+    /// The op's name in the source; for an op that a pass made, that of the op it came from.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Block {
+    pub arguments: Vec<Value>,
+    pub ops: Vec<OpId>,
+}
+
+/// An op that is not in the arena yet, and so has result types in place of results.
+#[derive(Debug)]
+pub(crate) struct Draft {
+    pub kind: OpKind,
+    pub operands: Vec<Value>,
+    pub types: Vec<Type>,
+    pub attributes: Attributes,
+    pub regions: Vec<BlockId>,
+}
+
+/// An index that is either written in an op or computed by another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mixed {
+    Static(i64),
+    Dynamic(Value),
+}
+
+/// Stands in a list of static indices for the op's next operand.
+const DYNAMIC: i64 = i64::MIN;
+
+/// The arenas. Nothing is ever freed: an op is gone once no block lists it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ir {
+    ops: Vec<Op>,
+    blocks: Vec<Block>,
+    values: Vec<(Type, Option<OpId>)>,
+}
+
+impl Ir {
+    pub fn add_op(&mut self, draft: Draft, span: Span) -> OpId {
+        let id = OpId(self.ops.len());
+        let Draft { kind, operands, types, attributes, regions } = draft;
+        let results = types.into_iter().map(|ty| self.add_value(ty, Some(id))).collect();
+        self.ops.push(Op { kind, operands, results, attributes, regions, span });
+        id
+    }
+
+    pub fn add_block(&mut self, types: impl IntoIterator<Item = Type>) -> BlockId {
+        let arguments = types.into_iter().map(|ty| self.add_value(ty, None)).collect();
+        self.blocks.push(Block { arguments, ops: Vec::new() });
+        BlockId(self.blocks.len() - 1)
+    }
+
+    fn add_value(&mut self, ty: Type, definition: Option<OpId>) -> Value {
+        self.values.push((ty, definition));
+        Value(self.values.len() - 1)
+    }
+
+    pub fn ops(&self, block: BlockId) -> impl DoubleEndedIterator<Item = &Op> {
+        self[block].ops.iter().map(|&id| &self[id])
+    }
+
+    pub fn ty(&self, value: Value) -> &Type {
+        &self.values[value.0].0
+    }
+
+    pub fn element(&self, value: Value) -> ElementType {
+        self.ty(value).element()
+    }
+
+    /// The type of a value that has to be a tensor.
+    pub fn tensor(&self, value: Value) -> Result<&TensorType> {
+        match self.ty(value) {
+            Type::Tensor(ty) => Ok(ty),
+            other => Err(Error::new(format!("expected a tensor, found {other}"))),
+        }
+    }
+
+    /// The op whose result `value` is.
+    pub fn definition(&self, value: Value) -> Option<&Op> {
+        self.values[value.0].1.map(|id| &self[id])
+    }
+
+    /// The op whose result `value` is, if it is of this kind.
+    pub fn defined_by(&self, value: Value, kind: OpKind) -> Option<&Op> {
+        self.definition(value).filter(|op| op.kind == kind)
+    }
+}
+
+macro_rules! arena {
+    ($id:ty, $field:ident, $item:ty) => {
+        impl Index<$id> for Ir {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$field[id.0]
+            }
+        }
+
+        impl IndexMut<$id> for Ir {
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$field[id.0]
+            }
+        }
+    };
+}
+
+arena!(OpId, ops, Op);
+arena!(BlockId, blocks, Block);
+
+impl Op {
+    /// The lists that [`Draft::with_mixed`] added, in order, after the op's first operand.
+    pub fn mixed<const N: usize>(&self, names: [&str; N]) -> [Vec<Mixed>; N] {
+        let mut operands = self.operands.iter().skip(1).copied();
+        let mut read = |&index| match index {
+            DYNAMIC => operands.next().map(Mixed::Dynamic),
+            _ => Some(Mixed::Static(index)),
+        };
+        names.map(|name| self.attributes.integers(name).iter().filter_map(&mut read).collect())
+    }
+}
+
+impl Draft {
+    pub fn new(kind: OpKind, operands: impl IntoIterator<Item = Value>) -> Self {
+        let operands = operands.into_iter().collect();
+        Self { kind, operands, types: vec![], attributes: Attributes::default(), regions: vec![] }
+    }
+
+    pub fn returning(mut self, ty: impl Into<Type>) -> Self {
+        self.types.push(ty.into());
+        self
+    }
+
+    pub fn with(mut self, name: &str, attribute: Attribute) -> Self {
+        self.attributes.set(name, attribute);
+        self
+    }
+
+    /// Adds a list's static entries as an attribute, and its dynamic ones as operands.
+    pub fn with_mixed(mut self, name: &str, list: &[Mixed]) -> Self {
+        self.operands.extend(list.iter().filter_map(|index| index.value()));
+        let fixed = list.iter().map(|index| index.fixed().unwrap_or(DYNAMIC));
+        self.with(name, Attribute::Integers(fixed.collect()))
+    }
+}
+
+impl Mixed {
+    pub fn fixed(self) -> Option<i64> {
+        match self {
+            Self::Static(index) => Some(index),
+            Self::Dynamic(_) => None,
+        }
+    }
+
+    pub fn value(self) -> Option<Value> {
+        match self {
+            Self::Static(_) => None,
+            Self::Dynamic(value) => Some(value),
+        }
+    }
+
+    /// The dimension that a type has for this size.
+    pub fn dimension(self) -> Option<usize> {
+        self.fixed().and_then(|size| size.try_into().ok())
+    }
+}
+
+impl From<usize> for Mixed {
+    /// The parser keeps every size below 2⁶³.
+    fn from(size: usize) -> Self {
+        Self::Static(size as i64)
+    }
+}

@@ -1,0 +1,93 @@
+//! The types of values.
+
+use std::sync::Arc;
+
+use super::{Attribute, Encoding};
+use crate::ElementType;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Type {
+    Scalar(ElementType),
+    Tensor(TensorType),
+}
+
+/// A ranked tensor type. It displays as `tensor<2x?xf32>`, and with `{:#}` as `2x?xf32`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TensorType {
+    /// The size of each dimension, or `None` where it is dynamic.
+    pub shape: Vec<Option<usize>>,
+    /// The type of the elements.
+    pub element: ElementType,
+    /// MLIR allows any attribute here; only an [`Encoding`] means something to the passes.
+    pub(crate) layout: Option<Arc<Attribute>>,
+}
+
+impl Type {
+    pub const INDEX: Self = Self::Scalar(ElementType::Index);
+
+    pub fn element(&self) -> ElementType {
+        match self {
+            Self::Scalar(element) | Self::Tensor(TensorType { element, .. }) => *element,
+        }
+    }
+
+    pub fn encoding(&self) -> Option<&Encoding> {
+        match self {
+            Self::Scalar(_) => None,
+            Self::Tensor(ty) => ty.encoding(),
+        }
+    }
+}
+
+impl TensorType {
+    pub(crate) fn new(
+        shape: impl IntoIterator<Item = Option<usize>>,
+        element: ElementType,
+    ) -> Self {
+        Self { shape: shape.into_iter().collect(), element, layout: None }
+    }
+
+    pub(crate) fn fixed(shape: &[usize], element: ElementType) -> Self {
+        Self::new(shape.iter().copied().map(Some), element)
+    }
+
+    pub(crate) fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    pub(crate) fn encoding(&self) -> Option<&Encoding> {
+        match self.layout.as_deref()? {
+            Attribute::Encoding(encoding) => Some(encoding),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn encoded(&self, encoding: Encoding) -> Self {
+        Self { layout: Some(Arc::new(Attribute::Encoding(encoding.into()))), ..self.clone() }
+    }
+
+    pub(crate) fn unencoded(&self) -> Self {
+        Self { layout: None, ..self.clone() }
+    }
+
+    /// Whether some tensor has both types, layouts aside.
+    pub(crate) fn is_compatible(&self, other: &Self) -> bool {
+        let agree =
+            |(a, b): (&Option<usize>, &Option<usize>)| a.zip(*b).is_none_or(|(a, b)| a == b);
+        self.element == other.element
+            && self.rank() == other.rank()
+            && self.shape.iter().zip(&other.shape).all(agree)
+    }
+}
+
+impl From<TensorType> for Type {
+    fn from(ty: TensorType) -> Self {
+        Self::Tensor(ty)
+    }
+}
+
+impl From<ElementType> for Type {
+    fn from(element: ElementType) -> Self {
+        Self::Scalar(element)
+    }
+}

@@ -1,0 +1,127 @@
+//! Reading passes and their options as iree-opt spells them.
+
+use std::str::FromStr;
+
+use super::{Pipeline, REGISTRY};
+use crate::{
+    dialects::OpKind,
+    error::{Error, Result, ensure},
+};
+
+/// The `name=value` words given to one pass.
+pub(super) struct Options<'a>(Vec<(&'a str, &'a str)>);
+
+impl Options<'_> {
+    pub fn get<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
+        let given = self.0.iter().rev().find(|(key, _)| *key == name);
+        let invalid = |value| Error::new(format!("`{value}` is not a valid value of `{name}`"));
+        given.map(|(_, value)| value.parse().map_err(|_| invalid(value))).transpose()
+    }
+}
+
+impl Pipeline {
+    /// Reads flags such as `--cse`, `--iree-global-opt-set-encoding=pad-factor=16` and
+    /// `--pass-pipeline=builtin.module(func.func(canonicalize,cse))`.
+    pub fn from_flags(flags: &[impl AsRef<str>]) -> Result<Self> {
+        let mut pipeline = Self::default();
+        let mut flags = flags.iter().map(|flag| flag.as_ref().trim_start_matches('-'));
+        while let Some(flag) = flags.next() {
+            match flag.split_once('=').unwrap_or((flag, "")) {
+                ("pass-pipeline", "") => pipeline.add_nested(flags.next().unwrap_or_default())?,
+                ("pass-pipeline", text) => pipeline.add_nested(text)?,
+                (name, options) => pipeline.add(name, options, None)?,
+            }
+        }
+        Ok(pipeline)
+    }
+
+    fn add(&mut self, name: &str, options: &str, anchor: Option<OpKind>) -> Result<()> {
+        let Some(pass) = REGISTRY.iter().find(|pass| pass.name == name) else {
+            let known: Vec<_> = REGISTRY.iter().map(|pass| pass.name).collect();
+            return Err(Error::new(format!(
+                "unknown pass `{name}`; there are {}",
+                known.join(", ")
+            )));
+        };
+        let words = options.split_whitespace();
+        let options: Vec<_> =
+            words.map(|word| word.split_once('=').unwrap_or((word, "true"))).collect();
+        for (key, _) in &options {
+            ensure!(
+                pass.options.iter().any(|(known, _)| known == key),
+                "`{name}` has no option `{key}`"
+            );
+        }
+        self.passes.push(((pass.build)(&Options(options))?, anchor));
+        Ok(())
+    }
+
+    /// Adds the passes of `anchor(pass, pass{options}, anchor(...))`.
+    fn add_nested(&mut self, text: &str) -> Result<()> {
+        let malformed =
+            || Error::new(format!("`{text}` is not a pipeline such as `builtin.module(cse)`"));
+        let mut anchors = Vec::new();
+        let mut rest = text.trim();
+        while !rest.is_empty() {
+            let end = rest.find(['(', ')', '{', ',']).ok_or_else(malformed)?;
+            let (name, mut options) = (rest[..end].trim(), "");
+            rest = &rest[end..];
+            if let Some(inner) = rest.strip_prefix('(') {
+                let holds_ops = |kind: &OpKind| {
+                    matches!(kind, OpKind::Module | OpKind::Func | OpKind::UtilFunc)
+                };
+                anchors.push(OpKind::named(name).filter(holds_ops).ok_or_else(malformed)?);
+                rest = inner;
+                continue;
+            }
+            if let Some(inner) = rest.strip_prefix('{') {
+                (options, rest) = inner.split_once('}').ok_or_else(malformed)?;
+            }
+            if !name.is_empty() {
+                self.add(name, options, Some(*anchors.last().ok_or_else(malformed)?))?;
+            }
+            if let Some(after) = rest.strip_prefix(')') {
+                anchors.pop().ok_or_else(malformed)?;
+                rest = after;
+            }
+            rest = rest.strip_prefix(',').unwrap_or(rest);
+        }
+        if anchors.is_empty() && !text.trim().is_empty() { Ok(()) } else { Err(malformed()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn passes(flags: &[&str]) -> Result<String> {
+        Ok(format!("{:?}", Pipeline::from_flags(flags)?.passes))
+    }
+
+    #[test]
+    fn a_pass_belongs_to_the_innermost_anchor() {
+        let pipeline =
+            "builtin.module(func.func(iree-global-opt-set-encoding{pad-factor=16}), cse)";
+        let expected = "[(SetEncoding(Implied(Some(16))), Some(Func)), (Cse, Some(Module))]";
+        assert_eq!(passes(&[&format!("--pass-pipeline={pipeline}")]).unwrap(), expected);
+        assert_eq!(passes(&["-pass-pipeline", pipeline]).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        for (flag, cause) in [
+            ("--csee", "unknown pass `csee`"),
+            ("--cse=deep", "`cse` has no option `deep`"),
+            (
+                "--iree-global-opt-set-encoding=pad-factor=-1",
+                "`-1` is not a valid value of `pad-factor`",
+            ),
+            ("--pass-pipeline=builtin.module(cse", "is not a pipeline"),
+            ("--pass-pipeline=builtin.module(cse))", "is not a pipeline"),
+            ("--pass-pipeline=cse", "is not a pipeline"),
+            ("--pass-pipeline", "is not a pipeline"),
+        ] {
+            assert!(passes(&[flag]).unwrap_err().message().contains(cause), "{flag}");
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! The passes, under IREE's names. Each works on one function's body.
+
+mod backend;
+mod cleanup;
+mod flags;
+mod fold;
+mod materialize;
+mod set_encoding;
+mod tiles;
+mod ukernels;
+
+use std::fmt::Write;
+
+use tilewright_spec::Target;
+
+use self::{backend::Backend, flags::Options, set_encoding::Padding, tiles::Policy};
+use crate::{
+    Module,
+    dialects::OpKind,
+    error::{Error, Result},
+    ir::{BlockId, Ir},
+    module::Path,
+};
+
+/// A pass with its options.
+#[derive(Clone, Copy, Debug)]
+enum Pass {
+    SetEncoding(Padding),
+    MaterializeUpperBounds(Policy),
+    Materialize(Policy),
+    LowerToUkernels { round_each_step: bool },
+    Canonicalize,
+    Cse,
+}
+
+/// How the command line asks for a pass.
+struct Registration {
+    name: &'static str,
+    summary: &'static str,
+    /// Each option's name, and what it takes and does.
+    options: &'static [(&'static str, &'static str)],
+    build: fn(&Options) -> Result<Pass>,
+}
+
+const TILES: (&str, &str) = ("tiles", "iree|tuned: IREE's tiles (the default) or our fastest");
+
+const REGISTRY: &[Registration] = &[
+    Registration {
+        name: "iree-global-opt-set-encoding",
+        summary: "Put encodings on the operands of matmuls",
+        options: &[
+            ("pad-factor", "N: record N as `round_dims_to`, in place of padding ops"),
+            ("padding-ops", "true|false: whether to pad with ops when there is no pad-factor"),
+        ],
+        build: |options| {
+            Ok(Pass::SetEncoding(match options.get::<u32>("pad-factor")?.unwrap_or(0) {
+                0 if options.get("padding-ops")?.unwrap_or(true) => Padding::Ops,
+                0 => Padding::Implied(None),
+                factor => Padding::Implied(Some(factor as usize)),
+            }))
+        },
+    },
+    Registration {
+        name: "iree-codegen-cpu-materialize-upper-bound-tile-size",
+        summary: "Replace upper_bound_tile_size with the target's tile sizes",
+        options: &[TILES],
+        build: |options| {
+            Ok(Pass::MaterializeUpperBounds(options.get("tiles")?.unwrap_or_default()))
+        },
+    },
+    Registration {
+        name: "iree-codegen-cpu-materialize-encoding",
+        summary: "Turn encodings into pack, mmt4d and unpack for the target",
+        options: &[TILES],
+        build: |options| Ok(Pass::Materialize(options.get("tiles")?.unwrap_or_default())),
+    },
+    Registration {
+        name: "iree-codegen-cpu-lower-to-ukernels",
+        summary: "Turn pack, mmt4d and unpack into microkernel calls",
+        options: &[(
+            "skip-intermediate-roundings",
+            "true|false: sum 16-bit results in f32 (the default)",
+        )],
+        build: |options| {
+            let round_each_step = !options.get("skip-intermediate-roundings")?.unwrap_or(true);
+            Ok(Pass::LowerToUkernels { round_each_step })
+        },
+    },
+    Registration {
+        name: "canonicalize",
+        summary: "Simplify ops and remove unused ones",
+        options: &[],
+        build: |_| Ok(Pass::Canonicalize),
+    },
+    Registration {
+        name: "cse",
+        summary: "Merge identical ops",
+        options: &[],
+        build: |_| Ok(Pass::Cse),
+    },
+];
+
+/// One line for each pass and each of its options.
+pub fn pass_help() -> String {
+    let mut help = String::new();
+    for Registration { name, summary, options, .. } in REGISTRY {
+        let _ = writeln!(help, "  --{name}\n      {summary}");
+        for (option, meaning) in *options {
+            let _ = writeln!(help, "      {option}={meaning}");
+        }
+    }
+    help
+}
+
+impl Pass {
+    fn run(
+        self,
+        ir: &mut Ir,
+        body: BlockId,
+        backend: impl FnOnce(&Ir) -> Result<Backend>,
+    ) -> Result<()> {
+        match self {
+            Self::SetEncoding(padding) => set_encoding::run(ir, body, padding),
+            Self::MaterializeUpperBounds(policy) => {
+                materialize::upper_bounds(ir, body, &backend(ir)?, policy)
+            }
+            Self::Materialize(policy) => materialize::run(ir, body, &backend(ir)?, policy),
+            Self::LowerToUkernels { round_each_step } => {
+                ukernels::run(ir, body, &backend(ir)?, round_each_step)
+            }
+            Self::Canonicalize => fold::run(ir, body, fold::CANONICAL),
+            Self::Cse => cleanup::merge_identical(ir, body),
+        }
+    }
+}
+
+/// A sequence of passes.
+#[derive(Clone, Debug, Default)]
+pub struct Pipeline {
+    /// Each pass, with the only kind of function that it runs on if it has one.
+    passes: Vec<(Pass, Option<OpKind>)>,
+}
+
+impl Pipeline {
+    /// Runs the passes on every function, verifying after each. On error `module` is unchanged.
+    pub fn run(&self, module: &mut Module) -> Result<()> {
+        let mut changed = module.clone();
+        for &(pass, anchor) in &self.passes {
+            for path in module.paths() {
+                if anchor.is_none_or(|kind| path.iter().any(|&id| module.ir[id].kind == kind)) {
+                    let body = module.function(&path).body;
+                    let outcome =
+                        pass.run(&mut changed.ir, body, |ir| Backend::declared(ir, &path));
+                    outcome.map_err(|error: Error| error.within(&module.source))?;
+                }
+            }
+            changed.verify()?;
+        }
+        *module = changed;
+        Ok(())
+    }
+}
+
+/// Takes one function all the way to calls, with our fastest tiles for `target`.
+pub(crate) fn lower(module: &mut Module, function: &Path, target: Target) -> Result<()> {
+    let body = module.function(function).body;
+    for pass in [
+        Pass::SetEncoding(Padding::Implied(None)),
+        Pass::MaterializeUpperBounds(Policy::Tuned),
+        Pass::Materialize(Policy::Tuned),
+        Pass::Canonicalize,
+        Pass::Cse,
+        Pass::LowerToUkernels { round_each_step: false },
+    ] {
+        let outcome = pass.run(&mut module.ir, body, |_| Ok(Backend::with_all_ukernels(target)));
+        outcome.map_err(|error| error.within(&module.source))?;
+    }
+    module.verify()
+}

@@ -1,0 +1,211 @@
+//! Parsing types, attributes and their aliases.
+
+use std::{collections::HashMap, sync::Arc};
+
+use super::Parser;
+use crate::{
+    ElementType, Scalar,
+    error::{Error, Result},
+    ir::{Attribute, Attributes, ExecutableTarget, TensorType, Type},
+};
+
+const MAX_RANK: usize = 16;
+
+/// The most text that one alias may stand for. A few lines of aliases that each use the last one
+/// twice would otherwise fill any memory.
+const MAX_ALIAS_BYTES: usize = 4096;
+
+#[derive(Default)]
+pub(super) struct Aliases<'a> {
+    defined: HashMap<&'a str, (Attribute, Cost)>,
+    /// Of what has been read since the last definition began.
+    cost: Cost,
+}
+
+/// The length and the depth of some text with the aliases in it written out.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    bytes: usize,
+    depth: usize,
+}
+
+impl Aliases<'_> {
+    pub fn reach(&mut self, depth: usize) {
+        self.cost.depth = self.cost.depth.max(depth);
+    }
+}
+
+impl Parser<'_> {
+    /// `#name = attribute` or `!name = type`.
+    pub(super) fn alias_definition(&mut self) -> Result<()> {
+        let start = self.position();
+        let is_type = self.at("!");
+        let name = self.name(if is_type { '!' } else { '#' }, "an alias")?;
+        let span = self.span_from(start);
+        self.expect("=")?;
+        self.aliases.cost = Cost::default();
+        let value = if is_type { Attribute::Type(self.ty()?) } else { self.attribute()? };
+        let mut cost = self.aliases.cost;
+        cost.bytes += self.span_from(start).end - start;
+        let refuse = |why: &str| Err(Error::new(format!("`{name}` {why}")).at(span));
+        if cost.bytes > MAX_ALIAS_BYTES {
+            return refuse(&format!("stands for more than {MAX_ALIAS_BYTES} bytes of text"));
+        }
+        match self.aliases.defined.insert(name, (value, cost)) {
+            Some(_) => refuse("is already defined"),
+            None => Ok(()),
+        }
+    }
+
+    fn alias(&mut self, start: usize, name: &str) -> Result<Attribute> {
+        let Some((value, cost)) = self.aliases.defined.get(name).cloned() else {
+            let problem = if name.contains('.') { "supported" } else { "defined" };
+            return Err(self.error_from(start, format!("`{name}` is not {problem}")));
+        };
+        self.descend(cost.depth)?;
+        self.aliases.reach(self.depth);
+        self.depth -= cost.depth;
+        self.aliases.cost.bytes = self.aliases.cost.bytes.saturating_add(cost.bytes);
+        Ok(value)
+    }
+
+    pub fn ty(&mut self) -> Result<Type> {
+        let start = self.position();
+        if self.at("!") {
+            let name = self.name('!', "a type")?;
+            return match self.alias(start, name)? {
+                Attribute::Type(ty) => Ok(ty),
+                _ => Err(self.error_from(start, "expected a type")),
+            };
+        }
+        if self.eat("tensor") {
+            return self.nested(|p| p.within("<>", Self::tensor_parameters)).map(Type::Tensor);
+        }
+        let name = self.word("a type")?;
+        let unsupported = |_| self.error_from(start, format!("unsupported type `{name}`"));
+        name.parse().map(Type::Scalar).map_err(unsupported)
+    }
+
+    pub(super) fn element_type(&mut self) -> Result<ElementType> {
+        let start = self.position();
+        match self.ty()? {
+            Type::Scalar(element) => Ok(element),
+            other => Err(self.error_from(start, format!("expected a scalar type, found {other}"))),
+        }
+    }
+
+    pub fn tensor_type(&mut self) -> Result<TensorType> {
+        let start = self.position();
+        match self.ty()? {
+            Type::Tensor(ty) => Ok(ty),
+            other => Err(self.error_from(start, format!("expected a tensor type, found {other}"))),
+        }
+    }
+
+    fn tensor_parameters(&mut self) -> Result<TensorType> {
+        let start = self.position();
+        let mut shape = Vec::new();
+        while self.rest().starts_with(|c: char| c == '?' || c.is_ascii_digit()) {
+            shape.push(if self.eat("?") { None } else { Some(self.size()?) });
+            if shape.len() > MAX_RANK {
+                return Err(self.error_from(start, format!("more than {MAX_RANK} dimensions")));
+            }
+            if !self.rest().starts_with('x') {
+                return Err(self.expected("`x`"));
+            }
+            self.advance(1);
+        }
+        let element = self.element_type()?;
+        let layout = if self.eat(",") { Some(Arc::new(self.attribute()?)) } else { None };
+        let ty = TensorType { shape, element, layout };
+        match ty.encoding().and_then(|encoding| encoding.original_type.as_ref()) {
+            Some(original) if original.rank() != ty.rank() => {
+                Err(self.error_from(start, "`original_type` must have the rank of the tensor"))
+            }
+            _ => Ok(ty),
+        }
+    }
+
+    pub fn attribute(&mut self) -> Result<Attribute> {
+        self.nested(|p| {
+            Ok(match p.rest().chars().next() {
+                Some('"') => Attribute::String(p.string()?),
+                Some('[') => Attribute::Array(p.list("[]", Self::attribute)?),
+                Some('{') => Attribute::Dictionary(p.dictionary()?),
+                Some('#') => p.dialect_attribute()?,
+                Some('0'..='9' | '-') => Attribute::Scalar(p.scalar()?),
+                _ if p.at("true") || p.at("false") => Attribute::Scalar(p.scalar()?),
+                _ if p.eat("unit") => Attribute::Unit,
+                _ if p.eat("affine_map") => Attribute::Map(p.within("<>", Self::affine_map)?),
+                _ if p.eat("array") => Attribute::Integers(p.integer_array()?),
+                _ if p.at("dense") || p.at("dense_resource") => {
+                    return Err(p.expected("a scalar (constant tensors are not supported)"));
+                }
+                _ => Attribute::Type(p.ty()?),
+            })
+        })
+    }
+
+    /// `<i64: 1, 2>`.
+    fn integer_array(&mut self) -> Result<Vec<i64>> {
+        self.within("<>", |p| {
+            p.expect("i64")?;
+            if p.eat(":") { p.separated(|p| p.integer()) } else { Ok(Vec::new()) }
+        })
+    }
+
+    /// A boolean, or a number with an optional type. A hexadecimal number gives the bits.
+    pub(super) fn scalar(&mut self) -> Result<Scalar> {
+        if self.at("true") || self.at("false") {
+            let value = self.word("a boolean")? == "true";
+            return Ok(Scalar::from_bits(ElementType::I1, value.into()));
+        }
+        let start = self.position();
+        let text = self.number()?;
+        let default = if text.contains('.') { ElementType::F64 } else { ElementType::I64 };
+        let element = if self.eat(":") { self.element_type()? } else { default };
+        let scalar = match text.strip_prefix("0x").map(|digits| u64::from_str_radix(digits, 16)) {
+            Some(Ok(bits)) if Scalar::from_bits(element, bits).bits() == bits => {
+                Ok(Scalar::from_bits(element, bits))
+            }
+            _ => Scalar::parse(element, text),
+        };
+        scalar.map_err(|error| error.at(self.span_from(start)))
+    }
+
+    pub fn dictionary(&mut self) -> Result<Attributes> {
+        let mut attributes = Attributes::default();
+        self.list("{}", |p| {
+            let start = p.position();
+            let name = if p.at("\"") { p.string()? } else { p.word("an attribute's name")?.into() };
+            if attributes.get(&name).is_some() {
+                return Err(p.error_from(start, format!("`{name}` is given twice")));
+            }
+            attributes.set(&name, if p.eat("=") { p.attribute()? } else { Attribute::Unit });
+            Ok(())
+        })?;
+        Ok(attributes)
+    }
+
+    fn dialect_attribute(&mut self) -> Result<Attribute> {
+        let start = self.position();
+        match self.name('#', "an attribute")? {
+            "#iree_encoding.encoding" => Ok(Attribute::Encoding(self.encoding()?.into())),
+            "#hal.executable.target" => self.within("<>", |p| {
+                let backend = p.string()?;
+                p.expect(",")?;
+                let format = p.string()?;
+                let configuration = if p.eat(",") { p.dictionary()? } else { Default::default() };
+                Ok(Attribute::Target(ExecutableTarget { backend, format, configuration }.into()))
+            }),
+            "#linalg.type_fn" => self.within("<>", |p| {
+                let unsigned = p.eat("cast_unsigned");
+                if !unsigned {
+                    p.expect("cast_signed")?;
+                }
+                Ok(Attribute::Cast { unsigned })
+            }),
+            name => self.alias(start, name),
+        }
+    }
+}

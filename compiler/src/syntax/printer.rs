@@ -1,0 +1,119 @@
+//! Printing ops and regions.
+
+use std::ops::{Deref, DerefMut};
+
+use super::{Text, commas, emit, names::name_values};
+use crate::ir::{BlockId, Ir, Op, Value};
+
+pub(crate) struct Printer<'a> {
+    pub ir: &'a Ir,
+    text: Text,
+    depth: usize,
+}
+
+impl Deref for Printer<'_> {
+    type Target = Text;
+
+    fn deref(&self) -> &Text {
+        &self.text
+    }
+}
+
+impl DerefMut for Printer<'_> {
+    fn deref_mut(&mut self) -> &mut Text {
+        &mut self.text
+    }
+}
+
+impl<'a> Printer<'a> {
+    /// The text of a whole module.
+    pub fn file(ir: &'a Ir, module: &Op) -> String {
+        let names = name_values(ir, module.regions[0]);
+        let text = Text { names, aliases: Some(Default::default()), ..Text::default() };
+        let mut printer = Self { ir, text, depth: 0 };
+        printer.op(module, "builtin.");
+        printer.text.finish()
+    }
+
+    /// Prints one op on its own lines, leaving `default_dialect` out of its name.
+    fn op(&mut self, op: &Op, default_dialect: &str) {
+        emit!(self, "  ".repeat(self.depth));
+        match op.results[..] {
+            [] => {}
+            [only] => emit!(self, only, " = "),
+            [first, ..] => {
+                let group = self.names[&first].replace("#0", ":");
+                emit!(self, group, op.results.len(), " = ");
+            }
+        }
+        let definition = op.kind.definition();
+        emit!(self, definition.name.strip_prefix(default_dialect).unwrap_or(definition.name));
+        (definition.print)(self, op);
+        emit!(self, "\n");
+    }
+
+    /// ` { ops }` for a region whose arguments `op` has printed already.
+    pub fn body(&mut self, op: &Op) {
+        emit!(self, " {\n");
+        self.rest_of_region(op, op.regions[0]);
+    }
+
+    /// ` { ^bb0(arguments): ops }`.
+    pub fn labelled_body(&mut self, op: &Op) {
+        emit!(self, " {\n", "  ".repeat(self.depth), "^bb0(");
+        for (position, &argument) in self.ir[op.regions[0]].arguments.iter().enumerate() {
+            emit!(
+                self,
+                if position == 0 { "" } else { ", " },
+                argument,
+                ": ",
+                self.ir.ty(argument)
+            );
+        }
+        emit!(self, "):\n");
+        self.rest_of_region(op, op.regions[0]);
+    }
+
+    fn rest_of_region(&mut self, owner: &Op, block: BlockId) {
+        self.depth += 1;
+        for op in self.ir.ops(block) {
+            self.op(op, owner.kind.definition().default_dialect);
+        }
+        self.depth -= 1;
+        emit!(self, "  ".repeat(self.depth), "}");
+    }
+
+    /// The attributes that the op's own syntax does not show, after `prefix`, if there are any.
+    pub fn extra_attributes(&mut self, prefix: &str, op: &Op) {
+        let inherent = op.kind.definition().inherent;
+        let extra = op.attributes.0.iter().filter(|(name, _)| !inherent.contains(&name.as_str()));
+        if extra.clone().next().is_some() {
+            emit!(self, prefix, "{", commas(extra), "}");
+        }
+    }
+
+    pub fn types(&mut self, values: &[Value]) {
+        let ir = self.ir;
+        emit!(self, commas(values.iter().map(|&value| ir.ty(value))));
+    }
+
+    /// `%a, %b : type, type`.
+    pub fn typed_values(&mut self, values: &[Value]) {
+        emit!(self, commas(values), " : ");
+        self.types(values);
+    }
+
+    /// ` keyword(%a, %b : type, type)`.
+    pub fn clause(&mut self, keyword: &str, values: &[Value]) {
+        emit!(self, " ", keyword, "(");
+        self.typed_values(values);
+        emit!(self, ")");
+    }
+
+    /// ` {attributes} : source-type arrow result-type`, the end of many ops.
+    pub fn conversion(&mut self, op: &Op, arrow: &str) {
+        self.extra_attributes(" ", op);
+        let [source, result] = [op.operands[0], op.results[0]].map(|value| self.ir.ty(value));
+        emit!(self, " : ", source, " ", arrow, " ", result);
+    }
+}

@@ -1,0 +1,42 @@
+//! The checks that every op has to pass, after parsing and after each pass.
+
+use crate::{
+    dialects::{Extent, OpKind, Position},
+    error::{Result, ensure},
+    ir::{Ir, Mixed, Op},
+};
+
+/// Checks `op` and all that it holds. A view such as `Slice::of` may rely on this.
+pub(crate) fn verify(ir: &Ir, op: &Op) -> Result<()> {
+    for &block in &op.regions {
+        let count = ir[block].ops.len();
+        for (position, inner) in ir.ops(block).enumerate() {
+            check_position(inner, op.kind, position + 1 == count).map_err(|e| inner.blame(e))?;
+            verify(ir, inner)?;
+        }
+    }
+    check(ir, op).map_err(|error| op.blame(error))
+}
+
+fn check(ir: &Ir, op: &Op) -> Result<()> {
+    for &block in op.regions.iter().filter(|_| op.kind != OpKind::Module) {
+        let last = ir.ops(block).next_back().map(|last| last.kind.definition().position);
+        ensure!(last == Some(Position::EndOf(op.kind)), "must end by returning or yielding");
+    }
+    (op.kind.definition().verify)(ir, op)?;
+    op.check_sizes(ir, |extent| match extent {
+        Extent::Dimension(tensor, i) => ir.tensor(tensor).ok()?.shape[i].map(|size| size as i64),
+        Extent::Integer(value) => ir.as_static(Mixed::Dynamic(value)),
+    })
+}
+
+fn check_position(op: &Op, parent: OpKind, is_last: bool) -> Result<()> {
+    match op.kind.definition().position {
+        Position::Global => ensure!(parent == OpKind::Module, "must be in a module"),
+        Position::Local => ensure!(parent != OpKind::Module, "must be in a function"),
+        Position::EndOf(kind) => {
+            ensure!(parent == kind && is_last, "must be last in a '{}'", kind.definition().name);
+        }
+    }
+    Ok(())
+}
