@@ -1,12 +1,18 @@
 //! Writes the kernels of the catalog as Rust source.
-use tilewright_spec::Arch;
+//!
+//! A kernel is a function around one `asm!` block. The `schedule` lays out its loops and names no
+//! instruction; a recipe, in the folder of its architecture, supplies the instructions of a step;
+//! `asm` collects them and allocates their registers.
+#![forbid(unsafe_code)]
 
-/// The mmt4d kernels of `arch`, and their table.
-pub fn mmt4d_module(_: Arch) -> Result<String, std::fmt::Error> {
-    Ok("pub fn entries(_: MatmulType, _: usize) -> &'static [Entry] { &[] }".into())
-}
+#[macro_use]
+mod asm;
+mod kernel;
+mod recipe;
+mod schedule;
+mod table;
+mod x86;
 
-/// The pack and unpack kernels of `arch`, and their table.
-pub fn pack_module(_: Arch) -> Result<String, std::fmt::Error> {
-    Ok("pub fn entries(_: usize, _: usize) -> &'static [Entry] { &[] }".into())
-}
+pub use asm::OverBudget;
+pub use kernel::{Kernel, kernels};
+pub use table::{mmt4d_module, pack_module};

@@ -1,1 +1,11 @@
-//! The scalar oracle, guarded buffers and test data.
+//! What tests and benchmarks share: the scalar oracle, buffers between guard pages, and test data.
+//!
+//! Nothing here uses the kernels, so that they are checked against something independent.
+
+mod data;
+mod guarded;
+pub mod oracle;
+
+pub use data::{Data, Values};
+pub use fastrand::Rng;
+pub use guarded::{Edge, Guarded};

@@ -235,7 +235,7 @@ impl Job {
         let out = first.out.wrapping_offset(self.out_stride.wrapping_mul(m as isize));
         Call {
             lhs: lhs.wrapping_add(self.ty.lhs().bytes(row * k0)),
-            rhs: first.rhs.wrapping_offset(first.rhs_stride.wrapping_mul(n as isize)),
+            rhs: first.panel(n),
             out: out.wrapping_add(self.ty.out().bytes((n * m0 + row) * n0)),
             ..first
         }

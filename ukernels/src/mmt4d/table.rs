@@ -47,6 +47,12 @@ impl Call {
     ) -> Self {
         Self { lhs, rhs, rhs_stride: 0, out, steps, accumulate, upcoming: ptr::null() }
     }
+
+    /// The start of one of the block's RHS panels.
+    #[inline]
+    pub fn panel(&self, index: usize) -> *const u8 {
+        self.rhs.wrapping_offset(self.rhs_stride.wrapping_mul(index as isize))
+    }
 }
 
 /// The generated code of one catalog row.

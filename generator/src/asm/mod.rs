@@ -1,0 +1,197 @@
+//! Collects the instructions of one kernel, over as many registers as they ask for.
+
+mod allocate;
+mod operand;
+mod render;
+
+pub use allocate::OverBudget;
+pub use operand::{Address, Bank, Class, Label, Reg, Stride};
+
+use std::ops::Range;
+
+/// Appends an instruction, written as for `format!`.
+macro_rules! emit {
+    ($asm:expr, $($text:tt)*) => {{
+        let text = format!($($text)*);
+        $asm.instruction(text)
+    }};
+}
+
+/// When a counter's branch is taken.
+#[derive(Clone, Copy)]
+pub enum Sign {
+    Negative,
+    NotNegative,
+}
+
+/// An architecture's registers, and the scalar instructions that loops are made of.
+pub trait Machine {
+    /// How many registers of a bank a kernel may use.
+    fn registers(&self, bank: Bank) -> usize;
+
+    /// Rust's name for a float or vector register.
+    fn clobber(&self, bank: Bank, number: usize) -> String;
+
+    /// Whether an instruction may write a register that it reads for the last time.
+    fn writes_in_place(&self) -> bool {
+        true
+    }
+
+    /// Sets `to` to `from + stride`.
+    fn add(&self, asm: &mut Asm, to: Reg, from: Reg, stride: Stride);
+
+    /// Subtracts `amount` from `counter`, and branches on the sign of what is left.
+    fn count_down(&self, asm: &mut Asm, counter: Reg, amount: usize, when: Sign, to: Label);
+
+    fn jump_if_zero(&self, asm: &mut Asm, value: Reg, to: Label);
+
+    fn jump(&self, asm: &mut Asm, to: Label);
+
+    /// Hints that a cache line will be read. The address need not be valid.
+    fn prefetch(&self, asm: &mut Asm, at: Address);
+
+    /// Ends the kernel, and says which vector registers that changes.
+    fn leave(&self, _: &mut Asm) -> Range<usize> {
+        0..0
+    }
+}
+
+#[derive(Clone)]
+enum Line {
+    Instruction(String),
+    Label(Label),
+    Comment(&'static str),
+}
+
+/// What a [`Reg`] stands for.
+#[derive(Clone)]
+enum Value {
+    /// A general register that starts as a Rust expression.
+    Input {
+        name: String,
+        expression: String,
+    },
+    Temporary(Class),
+}
+
+/// A kernel under construction.
+#[derive(Clone)]
+pub struct Asm {
+    pub machine: &'static dyn Machine,
+    lines: Vec<Line>,
+    values: Vec<Value>,
+    /// The lines of each loop.
+    loops: Vec<Range<usize>>,
+    labels: usize,
+    constants: Vec<Vec<u32>>,
+    scratch_bytes: usize,
+}
+
+impl Asm {
+    pub fn new(machine: &'static dyn Machine) -> Self {
+        let (lines, values, loops, constants) = Default::default();
+        Self { machine, lines, values, loops, labels: 0, constants, scratch_bytes: 0 }
+    }
+
+    pub fn instruction(&mut self, text: String) {
+        self.lines.push(Line::Instruction(text));
+    }
+
+    pub fn comment(&mut self, text: &'static str) {
+        self.lines.push(Line::Comment(text));
+    }
+
+    /// How many lines there are so far.
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// A new register, printed as `prefix` and its number.
+    pub fn reg(&mut self, class: Class, prefix: &'static str) -> Reg {
+        self.values.push(Value::Temporary(class));
+        Reg::new(self.values.len() - 1, prefix)
+    }
+
+    /// The general register called `name`, which starts as the value of a Rust expression.
+    pub fn input(&mut self, name: &str, expression: &str) -> Reg {
+        let named =
+            |value: &Value| matches!(value, Value::Input { name: known, .. } if known == name);
+        let id = self.values.iter().position(named).unwrap_or_else(|| {
+            self.values.push(Value::Input { name: name.into(), expression: expression.into() });
+            self.values.len() - 1
+        });
+        Reg::new(id, "")
+    }
+
+    /// The address of constant words.
+    pub fn constant(&mut self, words: Vec<u32>) -> Address {
+        let known = self.constants.iter().position(|known| *known == words);
+        let before = self.constants[..known.unwrap_or(self.constants.len())].concat().len();
+        self.constants.extend(known.is_none().then_some(words));
+        Address::from(self.input("constants", "&raw const CONSTANTS")) + 4 * before
+    }
+
+    /// The address of new memory on the stack, aligned to a cache line.
+    pub fn scratch(&mut self, bytes: usize) -> Address {
+        let at = Address::from(self.input("scratch", "scratch.as_mut_ptr()")) + self.scratch_bytes;
+        self.scratch_bytes += bytes.next_multiple_of(64);
+        at
+    }
+
+    /// Moves a pointer on.
+    pub fn add(&mut self, pointer: Reg, stride: Stride) {
+        if stride != Stride::Fixed(0) {
+            self.machine.add(self, pointer, pointer, stride);
+        }
+    }
+
+    /// The address `stride` past `at`, which costs a register unless the stride is fixed.
+    pub fn past(&mut self, at: Address, stride: Stride) -> Address {
+        let Stride::Fixed(bytes) = stride else {
+            let base = self.reg(Class::GENERAL, "");
+            self.machine.add(self, base, at.base, stride);
+            return Address { base, ..at };
+        };
+        at + bytes
+    }
+
+    /// Runs `body` unless `counter` holds less than `amount`, which is taken off it either way.
+    pub fn if_at_least(&mut self, counter: Reg, amount: usize, body: impl FnOnce(&mut Self)) {
+        let end = self.label();
+        self.machine.count_down(self, counter, amount, Sign::Negative, end);
+        body(self);
+        self.lines.push(Line::Label(end));
+    }
+
+    /// Runs `body` once for each `amount` in `counter`, which ends as the remainder less `amount`.
+    pub fn repeat(&mut self, counter: Reg, amount: usize, body: impl FnOnce(&mut Self)) {
+        self.if_at_least(counter, amount, |asm| {
+            let (top, start) = (asm.label(), asm.len());
+            asm.lines.push(Line::Label(top));
+            body(asm);
+            asm.machine.count_down(asm, counter, amount, Sign::NotNegative, top.backward());
+            asm.loops.push(start..asm.len());
+        });
+    }
+
+    /// Runs `then` if `value` is not zero, and `otherwise` if it is.
+    pub fn if_else(
+        &mut self,
+        value: Reg,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
+        let (zero, end) = (self.label(), self.label());
+        self.machine.jump_if_zero(self, value, zero);
+        then(self);
+        self.machine.jump(self, end);
+        self.lines.push(Line::Label(zero));
+        otherwise(self);
+        self.lines.push(Line::Label(end));
+    }
+
+    fn label(&mut self) -> Label {
+        self.labels += 1;
+        Label::new(self.labels)
+    }
+}

@@ -1,0 +1,107 @@
+//! The operands of instructions: registers, addresses, strides and labels.
+
+use std::fmt;
+use std::ops::Add;
+
+/// A set of registers that are numbered together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bank {
+    General,
+    Vector,
+}
+
+/// Which registers an instruction can take.
+#[derive(Clone, Copy, Debug)]
+pub struct Class {
+    pub bank: Bank,
+    /// How many adjacent registers act as one. The first one's number is a multiple of this.
+    pub group: usize,
+    /// A bound on the number, where the encoding has few bits for it.
+    pub below: Option<usize>,
+}
+
+impl Class {
+    pub const GENERAL: Self = Self { bank: Bank::General, group: 1, below: None };
+    pub const VECTOR: Self = Self { bank: Bank::Vector, ..Self::GENERAL };
+}
+
+/// A register that gets its number once the whole kernel is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reg {
+    id: usize,
+    prefix: &'static str,
+}
+
+impl Reg {
+    /// Stands on both sides of a register's id in the text of an instruction.
+    pub(super) const MARK: char = '`';
+
+    pub(super) fn new(id: usize, prefix: &'static str) -> Self {
+        Self { id, prefix }
+    }
+
+    /// The same register under another name, such as `xmm` for the low half of a `ymm`.
+    pub fn view(self, prefix: &'static str) -> Self {
+        Self { prefix, ..self }
+    }
+}
+
+impl fmt::Display for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{mark}{}{mark}", self.prefix, self.id, mark = Self::MARK)
+    }
+}
+
+/// A register plus a constant.
+#[derive(Clone, Copy, Debug)]
+pub struct Address {
+    pub base: Reg,
+    pub offset: usize,
+}
+
+impl From<Reg> for Address {
+    fn from(base: Reg) -> Self {
+        Self { base, offset: 0 }
+    }
+}
+
+impl Add<usize> for Address {
+    type Output = Self;
+
+    fn add(self, bytes: usize) -> Self {
+        Self { offset: self.offset + bytes, ..self }
+    }
+}
+
+/// A distance in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stride {
+    /// Known now, so that it can be folded into addresses.
+    Fixed(usize),
+    /// Known only when the kernel runs.
+    Held(Reg),
+}
+
+/// A local label, as a branch names it.
+#[derive(Clone, Copy, Debug)]
+pub struct Label {
+    pub(super) number: usize,
+    direction: char,
+}
+
+impl Label {
+    /// The `nth` label. A number of only zeros and ones would read as a binary literal.
+    pub(super) fn new(nth: usize) -> Self {
+        Self { number: 20 + nth, direction: 'f' }
+    }
+
+    pub(super) fn backward(self) -> Self {
+        Self { direction: 'b', ..self }
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.number, self.direction)
+    }
+}

@@ -1,0 +1,170 @@
+//! The kernels that the catalog calls for, and which recipe and schedule writes each.
+
+use crate::asm::{Asm, OverBudget};
+use crate::recipe::{Preparation, Shape, Shuffles};
+use crate::schedule::mmt4d::{self, Layout};
+use crate::schedule::{prepare, transpose};
+use crate::x86::{self, X86};
+use std::fmt;
+use tilewright_spec::catalog::{self, Block, Row, Transposer};
+use tilewright_spec::{Operand, Recipe, Tier};
+
+/// One generated function.
+#[derive(Clone, Copy, Debug)]
+pub enum Kernel {
+    /// Computes one tile.
+    Tile(Row),
+    /// Computes a block that spans several tiles.
+    Span(Row, Block),
+    /// Computes a block from prepared operands.
+    Prepared(Row, Recipe, Block),
+    /// Prepares a panel of one operand.
+    Prepare(Row, Recipe, Operand),
+    /// Interleaves rows.
+    Pack(Transposer),
+    /// Undoes that.
+    Unpack(Transposer),
+}
+
+/// Every kernel of every architecture.
+pub fn kernels() -> impl Iterator<Item = Kernel> {
+    let transposes =
+        catalog::transposers().flat_map(|pair| [Kernel::Pack(pair), Kernel::Unpack(pair)]);
+    catalog::rows().flat_map(Kernel::of_row).chain(transposes)
+}
+
+impl Kernel {
+    /// The kernels of one catalog row.
+    pub fn of_row(row: Row) -> impl Iterator<Item = Self> {
+        let prepared = row.prepared.into_iter().flat_map(move |(recipe, block)| {
+            let prepare = |operand| Self::Prepare(row, recipe, operand);
+            [Self::Prepared(row, recipe, block), prepare(Operand::Lhs), prepare(Operand::Rhs)]
+        });
+        [Self::Tile(row)]
+            .into_iter()
+            .chain(row.span.map(|block| Self::Span(row, block)))
+            .chain(prepared)
+    }
+
+    /// The CPUs that run it.
+    pub fn tier(&self) -> Tier {
+        match self {
+            Self::Tile(row)
+            | Self::Span(row, _)
+            | Self::Prepared(row, ..)
+            | Self::Prepare(row, ..) => row.tier,
+            Self::Pack(transposer) | Self::Unpack(transposer) => transposer.tier,
+        }
+    }
+
+    /// The function's source.
+    pub fn source(&self) -> Result<String, OverBudget> {
+        let isa = X86::of(self.tier());
+        let mut asm = Asm::new(isa);
+        let shape = |row: Row, block| Shape { tier: row.tier, ty: row.ty, tile: row.tile, block };
+        let one_tile = |row: Row| shape(row, Block { rows: row.tile.m0, panels: 1 });
+        match *self {
+            Self::Tile(row) => packed(&mut asm, row.recipe, &one_tile(row)),
+            Self::Span(row, block) => packed(&mut asm, row.recipe, &shape(row, block)),
+            Self::Prepared(row, recipe, block) => {
+                (preparation(recipe).block)(&mut asm, &shape(row, block))
+            }
+            Self::Prepare(row, recipe, operand) => {
+                (preparation(recipe).prepare)(&mut asm, &one_tile(row), operand)
+            }
+            Self::Pack(transposer) => transpose::pack(&mut asm, isa as &dyn Shuffles, transposer),
+            Self::Unpack(transposer) => {
+                transpose::unpack(&mut asm, isa as &dyn Shuffles, transposer)
+            }
+        }
+        asm.render(&self.to_string(), &self.describe())
+    }
+
+    fn describe(&self) -> String {
+        let block =
+            |Block { rows, panels }| format!("Computes {rows} rows of {panels} tiles side by side");
+        match *self {
+            Self::Tile(row) => format!("Computes one {} tile of {}.", row.tile, row.ty),
+            Self::Span(_, size) => format!("{}.", block(size)),
+            Self::Prepared(.., size) => format!("{}, from prepared operands.", block(size)),
+            Self::Prepare(.., operand) => format!("Prepares a panel of the {operand}."),
+            Self::Pack(Transposer { rows, unit, .. }) => {
+                format!("Interleaves {rows} rows in units of {unit} bytes.")
+            }
+            Self::Unpack(Transposer { rows, unit, .. }) => {
+                format!("Separates {rows} rows, interleaved in units of {unit} bytes.")
+            }
+        }
+    }
+}
+
+/// The function's name.
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tile(row) => write!(f, "{row}"),
+            Self::Span(row, Block { rows, panels }) => write!(f, "{row}_block{rows}x{panels}"),
+            Self::Prepared(row, _, Block { rows, panels }) => {
+                write!(f, "{row}_prepared{rows}x{panels}")
+            }
+            Self::Prepare(row, _, operand) => {
+                write!(f, "{row}_prepare_{}", operand.to_string().to_lowercase())
+            }
+            Self::Pack(transposer) => write!(f, "{transposer}"),
+            Self::Unpack(transposer) => write!(f, "un{transposer}"),
+        }
+    }
+}
+
+/// Writes a kernel that reads packed operands.
+fn packed(asm: &mut Asm, recipe: Recipe, shape: &Shape) {
+    let (layout, results) = (Layout::packed(shape), X86::of(shape.tier));
+    macro_rules! with {
+        ($recipe:ty) => {{
+            let recipe = <$recipe>::new(asm, shape);
+            mmt4d::kernel(asm, shape, layout, results, &recipe)
+        }};
+    }
+    match recipe {
+        Recipe::Fma if x86::PairedFma::suits(shape) => with!(x86::PairedFma),
+        Recipe::Fma => with!(x86::Fma),
+        Recipe::WordDot => with!(x86::WordDot),
+        Recipe::ByteDot => with!(x86::ByteDot),
+        Recipe::Winograd => unreachable!("Winograd's inner product needs prepared operands"),
+    }
+}
+
+/// The writers of a recipe's kernels for prepared operands, and the form that they agree on.
+pub(crate) struct Prepared {
+    block: fn(&mut Asm, &Shape),
+    prepare: fn(&mut Asm, &Shape, Operand),
+    pub depth: usize,
+    pub row_bytes: usize,
+}
+
+pub(crate) fn preparation(recipe: Recipe) -> Prepared {
+    macro_rules! with {
+        ($recipe:ty, $form:ty) => {
+            Prepared {
+                block: |asm, shape| {
+                    let recipe = <$recipe>::new(asm, shape);
+                    mmt4d::kernel(
+                        asm,
+                        shape,
+                        Layout::prepared::<$form>(shape),
+                        X86::of(shape.tier),
+                        &recipe,
+                    )
+                },
+                prepare: prepare::kernel::<$form>,
+                depth: <$form>::DEPTH,
+                row_bytes: <$form>::ROW_BYTES,
+            }
+        };
+    }
+    match recipe {
+        Recipe::Winograd => with!(x86::Winograd, x86::Words),
+        Recipe::ByteDot => with!(x86::PreparedByteDot, x86::Bytes),
+        _ => unreachable!("{recipe:?} has no prepared form"),
+    }
+}

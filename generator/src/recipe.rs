@@ -1,0 +1,120 @@
+//! What the schedules need from an instruction set.
+
+use crate::asm::{Address, Asm, Reg, Stride};
+use tilewright_spec::catalog::Block;
+use tilewright_spec::{MatmulType, Operand, Tier, Tile};
+
+/// What one mmt4d kernel computes.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    pub tier: Tier,
+    pub ty: MatmulType,
+    pub tile: Tile,
+    pub block: Block,
+}
+
+impl Shape {
+    /// The bytes that one row of the LHS has in a step.
+    pub fn lhs_row_bytes(&self) -> usize {
+        self.ty.lhs().bytes(self.tile.k0)
+    }
+}
+
+/// How sums move between registers and the result. `sums` are one row of one tile.
+pub trait Results {
+    /// New registers for the sums.
+    fn sums(&self, asm: &mut Asm, shape: &Shape) -> Vec<Reg>;
+
+    fn zero(&self, asm: &mut Asm, sum: Reg);
+
+    /// Loads the result, widening it to 32 bits.
+    fn load(&self, asm: &mut Asm, shape: &Shape, sums: &[Reg], at: Address);
+
+    /// Stores the sums, rounding them to the result's type.
+    fn store(&self, asm: &mut Asm, shape: &Shape, sums: &[Reg], at: Address);
+}
+
+/// The sums of a block, by row and then by panel.
+pub type Sums = [Vec<Vec<Reg>>];
+
+/// How one instruction family does one step along K. A recipe knows nothing of loops.
+pub trait Recipe {
+    /// A step of one group of rows, ready to multiply.
+    type Lhs;
+    /// A step of one panel, ready to multiply.
+    type Rhs;
+
+    fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Self::Lhs;
+
+    fn load_rhs(&self, asm: &mut Asm, at: Address) -> Self::Rhs;
+
+    /// Adds the products of a group of rows and a panel to their sums, which go row by row.
+    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Self::Lhs, rhs: &Self::Rhs);
+
+    /// The rows in a group.
+    fn group(&self) -> usize {
+        1
+    }
+
+    /// Whether a step of a panel takes so many registers that only one can be held at a time.
+    fn rhs_is_large(&self) -> bool {
+        false
+    }
+
+    /// Rearranges the sums of a group and a panel from rows into what `multiply_add` wants.
+    fn tangle(&self, _: &mut Asm, _sums: &[Reg]) {}
+
+    /// Undoes `tangle`.
+    fn untangle(&self, _: &mut Asm, _sums: &[Reg]) {}
+
+    /// If `load_lhs` reads a staged copy of the LHS, the bytes that a row has there in one step.
+    /// Converting a step of all rows at once is cheaper than converting each row.
+    fn staged_row_bytes(&self) -> Option<usize> {
+        None
+    }
+
+    /// Writes the staged copy of one step of the block's rows.
+    fn stage(&self, _: &mut Asm, _from: Address, _to: Address) {}
+
+    /// Sees each step of the block's rows once, to keep what `correct` needs.
+    fn observe(&self, _: &mut Asm, _lhs: Address) {}
+
+    /// Takes off what the steps added beyond the products. The addresses are past the last step.
+    fn correct(&self, _: &mut Asm, _: &Sums, _lhs: Address, _rhs: &[Address]) {}
+}
+
+/// How a recipe's operands are rewritten into scratch before a large call.
+///
+/// A prepared panel is its steps, each as long for the LHS as for the RHS, and then one more with
+/// the sums that [`Recipe::correct`] takes off.
+pub trait Preparation {
+    /// How many steps the recipe takes at once.
+    const DEPTH: usize;
+    /// The bytes that a row or column has in one prepared step.
+    const ROW_BYTES: usize;
+
+    /// Starts on a panel of `operand`.
+    fn begin(asm: &mut Asm, shape: &Shape, operand: Operand) -> Self;
+
+    /// Rewrites `DEPTH` steps.
+    fn rewrite(&self, asm: &mut Asm, from: Address, to: Address);
+
+    /// Writes the sums.
+    fn end(&self, asm: &mut Asm, to: Address);
+}
+
+/// The shuffles that pack and unpack are made of. A unit is the bytes that stay together.
+pub trait Shuffles {
+    /// The bytes in `count` registers.
+    fn vector_bytes(&self, asm: &mut Asm, count: usize) -> Stride;
+
+    fn load_row(&self, asm: &mut Asm, at: Address) -> Reg;
+
+    fn store_row(&self, asm: &mut Asm, row: Reg, at: Address);
+
+    /// Stores the first unit of every row, then the second, and so on.
+    fn store_interleaved(&self, asm: &mut Asm, rows: Vec<Reg>, unit: usize, at: Address);
+
+    /// Undoes `store_interleaved`.
+    fn load_interleaved(&self, asm: &mut Asm, rows: usize, unit: usize, at: Address) -> Vec<Reg>;
+}

@@ -1,0 +1,92 @@
+//! The modules that `tilewright-ukernels` includes: one architecture's kernels, and their tables.
+
+use crate::asm::OverBudget;
+use crate::kernel::{Kernel, preparation};
+use std::collections::BTreeMap;
+use tilewright_spec::catalog::{self, Block, FAMILIES, Row};
+use tilewright_spec::{Arch, Operand};
+
+/// The mmt4d kernels of `arch`, and `entries(ty, m0)`, which lists them best first.
+pub fn mmt4d_module(arch: Arch) -> Result<String, OverBudget> {
+    let mut table = Table::default();
+    for (index, family) in
+        FAMILIES.iter().enumerate().rev().filter(|(_, row)| row.tier.isa.arch() == arch)
+    {
+        for row in family.heights().map(|m0| family.narrowed(m0)) {
+            let key = format!("(MatmulType::{:?}, {})", row.ty, row.tile.m0);
+            table.add(key, mmt4d_entry(index, row), Kernel::of_row(row))?;
+        }
+    }
+    Ok(table.finish("ty: MatmulType, m0: usize", "(ty, m0)"))
+}
+
+/// The pack and unpack kernels of `arch`, and `entries(rows, unit)`, which lists them best first.
+pub fn pack_module(arch: Arch) -> Result<String, OverBudget> {
+    let mut table = Table::default();
+    for pair in catalog::transposers().rev().filter(|pair| pair.tier.isa.arch() == arch) {
+        let [pack, unpack] = [Kernel::Pack(pair), Kernel::Unpack(pair)];
+        let entry = format!(
+            "Entry {{ tier: Tier::{}, pack: {pack}, unpack: {unpack} }}",
+            pair.tier.name.to_uppercase()
+        );
+        table.add(format!("({}, {})", pair.rows, pair.unit), entry, [pack, unpack].into_iter())?;
+    }
+    Ok(table.finish("rows: usize, unit: usize", "(rows, unit)"))
+}
+
+fn mmt4d_entry(family: usize, row: Row) -> String {
+    let block_kernel =
+        |block: Block, kernel: Kernel| format!("BlockKernel {{ block: {block:?}, run: {kernel} }}");
+    let span = row.span.map(|block| block_kernel(block, Kernel::Span(row, block)));
+    let prepared = row.prepared.map(|(recipe, block)| {
+        let kernel = block_kernel(block, Kernel::Prepared(row, recipe, block));
+        let [lhs, rhs] = [Operand::Lhs, Operand::Rhs].map(|operand| Kernel::Prepare(row, recipe, operand));
+        let form = preparation(recipe);
+        let (step_bytes, depth) = (form.row_bytes * row.tile.m0, form.depth);
+        format!("Prepared {{ kernel: {kernel}, prepare: [{lhs}, {rhs}], step_bytes: {step_bytes}, depth: {depth} }}")
+    });
+    let [span, prepared] =
+        [span, prepared].map(|field| field.map_or("None".into(), |value| format!("Some({value})")));
+    let m0 = row.tile.m0;
+    format!(
+        "Entry {{ row: FAMILIES[{family}].narrowed({m0}), tile: {row}, span: {span}, prepared: {prepared} }}"
+    )
+}
+
+/// Kernels, and their entries under the patterns that find them.
+#[derive(Default)]
+struct Table {
+    source: String,
+    arms: BTreeMap<String, Vec<String>>,
+}
+
+impl Table {
+    fn add(
+        &mut self,
+        key: String,
+        entry: String,
+        kernels: impl Iterator<Item = Kernel>,
+    ) -> Result<(), OverBudget> {
+        self.arms.entry(key).or_default().push(entry);
+        for kernel in kernels {
+            self.source += &(kernel.source()? + "\n");
+        }
+        Ok(())
+    }
+
+    fn finish(self, parameters: &str, key: &str) -> String {
+        let mut source = self.source;
+        source += &format!(
+            "#[inline(always)]\npub fn entries({parameters}) -> &'static [Entry] {{\n    match {key} {{\n"
+        );
+        for (pattern, entries) in self.arms {
+            source += &format!(
+                "        {pattern} => {{\n            static ENTRIES: [Entry; {}] = [\n",
+                entries.len()
+            );
+            source.extend(entries.iter().map(|entry| format!("                {entry},\n")));
+            source += "            ];\n            &ENTRIES\n        }\n";
+        }
+        source + "        _ => &[],\n    }\n}\n"
+    }
+}

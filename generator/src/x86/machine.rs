@@ -1,0 +1,66 @@
+//! x86-64's registers and scalar instructions.
+
+use super::X86;
+use crate::asm::{Address, Asm, Bank, Label, Machine, Reg, Sign, Stride};
+use std::ops::Range;
+
+/// An address as a memory operand.
+pub fn memory(Address { base, offset }: Address) -> String {
+    if offset == 0 { format!("[{base}]") } else { format!("[{base} + {offset}]") }
+}
+
+impl Machine for X86 {
+    fn registers(&self, bank: Bank) -> usize {
+        match bank {
+            // LLVM keeps rsp, rbp and rbx.
+            Bank::General => 13,
+            Bank::Vector => 16,
+        }
+    }
+
+    fn clobber(&self, _: Bank, number: usize) -> String {
+        format!("{}{number}", self.prefix())
+    }
+
+    fn add(&self, asm: &mut Asm, to: Reg, from: Reg, stride: Stride) {
+        let amount = match stride {
+            Stride::Fixed(bytes) => bytes.to_string(),
+            Stride::Held(reg) => reg.to_string(),
+        };
+        if to == from {
+            emit!(asm, "add {to}, {amount}")
+        } else {
+            emit!(asm, "lea {to}, [{from} + {amount}]")
+        }
+    }
+
+    fn count_down(&self, asm: &mut Asm, counter: Reg, amount: usize, when: Sign, to: Label) {
+        emit!(asm, "sub {counter}, {amount}");
+        match when {
+            Sign::Negative => emit!(asm, "jl {to}"),
+            Sign::NotNegative => emit!(asm, "jge {to}"),
+        }
+    }
+
+    fn jump_if_zero(&self, asm: &mut Asm, value: Reg, to: Label) {
+        emit!(asm, "test {value}, {value}");
+        emit!(asm, "jz {to}");
+    }
+
+    fn jump(&self, asm: &mut Asm, to: Label) {
+        emit!(asm, "jmp {to}");
+    }
+
+    fn prefetch(&self, asm: &mut Asm, at: Address) {
+        emit!(asm, "prefetcht0 {}", memory(at));
+    }
+
+    /// SSE code that follows is slow while the upper halves are in use.
+    fn leave(&self, asm: &mut Asm) -> Range<usize> {
+        if !self.avx {
+            return 0..0;
+        }
+        emit!(asm, "vzeroupper");
+        0..16
+    }
+}

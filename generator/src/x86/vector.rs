@@ -1,0 +1,210 @@
+//! Vector instructions that read the same at every width. Names are SSE's, without AVX's `v`.
+
+use super::X86;
+use super::machine::memory;
+use crate::asm::{Address, Asm, Class, Reg};
+use std::fmt::Display;
+use tilewright_spec::Element;
+
+/// A byte that `pshufb` turns into zero.
+pub const ZERO: u8 = 0x80;
+
+/// Four bytes that are wanted in every lane.
+#[derive(Clone, Copy)]
+pub enum Broadcast {
+    Held(Reg),
+    /// Loaded at each use, which leaves a register free in between.
+    InMemory(Address),
+}
+
+impl X86 {
+    pub(super) fn prefix(self) -> &'static str {
+        match self.bytes {
+            16 => "xmm",
+            32 => "ymm",
+            _ => "zmm",
+        }
+    }
+
+    pub(super) fn vector(self, asm: &mut Asm) -> Reg {
+        asm.reg(Class::VECTOR, self.prefix())
+    }
+
+    /// Emits an instruction, in its AVX form if there is AVX.
+    pub(super) fn emit(self, asm: &mut Asm, text: impl Display) {
+        emit!(asm, "{}{text}", if self.avx { "v" } else { "" });
+    }
+
+    /// Sets `to` to `name(a, b)`.
+    pub(super) fn set(self, asm: &mut Asm, to: Reg, name: &str, a: Reg, b: impl Display) {
+        if self.avx {
+            return emit!(asm, "v{name} {to}, {a}, {b}");
+        }
+        if to != a {
+            emit!(asm, "movaps {to}, {a}");
+        }
+        emit!(asm, "{name} {to}, {b}");
+    }
+
+    /// Sets `a` to `name(a, b)`.
+    pub(super) fn update(self, asm: &mut Asm, name: &str, a: Reg, b: impl Display) -> Reg {
+        self.set(asm, a, name, a, b);
+        a
+    }
+
+    /// A new register that holds `name(a, b)`.
+    pub(super) fn binary(self, asm: &mut Asm, name: &str, a: Reg, b: impl Display) -> Reg {
+        let to = self.vector(asm);
+        self.set(asm, to, name, a, b);
+        to
+    }
+
+    /// A new register that holds `name(source)`.
+    pub(super) fn unary(self, asm: &mut Asm, name: &str, source: impl Display) -> Reg {
+        let to = self.vector(asm);
+        self.emit(asm, format!("{name} {to}, {source}"));
+        to
+    }
+
+    pub(super) fn zeroed(self, asm: &mut Asm) -> Reg {
+        let reg = self.vector(asm);
+        self.update(asm, "xorps", reg, reg)
+    }
+
+    pub(super) fn load(self, asm: &mut Asm, at: Address) -> Reg {
+        self.load_bytes(asm, at, self.bytes)
+    }
+
+    /// Loads `bytes` into the bottom of a register, and reads no further.
+    pub(super) fn load_bytes(self, asm: &mut Asm, at: Address, bytes: usize) -> Reg {
+        let (narrow, at) = (self.fitted(bytes), memory(at));
+        let reg = match bytes {
+            2 if self.avx => narrow.unary(asm, "pbroadcastw", format!("word ptr {at}")),
+            2 => {
+                let reg = narrow.zeroed(asm);
+                narrow.update(asm, "pinsrw", reg, format!("word ptr {at}, 0"))
+            }
+            4 => narrow.unary(asm, "movd", format!("dword ptr {at}")),
+            8 => narrow.unary(asm, "movq", format!("qword ptr {at}")),
+            _ => narrow.unary(asm, "movups", at),
+        };
+        reg.view(self.prefix())
+    }
+
+    pub(super) fn store(self, asm: &mut Asm, reg: Reg, at: Address) {
+        self.store_bytes(asm, reg, at, self.bytes);
+    }
+
+    /// Stores the bottom `bytes` of a register.
+    pub(super) fn store_bytes(self, asm: &mut Asm, reg: Reg, at: Address, bytes: usize) {
+        let name = match bytes {
+            4 => "movd dword ptr",
+            8 => "movq qword ptr",
+            _ => "movups",
+        };
+        self.emit(asm, format!("{name} {}, {}", memory(at), reg.view(self.fitted(bytes).prefix())));
+    }
+
+    /// Loads four bytes into every lane.
+    pub(super) fn broadcast(self, asm: &mut Asm, at: Address) -> Reg {
+        if self.avx {
+            return self.unary(asm, "broadcastss", format!("dword ptr {}", memory(at)));
+        }
+        let reg = self.load_bytes(asm, at, 4);
+        emit!(asm, "pshufd {reg}, {reg}, 0");
+        reg
+    }
+
+    /// Four bytes for every lane, loaded now if `shared` among several uses.
+    pub(super) fn broadcast_for(self, asm: &mut Asm, at: Address, shared: bool) -> Broadcast {
+        if shared { Broadcast::Held(self.broadcast(asm, at)) } else { Broadcast::InMemory(at) }
+    }
+
+    pub(super) fn in_register(self, asm: &mut Asm, value: Broadcast) -> Reg {
+        match value {
+            Broadcast::Held(reg) => reg,
+            Broadcast::InMemory(at) => self.broadcast(asm, at),
+        }
+    }
+
+    /// A register with `word` in every lane.
+    pub(super) fn splat(self, asm: &mut Asm, word: u32) -> Reg {
+        let at = asm.constant(vec![word]);
+        self.broadcast(asm, at)
+    }
+
+    /// A register whose every byte is given by its index, for `pshufb`.
+    pub(super) fn pattern(self, asm: &mut Asm, byte: impl Fn(u8) -> u8) -> Reg {
+        let word = |lane: usize| u32::from_le_bytes([0, 1, 2, 3].map(|i| byte(4 * lane as u8 + i)));
+        let at = asm.constant((0..self.lanes()).map(word).collect());
+        self.load(asm, at)
+    }
+
+    /// Loads `bytes` of elements and doubles their width: s8 to s16, or f16 or bf16 to f32.
+    pub(super) fn load_widened(
+        self,
+        asm: &mut Asm,
+        element: Element,
+        at: Address,
+        bytes: usize,
+    ) -> Reg {
+        if !self.avx {
+            let reg = self.load_bytes(asm, at, bytes);
+            self.update(asm, "punpcklbw", reg, reg);
+            return self.update(asm, "psraw", reg, 8);
+        }
+        let wide = self.fitted(2 * bytes);
+        let source = match bytes {
+            8.. => memory(at),
+            _ => wide.load_bytes(asm, at, bytes).to_string(),
+        };
+        match element {
+            Element::S8 => wide.unary(asm, "pmovsxbw", source),
+            Element::F16 => wide.unary(asm, "cvtph2ps", source),
+            _ => {
+                let reg = wide.unary(asm, "pmovzxwd", source);
+                wide.update(asm, "pslld", reg, 16)
+            }
+        }
+    }
+
+    /// Copies `bytes` of elements, doubling their width.
+    pub(super) fn widen(
+        self,
+        asm: &mut Asm,
+        element: Element,
+        from: Address,
+        to: Address,
+        bytes: usize,
+    ) {
+        for (offset, bytes) in pieces(bytes, self.bytes / 2) {
+            let reg = self.load_widened(asm, element, from + offset, bytes);
+            self.store_bytes(asm, reg, to + 2 * offset, 2 * bytes);
+        }
+    }
+
+    /// Copies `bytes`, reordering each 16 of them by a `pshufb` pattern.
+    pub(super) fn reorder(
+        self,
+        asm: &mut Asm,
+        pattern: Reg,
+        from: Address,
+        to: Address,
+        bytes: usize,
+    ) {
+        for (offset, bytes) in pieces(bytes, self.bytes) {
+            let narrow = self.fitted(bytes);
+            let reg = narrow.load_bytes(asm, from + offset, bytes);
+            narrow.update(asm, "pshufb", reg, pattern.view(narrow.prefix()));
+            narrow.store_bytes(asm, reg, to + offset, bytes);
+        }
+    }
+}
+
+/// `bytes` cut into powers of two of at most `most`, as (offset, length).
+pub fn pieces(bytes: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
+    let piece = move |offset: usize| {
+        (offset < bytes).then(|| (offset, most.min(1 << (bytes - offset).ilog2())))
+    };
+    std::iter::successors(piece(0), move |(offset, len)| piece(offset + len))
+}

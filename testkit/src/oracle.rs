@@ -1,0 +1,147 @@
+//! mmt4d and pack, written as their definitions read.
+
+use crate::Data;
+use half::{bf16, f16};
+use tilewright_spec::{Element, Tile};
+
+/// How products of floats are summed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Summation {
+    /// Fused multiply-adds in f32.
+    Fused,
+    /// A rounded product and then a sum, as on a CPU without FMA.
+    Unfused,
+    /// Fused multiply-adds, each rounded to the result's type.
+    EachStep,
+}
+
+/// `start + Σ a·b`, in the order given, for a result of type `element`.
+pub fn dot(
+    element: Element,
+    summation: Summation,
+    start: f64,
+    terms: impl Iterator<Item = (f64, f64)>,
+) -> f64 {
+    if !element.is_float() {
+        return terms
+            .fold(start as i32, |sum, (a, b)| sum.wrapping_add(a as i32 * b as i32))
+            .into();
+    }
+    let step = |sum: f32, (a, b): (f64, f64)| match (summation, element) {
+        (Summation::Unfused, _) => sum + a as f32 * b as f32,
+        (Summation::EachStep, Element::F16) => {
+            f16::from_f32((a as f32).mul_add(b as f32, sum)).into()
+        }
+        (Summation::EachStep, Element::Bf16) => {
+            bf16::from_f32((a as f32).mul_add(b as f32, sum)).into()
+        }
+        _ => (a as f32).mul_add(b as f32, sum),
+    };
+    terms.fold(start as f32, step).into()
+}
+
+/// An operand of an mmt4d.
+#[derive(Clone, Debug)]
+pub struct Panels {
+    /// The buffer.
+    pub data: Data,
+    /// Elements before the first panel.
+    pub offset: usize,
+    /// Elements from one panel to the next.
+    pub stride: usize,
+}
+
+/// One mmt4d, with its operands.
+#[derive(Clone, Debug)]
+pub struct Mmt4d {
+    /// The layout.
+    pub tile: Tile,
+    /// M, N and K, in tiles.
+    pub size: [usize; 3],
+    /// Whether to add to the result.
+    pub accumulate: bool,
+    /// The LHS, the RHS and the result.
+    pub operands: [Panels; 3],
+}
+
+impl Mmt4d {
+    /// The result's buffer afterwards.
+    pub fn expected(&self, summation: Summation) -> Data {
+        let ([m, n, _], Tile { m0, n0, .. }, out) = (self.size, self.tile, &self.operands[2]);
+        let mut result = out.data.clone();
+        for row in 0..m * m0 {
+            for column in 0..n * n0 {
+                result.set(self.place(row, column), self.element(summation, row, column));
+            }
+        }
+        result
+    }
+
+    /// The index of one element of the result.
+    pub fn place(&self, row: usize, column: usize) -> usize {
+        let (Tile { m0, n0, .. }, out) = (self.tile, &self.operands[2]);
+        out.offset + row / m0 * out.stride + (column / n0 * m0 + row % m0) * n0 + column % n0
+    }
+
+    /// One element of the result, before it is rounded to its type.
+    pub fn element(&self, summation: Summation, row: usize, column: usize) -> f64 {
+        let (Tile { m0, n0, k0 }, [lhs, rhs, out]) = (self.tile, &self.operands);
+        let (a, b) = (lhs.offset + row / m0 * lhs.stride, rhs.offset + column / n0 * rhs.stride);
+        let (i, j) = (row % m0, column % n0);
+        let terms = (0..self.size[2]).flat_map(|k| {
+            (0..k0).map(move |p| {
+                (lhs.data.get(a + (k * m0 + i) * k0 + p), rhs.data.get(b + (k * n0 + j) * k0 + p))
+            })
+        });
+        let start = if self.accumulate { out.data.get(self.place(row, column)) } else { 0.0 };
+        dot(out.data.element, summation, start, terms)
+    }
+}
+
+/// Where the elements of a pack or unpack lie. Pairs are (rows, columns) of the flat matrix.
+#[derive(Clone, Copy, Debug)]
+pub struct Packing {
+    /// The size of the matrix.
+    pub size: [usize; 2],
+    /// The number of tiles.
+    pub tiles: [usize; 2],
+    /// The size of a tile.
+    pub tile: [usize; 2],
+    /// Whether tiles are stored column by column.
+    pub transpose_inner: bool,
+    /// The offset, and the strides of rows and columns, on the flat side.
+    pub flat: [usize; 3],
+    /// The offset, and the strides of rows and columns of tiles, on the packed side.
+    pub packed: [usize; 3],
+}
+
+impl Packing {
+    /// Each element's index on the packed side, and on the flat side unless it is padding.
+    fn places(self) -> impl Iterator<Item = (usize, Option<usize>)> {
+        let Self { size, tiles, tile: [height, width], flat, packed, .. } = self;
+        (0..tiles[0] * height).flat_map(move |row| {
+            (0..tiles[1] * width).map(move |column| {
+                let (i, j) = (row % height, column % width);
+                let within = if self.transpose_inner { j * height + i } else { i * width + j };
+                let in_tiles =
+                    packed[0] + row / height * packed[1] + column / width * packed[2] + within;
+                let inside = row < size[0] && column < size[1];
+                (in_tiles, inside.then(|| flat[0] + row * flat[1] + column * flat[2]))
+            })
+        })
+    }
+
+    /// Packs `flat` into `packed`.
+    pub fn pack(self, flat: &Data, packed: &mut Data, padding: u32) {
+        self.places().for_each(|(to, from)| {
+            packed.set_bits(to, from.map_or(padding, |from| flat.bits(from)))
+        });
+    }
+
+    /// Unpacks `packed` into `flat`.
+    pub fn unpack(self, packed: &Data, flat: &mut Data) {
+        for (from, to) in self.places() {
+            to.into_iter().for_each(|to| flat.set_bits(to, packed.bits(from)));
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Runs every kernel of the catalog, and the portable ones, against the oracle between guard
+//! pages. A kernel that this CPU cannot run is reported as ignored.
+
+mod hazards;
+mod mmt4d;
+mod pack;
+mod refusals;
+mod registers;
+
+use libtest_mimic::{Arguments, Trial};
+use std::cell::RefCell;
+use std::process::ExitCode;
+use tilewright_spec::{Arch, Features, MatmulType, catalog};
+use tilewright_testkit::Guarded;
+use tilewright_ukernels::{Cpu, Kernel};
+
+fn main() -> ExitCode {
+    let cpu = Cpu::detect();
+    let mut trials = Vec::new();
+    for row in catalog::rows().filter(|row| row.tier.isa.arch() == Arch::HOST) {
+        trials.push(trial(row, row.tier.runs_on(cpu.target()), move || {
+            let kernel = Kernel::of_row(cpu, &row).expect("a kernel for the row");
+            mmt4d::is_chosen_on_its_tier(cpu, &row);
+            mmt4d::agrees_with_the_oracle(kernel, row.rounding);
+            hazards::are_closed(kernel);
+            registers::are_left_as_the_abi_wants(kernel);
+        }));
+    }
+    for pair in catalog::transposers().filter(|pair| pair.tier.isa.arch() == Arch::HOST) {
+        trials.push(trial(pair, pair.tier.runs_on(cpu.target()), move || {
+            pack::interleaves(cpu, pair)
+        }));
+    }
+    for (name, cpu) in [("native", cpu), ("baseline", cpu.restrict(Features::NONE))] {
+        for &ty in MatmulType::ALL {
+            trials.push(trial(format!("portable_{ty}_{name}"), true, move || {
+                mmt4d::portable_takes_any_tile(cpu, ty)
+            }));
+        }
+        trials.push(trial(format!("any_layout_packs_{name}"), true, move || pack::any_layout(cpu)));
+    }
+    trials.push(trial("bad_mmt4d_is_refused", true, move || refusals::of_mmt4d(cpu)));
+    trials.push(trial("bad_packing_is_refused", true, move || refusals::of_packing(cpu)));
+
+    // Some emulators have no threads.
+    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+fn trial(name: impl ToString, runs: bool, test: impl FnOnce() + Send + 'static) -> Trial {
+    let trial = Trial::test(name.to_string(), || {
+        test();
+        Ok(())
+    });
+    trial.with_ignored_flag(!runs)
+}
+
+/// Runs `test` with guarded room for three operands.
+fn with_guards<T>(test: impl FnOnce(&mut [Guarded; 3]) -> T) -> T {
+    thread_local! {
+        static ROOM: RefCell<[Guarded; 3]> = RefCell::new([(); 3].map(|()| Guarded::new(4 << 20)));
+    }
+    ROOM.with_borrow_mut(test)
+}
