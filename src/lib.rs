@@ -29,6 +29,8 @@ mod error;
 mod mat;
 mod mmt4d;
 mod packed;
+#[cfg(feature = "compiler")]
+mod program;
 mod view;
 
 pub use element::{Element, I4x2, Supported, U4x2};
@@ -38,7 +40,13 @@ pub use mat::Mat;
 pub use mmt4d::Mmt4d;
 pub use packed::Packed;
 #[cfg(feature = "compiler")]
+pub use program::Program;
+#[cfg(feature = "compiler")]
 pub use tilewright_compiler as compiler;
 pub use tilewright_spec::{Arch, Features, Operand, Rounding, Tile};
 pub use tilewright_ukernels::Cpu;
 pub use view::{MatMut, MatRef};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

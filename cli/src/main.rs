@@ -1,0 +1,38 @@
+//! The `tilewright` program: its commands, and how their errors reach the user.
+#![deny(unsafe_code)]
+
+mod files;
+mod opt;
+mod run;
+mod value;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use clap::Parser;
+use tilewright::compiler;
+
+/// Matmul microkernels, and a compiler that lowers MLIR matmuls to them.
+#[derive(Parser)]
+#[command(name = "tilewright", version)]
+enum Command {
+    /// Compile an MLIR function and run it on this CPU
+    Run(run::Args),
+    /// Apply passes to MLIR and print the result, as iree-opt does
+    Opt(opt::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Run(args) => run::main(args),
+        Command::Opt(args) => opt::main(args),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let is_report = error.downcast_ref().is_some_and(compiler::Error::is_located);
+    let prefix = if is_report { "" } else { "error: " };
+    // If standard error is gone too, the exit status is all that is left to say it with.
+    let _ = writeln!(io::stderr(), "{prefix}{error:#}");
+    ExitCode::FAILURE
+}
