@@ -4,7 +4,7 @@ use std::{collections::HashMap, rc::Rc};
 
 use crate::{
     Scalar, Tensor, TensorType,
-    dialects::{Extent, Function},
+    dialects::Function,
     error::{Error, Result, ensure},
     ir::{Ir, Mixed, Op, Value},
 };
@@ -73,10 +73,9 @@ impl Frame<'_> {
     }
 
     fn run(&mut self, op: &Op) -> Result<()> {
-        op.check_sizes(self.ir, |extent| match extent {
-            Extent::Dimension(value, _) if op.results.contains(&value) => None,
-            Extent::Dimension(value, i) => Some(self.tensor(value).shape()[i] as i64),
-            Extent::Integer(value) => Some(self.scalar(value).to_i64()),
+        op.check_sizes(self.ir, |value, dimension| match dimension {
+            Some(i) => Some(self.tensor(value).shape()[i] as i64),
+            None => Some(self.scalar(value).to_i64()),
         })?;
         for (&result, datum) in op.results.iter().zip((op.kind.definition().evaluate)(self, op)?) {
             if let Datum::Tensor(tensor) = &datum {

@@ -1,7 +1,7 @@
 //! The checks that every op has to pass, after parsing and after each pass.
 
 use crate::{
-    dialects::{Extent, OpKind, Position},
+    dialects::{OpKind, Position},
     error::{Result, ensure},
     ir::{Ir, Mixed, Op},
 };
@@ -24,9 +24,9 @@ fn check(ir: &Ir, op: &Op) -> Result<()> {
         ensure!(last == Some(Position::EndOf(op.kind)), "must end by returning or yielding");
     }
     (op.kind.definition().verify)(ir, op)?;
-    op.check_sizes(ir, |extent| match extent {
-        Extent::Dimension(tensor, i) => ir.tensor(tensor).ok()?.shape[i].map(|size| size as i64),
-        Extent::Integer(value) => ir.as_static(Mixed::Dynamic(value)),
+    op.check_sizes(ir, |value, dimension| match dimension {
+        Some(i) => ir.tensor(value).ok()?.shape[i].map(|size| size as i64),
+        None => ir.as_static(Mixed::Dynamic(value)),
     })
 }
 

@@ -67,8 +67,9 @@ impl Ir {
         depth: usize,
         symbols: &mut Vec<Value>,
     ) -> Result<AffineExpr> {
-        let (None, Mixed::Dynamic(value)) = (self.as_static(index), index) else {
-            return Ok(AffineExpr::constant(self.as_static(index).unwrap_or_default()));
+        let value = match self.as_static(index).map_or(index, Mixed::Static) {
+            Mixed::Static(constant) => return Ok(AffineExpr::constant(constant)),
+            Mixed::Dynamic(value) => value,
         };
         if let Some(op) = self.defined_by(value, OpKind::Apply).filter(|_| depth > 0) {
             let operand = |&value| self.expression(Mixed::Dynamic(value), depth - 1, symbols);
@@ -76,7 +77,15 @@ impl Ir {
                 .affine_map()?
                 .apply(&op.operands.iter().map(operand).collect::<Result<Vec<_>>>()?);
         }
-        let position = symbols.iter().position(|&known| known == value).unwrap_or_else(|| {
+        // A size is often asked for twice, and cancels out only if both count as one symbol.
+        let query = |value| {
+            let op = self.defined_by(value, OpKind::Dim)?;
+            Some((op.operands[0], self.queried_dimension(op).ok()?))
+        };
+        let is_same = |&known: &Value| {
+            known == value || query(known).is_some_and(|q| Some(q) == query(value))
+        };
+        let position = symbols.iter().position(is_same).unwrap_or_else(|| {
             symbols.push(value);
             symbols.len() - 1
         });

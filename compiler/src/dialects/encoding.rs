@@ -1,7 +1,7 @@
 //! The `iree_encoding` dialect. An encoding changes a tensor's layout but not its contents, so to
 //! the interpreter these ops do nothing.
 
-use super::{Definition, Extent, OpKind, USUAL};
+use super::{Definition, OpKind, USUAL};
 use crate::{
     Scalar, TensorType,
     error::{Result, ensure},
@@ -18,11 +18,6 @@ pub(super) const RETYPE: Definition = Definition {
     print: |p, op| {
         emit!(p, " ", op.operands[0]);
         p.conversion(op, "->");
-    },
-    equal_sizes: |ir, op| {
-        let rank = ir.tensor(op.results[0]).map_or(0, TensorType::rank);
-        let pair = |i| [op.operands[0], op.results[0]].map(|value| Extent::Dimension(value, i));
-        (0..rank).map(pair).collect()
     },
     shaped_like: |op| Some(op.operands[0]),
     evaluate: |frame, op| Ok(vec![frame.datum(op.operands[0]).clone()]),

@@ -85,7 +85,7 @@ pub(super) static BROADCAST: Definition = Definition {
         let rank = ir.tensor(op.operands[1]).map_or(0, |out| out.rank());
         let all: Vec<_> = (0..rank).collect();
         let kept = (0..rank).filter(|dimension| !added.contains(dimension)).collect();
-        sizes_of_loops(op, &[kept, all])
+        sizes_of_loops(&[kept, all])
     },
     evaluate: |frame, op| {
         frame.update(op.operands[1], |out| {
@@ -96,13 +96,13 @@ pub(super) static BROADCAST: Definition = Definition {
     ..named::<1>("linalg.broadcast")
 };
 
-/// Pairs the dimensions of `op`'s first operands that one loop runs along.
-pub(super) fn sizes_of_loops(op: &Op, loops: &[Vec<usize>]) -> Vec<[Extent; 2]> {
+/// Pairs the dimensions of an op's first operands that one loop runs along.
+pub(super) fn sizes_of_loops(loops: &[Vec<usize>]) -> Vec<[Extent; 2]> {
     let mut seen: Vec<(usize, Extent)> = Vec::new();
     let mut pairs = Vec::new();
-    for (&operand, loops) in op.operands.iter().zip(loops) {
+    for (operand, loops) in loops.iter().enumerate() {
         for (dimension, &index) in loops.iter().enumerate() {
-            let extent = Extent::Dimension(operand, dimension);
+            let extent = Extent { operand, dimension: Some(dimension) };
             let earlier = seen.iter().filter(|(other, _)| *other == index);
             pairs.extend(earlier.map(|&(_, other)| [other, extent]));
             seen.push((index, extent));
@@ -122,7 +122,7 @@ const fn contraction(name: &'static str) -> Definition {
             ensure!(matches!(cast, None | Some(Attribute::Cast { .. })), "has an invalid `cast`");
             Contraction::of(op)?.check_ranks(ir, op)
         },
-        equal_sizes: |_, op| Contraction::of(op).map_or(vec![], |c| sizes_of_loops(op, &c.loops)),
+        equal_sizes: |_, op| Contraction::of(op).map_or(vec![], |c| sizes_of_loops(&c.loops)),
         evaluate: |frame, op| {
             frame.update(op.operands[2], |out| {
                 Contraction::of(op)?.accumulate([0, 1].map(|i| frame.tensor(op.operands[i])), out);

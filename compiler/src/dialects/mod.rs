@@ -9,6 +9,8 @@ mod pack;
 mod tensor;
 mod ukernel;
 
+use std::fmt;
+
 pub(crate) use func::Function;
 pub(crate) use tensor::{Pad, Slice};
 pub use ukernel::Mmt4d;
@@ -88,11 +90,21 @@ pub(crate) enum Position {
     EndOf(OpKind),
 }
 
-/// A size that may be known only at run time.
+/// A size that one of an op's operands has or is.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Extent {
-    Dimension(Value, usize),
-    Integer(Value),
+pub(crate) struct Extent {
+    pub operand: usize,
+    /// A dimension of a tensor, or `None` for the value of an integer.
+    pub dimension: Option<usize>,
+}
+
+impl fmt::Display for Extent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(dimension) = self.dimension {
+            write!(f, "dimension {dimension} of ")?;
+        }
+        write!(f, "operand #{}", self.operand)
+    }
 }
 
 /// Everything that the parser, the printer, the verifier and the interpreter know about an op.
@@ -143,19 +155,15 @@ impl Op {
     }
 
     /// Checks [`Definition::equal_sizes`] wherever `size` knows both sides.
-    pub fn check_sizes(&self, ir: &Ir, size: impl Fn(Extent) -> Option<i64>) -> Result<()> {
-        let describe = |extent| {
-            let (Extent::Dimension(value, _) | Extent::Integer(value)) = extent;
-            let operand = self.operands.iter().position(|&operand| operand == value);
-            let operand = operand.map_or("the result".into(), |index| format!("operand #{index}"));
-            match extent {
-                Extent::Dimension(_, dimension) => format!("dimension {dimension} of {operand}"),
-                Extent::Integer(_) => operand,
-            }
-        };
+    pub fn check_sizes(
+        &self,
+        ir: &Ir,
+        size: impl Fn(Value, Option<usize>) -> Option<i64>,
+    ) -> Result<()> {
+        let size = |extent: Extent| size(self.operands[extent.operand], extent.dimension);
         for [a, b] in (self.kind.definition().equal_sizes)(ir, self) {
             if let (Some(x), Some(y)) = (size(a), size(b)) {
-                ensure!(x == y, "needs {} ({x}) to equal {} ({y})", describe(a), describe(b));
+                ensure!(x == y, "needs {a} ({x}) to equal {b} ({y})");
             }
         }
         Ok(())

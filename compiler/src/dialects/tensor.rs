@@ -174,9 +174,9 @@ impl Pad {
         }
     }
 
-    /// The map from a size, its low padding and its high padding to the padded size.
+    /// The map from the low padding, the high padding and a size to the padded size.
     pub fn size_map() -> Result<AffineMap> {
-        let [size, low, high] = [0, 1, 2].map(AffineExpr::symbol);
+        let [low, high, size] = [0, 1, 2].map(AffineExpr::symbol);
         Ok(AffineMap::of_symbols(3, size.plus(1, low)?.plus(1, high)?))
     }
 }
@@ -252,15 +252,15 @@ impl Ir {
         Ok(index as usize)
     }
 
-    /// The first tensor in the chain of ops that hand `tensor` its size along `dimension`.
-    pub fn origin_of_size(&self, mut tensor: Value, dimension: usize) -> Value {
-        while self.tensor(tensor).is_ok_and(|ty| ty.shape[dimension].is_none())
-            && let Some(op) = self.definition(tensor)
-            && let Some(earlier) = (op.kind.definition().shaped_like)(op)
-        {
-            tensor = earlier;
-        }
-        tensor
+    /// The first tensor in the chain of ops that hand `tensor` its size along `dimension`. Looking
+    /// only so far back keeps a long chain from costing the square of its length.
+    fn origin_of_size(&self, tensor: Value, dimension: usize) -> Value {
+        let earlier = |&tensor: &Value| {
+            let is_dynamic = self.tensor(tensor).ok()?.shape[dimension].is_none();
+            let op = self.definition(tensor).filter(|_| is_dynamic)?;
+            (op.kind.definition().shaped_like)(op)
+        };
+        std::iter::successors(Some(tensor), earlier).take(64).last().unwrap_or(tensor)
     }
 }
 
@@ -303,7 +303,7 @@ impl Builder<'_> {
     /// The sizes of what `pad` makes.
     pub fn padded_sizes(&mut self, pad: &Pad) -> Result<Vec<Mixed>> {
         let (map, sizes) = (Pad::size_map()?, self.sizes(pad.source)?);
-        (0..sizes.len()).map(|i| self.apply(&map, &[sizes[i], pad.low[i], pad.high[i]])).collect()
+        (0..sizes.len()).map(|i| self.apply(&map, &[pad.low[i], pad.high[i], sizes[i]])).collect()
     }
 
     /// `tensor` as a value of type `ty`.

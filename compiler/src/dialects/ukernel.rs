@@ -5,7 +5,8 @@ use tilewright_spec::{Element, MatmulType, flags};
 
 use super::{Definition, Extent, OpKind, USUAL, linalg::sizes_of_loops};
 use crate::{
-    ElementType, Scalar,
+    ElementType::{self, I32, I64, Index},
+    Scalar,
     data::{Contraction, Tiling, Transposes},
     error::{Error, Result, ensure},
     ir::{Attribute, Attributes, Builder, Draft, Ir, Op, Type, Value},
@@ -42,8 +43,6 @@ struct Signature {
     rest: &'static [ElementType],
     strided_outer_dims: i64,
 }
-
-use ElementType::{I32, I64, Index};
 
 static MMT4D: Signature = Signature {
     name: "iree_uk_mmt4d",
@@ -135,14 +134,16 @@ pub(super) static GENERIC: Definition = Definition {
     verify: |ir, op| Call::of(ir, op).map(drop),
     equal_sizes: |_, op| {
         let signature = Signature::of(op);
-        let given = signature.sizes.iter().zip(&op.operands[signature.inputs + 1..]);
-        let mut pairs: Vec<_> = given
-            .map(|(&(i, dimension, _), &size)| {
-                [Extent::Dimension(op.operands[i], dimension), Extent::Integer(size)]
-            })
-            .collect();
+        let pair = |(&(tensor, dimension, _), operand)| {
+            [
+                Extent { operand: tensor, dimension: Some(dimension) },
+                Extent { operand, dimension: None },
+            ]
+        };
+        let mut pairs: Vec<_> =
+            signature.sizes.iter().zip(signature.inputs + 1..).map(pair).collect();
         if signature.name == MMT4D.name {
-            pairs.extend(sizes_of_loops(op, &Contraction::mmt4d().loops));
+            pairs.extend(sizes_of_loops(&Contraction::mmt4d().loops));
         }
         pairs
     },

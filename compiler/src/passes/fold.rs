@@ -26,6 +26,7 @@ pub(super) const CANONICAL: &[Fold] = &[
     (OpKind::Apply, composed_apply),
     (OpKind::Cast, needless_cast),
     (OpKind::Pack, needless_padding),
+    (OpKind::Pad, pad_by_nothing),
 ];
 
 /// A walk sees each op after those that feed it, so few are needed. MLIR stops at the same number.
@@ -101,6 +102,15 @@ fn needless_padding(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
     };
     let is_needless = op.operands.len() > 2 && tiling.outer.iter().zip(&packed.shape).all(is_exact);
     Ok(is_needless.then(|| b.retile(OpKind::Pack, &op.operands[..2], &tiling)))
+}
+
+fn pad_by_nothing(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
+    let (pad, ty) = (Pad::of(b, op)?, b.tensor(op.results[0])?.clone());
+    let adds_nothing =
+        pad.low.iter().chain(&pad.high).all(|&amount| b.as_static(amount) == Some(0));
+    let source = b.tensor(pad.source)?;
+    let may_cast = source.is_compatible(&ty) && source.layout == ty.layout;
+    Ok((adds_nothing && may_cast).then(|| b.cast(pad.source, ty)))
 }
 
 fn pad_of_fill(b: &mut Builder, op: &Op) -> Result<Option<Value>> {

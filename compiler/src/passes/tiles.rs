@@ -62,8 +62,7 @@ impl Policy {
                     kernel_element(element).or(element.is_float().then_some(Element::F32))
                 };
                 let elements = [input(lhs), input(rhs), kernel_element(out)];
-                let tiles = choice::iree::tiles(backend.target, elements, backend.has_ukernels());
-                choice::iree::pick(tiles.filter(|&tile| fits(tile)), rows)
+                choice::iree::tile(backend.target, elements, backend.has_ukernels(), rows, fits)
             }
             Self::Tuned => {
                 let ty = matmul_type(encoding.element_types)?;

@@ -92,13 +92,12 @@ impl Planner {
     }
 
     fn requirements(&mut self, ir: &Ir, op: &Op) -> Result<()> {
-        let size = |extent| match extent {
-            Extent::Dimension(tensor, dimension) => Ok(self.shape(tensor)[dimension]),
-            Extent::Integer(value) => self
-                .integers
-                .get(&value)
-                .copied()
-                .ok_or_else(|| Error::new("has a size that is not known in advance")),
+        let size = |Extent { operand, dimension }| match dimension {
+            Some(dimension) => Ok(self.shape(op.operands[operand])[dimension]),
+            None => {
+                let known = self.integers.get(&op.operands[operand]).copied();
+                known.ok_or_else(|| Error::new("has a size that is not known in advance"))
+            }
         };
         let mut pairs = Vec::new();
         for [a, b] in (op.kind.definition().equal_sizes)(ir, op) {
@@ -147,7 +146,7 @@ impl Planner {
                 let (low, high) = (self.sizes(&pad.low), self.sizes(&pad.high));
                 let sizes = self.shape(pad.source).to_vec();
                 let padded =
-                    |i: usize| self.size(Size::Apply(map.clone(), vec![sizes[i], low[i], high[i]]));
+                    |i: usize| self.size(Size::Apply(map.clone(), vec![low[i], high[i], sizes[i]]));
                 let shape = (0..sizes.len()).map(padded).collect();
                 (Action::Pad { low, padding: constant(pad.padding)? }, 1, Some(shape))
             }

@@ -95,7 +95,8 @@ impl<'a> Parser<'a> {
         let mut results = self.ir[id].results.clone().into_iter();
         let named = names.iter().fold(0, |sum: usize, (.., count)| sum.saturating_add(*count));
         if !names.is_empty() && named != results.len() {
-            let message = format!("`{name}` has {} results, but {named} are named", results.len());
+            let message =
+                format!("expected {} result names for `{name}`, found {named}", results.len());
             return Err(Error::new(message).at(Span { start: first, ..span }));
         }
         for (name, span, count) in names {

@@ -4,30 +4,32 @@
 use crate::Element::{self, Bf16, F16, F32, S4, S8, S16, S32, U4};
 use crate::{Arch, Target, Tile, aarch64, riscv, x86};
 
-/// The tiles that IREE considers for these LHS, RHS and result elements, tallest first.
-/// `None` is an element type that no kernel has. With no tiles, IREE leaves the matmul as it is.
-pub fn tiles(
+/// IREE's tile for these LHS, RHS and result elements, or `None` where it leaves the matmul untiled.
+///
+/// An element of `None` is a type that no kernel has. `rows` is the result's, if they are few.
+/// Tiles that are not `allowed` are passed over, and if none is left the answer is 1×1×1.
+pub fn tile(
     target: Target,
     elements: [Option<Element>; 3],
     has_ukernels: bool,
-) -> impl Iterator<Item = Tile> {
+    rows: Option<usize>,
+    allowed: impl Fn(Tile) -> bool,
+) -> Option<Tile> {
     let tallest = match (target.arch, elements) {
         (Arch::Riscv32, _) => has_ukernels.then_some(Tile::new(8, 8, 4)),
         (Arch::X86_64, [Some(lhs), Some(rhs), Some(out)]) => on_x86(target, [lhs, rhs, out]),
         (Arch::Aarch64, [Some(lhs), Some(rhs), Some(out)]) => on_aarch64(target, [lhs, rhs, out]),
         (Arch::Riscv64, [Some(lhs), Some(rhs), Some(out)]) => on_riscv64(target, [lhs, rhs, out]),
         _ => None,
-    };
-    core::iter::successors(tallest, |&tile| {
+    }?;
+    let tiles = core::iter::successors(Some(tallest), |&tile| {
         (tile.m0 > 1).then(|| Tile { m0: tile.m0.next_power_of_two() / 2, ..tile })
-    })
-}
-
-/// The one of `tiles`, tallest first, for a result of `rows` rows, or of any number if that is
-/// `None`. IREE pads the rows up to a power of two, and beyond that only if it has to.
-pub fn pick(tiles: impl Iterator<Item = Tile>, rows: Option<usize>) -> Option<Tile> {
+    });
+    // The tallest tile wins, unless it pads the rows beyond the next power of two.
     let padded = rows.and_then(usize::checked_next_power_of_two).unwrap_or(usize::MAX);
-    tiles.min_by_key(|tile| tile.m0.saturating_sub(padded))
+    let best =
+        tiles.filter(|&tile| allowed(tile)).min_by_key(|tile| tile.m0.saturating_sub(padded));
+    Some(best.unwrap_or(Tile::new(1, 1, 1)))
 }
 
 fn are_floats(elements: [Element; 3]) -> bool {
@@ -95,7 +97,8 @@ mod tests {
     ) -> Option<[usize; 3]> {
         let target =
             Target { arch, features: Features::parse(arch, features).unwrap(), vector_bits: 256 };
-        pick(tiles(target, elements.map(Some), true), rows).map(|tile| [tile.m0, tile.n0, tile.k0])
+        super::tile(target, elements.map(Some), true, rows, |_| true)
+            .map(|tile| [tile.m0, tile.n0, tile.k0])
     }
 
     #[test]

@@ -127,3 +127,6 @@ fn packing(element: Element, transposes: Transposes, flat: &Tensor, packed: &Ten
         transpose_outer: outer,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,76 @@
+//! Text that is huge, deep or damaged gets an error, and never a panic.
+
+use tilewright_compiler::{Module, opt};
+
+const LAYER: &str = include_str!("../filetests/passes/linear_layer.mlir");
+
+fn refusal(text: &str) -> String {
+    Module::parse("input.mlir", text).unwrap_err().message().to_owned()
+}
+
+#[test]
+fn every_kind_of_nesting_has_a_limit() {
+    for (start, opener) in [
+        ("", "module {"),
+        ("#a = ", "["),
+        ("#a = ", "{a = "),
+        ("!a = ", "tensor<f32, "),
+        ("!a = ", "tensor<"),
+        ("#a = affine_map<() -> (", "("),
+        ("#a = affine_map<() -> (", "-"),
+    ] {
+        let text = start.to_owned() + &opener.repeat(100_000);
+        assert_eq!(refusal(&text), "nested more than 64 levels deep", "{opener}");
+    }
+}
+
+#[test]
+fn aliases_cannot_get_around_the_limits() {
+    let chain = |uses: &str| {
+        let alias = |i: usize| format!("#a{} = {}\n", i + 1, uses.replace('@', &format!("#a{i}")));
+        "#a0 = 1\n".to_owned() + &(0..100).map(alias).collect::<String>()
+    };
+    assert_eq!(refusal(&chain("[@]")), "nested more than 64 levels deep");
+    assert!(refusal(&chain("[@, @]")).ends_with("stands for more than 4096 bytes of text"));
+}
+
+#[test]
+fn a_long_expression_or_shape_is_refused() {
+    let expression = format!("#a = affine_map<(i) -> (i{})>", " mod 3".repeat(10_000));
+    assert_eq!(refusal(&expression), "an affine expression has more than 128 terms");
+    assert_eq!(refusal(&format!("!a = tensor<{}f32>", "1x".repeat(17))), "more than 16 dimensions");
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_the_same() {
+    let windows = format!("\u{FEFF}{}", LAYER.replace('\n', "\r\n"));
+    assert_eq!(opt("a", &windows, &["--cse"]).unwrap(), opt("a", LAYER, &["--cse"]).unwrap());
+}
+
+#[test]
+fn an_error_in_a_later_part_has_its_line_in_the_whole_file() {
+    let error = opt("a.mlir", "module {}\n// -----\n  nonsense\n", &["--split-input-file"]);
+    assert!(error.unwrap_err().to_string().contains("a.mlir:3:3"));
+}
+
+#[test]
+fn a_damaged_file_is_refused_with_a_place_or_goes_through_every_pass() {
+    let flags = [
+        "--iree-global-opt-set-encoding",
+        "--iree-codegen-cpu-materialize-encoding",
+        "--canonicalize",
+        "--iree-codegen-cpu-lower-to-ukernels",
+    ];
+    let stages: Vec<_> = (0..=flags.len()).map(|n| opt("a", LAYER, &flags[..n]).unwrap()).collect();
+    let pieces = ["", "0", "1", "?", "é", "-", "[]", "index", "%0", "%arg0", "9223372036854775807"];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..2000 {
+        let mut text = stages[random.usize(..stages.len())].clone();
+        let start = random.usize(..text.len());
+        let end = text.len().min(start + random.usize(..3));
+        text.replace_range(start..end, pieces[random.usize(..pieces.len())]);
+        if let Err(error) = opt("a", &text, &flags) {
+            assert!(error.is_located(), "{error}\n{text}");
+        }
+    }
+}
