@@ -26,8 +26,25 @@ operation! {
 impl Mmt4dParams {
     #[inline(always)]
     unsafe fn run(&self) -> Result<(), Status> {
+        /// Gives a one-tile call of each type a copy of the code in which the type, M and N are
+        /// constants. That removes every branch on an element's width.
+        macro_rules! specialize {
+            ($($ty:literal)*) => {
+                match (self.flags & flags::TYPE_MASK, self.m, self.n) {
+                    $(($ty, 1, 1) => Self { m: 1, n: 1, ..*self }.run_as($ty),)*
+                    (ty, ..) => self.run_as(ty),
+                }
+            };
+        }
+        // SAFETY: every arm passes on the caller's arguments.
+        unsafe { specialize!(1 2 3 4 5 6 7 8 9 10) }
+    }
+
+    #[inline(always)]
+    unsafe fn run_as(&self, ty: u32) -> Result<(), Status> {
+        let bits = self.flags & !flags::TYPE_MASK | ty;
         // SAFETY: the caller vouches for `cpu_data`.
-        let kernel = unsafe { kernel([self.m0, self.n0, self.k0], self.flags, self.cpu_data) }?;
+        let kernel = unsafe { kernel([self.m0, self.n0, self.k0], bits, self.cpu_data) }?;
         let [m, n, k] = [self.m as usize, self.n as usize, self.k as usize];
         let op = Mmt4d { m, n, k, accumulate: self.flags & flags::MMT4D_ACCUMULATE != 0 };
         let lhs = panels(self.lhs_buffer.cast::<u8>(), self.lhs_offset, self.lhs_stride0);

@@ -79,7 +79,9 @@ fn trap(_: &core::panic::PanicInfo) -> ! {
     unsafe {
         cfg_select! {
             target_arch = "x86_64" => asm!("ud2", options(noreturn)),
-            any(target_arch = "riscv32", target_arch = "riscv64") => asm!("unimp", options(noreturn)),
+            any(target_arch = "riscv32", target_arch = "riscv64") => {
+                asm!("unimp", options(noreturn))
+            }
             any(target_arch = "aarch64", target_arch = "arm") => asm!("udf #0", options(noreturn)),
             _ => loop {},
         }
