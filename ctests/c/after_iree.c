@@ -14,6 +14,7 @@ typedef int iree_uk_index_t;
 
 #define I iree_uk_index_t
 #define CPU const unsigned long long *
+#define STRUCT(name) typedef struct name { I fields; } name
 
 #ifdef __cplusplus
 extern "C" {
@@ -33,15 +34,15 @@ void iree_uk_pack(const void *, I, I, I, void *, I, I, I, I, I, I, I, I, I, unsi
 void iree_uk_unpack(const void *, I, I, I, void *, I, I, I, I, I, I, I, I, I, unsigned, CPU);
 
 #define IREE_BUILTINS_UKERNEL_QUERY_TILE_SIZES_H_
-typedef struct iree_uk_query_tile_sizes_2d_params_t { I fields; } iree_uk_query_tile_sizes_2d_params_t;
-typedef struct iree_uk_query_tile_sizes_2d_out_params_t { I fields; } iree_uk_query_tile_sizes_2d_out_params_t;
+STRUCT(iree_uk_query_tile_sizes_2d_params_t);
+STRUCT(iree_uk_query_tile_sizes_2d_out_params_t);
 void iree_uk_query_tile_sizes_2d(const iree_uk_query_tile_sizes_2d_params_t *,
                                  iree_uk_query_tile_sizes_2d_out_params_t *);
 #endif
 
 #if HEADERS >= 2
-#define PARAMS(op)                                                              \
-  typedef struct iree_uk_##op##_params_t { I fields; } iree_uk_##op##_params_t; \
+#define PARAMS(op)                 \
+  STRUCT(iree_uk_##op##_params_t); \
   void iree_uk_##op##_p(const iree_uk_##op##_params_t *);
 
 #define IREE_BUILTINS_UKERNEL_MMT4D_INTERNAL_H_

@@ -10,19 +10,19 @@
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Ends the program unless the condition holds, printing the remaining arguments as printf does. */
-#define CHECK(condition, ...)                                        \
-  do {                                                               \
-    if (!(condition)) {                                              \
+#define CHECK(condition, ...)                                             \
+  do {                                                                    \
+    if (!(condition)) {                                                   \
       fprintf(stderr, "%s:%d: not %s: ", __FILE__, __LINE__, #condition); \
-      fprintf(stderr, __VA_ARGS__);                                  \
-      fputc('\n', stderr);                                           \
-      exit(1);                                                       \
-    }                                                                \
+      fprintf(stderr, __VA_ARGS__);                                       \
+      fputc('\n', stderr);                                                \
+      exit(1);                                                            \
+    }                                                                     \
   } while (0)
 
-#define CHECK_OK(call)                                               \
-  do {                                                               \
-    tw_status_t status_ = (call);                                    \
+#define CHECK_OK(call)                                                \
+  do {                                                                \
+    tw_status_t status_ = (call);                                     \
     CHECK(status_ == TW_STATUS_OK, "%s", tw_status_message(status_)); \
   } while (0)
 

@@ -71,7 +71,7 @@ static void measure_tile(tile_t tile, uint32_t flags, const uint64_t *cpu_data) 
 }
 
 int main(void) {
-  static const index_t pack_tiles[][2] = {{8, 1}, {8, 2}, {8, 4}, {8, 8}, {16, 16}, {3, 5}, {96, 96}};
+  static const index_t tiles[][2] = {{8, 1}, {8, 2}, {8, 4}, {8, 8}, {16, 16}, {3, 5}, {96, 96}};
   uint64_t cpus[2][TW_CPU_DATA_WORDS] = {{0}};
   CHECK_OK(tw_cpu_detect(cpus[1]));
   for (size_t cpu = 0; cpu < COUNT(cpus); cpu++) {
@@ -84,9 +84,9 @@ int main(void) {
     }
     for (uint32_t type = 1; type <= IREE_UK_FLAG_PACK_TYPE_BF16BF16; type++)
       for (uint32_t transposes = 0; transposes <= 0x300; transposes += 0x100)
-        for (size_t i = 0; i < COUNT(pack_tiles); i++)
+        for (size_t i = 0; i < COUNT(tiles); i++)
           for (index_t outer = 1; outer <= 17; outer += 16)
-            measure_packing(pack_tiles[i][0], pack_tiles[i][1], outer, type | transposes, cpus[cpu]);
+            measure_packing(tiles[i][0], tiles[i][1], outer, type | transposes, cpus[cpu]);
   }
   return 0;
 }

@@ -17,14 +17,14 @@ static int written(void) {
 }
 
 /* Calls `function` with the caller's `valid` arguments in `p`, after `change` has altered them. */
-#define EXPECT(expected, writes, function, change)                               \
-  do {                                                                           \
-    p = valid;                                                                   \
-    change;                                                                      \
-    memset(out, STALE, sizeof out);                                              \
-    tw_status_t status = function(&p);                                           \
-    CHECK(status == (expected), "%s: %s", #change, tw_status_message(status));   \
-    CHECK(written() == (writes), "%s", #change);                                 \
+#define EXPECT(expected, writes, function, change)                             \
+  do {                                                                         \
+    p = valid;                                                                 \
+    change;                                                                    \
+    memset(out, STALE, sizeof out);                                            \
+    tw_status_t status = function(&p);                                         \
+    CHECK(status == (expected), "%s: %s", #change, tw_status_message(status)); \
+    CHECK(written() == (writes), "%s", #change);                               \
   } while (0)
 
 #define WRITES(function, change) EXPECT(TW_STATUS_OK, 1, function, change)
@@ -134,9 +134,7 @@ static void query(void) {
 }
 
 int main(void) {
-  memset(cpu_data, 0xFF, sizeof cpu_data);
   CHECK_OK(tw_cpu_detect(cpu_data));
-  for (int i = 1; i < TW_CPU_DATA_WORDS; i++) CHECK(cpu_data[i] == 0, "word %d", i);
   CHECK(tw_cpu_detect(NULL) == TW_STATUS_NULL_POINTER, "no cpu_data");
 
   for (size_t i = 0; i < COUNT(FORMS); i++) mmt4d(&FORMS[i]), pack(&FORMS[i]), unpack(&FORMS[i]);

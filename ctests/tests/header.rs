@@ -46,12 +46,15 @@ fn every_function_has_the_signature_of_its_definition() {
 #[test]
 fn every_type_has_the_layout_of_its_definition() {
     macro_rules! compare {
-        ($c:ident, $rust:ident: $($field:ident $(= $c_field:ident)?),*) => {
+        ($c:ident, $rust:ident: $($field:ident $(= $in_c:ident)?),*) => {
             // This compiles only if the list has every field, and each has one type on both sides.
-            let _ = |c: types::$c| ffi::$rust { $($field: compare!(@read c $($c_field)? $field)),* };
+            let _ = |c: types::$c| ffi::$rust { $($field: compare!(@read c $($in_c)? $field)),* };
             assert_eq!(size_of::<types::$c>(), size_of::<ffi::$rust>());
             assert_eq!(align_of::<types::$c>(), align_of::<ffi::$rust>());
-            $(assert_eq!(compare!(@offset $c $($c_field)? $field), offset_of!(ffi::$rust, $field));)*
+            assert_eq!(
+                [$(compare!(@offset $c $($in_c)? $field)),*],
+                [$(offset_of!(ffi::$rust, $field)),*]
+            );
         };
         (@read $c:ident $field:ident $($rust_field:ident)?) => { $c.$field };
         (@offset $c:ident $field:ident $($rust_field:ident)?) => { offset_of!(types::$c, $field) };

@@ -19,6 +19,16 @@ fn pack_and_unpack_follow_transposes_strides_and_padding() {
 }
 
 #[test]
+fn a_flag_decides_how_often_a_narrow_result_is_rounded() {
+    passes("rounding.c", &[]);
+}
+
+#[test]
+fn kernels_follow_the_features_in_cpu_data() {
+    passes("features.c", &[]);
+}
+
+#[test]
 fn bad_arguments_get_a_status_and_write_nothing() {
     passes("statuses.c", &[]);
 }
