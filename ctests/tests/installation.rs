@@ -49,7 +49,14 @@ fn the_archive_is_under_two_mebibytes() {
 fn the_archive_links_into_a_shared_object_with_nothing_else() {
     let strict = "-Wl,--no-undefined,-z,text,--fatal-warnings";
     let options = ["-ffreestanding", "-fno-stack-protector", "-nostdlib", "-shared", strict];
-    Installation::create().build("freestanding.c", Language::C99, &options);
+    let installation = Installation::create();
+    installation.build("freestanding.c", Language::C99, &options);
+
+    // An export that called another would leave a symbol for the loader to look up.
+    let relocations = run(Command::new("objdump").arg("--reloc").arg(installation.archive()));
+    let targets = relocations.lines().filter_map(|line| line.split_whitespace().nth(2));
+    let exports = targets.filter(|name| name.starts_with("iree_uk_") || name.starts_with("tw_"));
+    assert_eq!(Vec::from_iter(exports), [""; 0]);
 }
 
 #[test]

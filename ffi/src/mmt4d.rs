@@ -72,8 +72,7 @@ pub unsafe extern "C" fn iree_uk_mmt4d_info(
     cpu_data: *const u64,
 ) -> u32 {
     // SAFETY: the caller vouches for `cpu_data`.
-    let row = unsafe { kernel([m0, n0, k0], flags, cpu_data) }.ok().and_then(|kernel| kernel.row());
-    row.map_or(0, |_| flags::MMT4D_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION)
+    info(unsafe { kernel([m0, n0, k0], flags, cpu_data) })
 }
 
 /// [`iree_uk_mmt4d_info`], with its arguments in a struct whose other fields may be uninitialized.
@@ -88,8 +87,13 @@ pub unsafe extern "C" fn iree_uk_mmt4d_info_p(params: *const Mmt4dParams) -> u32
     // SAFETY: the pointer is not null, so the caller vouches for the fields that are read.
     unsafe {
         let Mmt4dParams { m0, n0, k0, flags, cpu_data, .. } = *params;
-        iree_uk_mmt4d_info(m0, n0, k0, flags, cpu_data)
+        info(kernel([m0, n0, k0], flags, cpu_data))
     }
+}
+
+fn info(kernel: Result<Kernel, Status>) -> u32 {
+    let row = kernel.ok().and_then(|kernel| kernel.row());
+    row.map_or(0, |_| flags::MMT4D_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION)
 }
 
 /// Chooses the kernel. A tile that has no generated one runs whether or not the flags allow that,
