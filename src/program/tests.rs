@@ -241,7 +241,8 @@ fn padding_and_slices_move_the_right_elements() {
 #[test]
 fn a_wrong_argument_is_named_with_what_was_expected_and_found() {
     let module = parse(
-        "func.func @f(%a: tensor<2x?xi8>, %b: tensor<?x?xi8>, %c: tensor<2x3xi32>) -> tensor<2x3xi32> {
+        "func.func @f(%a: tensor<2x?xi8>, %b: tensor<?x?xi8>, %c: tensor<2x3xi32>)
+             -> tensor<2x3xi32> {
            %0 = linalg.matmul ins(%a, %b : tensor<2x?xi8>, tensor<?x?xi8>)
                               outs(%c : tensor<2x3xi32>) -> tensor<2x3xi32>
            return %0 : tensor<2x3xi32>
@@ -259,7 +260,8 @@ fn a_wrong_argument_is_named_with_what_was_expected_and_found() {
     // Both of these fill as many tiles as the right size would.
     assert_eq!(
         refusal(I8, &[3, 3]),
-        "argument 2 of @f: expected dimension 0 to be 4, like dimension 1 of argument 1, found 3x3xi8"
+        "argument 2 of @f: expected dimension 0 to be 4, like dimension 1 of argument 1, \
+         found 3x3xi8"
     );
     assert_eq!(
         refusal(I8, &[4, 2]),

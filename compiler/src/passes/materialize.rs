@@ -177,8 +177,8 @@ impl Materializer<'_> {
     }
 }
 
-/// What to pack in place of `flat`, and the sizes to make room for. Packing adds zeros by itself, so
-/// it can do without a `tensor.pad` that puts some at the end.
+/// What to pack in place of `flat`, and the sizes to make room for. Packing adds zeros by itself,
+/// so it can do without a `tensor.pad` that puts some at the end.
 fn without_padding(b: &mut Builder, flat: Value) -> Result<(Value, Vec<Mixed>)> {
     let pad = b.defined_by(flat, OpKind::Pad).map(|op| Pad::of(b, op)).transpose()?;
     let is_implied = |pad: &Pad| {

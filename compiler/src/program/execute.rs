@@ -103,7 +103,8 @@ impl Program {
             format!(", like dimension {dimension} of argument {}", argument + 1)
         });
         Err(Error::new(format!(
-            "argument {} of @{name}: expected dimension {dimension} to be {wanted}{reason}, found {:#}",
+            "argument {} of @{name}: expected dimension {dimension} to be {wanted}{reason}, \
+             found {:#}",
             argument + 1,
             arguments[argument].ty()
         )))

@@ -4,7 +4,7 @@
 use crate::Element::{self, Bf16, F16, F32, S4, S8, S16, S32, U4};
 use crate::{Arch, Target, Tile, aarch64, riscv, x86};
 
-/// IREE's tile for these LHS, RHS and result elements, or `None` where it leaves the matmul untiled.
+/// IREE's tile for these LHS, RHS and result elements, or `None` where it does not tile them.
 ///
 /// An element of `None` is a type that no kernel has. `rows` is the result's, if they are few.
 /// Tiles that are not `allowed` are passed over, and if none is left the answer is 1×1×1.
