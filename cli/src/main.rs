@@ -1,7 +1,10 @@
 //! The `tilewright` program: its commands, and how their errors reach the user.
 #![deny(unsafe_code)]
 
+mod bench;
 mod files;
+mod generate;
+mod kernels;
 mod opt;
 mod run;
 mod value;
@@ -22,12 +25,21 @@ enum Command {
     Run(run::Args),
     /// Apply passes to MLIR and print the result, as iree-opt does
     Opt(opt::Args),
+    /// List the catalog, and what this CPU picks from it
+    Kernels(kernels::Args),
+    /// Print one kernel's generated source
+    Gen(generate::Args),
+    /// Time the kernels of this CPU, as a share of its measured peak
+    Bench(bench::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::main(args),
         Command::Opt(args) => opt::main(args),
+        Command::Kernels(args) => kernels::main(args),
+        Command::Gen(args) => generate::main(args),
+        Command::Bench(args) => bench::main(args),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     let is_report = error.downcast_ref().is_some_and(compiler::Error::is_located);

@@ -46,6 +46,17 @@ impl Kernel {
             .chain(prepared)
     }
 
+    /// The catalog row that it belongs to, unless it is a pack or an unpack.
+    pub fn row(&self) -> Option<Row> {
+        match *self {
+            Self::Tile(row)
+            | Self::Span(row, _)
+            | Self::Prepared(row, ..)
+            | Self::Prepare(row, ..) => Some(row),
+            Self::Pack(_) | Self::Unpack(_) => None,
+        }
+    }
+
     /// The CPUs that run it.
     pub fn tier(&self) -> Tier {
         match self {
@@ -144,10 +155,10 @@ pub(crate) struct Prepared {
 
 pub(crate) fn preparation(recipe: Recipe) -> Prepared {
     macro_rules! with {
-        ($recipe:ty, $form:ty) => {
+        ($recipe:path, $form:ty) => {
             Prepared {
                 block: |asm, shape| {
-                    let recipe = <$recipe>::new(asm, shape);
+                    let recipe = $recipe(asm, shape);
                     mmt4d::kernel(
                         asm,
                         shape,
@@ -163,8 +174,24 @@ pub(crate) fn preparation(recipe: Recipe) -> Prepared {
         };
     }
     match recipe {
-        Recipe::Winograd => with!(x86::Winograd, x86::Words),
-        Recipe::ByteDot => with!(x86::PreparedByteDot, x86::Bytes),
+        Recipe::Winograd => with!(x86::Winograd::new, x86::Words),
+        Recipe::WordDot => with!(x86::WordDot::prepared, x86::Pairs),
+        Recipe::ByteDot => with!(x86::PreparedByteDot::new, x86::Bytes),
         _ => unreachable!("{recipe:?} has no prepared form"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_over_the_register_budget_is_refused() {
+        let row =
+            catalog::rows().find(|row| row.to_string() == "mmt4d_f32f32f32_8x8x1_avx2").unwrap();
+        let error = Kernel::Span(row, Block { rows: 4, panels: 4 }).source().unwrap_err();
+        let expected =
+            "mmt4d_f32f32f32_8x8x1_avx2_block4x4 needs more Vector registers than there are";
+        assert_eq!(error.to_string(), expected);
     }
 }

@@ -7,6 +7,7 @@
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
+mod cache;
 mod cpu;
 mod error;
 mod mmt4d;
@@ -19,7 +20,3 @@ pub use mmt4d::{Kernel, Mmt4d};
 pub use pack::Packing;
 pub use tilewright_spec::Rounding;
 pub use view::{Panels, Strided};
-
-/// Gives scratch memory and constants the alignment of a cache line.
-#[repr(align(64))]
-struct Aligned<T>(T);

@@ -4,13 +4,15 @@ use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 /// Each program that the tests run, and the Debian package that has it.
-const PROGRAMS: [(&str, &str); 6] = [
+const PROGRAMS: [(&str, &str); 8] = [
     ("cc", "gcc"),
     ("c++", "g++"),
     ("objcopy", "binutils"),
     ("cmake", "cmake"),
     ("make", "make"),
     ("pkg-config", "pkg-config"),
+    ("curl", "curl"),
+    ("pip3", "python3-pip"),
 ];
 
 /// Each Cargo subcommand that the lints run, and the rustup component that has it.

@@ -1,5 +1,6 @@
 //! The program, run as a user runs it.
 
+mod catalog;
 mod minilm;
 mod opt;
 mod run;

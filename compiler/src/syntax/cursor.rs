@@ -49,7 +49,7 @@ impl<'a> Cursor<'a> {
             if !rest.starts_with("//") {
                 break;
             }
-            rest = rest.trim_start_matches(|c| c != '\n');
+            rest = rest.trim_start_matches(|c| !matches!(c, '\n' | '\r'));
         }
         self.position = self.text.len() - rest.len();
         token

@@ -83,7 +83,7 @@ pub struct Asm {
     /// The lines of each loop.
     loops: Vec<Range<usize>>,
     labels: usize,
-    constants: Vec<Vec<u32>>,
+    constants: Vec<u32>,
     scratch_bytes: usize,
 }
 
@@ -123,12 +123,16 @@ impl Asm {
         Reg::new(id, "")
     }
 
-    /// The address of constant words.
+    /// The address of constant words, aligned for the vector that they fill.
     pub fn constant(&mut self, words: Vec<u32>) -> Address {
-        let known = self.constants.iter().position(|known| *known == words);
-        let before = self.constants[..known.unwrap_or(self.constants.len())].concat().len();
-        self.constants.extend(known.is_none().then_some(words));
-        Address::from(self.input("constants", "&raw const CONSTANTS")) + 4 * before
+        let known = self.constants.chunks(words.len()).position(|known| known == words);
+        let index = known.unwrap_or_else(|| {
+            let index = self.constants.len().div_ceil(words.len());
+            self.constants.resize(index * words.len(), 0);
+            self.constants.extend(&words);
+            index
+        });
+        Address::from(self.input("constants", "&raw const CONSTANTS")) + 4 * index * words.len()
     }
 
     /// The address of new memory on the stack, aligned to a cache line.

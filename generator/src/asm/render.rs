@@ -11,6 +11,7 @@ impl Asm {
         let mut source =
             format!("/// {doc}\n#[inline(never)]\npub unsafe fn {name}(call: &Call) {{\n");
         source += &self.declarations();
+        source += "    // SAFETY: the caller vouches for the CPU and for the operands.\n";
         source += "    unsafe {\n        asm!(\n";
         let text = self.lines.iter().map(|line| match line {
             Line::Instruction(text) => format!("\"    {}\",", self.substitute(text, &numbers)),
@@ -26,9 +27,9 @@ impl Asm {
     fn declarations(&self) -> String {
         let mut source = String::new();
         if !self.constants.is_empty() {
-            let len = self.constants.concat().len();
+            let len = self.constants.len();
             source += &format!("    static CONSTANTS: Aligned<[u32; {len}]> = Aligned([\n");
-            for words in self.constants.iter().flat_map(|words| words.chunks(8)) {
+            for words in self.constants.chunks(8) {
                 let words: Vec<_> = words.iter().map(|word| format!("{word:#010x},")).collect();
                 source += &format!("        {}\n", words.join(" "));
             }

@@ -4,9 +4,14 @@ use super::{Cursor, walk};
 use crate::asm::{Address, Asm, Reg, Stride};
 use crate::recipe::{Preparation, Recipe, Results, Shape, Sums};
 
-fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
+/// A loop of about this many instructions hides its own upkeep.
+const LOOP_LENGTH: usize = 130;
+/// The most steps in a loop, which bounds those that are left to the slower one after it.
+const MOST_UNROLLED: usize = 8;
+/// The fewest steps between staging and use. With fewer, loads wait for the stores.
+const LEAST_STAGED: usize = 4;
+/// How far ahead the RHS is prefetched from L2, in bytes over all the panels of a block.
+const PREFETCH_DISTANCE: usize = 2048;
 const CACHE_LINE: usize = 64;
 
 /// Where a kernel finds its operands.
@@ -65,17 +70,18 @@ pub fn kernel<R: Recipe>(
     asm.if_else(
         accumulate,
         |asm| {
-            schedule.each_result(asm, |asm, sums, at| results.load(asm, shape, sums, at));
+            schedule.each_result(asm, "out", |asm, sums, at| results.load(asm, shape, sums, at));
             schedule.each_group(|sums| recipe.tangle(asm, sums));
         },
         |asm| sums.iter().flatten().flatten().for_each(|&sum| results.zero(asm, sum)),
     );
+    schedule.prefetch_next_result(asm);
     schedule.sum_over_k(asm, &mut streams);
     asm.comment("Store the result.");
     schedule.each_group(|sums| recipe.untangle(asm, sums));
     let rhs: Vec<_> = streams.rhs.iter().map(|panel| panel.at).collect();
     recipe.correct(asm, &sums, streams.lhs.at, &rhs);
-    schedule.each_result(asm, |asm, sums, at| results.store(asm, shape, sums, at));
+    schedule.each_result(asm, "out", |asm, sums, at| results.store(asm, shape, sums, at));
 }
 
 /// The pointers that move along K.
@@ -171,7 +177,11 @@ impl<R: Recipe> Schedule<'_, R> {
     fn unroll(&self, asm: &Asm, streams: &Streams) -> usize {
         let mut trial = asm.clone();
         self.step(&mut trial, &mut streams.clone(), Some(streams.lhs.at));
-        knob("TW_LOOP", 56).div_ceil(trial.len() - asm.len()).next_power_of_two().min(8)
+        let least = self.recipe.staged_row_bytes().map_or(1, |_| LEAST_STAGED);
+        LOOP_LENGTH
+            .div_ceil(trial.len() - asm.len())
+            .next_power_of_two()
+            .clamp(least, MOST_UNROLLED)
     }
 
     /// One step. Whichever operand has fewer parts is held in registers while the other passes.
@@ -181,10 +191,10 @@ impl<R: Recipe> Schedule<'_, R> {
             staged.zip(recipe.staged_row_bytes()).unwrap_or((streams.lhs.at, self.layout.lhs_row));
         let rows: Vec<_> = (0..self.shape.block.rows).map(|row| first + row * row_bytes).collect();
         let groups = rows.chunks(recipe.group()).zip(self.sums.chunks(recipe.group()));
-        let panels = streams.rhs.iter().map(|panel| panel.at).enumerate();
+        let panels = streams.rhs.iter().map(|panel| panel.at);
 
         if groups.len() >= panels.len() && !recipe.rhs_is_large() {
-            let held: Vec<_> = panels.map(|(_, at)| recipe.load_rhs(asm, at)).collect();
+            let held: Vec<_> = panels.map(|at| recipe.load_rhs(asm, at)).collect();
             for (rows, sums) in groups {
                 let lhs = recipe.load_lhs(asm, rows);
                 for (panel, rhs) in held.iter().enumerate() {
@@ -194,7 +204,7 @@ impl<R: Recipe> Schedule<'_, R> {
         } else {
             let held: Vec<_> =
                 groups.map(|(rows, sums)| (recipe.load_lhs(asm, rows), sums)).collect();
-            for (panel, at) in panels {
+            for (panel, at) in panels.enumerate() {
                 let rhs = recipe.load_rhs(asm, at);
                 for (lhs, sums) in &held {
                     recipe.multiply_add(asm, &of_panel(sums, panel), lhs, &rhs);
@@ -208,26 +218,34 @@ impl<R: Recipe> Schedule<'_, R> {
     /// Prefetches each RHS panel, once for each cache line that this step begins.
     fn prefetch_rhs(&self, asm: &mut Asm, streams: &Streams) {
         let Stride::Fixed(step) = self.layout.rhs_step else { return };
-        let distance = if self.layout.depth > 1 {
-            knob("TW_PF3", 0)
-        } else if self.shape.block.panels > 1 {
-            knob("TW_PF2", 512)
-        } else {
-            knob("TW_PF1", 2048)
-        };
-        for panel in streams.rhs.iter().filter(|_| distance > 0) {
+        // The hardware keeps up with steps that are longer than two lines.
+        for panel in streams.rhs.iter().filter(|_| step <= 2 * CACHE_LINE) {
             for byte in (0..step).filter(|byte| (panel.at.offset + byte) % CACHE_LINE == 0) {
-                asm.machine.prefetch(asm, panel.at + byte + distance);
+                asm.machine.prefetch(
+                    asm,
+                    panel.at + byte + PREFETCH_DISTANCE / streams.rhs.len().next_power_of_two(),
+                );
             }
         }
     }
 
-    /// Prefetches a line of what the caller will need after this block.
+    /// Prefetches a little of what the caller will need after this block.
     fn prefetch_upcoming(&self, asm: &mut Asm) {
-        if self.shape.block.panels > 1 && self.layout.depth == 1 {
+        if self.shape.block.panels > 1 {
             let upcoming = asm.input("upcoming", "call.upcoming");
             asm.machine.prefetch(asm, upcoming.into());
-            asm.add(upcoming, Stride::Fixed(knob("TW_UP", 32)));
+            asm.add(upcoming, Stride::Fixed(CACHE_LINE / 2));
+        }
+    }
+
+    /// Prefetches the result of a later block, which would otherwise wait for it before starting.
+    fn prefetch_next_result(&self, asm: &mut Asm) {
+        if self.shape.block.panels > 1 {
+            self.each_result(asm, "next_out", |asm, _, at| {
+                if at.offset % CACHE_LINE == 0 {
+                    asm.machine.prefetch(asm, at);
+                }
+            });
         }
     }
 
@@ -238,9 +256,9 @@ impl<R: Recipe> Schedule<'_, R> {
         }
     }
 
-    /// Visits the sums of each row in each panel, with their address in the result.
-    fn each_result(&self, asm: &mut Asm, visit: impl Fn(&mut Asm, &[Reg], Address)) {
-        let out = asm.input("out", "call.out").into();
+    /// Visits the sums of each row in each panel, with their address in the block at `field`.
+    fn each_result(&self, asm: &mut Asm, field: &str, visit: impl Fn(&mut Asm, &[Reg], Address)) {
+        let out = asm.input(field, &format!("call.{field}")).into();
         walk(asm, out, self.layout.out_row, self.shape.block.rows, |asm, row, at| {
             walk(asm, at, self.layout.out_panel, self.shape.block.panels, |asm, panel, at| {
                 visit(asm, &self.sums[row][panel], at);

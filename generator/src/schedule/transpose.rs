@@ -6,8 +6,8 @@ use crate::recipe::Shuffles;
 use tilewright_spec::catalog::Transposer;
 
 /// Writes the kernel that interleaves rows.
-pub fn pack(asm: &mut Asm, isa: &dyn Shuffles, Transposer { rows, unit, .. }: Transposer) {
-    along_rows(asm, isa, rows, |asm, flat, stride, packed| {
+pub fn pack(asm: &mut Asm, isa: &dyn Shuffles, pair @ Transposer { rows, unit, .. }: Transposer) {
+    along_rows(asm, isa, pair, |asm, flat, stride, packed| {
         let mut loaded = Vec::new();
         walk(asm, flat, stride, rows, |asm, _, at| loaded.push(isa.load_row(asm, at)));
         isa.store_interleaved(asm, loaded, unit, packed);
@@ -15,8 +15,8 @@ pub fn pack(asm: &mut Asm, isa: &dyn Shuffles, Transposer { rows, unit, .. }: Tr
 }
 
 /// Writes the kernel that undoes `pack`.
-pub fn unpack(asm: &mut Asm, isa: &dyn Shuffles, Transposer { rows, unit, .. }: Transposer) {
-    along_rows(asm, isa, rows, |asm, flat, stride, packed| {
+pub fn unpack(asm: &mut Asm, isa: &dyn Shuffles, pair @ Transposer { rows, unit, .. }: Transposer) {
+    along_rows(asm, isa, pair, |asm, flat, stride, packed| {
         let loaded = isa.load_interleaved(asm, rows, unit, packed);
         walk(asm, flat, stride, rows, |asm, row, at| isa.store_row(asm, loaded[row], at));
     });
@@ -25,16 +25,24 @@ pub fn unpack(asm: &mut Asm, isa: &dyn Shuffles, Transposer { rows, unit, .. }: 
 fn along_rows(
     asm: &mut Asm,
     isa: &dyn Shuffles,
-    rows: usize,
-    step: impl Fn(&mut Asm, Address, Stride, Address),
+    pair: Transposer,
+    step: impl Fn(&mut Asm, Address, Stride, &[Address]),
 ) {
     let [flat, stride, packed, steps] =
         ["flat", "stride", "packed", "steps"].map(|name| asm.input(name, &format!("call.{name}")));
-    let vectors = [1, rows].map(|count| isa.vector_bytes(asm, count));
+    let vector = isa.vector_bytes(asm, 1);
+    let (stretches, apart) = match vector {
+        Stride::Fixed(bytes) if Transposer::scatters(pair.unit) => {
+            (bytes / pair.unit, Stride::Held(asm.input("apart", "call.apart")))
+        }
+        _ => (1, isa.vector_bytes(asm, pair.rows)),
+    };
     asm.repeat(steps, 1, |asm| {
-        step(asm, flat.into(), Stride::Held(stride), packed.into());
-        asm.add(flat, vectors[0]);
-        asm.add(packed, vectors[1]);
+        let mut stream = Vec::new();
+        walk(asm, packed.into(), apart, stretches, |_, _, at| stream.push(at));
+        step(asm, flat.into(), Stride::Held(stride), &stream);
+        asm.add(flat, vector);
+        (0..stretches).for_each(|_| asm.add(packed, apart));
     });
 }
 

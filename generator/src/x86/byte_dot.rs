@@ -169,37 +169,59 @@ impl Recipe for ByteDot {
     }
 }
 
-/// The recipe for prepared operands, which widens its sums only once in several steps.
-pub struct PreparedByteDot(Dot);
+/// The recipe for prepared operands, which widens its sums only once in four steps. Meanwhile the
+/// registers hold 16-bit sums, and the 32-bit ones wait in scratch.
+pub struct PreparedByteDot {
+    dot: Dot,
+    rows: usize,
+    waiting: Address,
+}
 
 impl PreparedByteDot {
     pub fn new(asm: &mut Asm, shape: &Shape) -> Self {
-        Self(Dot::new(asm, *X86::of(shape.tier)))
+        let (x86, rows) = (*X86::of(shape.tier), shape.block.rows);
+        Self { dot: Dot::new(asm, x86), rows, waiting: asm.scratch(rows * x86.bytes) }
     }
 }
 
 impl Recipe for PreparedByteDot {
-    type Lhs = Address;
-    type Rhs = Vec<Reg>;
+    type Lhs = Vec<Address>;
+    type Rhs = Address;
 
-    fn load_lhs(&self, _: &mut Asm, rows: &[Address]) -> Address {
-        rows[0]
+    fn group(&self) -> usize {
+        self.rows
     }
 
-    fn load_rhs(&self, asm: &mut Asm, at: Address) -> Vec<Reg> {
-        let x86 = self.0.x86;
-        (0..2 * Bytes::DEPTH).map(|index| x86.load(asm, at + index * x86.bytes)).collect()
+    fn load_lhs(&self, _: &mut Asm, rows: &[Address]) -> Vec<Address> {
+        rows.to_vec()
     }
 
-    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], &row: &Address, rhs: &Vec<Reg>) {
-        let lhs = |index: usize| {
-            Broadcast::InMemory(row + index / 2 * 2 * self.0.x86.bytes + index % 2 * 4)
-        };
-        self.0.add(asm, sums[0], rhs.iter().copied().zip((0..).map(lhs)));
+    fn load_rhs(&self, _: &mut Asm, at: Address) -> Address {
+        at
+    }
+
+    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], rows: &Vec<Address>, &rhs: &Address) {
+        let x86 = self.dot.x86;
+        let waiting = |row| self.waiting + row * x86.bytes;
+        sums.iter().enumerate().for_each(|(row, &sum)| x86.store(asm, sum, waiting(row)));
+        for half in 0..2 * Bytes::DEPTH {
+            let columns = x86.load(asm, rhs + half * x86.bytes);
+            for (&sum, &row) in sums.iter().zip(rows) {
+                let lhs = x86.broadcast(asm, row + half / 2 * self.rows * ROW_BYTES + half % 2 * 4);
+                x86.set(asm, if half == 0 { sum } else { lhs }, "pmaddubsw", columns, lhs);
+                if half > 0 {
+                    x86.update(asm, "paddw", sum, lhs);
+                }
+            }
+        }
+        for (row, &sum) in sums.iter().enumerate() {
+            x86.update(asm, "pmaddwd", sum, self.dot.ones);
+            x86.update(asm, "paddd", sum, memory(waiting(row)));
+        }
     }
 
     fn correct(&self, asm: &mut Asm, sums: &Sums, lhs: Address, _: &[Address]) {
-        unbias(self.0.x86, asm, sums, lhs);
+        unbias(self.dot.x86, asm, sums, lhs);
     }
 }
 
@@ -212,7 +234,7 @@ enum Side {
 }
 
 impl Preparation for Bytes {
-    const DEPTH: usize = 2;
+    const DEPTH: usize = 4;
     const ROW_BYTES: usize = ROW_BYTES;
 
     fn begin(asm: &mut Asm, shape: &Shape, operand: Operand) -> Self {

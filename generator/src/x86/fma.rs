@@ -1,19 +1,31 @@
 //! Floats: each row's element is broadcast, and multiplied into a vector of columns.
 
 use super::X86;
-use super::vector::Broadcast;
-use crate::asm::{Address, Asm, Reg};
+use super::machine::memory;
+use super::vector::{Broadcast, ZERO};
+use crate::asm::{Address, Asm, Bank, Machine, Reg};
 use crate::recipe::{Recipe, Shape};
-use tilewright_spec::Element;
+use tilewright_spec::catalog::Block;
+use tilewright_spec::{Element, Isa};
 
 pub struct Fma {
     x86: X86,
     shape: Shape,
+    /// The operand that makes `pshufb` widen eight bf16, which otherwise takes two instructions.
+    bf16_pattern: Option<String>,
 }
 
 impl Fma {
-    pub fn new(_: &mut Asm, shape: &Shape) -> Self {
-        Self { x86: *X86::of(shape.tier), shape: *shape }
+    pub fn new(asm: &mut Asm, shape: &Shape) -> Self {
+        let (x86, Block { rows, panels }) = (*X86::of(shape.tier), shape.block);
+        let bf16_pattern =
+            (shape.ty.rhs() == Element::Bf16 && shape.tier.isa == Isa::Avx).then(|| {
+                let at = x86
+                    .pattern(asm, |byte| if byte % 4 < 2 { ZERO } else { byte / 4 * 2 + byte % 2 });
+                let room = (rows + 1) * panels + 1 < x86.registers(Bank::Vector);
+                if room { x86.load(asm, at).to_string() } else { memory(at) }
+            });
+        Self { x86, shape: *shape, bf16_pattern }
     }
 }
 
@@ -26,20 +38,24 @@ impl Recipe for Fma {
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Reg {
-        match self.shape.ty.rhs() {
-            Element::F32 => self.x86.load(asm, at),
-            half => self.x86.load_widened(asm, half, at, self.x86.bytes / 2),
+        let x86 = self.x86;
+        match (self.shape.ty.rhs(), &self.bf16_pattern) {
+            (Element::F32, _) => x86.load(asm, at),
+            (half, None) => x86.load_widened(asm, half, at, x86.bytes / 2),
+            (_, Some(pattern)) => {
+                let twice = x86.unary(asm, "broadcasti128", memory(at));
+                x86.update(asm, "pshufb", twice, pattern)
+            }
         }
     }
 
-    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Broadcast, rhs: &Reg) {
-        let (x86, sum) = (self.x86, sums[0]);
-        let lhs = x86.in_register(asm, *lhs);
-        if x86.avx {
-            emit!(asm, "vfmadd231ps {sum}, {rhs}, {lhs}");
+    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Broadcast, columns: &Reg) {
+        let (sum, lhs) = (sums[0], self.x86.in_register(asm, *lhs));
+        if self.x86.avx {
+            emit!(asm, "vfmadd231ps {sum}, {columns}, {lhs}");
         } else {
-            let product = x86.binary(asm, "mulps", lhs, rhs);
-            x86.update(asm, "addps", sum, product);
+            let products = self.x86.binary(asm, "mulps", lhs, columns);
+            self.x86.update(asm, "addps", sum, products);
         }
     }
 
@@ -48,6 +64,12 @@ impl Recipe for Fma {
     }
 
     fn stage(&self, asm: &mut Asm, from: Address, to: Address) {
-        self.x86.widen(asm, self.shape.ty.lhs(), from, to, 2 * self.shape.block.rows);
+        let rows = self.shape.block.rows;
+        if rows == self.x86.lanes() {
+            let widened = self.load_rhs(asm, from);
+            self.x86.store(asm, widened, to);
+        } else {
+            self.x86.widen(asm, self.shape.ty.lhs(), from, to, 2 * rows);
+        }
     }
 }

@@ -14,7 +14,7 @@ pub use byte_dot::{ByteDot, Bytes, PreparedByteDot};
 pub use fma::Fma;
 pub use paired_fma::PairedFma;
 pub use winograd::{Winograd, Words};
-pub use word_dot::WordDot;
+pub use word_dot::{Pairs, WordDot};
 
 use tilewright_spec::{Isa, Tier};
 

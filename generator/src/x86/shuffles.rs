@@ -24,33 +24,51 @@ impl Shuffles for X86 {
         self.store(asm, row, at);
     }
 
-    fn store_interleaved(&self, asm: &mut Asm, rows: Vec<Reg>, unit: usize, at: Address) {
+    /// Stores are what limits a transposition, so lanes are gathered into whole registers first.
+    fn store_interleaved(&self, asm: &mut Asm, rows: Vec<Reg>, unit: usize, at: &[Address]) {
         let count = rows.len();
-        let stream = perfect_shuffle(rows, count.ilog2(), |a, b| self.zip(asm, unit, a, b));
-        for lane in 0..self.bytes / LANE {
-            for (index, &reg) in stream.iter().enumerate() {
-                let at = at + (lane * count + index) * LANE;
-                match lane {
-                    0 => self.store_bytes(asm, reg, at, LANE),
-                    _ => emit!(asm, "vextracti128 {}, {reg}, {lane}", memory(at)),
-                }
+        let rounds = if unit < LANE { count.ilog2() } else { 0 };
+        let stream = perfect_shuffle(rows, rounds, |a, b| self.zip(asm, unit, a, b));
+        if unit.max(LANE) == self.bytes {
+            return (0..count)
+                .for_each(|index| self.store(asm, stream[index], at[0] + index * self.bytes));
+        }
+        for (pair, &[a, b]) in stream.as_chunks().0.iter().enumerate() {
+            for (lane, of_both) in ["0x20", "0x31"].into_iter().enumerate() {
+                let lanes = self.binary(asm, "perm2i128", a, format!("{b}, {of_both}"));
+                self.store(asm, lanes, stretch(at, lane, count) + pair * self.bytes);
             }
         }
     }
 
     /// There is no unzip, but enough further rounds of the shuffle come full circle.
-    fn load_interleaved(&self, asm: &mut Asm, rows: usize, unit: usize, at: Address) -> Vec<Reg> {
+    fn load_interleaved(
+        &self,
+        asm: &mut Asm,
+        rows: usize,
+        unit: usize,
+        at: &[Address],
+    ) -> Vec<Reg> {
+        let piece = unit.max(LANE);
         let load = |index| {
-            let reg = self.load_bytes(asm, at + index * LANE, LANE);
-            for lane in 1..self.bytes / LANE {
-                let at = memory(at + (lane * rows + index) * LANE);
-                emit!(asm, "vinserti128 {reg}, {reg}, {at}, {lane}");
+            let reg = self.load_bytes(asm, at[0] + index * piece, piece);
+            if piece < self.bytes {
+                emit!(
+                    asm,
+                    "vinserti128 {reg}, {reg}, {}, 1",
+                    memory(stretch(at, 1, rows) + index * LANE)
+                );
             }
             reg
         };
         let stream = (0..rows).map(load).collect();
-        perfect_shuffle(stream, (LANE / unit).ilog2(), |a, b| self.zip(asm, unit, a, b))
+        perfect_shuffle(stream, (piece / unit).ilog2(), |a, b| self.zip(asm, unit, a, b))
     }
+}
+
+/// Where a lane's stretch of the stream starts.
+fn stretch(at: &[Address], lane: usize, rows: usize) -> Address {
+    at.get(lane).copied().unwrap_or(at[0] + lane * rows * LANE)
 }
 
 impl X86 {

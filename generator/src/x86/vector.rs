@@ -133,11 +133,10 @@ impl X86 {
         self.broadcast(asm, at)
     }
 
-    /// A register whose every byte is given by its index, for `pshufb`.
-    pub(super) fn pattern(self, asm: &mut Asm, byte: impl Fn(u8) -> u8) -> Reg {
+    /// A constant vector whose every byte is given by its index, for `pshufb`.
+    pub(super) fn pattern(self, asm: &mut Asm, byte: impl Fn(u8) -> u8) -> Address {
         let word = |lane: usize| u32::from_le_bytes([0, 1, 2, 3].map(|i| byte(4 * lane as u8 + i)));
-        let at = asm.constant((0..self.lanes()).map(word).collect());
-        self.load(asm, at)
+        asm.constant((0..self.lanes()).map(word).collect())
     }
 
     /// Loads `bytes` of elements and doubles their width: s8 to s16, or f16 or bf16 to f32.
@@ -187,7 +186,7 @@ impl X86 {
     pub(super) fn reorder(
         self,
         asm: &mut Asm,
-        pattern: Reg,
+        pattern: Address,
         from: Address,
         to: Address,
         bytes: usize,
@@ -195,7 +194,7 @@ impl X86 {
         for (offset, bytes) in pieces(bytes, self.bytes) {
             let narrow = self.fitted(bytes);
             let reg = narrow.load_bytes(asm, from + offset, bytes);
-            narrow.update(asm, "pshufb", reg, pattern.view(narrow.prefix()));
+            narrow.update(asm, "pshufb", reg, memory(pattern));
             narrow.store_bytes(asm, reg, to + offset, bytes);
         }
     }

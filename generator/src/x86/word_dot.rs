@@ -5,49 +5,54 @@
 use super::X86;
 use super::vector::Broadcast;
 use crate::asm::{Address, Asm, Reg};
-use crate::recipe::{Recipe, Shape};
-use tilewright_spec::Element;
+use crate::recipe::{Preparation, Recipe, Shape};
+use tilewright_spec::{Element, MatmulType, Operand};
 
 pub struct WordDot {
     x86: X86,
     shape: Shape,
-    nibbles: Option<Nibbles>,
-}
-
-/// A lane holds a column's eight nibbles, and masking gives nibbles j and j + 4 as a pair of
-/// words. The LHS is staged in that order.
-struct Nibbles {
-    mask: Reg,
-    lhs_order: Reg,
+    /// The low four bits of every word, if the RHS is nibbles.
+    nibble_mask: Option<Reg>,
 }
 
 impl WordDot {
     pub fn new(asm: &mut Asm, shape: &Shape) -> Self {
         let x86 = *X86::of(shape.tier);
-        let nibbles = (shape.ty.rhs() == Element::U4).then(|| Nibbles {
-            mask: x86.splat(asm, 0x000F_000F),
-            lhs_order: x86.pattern(asm, |byte| byte % 16 / 4 * 2 + byte % 4 / 2 * 8 + byte % 2),
-        });
-        Self { x86, shape: *shape, nibbles }
+        let nibble_mask = (shape.ty.rhs() == Element::U4).then(|| x86.splat(asm, 0x000F_000F));
+        Self { x86, shape: *shape, nibble_mask }
+    }
+
+    /// The recipe for operands that `Pairs` has prepared.
+    pub fn prepared(asm: &mut Asm, shape: &Shape) -> Self {
+        Self::new(asm, &Shape { ty: MatmulType::S16S16S32, ..*shape })
     }
 
     /// One vector of columns, as a register for each pair of products.
     fn load_columns(&self, asm: &mut Asm, at: Address) -> Vec<Reg> {
         let x86 = self.x86;
-        match (&self.nibbles, self.shape.ty.rhs()) {
-            (Some(Nibbles { mask, .. }), _) => {
-                let all = x86.load(asm, at);
-                let mut pairs = vec![x86.binary(asm, "andps", all, mask)];
-                for shift in [4, 8] {
-                    let shifted = x86.binary(asm, "psrlw", all, shift);
-                    pairs.push(x86.update(asm, "andps", shifted, mask));
-                }
-                pairs.push(x86.update(asm, "psrlw", all, 12));
-                pairs
-            }
+        match (self.nibble_mask, self.shape.ty.rhs()) {
+            (Some(mask), _) => self.load_nibbles(asm, at, mask),
             (None, Element::S8) => vec![x86.load_widened(asm, Element::S8, at, x86.bytes / 2)],
-            (None, _) => vec![x86.load(asm, at)],
+            (None, _) => (0..self.shape.tile.k0 / 2)
+                .map(|pair| x86.load(asm, at + pair * x86.bytes))
+                .collect(),
         }
+    }
+
+    /// A lane holds a column's eight nibbles. Once its words start at nibbles j and j + 1, their
+    /// low bytes give one pair of products and their high bytes the next.
+    fn load_nibbles(&self, asm: &mut Asm, at: Address, mask: Reg) -> Vec<Reg> {
+        let x86 = self.x86;
+        let all = x86.load(asm, at);
+        let from_1 = x86.binary(asm, "pslld", all, 12);
+        let from_4 = x86.binary(asm, "psrld", all, 16);
+        let from_5 = x86.binary(asm, "psrld", all, 4);
+        let pairs = |(low, high): (Reg, Reg)| {
+            let words = x86.update(asm, "pblendw", low, format!("{high}, 0xAA"));
+            [words, x86.binary(asm, "psrlw", words, 8)]
+                .map(|pair| x86.update(asm, "andps", pair, mask))
+        };
+        [(all, from_1), (from_4, from_5)].into_iter().flat_map(pairs).collect()
     }
 }
 
@@ -81,19 +86,36 @@ impl Recipe for WordDot {
     }
 
     fn rhs_is_large(&self) -> bool {
-        self.nibbles.is_some()
+        self.nibble_mask.is_some()
     }
 
     fn staged_row_bytes(&self) -> Option<usize> {
-        (self.nibbles.is_some() || self.shape.ty.lhs() == Element::S8)
-            .then_some(2 * self.shape.tile.k0)
+        (self.shape.ty.lhs() == Element::S8).then_some(2 * self.shape.tile.k0)
     }
 
     fn stage(&self, asm: &mut Asm, from: Address, to: Address) {
-        let bytes = self.shape.block.rows * self.shape.lhs_row_bytes();
-        match &self.nibbles {
-            Some(nibbles) => self.x86.reorder(asm, nibbles.lhs_order, from, to, bytes),
-            None => self.x86.widen(asm, Element::S8, from, to, bytes),
+        self.x86.widen(asm, Element::S8, from, to, self.shape.block.rows * self.shape.tile.k0);
+    }
+}
+
+/// Spreads an RHS of nibbles into a vector for each pair of products. The LHS is only copied.
+pub struct Pairs(WordDot);
+
+impl Preparation for Pairs {
+    const DEPTH: usize = 1;
+    const ROW_BYTES: usize = 16;
+
+    fn begin(asm: &mut Asm, shape: &Shape, operand: Operand) -> Self {
+        let start = if operand == Operand::Rhs { WordDot::new } else { WordDot::prepared };
+        Self(start(asm, shape))
+    }
+
+    fn rewrite(&self, asm: &mut Asm, from: Address, to: Address) {
+        let x86 = self.0.x86;
+        for (pair, words) in self.0.load_columns(asm, from).into_iter().enumerate() {
+            x86.store(asm, words, to + pair * x86.bytes);
         }
     }
+
+    fn end(&self, _: &mut Asm, _: Address) {}
 }

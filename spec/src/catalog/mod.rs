@@ -26,12 +26,17 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::AVX2, S8S8S32, WordDot).tile(8, 8, 2).block(4, 2).prepared(Winograd, 4, 2),
     family(Tier::AVX2, S16S16S32, WordDot).tile(8, 8, 2).block(4, 2),
     family(Tier::AVX2, S16S8S32, WordDot).tile(8, 8, 2).block(4, 2),
-    family(Tier::AVX2, S16U4S32, WordDot).tile(8, 8, 8),
+    family(Tier::AVX2, S16U4S32, WordDot).tile(8, 8, 8).prepared(WordDot, 8, 1),
     family(Tier::AVX2, S8S4S32, ByteDot).tile(8, 8, 8).prepared(ByteDot, 8, 1),
 ];
 
-/// The numbers of rows that each tier's pack and unpack kernels interleave, least preferred first.
-const INTERLEAVED_ROWS: &[(Tier, &[usize])] = &[(Tier::SSE2, &[2, 4, 8]), (Tier::AVX2, &[2, 4, 8])];
+/// The rows and units of each tier's pack and unpack kernels. Later ones are preferred.
+#[rustfmt::skip]
+const TRANSPOSERS: &[(Tier, &[usize], &[usize])] = &[
+    (Tier::SSE2, &[2, 4, 8], &[1, 2, 4, 8]),
+    (Tier::AVX2, &[2, 4, 8], &[1, 2, 4, 8]),
+    (Tier::AVX2, &[8], &[16, 32]),
+];
 
 /// Every tile of every family, for all architectures.
 pub fn rows() -> impl DoubleEndedIterator<Item = Row> {
@@ -40,9 +45,9 @@ pub fn rows() -> impl DoubleEndedIterator<Item = Row> {
 
 /// Every pair of pack and unpack kernels, for all architectures.
 pub fn transposers() -> impl DoubleEndedIterator<Item = Transposer> {
-    INTERLEAVED_ROWS.iter().flat_map(|&(tier, counts)| {
-        let units = move |&rows| [1, 2, 4, 8].map(|unit| Transposer { tier, rows, unit });
-        counts.iter().flat_map(units)
+    TRANSPOSERS.iter().flat_map(|&(tier, rows, units)| {
+        rows.iter()
+            .flat_map(move |&rows| units.iter().map(move |&unit| Transposer { tier, rows, unit }))
     })
 }
 

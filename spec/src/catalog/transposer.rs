@@ -17,6 +17,14 @@ pub struct Transposer {
     pub unit: usize,
 }
 
+impl Transposer {
+    /// Whether a stream of such units may have gaps: after each unit of all rows, the caller says where it
+    /// goes on. Units this large are whole tiles, or rows of them.
+    pub const fn scatters(unit: usize) -> bool {
+        unit >= 16
+    }
+}
+
 /// The name of the pack kernel. The unpack kernel's has `un` in front.
 impl fmt::Display for Transposer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -147,11 +147,12 @@ impl Kernel {
             first: Call { rhs_stride: distance(rhs_element, rhs.stride), ..first },
         };
         // SAFETY: the caller vouches for the panels.
-        unsafe { Self::run_job(*self, op, job) }
+        unsafe { Self::run_job(*self, job) }
     }
 
     #[inline(never)]
-    unsafe fn run_job(self, op: Mmt4d, job: Job) -> Result<(), Error> {
+    unsafe fn run_job(self, job: Job) -> Result<(), Error> {
+        let op = Mmt4d { m: job.m, n: job.n, k: job.first.steps, accumulate: job.first.accumulate };
         self.panel_lens(op)?;
         // SAFETY: the entry was chosen for this CPU, and the caller vouches for the panels.
         unsafe {
@@ -227,16 +228,15 @@ impl Job {
         Self { first, ..*self }
     }
 
-    /// The call that starts at `row` of tile (`m`, `n`).
+    /// The call that computes tile (`m`, `n`).
     #[inline]
-    fn call(&self, m: usize, n: usize, row: usize) -> Call {
-        let (Tile { m0, n0, k0 }, first) = (self.tile, self.first);
-        let lhs = first.lhs.wrapping_offset(self.lhs_stride.wrapping_mul(m as isize));
+    fn call(&self, m: usize, n: usize) -> Call {
+        let (Tile { m0, n0, .. }, first) = (self.tile, self.first);
         let out = first.out.wrapping_offset(self.out_stride.wrapping_mul(m as isize));
         Call {
-            lhs: lhs.wrapping_add(self.ty.lhs().bytes(row * k0)),
+            lhs: first.lhs.wrapping_offset(self.lhs_stride.wrapping_mul(m as isize)),
             rhs: first.panel(n),
-            out: out.wrapping_add(self.ty.out().bytes((n * m0 + row) * n0)),
+            out: out.wrapping_add(self.ty.out().bytes(n * m0 * n0)),
             ..first
         }
     }

@@ -31,7 +31,7 @@ pub unsafe fn run(cpu: Cpu, rounding: Rounding, job: &Job) {
     for m in 0..job.m {
         for n in 0..job.n {
             // SAFETY: the tile lies within the job, and the types are the job's.
-            unsafe { tile(Fused::new(cpu), rounding, job.tile, &job.call(m, n, 0)) };
+            unsafe { tile(Fused::new(cpu), rounding, job.tile, &job.call(m, n)) };
         }
     }
 }

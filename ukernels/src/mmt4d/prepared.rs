@@ -3,7 +3,7 @@
 use super::Job;
 use super::blocking::{self, parts};
 use super::table::{Call, Entry, Prepared};
-use crate::Aligned;
+use crate::cache::{Aligned, LINE};
 use core::mem::MaybeUninit;
 
 /// What the contract's 64 KiB of stack leaves for scratch.
@@ -28,30 +28,37 @@ pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job) {
     let Prepared { kernel, prepare: [prepare_lhs, prepare_rhs], step_bytes, depth } = *prepared;
     let (block, all_steps) = (kernel.block, job.first.steps);
     let (whole_steps, whole_panels) = (all_steps - all_steps % depth, job.n - job.n % block.panels);
+    let (lhs_row, out_row) = (step_bytes / job.tile.m0, job.ty.out().bytes(job.tile.n0));
     let mut scratch = MaybeUninit::<Aligned<[u8; SCRATCH_BYTES]>>::uninit();
     let scratch = scratch.as_mut_ptr().cast::<u8>();
 
     for (start, steps) in parts(whole_steps, PANEL_BYTES / step_bytes, depth) {
         let job = job.part(start, steps);
-        let stride = ((steps + 1) * step_bytes).next_multiple_of(64);
+        let stride = ((steps + 1) * step_bytes).next_multiple_of(LINE);
         let slot = |index: usize| scratch.wrapping_add(index * stride);
         let rewrite = |from, to| Call::new(from, from, to, steps, false);
         // Slot 0 holds an LHS panel, and the others a slab of the RHS.
         for (first, panels) in parts(whole_panels, SCRATCH_BYTES / stride - 1, block.panels) {
             for n in 0..panels {
                 // SAFETY: the panel is the job's, and `parts` keeps the slot within the scratch.
-                unsafe { prepare_rhs(&rewrite(job.call(0, first + n, 0).rhs, slot(1 + n))) };
+                unsafe { prepare_rhs(&rewrite(job.call(0, first + n).rhs, slot(1 + n))) };
             }
+            let share = steps * job.lhs_step() / panels;
             for m in 0..job.m {
                 // SAFETY: as above.
-                unsafe { prepare_lhs(&rewrite(job.call(m, 0, 0).lhs, slot(0))) };
+                unsafe { prepare_lhs(&rewrite(job.call(m, 0).lhs, slot(0))) };
+                let (here, next) = (job.call(m, first), job.call(m + 1, first));
                 for n in (0..panels).step_by(block.panels) {
                     for row in (0..job.tile.m0).step_by(block.rows) {
+                        let out = (n * job.tile.m0 + row) * out_row;
                         let call = Call {
-                            lhs: slot(0).wrapping_add(row * (step_bytes / job.tile.m0)),
+                            lhs: slot(0).wrapping_add(row * lhs_row),
                             rhs: slot(1 + n),
                             rhs_stride: stride as isize,
-                            ..job.call(m, first + n, row)
+                            out: here.out.wrapping_add(out),
+                            upcoming: next.lhs.wrapping_add(n * share),
+                            next_out: next.out.wrapping_add(out),
+                            ..here
                         };
                         // SAFETY: the slots were just filled, and the block lies within the result.
                         unsafe { (kernel.run)(&call) };
@@ -62,7 +69,7 @@ pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job) {
     }
 
     let last_steps = Job { n: whole_panels, ..job.part(whole_steps, all_steps - whole_steps) };
-    let last_panels = Job { n: job.n - whole_panels, first: job.call(0, whole_panels, 0), ..*job };
+    let last_panels = Job { n: job.n - whole_panels, first: job.call(0, whole_panels), ..*job };
     for rest in [last_steps, last_panels].iter().filter(|rest| rest.n > 0 && rest.first.steps > 0) {
         // SAFETY: both are parts of the job.
         unsafe { blocking::run(entry, rest) };

@@ -6,7 +6,7 @@ use tilewright_spec::catalog::{Block, Row};
 #[allow(unused_imports, reason = "which names are used depends on the architecture")]
 mod generated {
     use super::*;
-    use crate::Aligned;
+    use crate::cache::Aligned;
     use core::arch::asm;
     use core::mem::MaybeUninit;
     use tilewright_spec::MatmulType;
@@ -33,6 +33,8 @@ pub struct Call {
     pub accumulate: bool,
     /// Memory that a block of several panels prefetches as it goes. It need not be valid.
     pub upcoming: *const u8,
+    /// The result of a later block, which it prefetches too.
+    pub next_out: *const u8,
 }
 
 impl Call {
@@ -45,7 +47,16 @@ impl Call {
         steps: usize,
         accumulate: bool,
     ) -> Self {
-        Self { lhs, rhs, rhs_stride: 0, out, steps, accumulate, upcoming: ptr::null() }
+        Self {
+            lhs,
+            rhs,
+            rhs_stride: 0,
+            out,
+            steps,
+            accumulate,
+            upcoming: ptr::null(),
+            next_out: ptr::null(),
+        }
     }
 
     /// The start of one of the block's RHS panels.

@@ -20,6 +20,9 @@ pub struct Call {
     pub stride: usize,
     /// The stream of interleaved units.
     pub packed: *mut u8,
+    /// Bytes from the start of one unit of all rows to the next. Unless the kernel scatters, they
+    /// follow each other.
+    pub apart: usize,
     /// The length of each row, in vector registers.
     pub steps: usize,
 }
@@ -36,6 +39,7 @@ pub struct Entry {
 pub struct Shuffle {
     kernel: unsafe fn(&Call),
     rows: usize,
+    unit: usize,
     vector: usize,
 }
 
@@ -53,29 +57,48 @@ impl Shuffle {
         generated::entries(rows, unit).iter().find_map(|entry| {
             let kernel = if direction == Direction::Pack { entry.pack } else { entry.unpack };
             let vector = entry.tier.isa.vector_bytes(target);
-            (entry.tier.runs_on(target) && vector <= least).then_some(Self { kernel, rows, vector })
+            (entry.tier.runs_on(target) && vector <= least).then_some(Self {
+                kernel,
+                rows,
+                unit,
+                vector,
+            })
         })
     }
 
-    /// Moves `len` bytes of each row.
+    /// Moves `len` bytes of each row, to or from a stream without gaps.
     ///
     /// # Safety
     /// The rows and the stream must be valid, and `len` whole units, no fewer than `least` bytes.
     #[inline]
     pub unsafe fn run(self, flat: *mut u8, stride: usize, packed: *mut u8, len: usize) {
+        // SAFETY: the caller vouches for all of it.
+        unsafe { self.scatter(flat, stride, packed, self.rows * self.unit, len) }
+    }
+
+    /// [`run`](Self::run), with each unit of all rows `apart` bytes from the last.
+    ///
+    /// # Safety
+    /// As for `run`. If that leaves gaps, the kernel must be one that scatters.
+    #[inline]
+    pub unsafe fn scatter(
+        self,
+        flat: *mut u8,
+        stride: usize,
+        packed: *mut u8,
+        apart: usize,
+        len: usize,
+    ) {
         let steps = len >> self.vector.trailing_zeros();
+        let call = Call { flat, stride, packed, apart, steps };
         // SAFETY: the kernel was chosen for this CPU, and both calls stay within `len`.
         unsafe {
-            (self.kernel)(&Call { flat, stride, packed, steps });
+            (self.kernel)(&call);
             if steps * self.vector < len {
                 // The last vector overlaps the one before it.
                 let last = len - self.vector;
-                (self.kernel)(&Call {
-                    flat: flat.add(last),
-                    stride,
-                    packed: packed.add(last * self.rows),
-                    steps: 1,
-                });
+                let (flat, packed) = (flat.add(last), packed.add(last / self.unit * apart));
+                (self.kernel)(&Call { flat, packed, steps: 1, ..call });
             }
         }
     }

@@ -2,19 +2,19 @@
 //!
 //! A strip of rows is interleaved by a generated kernel, which gives the strip's tiles one after
 //! another. If the packed side wants them so, that is all. If not, several strips go through a
-//! buffer, so that both sides are still moved in whole cache lines.
+//! buffer and are transposed again, tile by tile, so that both sides still move in whole cache lines.
 
 use super::copy::{Axis, Direction, copy};
 use super::table::Shuffle;
 use crate::Cpu;
+use crate::cache::{Aligned, LINE};
 use core::mem::MaybeUninit;
+use tilewright_spec::catalog::Transposer;
 
-/// Half of a small L1.
-const BUFFER_BYTES: usize = 16 << 10;
-/// Rows that are walked together when tiles are only copied. An L1 set has no more ways.
-const ROWS_TOGETHER: usize = 8;
-/// How much of the packed side is moved at once when tiles are scattered.
-const RUN_BYTES: usize = 256;
+/// Most of a small L1.
+const BUFFER_BYTES: usize = 24 << 10;
+/// Strips that are moved together when their tiles are scattered. An L1 set has no more ways.
+const STRIPS: usize = 8;
 
 /// A grid of tiles, in pointers and bytes. Each pair of axes is (rows, columns).
 #[derive(Clone, Copy)]
@@ -53,108 +53,132 @@ impl Tiles {
         }
         let (row_bytes, tile_bytes) = (unit * columns.len, unit * columns.len * rows.len);
         let interleaved = (columns.flat, columns.packed) == (unit, unit * rows.len)
-            && rows.packed == unit
+            && (rows.len == 1 || rows.packed == unit)
             && (tiles.len == 1 || tiles.flat == row_bytes);
         let adjacent = tiles.len == 1 || tiles.packed == tile_bytes;
         let shuffle = |least| {
             Shuffle::new(cpu, self.direction, rows.len, unit, least).filter(|_| interleaved)
         };
+        let each_strip = strips
+            .places()
+            .map(|(flat, packed)| (self.flat.wrapping_add(flat), self.packed.wrapping_add(packed)));
 
         // SAFETY: every path visits just the places along the four axes.
         unsafe {
-            if adjacent && let Some(shuffle) = shuffle(tiles.len * row_bytes) {
-                for (flat, packed) in strips.places() {
-                    shuffle.run(
-                        self.flat.add(flat),
-                        rows.flat,
-                        self.packed.add(packed),
-                        tiles.len * row_bytes,
-                    );
-                }
-            } else if let Some(batch) = self.batch(tile_bytes)
-                && let Some(shuffle) = shuffle(batch[1] * row_bytes)
+            if tile_bytes == unit && adjacent && interleaved {
+                copy(
+                    self.direction,
+                    self.flat,
+                    self.packed,
+                    tiles.len * unit,
+                    [Axis::NONE, Axis::NONE, strips],
+                );
+            } else if tile_bytes == unit {
+                self.move_units(cpu, unit);
+            } else if (adjacent || Transposer::scatters(unit) && columns.len == 1)
+                && let Some(shuffle) = shuffle(tiles.len * row_bytes)
             {
-                self.through_buffer(shuffle, batch, row_bytes);
+                let apart = if adjacent { rows.len * unit } else { tiles.packed };
+                each_strip.for_each(|(flat, packed)| {
+                    shuffle.scatter(flat, rows.flat, packed, apart, tiles.len * row_bytes)
+                });
+            } else if tile_bytes >= 2 * LINE
+                && let Some(shuffle) = shuffle(row_bytes)
+            {
+                for (flat, packed) in each_strip {
+                    tiles.places().for_each(|(i, j)| {
+                        shuffle.run(flat.add(i), rows.flat, packed.add(j), row_bytes)
+                    });
+                }
+            } else if let most @ 1.. = BUFFER_BYTES / STRIPS / tile_bytes
+                && let width = even_width(tiles.len, most, row_bytes)
+                && let Some(shuffle) = shuffle(width * row_bytes)
+            {
+                self.through_buffer(cpu, shuffle, width, row_bytes);
             } else {
-                self.copy_units(unit, columns);
+                let axes = if columns.len == 1 {
+                    [Axis::NONE, tiles, rows]
+                } else {
+                    [tiles, rows, columns]
+                };
+                each_strip
+                    .for_each(|(flat, packed)| copy(self.direction, flat, packed, unit, axes));
             }
         }
     }
 
-    /// How many strips, and tiles of each, fit the buffer together.
-    fn batch(&self, tile_bytes: usize) -> Option<[usize; 2]> {
-        let strips = RUN_BYTES.div_ceil(tile_bytes).min(self.outer[0].len);
-        let tiles = (BUFFER_BYTES / (strips * tile_bytes)).min(self.outer[1].len);
-        (tiles > 0).then_some([strips, tiles])
-    }
-
+    /// Moves the grid in batches of `width` tiles from each of a few strips.
     #[inline(never)]
-    unsafe fn through_buffer(&self, shuffle: Shuffle, batch: [usize; 2], row_bytes: usize) {
+    unsafe fn through_buffer(&self, cpu: Cpu, shuffle: Shuffle, width: usize, row_bytes: usize) {
         let ([strips, tiles], rows) = (self.outer, self.inner[0]);
         let tile_bytes = rows.len * row_bytes;
-        let mut buffer = MaybeUninit::<crate::Aligned<[u8; BUFFER_BYTES]>>::uninit();
+        // A line between strips keeps them out of each other's cache sets.
+        let pitch = width * tile_bytes + LINE;
+        let mut buffer = MaybeUninit::<Aligned<[u8; BUFFER_BYTES + STRIPS * LINE]>>::uninit();
         let buffer = buffer.as_mut_ptr().cast::<u8>();
-        for strip in (0..strips.len).step_by(batch[0]) {
-            // The last batch of tiles overlaps the one before it, so as not to be too short.
-            for tile in (0..tiles.len).step_by(batch[1]).map(|tile| tile.min(tiles.len - batch[1]))
-            {
-                let in_buffer = Axis {
-                    len: batch[0].min(strips.len - strip),
-                    packed: batch[1] * tile_bytes,
-                    ..strips
+
+        for strip in (0..strips.len).step_by(STRIPS) {
+            let strips = Axis { len: STRIPS.min(strips.len - strip), ..strips };
+            // The last batch overlaps the one before it, so as not to be too short.
+            for tile in (0..tiles.len).step_by(width).map(|tile| tile.min(tiles.len - width)) {
+                let flat = self.flat.wrapping_add(strip * strips.flat + tile * tiles.flat);
+                // To the second pass, each tile is one element.
+                let scattered = Self {
+                    flat: buffer,
+                    packed: self.packed.wrapping_add(strip * strips.packed + tile * tiles.packed),
+                    width: tile_bytes,
+                    outer: [
+                        Axis { flat: pitch, ..strips },
+                        Axis { len: width, flat: tile_bytes, ..tiles },
+                    ],
+                    inner: [Axis::NONE; 2],
+                    ..*self
                 };
-                let scattered = [
-                    Axis::NONE,
-                    Axis { len: batch[1], flat: tile_bytes, ..tiles },
-                    Axis { flat: in_buffer.packed, packed: strips.packed, ..in_buffer },
-                ];
                 // SAFETY: the batch lies within the grid, and fits the buffer.
                 unsafe {
-                    let flat = self.flat.add(strip * strips.flat + tile * tiles.flat);
-                    let packed = self.packed.add(strip * strips.packed + tile * tiles.packed);
                     if self.direction == Direction::Unpack {
-                        copy(self.direction, buffer, packed, tile_bytes, scattered);
+                        scattered.move_units(cpu, tile_bytes);
                     }
-                    for (strip, stream) in in_buffer.places() {
+                    for i in 0..strips.len {
                         shuffle.run(
-                            flat.add(strip),
+                            flat.add(i * strips.flat),
                             rows.flat,
-                            buffer.add(stream),
-                            batch[1] * row_bytes,
+                            buffer.add(i * pitch),
+                            width * row_bytes,
                         );
                     }
                     if self.direction == Direction::Pack {
-                        copy(self.direction, buffer, packed, tile_bytes, scattered);
+                        scattered.move_units(cpu, tile_bytes);
                     }
                 }
             }
         }
     }
 
-    /// Copies unit by unit, a few rows at a time.
-    unsafe fn copy_units(&self, unit: usize, columns: Axis) {
-        let ([strips, tiles], rows) = (self.outer, self.inner[0]);
-        let (together, unit, axes) = match (rows.len, columns.len) {
-            (1, 1) if (tiles.flat, tiles.packed) == (unit, unit) => {
-                (strips.len, unit * tiles.len, [Axis::NONE; 3])
-            }
-            (1, 1) => (ROWS_TOGETHER, unit, [Axis::NONE, tiles, Axis::NONE]),
-            (_, 1) => (1, unit, [Axis::NONE, tiles, rows]),
-            _ => (1, unit, [tiles, rows, columns]),
-        };
-        for strip in (0..strips.len).step_by(together) {
-            let group = Axis { len: together.min(strips.len - strip), ..strips };
-            let axes = if together > 1 { [axes[0], axes[1], group] } else { axes };
+    /// Moves tiles that are one unit each.
+    unsafe fn move_units(&self, cpu: Cpu, unit: usize) {
+        let [strips, tiles] = self.outer;
+        let shuffle = Shuffle::new(cpu, self.direction, STRIPS, unit, tiles.len * unit)
+            .filter(|_| Transposer::scatters(unit) && (strips.packed, tiles.flat) == (unit, unit));
+        for strip in (0..strips.len).step_by(STRIPS) {
+            let group = Axis { len: STRIPS.min(strips.len - strip), ..strips };
             // SAFETY: the strips lie within the grid.
             unsafe {
-                copy(
-                    self.direction,
-                    self.flat.add(strip * strips.flat),
-                    self.packed.add(strip * strips.packed),
-                    unit,
-                    axes,
-                );
+                let (flat, packed) =
+                    (self.flat.add(strip * strips.flat), self.packed.add(strip * strips.packed));
+                match shuffle {
+                    Some(shuffle) if group.len == STRIPS => {
+                        shuffle.scatter(flat, strips.flat, packed, tiles.packed, tiles.len * unit)
+                    }
+                    _ => copy(self.direction, flat, packed, unit, [Axis::NONE, tiles, group]),
+                }
             }
         }
     }
+}
+
+/// The width, up to `most`, of equal batches of `count` tiles: whole lines of each row if it can.
+fn even_width(count: usize, most: usize, row_bytes: usize) -> usize {
+    let even = count.div_ceil(count.div_ceil(most));
+    even.next_multiple_of(LINE.div_ceil(row_bytes)).min(most).min(count)
 }

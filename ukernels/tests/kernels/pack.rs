@@ -13,11 +13,11 @@ pub fn interleaves(cpu: Cpu, Transposer { tier, rows, unit }: Transposer) {
     for (columns, transpose_outer) in
         [(vector, false), (2 * vector + unit, false), (vector + 3 * unit, true)]
     {
-        let (size, tile) = ([2 * rows, columns], [rows, unit]);
+        let (size, tile) = ([9 * rows, columns], [rows, unit]);
         let packing = Packing {
             element: Element::S8,
             size,
-            tiles: [2, columns / unit],
+            tiles: [9, columns / unit],
             tile,
             transpose_inner: false,
             transpose_outer,

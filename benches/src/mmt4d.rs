@@ -1,0 +1,101 @@
+//! mmt4d through the C ABI: a call for each tile, as IREE's compiler makes them, or one for all.
+
+use crate::buffer::Buffer;
+use crate::{Case, Workload, Yardstick, cpu_data};
+use std::hint::black_box;
+use tilewright_spec::catalog::{self, FAMILIES, Row};
+use tilewright_spec::{MatmulType, Operand, Rounding, Tile, flags};
+use tilewright_testkit::oracle::{Mmt4d, Panels, Summation};
+use tilewright_testkit::{Data, Rng, Values};
+use tilewright_ukernels::Cpu;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Calls {
+    PerTile,
+    Whole,
+}
+
+pub fn cases(cpu: Cpu) -> impl Iterator<Item = Case> {
+    catalog::rows().filter(move |row| row.tier.runs_on(cpu.target())).flat_map(move |row| {
+        // A narrow tile is only ever used for that many rows.
+        let widest = FAMILIES.contains(&row);
+        let m = if widest { 256 } else { row.tile.m0 };
+        let mut shapes = vec![(Calls::PerTile, [m, 256, 256]), (Calls::Whole, [m, 256, 256])];
+        if widest && row.ty == MatmulType::F32F32F32 {
+            shapes.extend([(Calls::PerTile, [256, 256, 32]), (Calls::Whole, [2048; 3])]);
+        }
+        shapes.into_iter().map(move |(calls, size @ [m, n, k])| Case {
+            name: format!(
+                "{row} {} {m}x{n}x{k}",
+                if calls == Calls::Whole { "whole" } else { "tile" }
+            ),
+            yardstick: Yardstick::Peak,
+            prepare: Box::new(move || workload(cpu.restrict(row.tier.features), row, calls, size)),
+        })
+    })
+}
+
+fn workload(cpu: Cpu, row: Row, calls: Calls, size: [usize; 3]) -> Result<Workload, String> {
+    let (tile @ Tile { m0, n0, k0 }, mut rng) = (row.tile_on(cpu.target()), Rng::with_seed(1));
+    let [m, n, k] = [size[0].div_ceil(m0), size[1].div_ceil(n0), size[2].div_ceil(k0)];
+    let operands = Operand::ALL.map(|operand| {
+        let (panels, tiles) = [(m, k), (n, k), (m, n)][operand as usize];
+        let stride = tiles * tile.of(operand).iter().product::<usize>();
+        let data = Data::random(
+            &mut rng,
+            row.ty.elements()[operand as usize],
+            panels * stride,
+            Values::Exact,
+        );
+        Panels { data, offset: 0, stride }
+    });
+    let case = Mmt4d { tile, size: [m, n, k], accumulate: false, operands };
+    let mut buffers = case.operands.each_ref().map(|operand| Buffer::new(&operand.data.bytes));
+    let [lhs_stride, rhs_stride, out_stride] =
+        case.operands.each_ref().map(|operand| operand.stride as isize);
+    let skip = if row.rounding == Rounding::EachStep {
+        0
+    } else {
+        flags::MMT4D_SKIP_INTERMEDIATE_ROUNDINGS
+    };
+    let (flags, cpu_data) =
+        (flags::MMT4D_TYPE.encode(row.ty).unwrap_or_default() | skip, cpu_data(cpu));
+
+    let run = move |[lhs, rhs, out]: &mut [Buffer; 3]| {
+        let (lhs, rhs, out) =
+            (lhs.pointer().cast_const(), rhs.pointer().cast_const(), out.pointer());
+        let [m, n, k] = [m, n, k].map(usize::cast_signed);
+        let (each, count) = if calls == Calls::Whole { ([m, n], [1, 1]) } else { ([1, 1], [m, n]) };
+        // A pointer that the compiler cannot see through makes this a real call.
+        let mmt4d = black_box(
+            tilewright_ffi::iree_uk_mmt4d
+                as unsafe extern "C" fn(_, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _) -> _,
+        );
+        for i in 0..count[0] {
+            for j in 0..count[1] {
+                // SAFETY: the buffers hold these panels, and the CPU has these features.
+                #[rustfmt::skip]
+                let _ = unsafe {
+                    mmt4d(
+                        lhs, i * lhs_stride, lhs_stride,
+                        rhs, j * rhs_stride, rhs_stride,
+                        out, i * out_stride + j * (m0 * n0) as isize, out_stride,
+                        each[0], each[1], k, m0 as i32, n0 as i32, k0 as i32, flags, cpu_data.as_ptr(),
+                    )
+                };
+            }
+        }
+    };
+
+    run(&mut buffers);
+    let found = Data { element: row.ty.out(), bytes: buffers[2].bytes().to_vec() };
+    for (row, column) in (0..256).map(|_| (rng.usize(..m * m0), rng.usize(..n * n0))) {
+        if found.get(case.place(row, column)) != case.element(Summation::Fused, row, column) {
+            return Err(format!("the result is wrong at row {row}, column {column}"));
+        }
+    }
+    Ok(Workload {
+        amount: 2.0 * (m * m0 * n * n0) as f64 * (k * k0) as f64,
+        run: Box::new(move || run(&mut buffers)),
+    })
+}

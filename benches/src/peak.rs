@@ -1,0 +1,90 @@
+//! The CPU's f32 peak: independent multiply-adds that touch no memory.
+
+use crate::Workload;
+use tilewright_ukernels::Cpu;
+
+const ROUNDS: usize = 20_000;
+
+/// The widest multiply-adds that `cpu` has.
+pub fn workload(cpu: Cpu) -> Workload {
+    let (multiply_adds, run) = host::widest(cpu);
+    // SAFETY: the loop was chosen for this CPU.
+    let run = Box::new(move || unsafe { run() });
+    Workload { amount: (2 * ROUNDS * multiply_adds) as f64, run }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod host {
+    use tilewright_spec::{Tier, x86};
+
+    /// A loop of twelve independent chains, which is more than latency times ports on any core.
+    macro_rules! chains {
+        ($start:literal, $step:literal, $end:literal) => {
+            // SAFETY: only registers that a call may change are touched.
+            || unsafe {
+                std::arch::asm!(
+                    ".irp r, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12", $start, ".endr",
+                    ".p2align 6",
+                    "2:",
+                    ".irp r, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11", $step, ".endr",
+                    "dec rcx",
+                    "jnz 2b",
+                    $end,
+                    inout("rcx") super::ROUNDS => _,
+                    clobber_abi("sysv64"),
+                )
+            }
+        };
+    }
+
+    /// The multiply-adds in a round, and the loop.
+    pub fn widest(cpu: super::Cpu) -> (usize, unsafe fn()) {
+        if cpu.features().contains(x86::AVX512F) {
+            (
+                12 * 16,
+                chains!(
+                    r"vxorps xmm\r, xmm\r, xmm\r",
+                    r"vfmadd231ps zmm\r, zmm12, zmm12",
+                    "vzeroupper"
+                ),
+            )
+        } else if Tier::AVX2.runs_on(cpu.target()) {
+            (
+                12 * 8,
+                chains!(
+                    r"vxorps xmm\r, xmm\r, xmm\r",
+                    r"vfmadd231ps ymm\r, ymm12, ymm12",
+                    "vzeroupper"
+                ),
+            )
+        } else {
+            (
+                12 * 4,
+                chains!(
+                    r"xorps xmm\r, xmm\r",
+                    r"movaps xmm13, xmm12; mulps xmm13, xmm12; addps xmm\r, xmm13",
+                    ""
+                ),
+            )
+        }
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+mod host {
+    use std::hint::black_box;
+
+    /// Sixteen vectors of 128 bits, for the compiler to keep in registers.
+    const CHAINS: usize = 64;
+
+    /// The multiply-adds in a round, and the loop.
+    pub fn widest(_: super::Cpu) -> (usize, unsafe fn()) {
+        (CHAINS, || {
+            let (factor, start) = black_box((0.0f32, [0.0f32; CHAINS]));
+            black_box(
+                (0..super::ROUNDS)
+                    .fold(start, |sums, _| sums.map(|sum| factor.mul_add(factor, sum))),
+            );
+        })
+    }
+}
