@@ -3,7 +3,7 @@
 use crate::buffer::Buffer;
 use crate::{Case, Workload, Yardstick, cpu_data};
 use std::hint::black_box;
-use tilewright_spec::catalog::{self, FAMILIES, Row};
+use tilewright_spec::catalog::{self, Row};
 use tilewright_spec::{MatmulType, Operand, Rounding, Tile, flags};
 use tilewright_testkit::oracle::{Mmt4d, Panels, Summation};
 use tilewright_testkit::{Data, Rng, Values};
@@ -18,7 +18,7 @@ enum Calls {
 pub fn cases(cpu: Cpu) -> impl Iterator<Item = Case> {
     catalog::rows().filter(move |row| row.tier.runs_on(cpu.target())).flat_map(move |row| {
         // A narrow tile is only ever used for that many rows.
-        let widest = FAMILIES.contains(&row);
+        let widest = catalog::families(cpu.target().arch).contains(&row);
         let m = if widest { 256 } else { row.tile.m0 };
         let mut shapes = vec![(Calls::PerTile, [m, 256, 256]), (Calls::Whole, [m, 256, 256])];
         if widest && row.ty == MatmulType::F32F32F32 {

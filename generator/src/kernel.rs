@@ -1,13 +1,13 @@
 //! The kernels that the catalog calls for, and which recipe and schedule writes each.
 
 use crate::asm::{Asm, OverBudget};
-use crate::recipe::{Preparation, Shape, Shuffles};
-use crate::schedule::mmt4d::{self, Layout};
-use crate::schedule::{prepare, transpose};
-use crate::x86::{self, X86};
+use crate::recipe::{Backend, Shape};
+use crate::schedule::mmt4d::Layout;
+use crate::schedule::transpose;
+use crate::x86::{X86, preparation};
 use std::fmt;
 use tilewright_spec::catalog::{self, Block, Row, Transposer};
-use tilewright_spec::{Operand, Recipe, Tier};
+use tilewright_spec::{Isa, Operand, Recipe, Tier};
 
 /// One generated function.
 #[derive(Clone, Copy, Debug)]
@@ -70,23 +70,25 @@ impl Kernel {
 
     /// The function's source.
     pub fn source(&self) -> Result<String, OverBudget> {
-        let isa = X86::of(self.tier());
+        let isa = backend(self.tier().isa);
         let mut asm = Asm::new(isa);
         let shape = |row: Row, block| Shape { tier: row.tier, ty: row.ty, tile: row.tile, block };
         let one_tile = |row: Row| shape(row, Block { rows: row.tile.m0, panels: 1 });
+        let packed = |asm: &mut Asm, row: Row, shape: Shape| {
+            let layout = Layout::packed(asm, &shape);
+            isa.mmt4d(asm, row.recipe, &shape, layout);
+        };
         match *self {
-            Self::Tile(row) => packed(&mut asm, row.recipe, &one_tile(row)),
-            Self::Span(row, block) => packed(&mut asm, row.recipe, &shape(row, block)),
+            Self::Tile(row) => packed(&mut asm, row, one_tile(row)),
+            Self::Span(row, block) => packed(&mut asm, row, shape(row, block)),
             Self::Prepared(row, recipe, block) => {
                 (preparation(recipe).block)(&mut asm, &shape(row, block))
             }
             Self::Prepare(row, recipe, operand) => {
                 (preparation(recipe).prepare)(&mut asm, &one_tile(row), operand)
             }
-            Self::Pack(transposer) => transpose::pack(&mut asm, isa as &dyn Shuffles, transposer),
-            Self::Unpack(transposer) => {
-                transpose::unpack(&mut asm, isa as &dyn Shuffles, transposer)
-            }
+            Self::Pack(transposer) => transpose::pack(&mut asm, isa, transposer),
+            Self::Unpack(transposer) => transpose::unpack(&mut asm, isa, transposer),
         }
         asm.render(&self.to_string(), &self.describe())
     }
@@ -127,57 +129,11 @@ impl fmt::Display for Kernel {
     }
 }
 
-/// Writes a kernel that reads packed operands.
-fn packed(asm: &mut Asm, recipe: Recipe, shape: &Shape) {
-    let (layout, results) = (Layout::packed(shape), X86::of(shape.tier));
-    macro_rules! with {
-        ($recipe:ty) => {{
-            let recipe = <$recipe>::new(asm, shape);
-            mmt4d::kernel(asm, shape, layout, results, &recipe)
-        }};
-    }
-    match recipe {
-        Recipe::Fma if x86::PairedFma::suits(shape) => with!(x86::PairedFma),
-        Recipe::Fma => with!(x86::Fma),
-        Recipe::WordDot => with!(x86::WordDot),
-        Recipe::ByteDot => with!(x86::ByteDot),
-        Recipe::Winograd => unreachable!("Winograd's inner product needs prepared operands"),
-    }
-}
-
-/// The writers of a recipe's kernels for prepared operands, and the form that they agree on.
-pub(crate) struct Prepared {
-    block: fn(&mut Asm, &Shape),
-    prepare: fn(&mut Asm, &Shape, Operand),
-    pub depth: usize,
-    pub row_bytes: usize,
-}
-
-pub(crate) fn preparation(recipe: Recipe) -> Prepared {
-    macro_rules! with {
-        ($recipe:path, $form:ty) => {
-            Prepared {
-                block: |asm, shape| {
-                    let recipe = $recipe(asm, shape);
-                    mmt4d::kernel(
-                        asm,
-                        shape,
-                        Layout::prepared::<$form>(shape),
-                        X86::of(shape.tier),
-                        &recipe,
-                    )
-                },
-                prepare: prepare::kernel::<$form>,
-                depth: <$form>::DEPTH,
-                row_bytes: <$form>::ROW_BYTES,
-            }
-        };
-    }
-    match recipe {
-        Recipe::Winograd => with!(x86::Winograd::new, x86::Words),
-        Recipe::WordDot => with!(x86::WordDot::prepared, x86::Pairs),
-        Recipe::ByteDot => with!(x86::PreparedByteDot::new, x86::Bytes),
-        _ => unreachable!("{recipe:?} has no prepared form"),
+fn backend(isa: Isa) -> &'static dyn Backend {
+    match isa {
+        Isa::Sse | Isa::Avx | Isa::Avx512 => X86::of(isa),
+        Isa::Neon | Isa::Sve => crate::aarch64::backend(isa),
+        Isa::Rvv => crate::riscv::backend(),
     }
 }
 

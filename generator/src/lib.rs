@@ -7,8 +7,11 @@
 
 #[macro_use]
 mod asm;
+
+mod aarch64;
 mod kernel;
 mod recipe;
+mod riscv;
 mod schedule;
 mod table;
 mod x86;

@@ -1,6 +1,7 @@
 //! What the schedules need from an instruction set.
 
-use crate::asm::{Address, Asm, Reg, Stride};
+use crate::asm::{Address, Asm, Machine, Reg, Stride};
+use crate::schedule::mmt4d::Layout;
 use tilewright_spec::catalog::Block;
 use tilewright_spec::{MatmulType, Operand, Tier, Tile};
 
@@ -9,6 +10,7 @@ use tilewright_spec::{MatmulType, Operand, Tier, Tile};
 pub struct Shape {
     pub tier: Tier,
     pub ty: MatmulType,
+    /// For scalable vectors, N0 is that of 128 bits, and the real one is `call.n0`.
     pub tile: Tile,
     pub block: Block,
 }
@@ -18,6 +20,21 @@ impl Shape {
     pub fn lhs_row_bytes(&self) -> usize {
         self.ty.lhs().bytes(self.tile.k0)
     }
+
+    /// The size of something that has `bytes` for each column of a tile.
+    pub fn per_column(&self, asm: &mut Asm, bytes: usize) -> Stride {
+        if self.tier.isa.is_scalable() {
+            Stride::Held(asm.input(&format!("n0_times_{bytes}"), &format!("call.n0 * {bytes}")))
+        } else {
+            Stride::Fixed(bytes * self.tile.n0)
+        }
+    }
+}
+
+/// Everything that the generator knows of one instruction set.
+pub trait Backend: Machine + Results + Shuffles {
+    /// Writes an mmt4d kernel, by handing the schedule this instruction set's `recipe`.
+    fn mmt4d(&self, asm: &mut Asm, recipe: tilewright_spec::Recipe, shape: &Shape, layout: Layout);
 }
 
 /// How sums move between registers and the result. `sums` are one row of one tile.
@@ -61,6 +78,9 @@ pub trait Recipe {
         false
     }
 
+    /// Sets up what the K loop needs and the loads of the result would disturb.
+    fn enter(&self, _: &mut Asm) {}
+
     /// Rearranges the sums of a group and a panel from rows into what `multiply_add` wants.
     fn tangle(&self, _: &mut Asm, _sums: &[Reg]) {}
 
@@ -92,6 +112,9 @@ pub trait Preparation {
     const DEPTH: usize;
     /// The bytes that a row or column has in one prepared step.
     const ROW_BYTES: usize;
+
+    /// The recipe that reads what this writes.
+    fn recipe(asm: &mut Asm, shape: &Shape) -> impl Recipe + use<Self>;
 
     /// Starts on a panel of `operand`.
     fn begin(asm: &mut Asm, shape: &Shape, operand: Operand) -> Self;

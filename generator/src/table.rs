@@ -1,17 +1,16 @@
 //! The modules that `tilewright-ukernels` includes: one architecture's kernels, and their tables.
 
 use crate::asm::OverBudget;
-use crate::kernel::{Kernel, preparation};
+use crate::kernel::Kernel;
+use crate::x86::preparation;
 use std::collections::BTreeMap;
-use tilewright_spec::catalog::{self, Block, FAMILIES, Row};
+use tilewright_spec::catalog::{self, Block, Row};
 use tilewright_spec::{Arch, Operand};
 
 /// The mmt4d kernels of `arch`, and `entries(ty, m0)`, which lists them best first.
 pub fn mmt4d_module(arch: Arch) -> Result<String, OverBudget> {
     let mut table = Table::default();
-    for (index, family) in
-        FAMILIES.iter().enumerate().rev().filter(|(_, row)| row.tier.isa.arch() == arch)
-    {
+    for (index, family) in catalog::families(arch).iter().enumerate().rev() {
         for row in family.heights().map(|m0| family.narrowed(m0)) {
             let key = format!("(MatmulType::{:?}, {})", row.ty, row.tile.m0);
             table.add(key, mmt4d_entry(index, row), Kernel::of_row(row))?;

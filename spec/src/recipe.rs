@@ -1,6 +1,6 @@
 //! The catalog's vocabulary: CPU tiers, the generator's recipes, and how they round.
 
-use crate::{Arch, Features, Target, x86};
+use crate::{Arch, Features, Target};
 
 /// A set of CPUs that run the same kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,13 +14,8 @@ pub struct Tier {
 }
 
 impl Tier {
-    /// Every x86-64 CPU.
-    pub const SSE2: Self = Self { name: "sse2", isa: Isa::Sse, features: Features::NONE };
-    /// x86-64 with AVX2, FMA and F16C.
-    pub const AVX2: Self =
-        Self { isa: Isa::Avx, ..Self::SSE2.plus("avx2", &[x86::AVX2, x86::FMA, x86::F16C]) };
-
-    const fn plus(self, name: &'static str, more: &[Features]) -> Self {
+    /// The tier that also needs `more` features.
+    pub(crate) const fn plus(self, name: &'static str, more: &[Features]) -> Self {
         match more {
             [] => Self { name, ..self },
             [first, rest @ ..] => {
@@ -43,6 +38,14 @@ pub enum Isa {
     Sse,
     /// x86's 16 registers of 256 bits.
     Avx,
+    /// x86's 32 registers of 512 bits.
+    Avx512,
+    /// Arm's 32 registers of 128 bits.
+    Neon,
+    /// Arm's 32 registers of scalable length.
+    Sve,
+    /// RISC-V's 32 registers of scalable length.
+    Rvv,
 }
 
 impl Isa {
@@ -50,30 +53,46 @@ impl Isa {
     #[inline]
     pub const fn arch(self) -> Arch {
         match self {
-            Self::Sse | Self::Avx => Arch::X86_64,
+            Self::Sse | Self::Avx | Self::Avx512 => Arch::X86_64,
+            Self::Neon | Self::Sve => Arch::Aarch64,
+            Self::Rvv => Arch::Riscv64,
         }
+    }
+
+    /// Whether the CPU decides the length of a register. The catalog gives N0 for 128 bits.
+    #[inline]
+    pub const fn is_scalable(self) -> bool {
+        matches!(self, Self::Sve | Self::Rvv)
     }
 
     /// The bytes in one of `target`'s registers.
     #[inline]
-    pub const fn vector_bytes(self, _target: Target) -> usize {
+    pub const fn vector_bytes(self, target: Target) -> usize {
         match self {
-            Self::Sse => 16,
+            Self::Sse | Self::Neon => 16,
             Self::Avx => 32,
+            Self::Avx512 => 64,
+            Self::Sve | Self::Rvv => target.vector_bits / 8,
         }
     }
 }
 
-/// One instruction family's way to do a step. The generator has a file for each.
+/// One instruction family's way to do a step. An architecture has a file for each that it uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Recipe {
-    /// x86 `vfmadd231ps`, or a multiply and an add before AVX2.
+    /// A multiply-add of floats as wide as the sums: `vfmadd231ps`, `fmla`, `vfmacc`.
     Fma,
-    /// x86 `pmaddwd`, on operands widened to 16 bits.
+    /// A multiply-add into sums twice as wide as the operands: `smlal`, `fmlal`, `vwmacc`.
+    Widening,
+    /// A dot product of two 16-bit integers in each lane: `pmaddwd`, `vpdpwssd`.
     WordDot,
-    /// x86 `pmaddubsw`, on an RHS made unsigned.
+    /// A dot product of four bytes in each lane: `pmaddubsw`, `vpdpbusd`, `sdot`.
     ByteDot,
-    /// x86 `pmaddwd` in Winograd's inner product, which halves the multiplications.
+    /// A dot product of two bf16 in each lane: `vdpbf16ps`.
+    Bf16Dot,
+    /// A 2×2 block of dot products in each 128 bits: `smmla`, `bfmmla`.
+    Matrix,
+    /// `pmaddwd` in Winograd's inner product, which halves the multiplications.
     Winograd,
 }
 

@@ -51,6 +51,23 @@ pub struct Panels {
     pub stride: usize,
 }
 
+impl Panels {
+    /// A grid of `tiles`, each of size `tile`, from a matrix given by row and column.
+    pub fn from_fn(
+        element: Element,
+        tiles: [usize; 2],
+        [height, width]: [usize; 2],
+        value: impl Fn(usize, usize) -> f64,
+    ) -> Self {
+        let stride = tiles[1] * height * width;
+        let data = Data::from_fn(element, tiles[0] * stride, |index| {
+            let (panel, tile) = (index / stride, index % stride / (height * width));
+            value(panel * height + index / width % height, tile * width + index % width)
+        });
+        Self { data, offset: 0, stride }
+    }
+}
+
 /// One mmt4d, with its operands.
 #[derive(Clone, Debug)]
 pub struct Mmt4d {

@@ -7,6 +7,7 @@ use std::ops::Add;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Bank {
     General,
+    Float,
     Vector,
 }
 
@@ -22,6 +23,7 @@ pub struct Class {
 
 impl Class {
     pub const GENERAL: Self = Self { bank: Bank::General, group: 1, below: None };
+    pub const FLOAT: Self = Self { bank: Bank::Float, ..Self::GENERAL };
     pub const VECTOR: Self = Self { bank: Bank::Vector, ..Self::GENERAL };
 }
 

@@ -28,38 +28,39 @@ pub struct Layout {
 
 impl Layout {
     /// Tiles as mmt4d defines them.
-    pub fn packed(shape: &Shape) -> Self {
+    pub fn packed(asm: &mut Asm, shape: &Shape) -> Self {
         let (ty, tile) = (shape.ty, shape.tile);
         Self {
             depth: 1,
             lhs_row: shape.lhs_row_bytes(),
             lhs_step: tile.m0 * shape.lhs_row_bytes(),
-            rhs_step: Stride::Fixed(ty.rhs().bytes(tile.n0 * tile.k0)),
-            out_row: Stride::Fixed(ty.out().bytes(tile.n0)),
-            out_panel: Stride::Fixed(ty.out().bytes(tile.m0 * tile.n0)),
+            rhs_step: shape.per_column(asm, ty.rhs().bytes(tile.k0)),
+            out_row: shape.per_column(asm, ty.out().bytes(1)),
+            out_panel: shape.per_column(asm, ty.out().bytes(tile.m0)),
         }
     }
 
     /// Operands as `P` rewrites them, and a result in tiles.
-    pub fn prepared<P: Preparation>(shape: &Shape) -> Self {
+    pub fn prepared<P: Preparation>(asm: &mut Asm, shape: &Shape) -> Self {
         Self {
             depth: P::DEPTH,
             lhs_row: P::ROW_BYTES,
             lhs_step: P::DEPTH * P::ROW_BYTES * shape.tile.m0,
             rhs_step: Stride::Fixed(P::DEPTH * P::ROW_BYTES * shape.tile.n0),
-            ..Self::packed(shape)
+            ..Self::packed(asm, shape)
         }
     }
 }
 
-/// Writes the kernel that computes `shape`'s block with `recipe`.
+/// Writes the kernel that computes `shape`'s block with the recipe that `recipe` sets up.
 pub fn kernel<R: Recipe>(
     asm: &mut Asm,
     shape: &Shape,
     layout: Layout,
     results: &dyn Results,
-    recipe: &R,
+    recipe: impl FnOnce(&mut Asm, &Shape) -> R,
 ) {
+    let recipe = &recipe(asm, shape);
     let mut row = || (0..shape.block.panels).map(|_| results.sums(asm, shape)).collect();
     let sums: Vec<Vec<_>> = (0..shape.block.rows).map(|_| row()).collect();
     let schedule = Schedule { shape, layout, recipe, sums: &sums };
@@ -76,6 +77,7 @@ pub fn kernel<R: Recipe>(
         |asm| sums.iter().flatten().flatten().for_each(|&sum| results.zero(asm, sum)),
     );
     schedule.prefetch_next_result(asm);
+    recipe.enter(asm);
     schedule.sum_over_k(asm, &mut streams);
     asm.comment("Store the result.");
     schedule.each_group(|sums| recipe.untangle(asm, sums));

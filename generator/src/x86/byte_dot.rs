@@ -125,7 +125,7 @@ pub struct ByteDot {
 
 impl ByteDot {
     pub fn new(asm: &mut Asm, shape: &Shape) -> Self {
-        let dot = Dot::new(asm, *X86::of(shape.tier));
+        let dot = Dot::new(asm, *X86::of(shape.tier.isa));
         Self { nibbles: Nibbles::new(asm, dot.x86), rows: Rows::new(asm, dot, shape.block.rows) }
     }
 }
@@ -179,7 +179,7 @@ pub struct PreparedByteDot {
 
 impl PreparedByteDot {
     pub fn new(asm: &mut Asm, shape: &Shape) -> Self {
-        let (x86, rows) = (*X86::of(shape.tier), shape.block.rows);
+        let (x86, rows) = (*X86::of(shape.tier.isa), shape.block.rows);
         Self { dot: Dot::new(asm, x86), rows, waiting: asm.scratch(rows * x86.bytes) }
     }
 }
@@ -237,8 +237,12 @@ impl Preparation for Bytes {
     const DEPTH: usize = 4;
     const ROW_BYTES: usize = ROW_BYTES;
 
+    fn recipe(asm: &mut Asm, shape: &Shape) -> impl Recipe + use<> {
+        PreparedByteDot::new(asm, shape)
+    }
+
     fn begin(asm: &mut Asm, shape: &Shape, operand: Operand) -> Self {
-        let x86 = *X86::of(shape.tier);
+        let x86 = *X86::of(shape.tier.isa);
         if operand == Operand::Rhs {
             return Self(Side::Rhs(Nibbles::new(asm, x86)));
         }

@@ -17,7 +17,7 @@ pub struct Fma {
 
 impl Fma {
     pub fn new(asm: &mut Asm, shape: &Shape) -> Self {
-        let (x86, Block { rows, panels }) = (*X86::of(shape.tier), shape.block);
+        let (x86, Block { rows, panels }) = (*X86::of(shape.tier.isa), shape.block);
         let bf16_pattern =
             (shape.ty.rhs() == Element::Bf16 && shape.tier.isa == Isa::Avx).then(|| {
                 let at = x86

@@ -14,7 +14,7 @@ impl Machine for X86 {
         match bank {
             // LLVM keeps rsp, rbp and rbx.
             Bank::General => 13,
-            Bank::Vector => 16,
+            Bank::Float | Bank::Vector => 16,
         }
     }
 

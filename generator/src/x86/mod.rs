@@ -10,13 +10,16 @@ mod vector;
 mod winograd;
 mod word_dot;
 
-pub use byte_dot::{ByteDot, Bytes, PreparedByteDot};
-pub use fma::Fma;
-pub use paired_fma::PairedFma;
-pub use winograd::{Winograd, Words};
-pub use word_dot::{Pairs, WordDot};
-
-use tilewright_spec::{Isa, Tier};
+use crate::asm::Asm;
+use crate::recipe::{Backend, Preparation, Shape};
+use crate::schedule::mmt4d::{Layout, kernel};
+use crate::schedule::prepare;
+use byte_dot::{ByteDot, Bytes, PreparedByteDot};
+use fma::Fma;
+use paired_fma::PairedFma;
+use tilewright_spec::{Isa, Operand, Recipe};
+use winograd::{Winograd, Words};
+use word_dot::{Pairs, WordDot};
 
 /// x86-64 with vectors of one width.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,10 +31,11 @@ pub struct X86 {
 }
 
 impl X86 {
-    pub fn of(tier: Tier) -> &'static Self {
-        match tier.isa {
+    pub fn of(isa: Isa) -> &'static Self {
+        match isa {
             Isa::Sse => &Self { bytes: 16, avx: false },
             Isa::Avx => &Self { bytes: 32, avx: true },
+            _ => &Self { bytes: 64, avx: true },
         }
     }
 
@@ -43,5 +47,43 @@ impl X86 {
     /// The narrowest vectors that hold `bytes`.
     fn fitted(self, bytes: usize) -> Self {
         Self { bytes: bytes.clamp(16, self.bytes), ..self }
+    }
+}
+
+impl Backend for X86 {
+    fn mmt4d(&self, asm: &mut Asm, recipe: Recipe, shape: &Shape, layout: Layout) {
+        match recipe {
+            Recipe::Fma if PairedFma::suits(shape) => {
+                kernel(asm, shape, layout, self, PairedFma::new)
+            }
+            Recipe::Fma => kernel(asm, shape, layout, self, Fma::new),
+            Recipe::WordDot => kernel(asm, shape, layout, self, WordDot::new),
+            Recipe::ByteDot => kernel(asm, shape, layout, self, ByteDot::new),
+            _ => unreachable!("x86 has no {recipe:?} for packed operands"),
+        }
+    }
+}
+
+/// The writers of a recipe's kernels for prepared operands, and the form that they agree on.
+pub struct Prepared {
+    pub block: fn(&mut Asm, &Shape),
+    pub prepare: fn(&mut Asm, &Shape, Operand),
+    pub depth: usize,
+    pub row_bytes: usize,
+}
+
+pub fn preparation(recipe: Recipe) -> Prepared {
+    fn of<P: Preparation>() -> Prepared {
+        let block = |asm: &mut Asm, shape: &Shape| {
+            let layout = Layout::prepared::<P>(asm, shape);
+            kernel(asm, shape, layout, X86::of(shape.tier.isa), P::recipe);
+        };
+        Prepared { block, prepare: prepare::kernel::<P>, depth: P::DEPTH, row_bytes: P::ROW_BYTES }
+    }
+    match recipe {
+        Recipe::Winograd => of::<Words>(),
+        Recipe::WordDot => of::<Pairs>(),
+        Recipe::ByteDot => of::<Bytes>(),
+        _ => unreachable!("{recipe:?} has no prepared form"),
     }
 }

@@ -22,7 +22,7 @@ impl PairedFma {
     }
 
     pub fn new(asm: &mut Asm, shape: &Shape) -> Self {
-        Self { x86: *X86::of(shape.tier), inner: Fma::new(asm, shape) }
+        Self { x86: *X86::of(shape.tier.isa), inner: Fma::new(asm, shape) }
     }
 
     fn swapped(&self, asm: &mut Asm, reg: Reg) -> Reg {

@@ -13,12 +13,6 @@ use tilewright_spec::{Element, Operand};
 
 pub struct Winograd(X86);
 
-impl Winograd {
-    pub fn new(_: &mut Asm, shape: &Shape) -> Self {
-        Self(*X86::of(shape.tier))
-    }
-}
-
 impl Recipe for Winograd {
     type Lhs = [Reg; 2];
     type Rhs = [Reg; 2];
@@ -59,8 +53,12 @@ impl Preparation for Words {
     const DEPTH: usize = 2;
     const ROW_BYTES: usize = 4;
 
+    fn recipe(_: &mut Asm, shape: &Shape) -> impl Recipe + use<> {
+        Winograd(*X86::of(shape.tier.isa))
+    }
+
     fn begin(asm: &mut Asm, shape: &Shape, _: Operand) -> Self {
-        let x86 = *X86::of(shape.tier);
+        let x86 = *X86::of(shape.tier.isa);
         Self { x86, sum: x86.zeroed(asm) }
     }
 

@@ -17,7 +17,7 @@ pub struct WordDot {
 
 impl WordDot {
     pub fn new(asm: &mut Asm, shape: &Shape) -> Self {
-        let x86 = *X86::of(shape.tier);
+        let x86 = *X86::of(shape.tier.isa);
         let nibble_mask = (shape.ty.rhs() == Element::U4).then(|| x86.splat(asm, 0x000F_000F));
         Self { x86, shape: *shape, nibble_mask }
     }
@@ -104,6 +104,10 @@ pub struct Pairs(WordDot);
 impl Preparation for Pairs {
     const DEPTH: usize = 1;
     const ROW_BYTES: usize = 16;
+
+    fn recipe(asm: &mut Asm, shape: &Shape) -> impl Recipe + use<> {
+        WordDot::prepared(asm, shape)
+    }
 
     fn begin(asm: &mut Asm, shape: &Shape, operand: Operand) -> Self {
         let start = if operand == Operand::Rhs { WordDot::new } else { WordDot::prepared };

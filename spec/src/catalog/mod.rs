@@ -1,51 +1,45 @@
 //! Every generated kernel. Generation, dispatch, tile choice, tests and benchmarks all read this.
 
+mod aarch64;
+mod riscv;
 mod row;
 mod transposer;
+mod x86;
 
 pub use row::{Block, Row};
 pub use transposer::Transposer;
 
-use crate::MatmulType::*;
-use crate::Recipe::*;
-use crate::Tier;
-use row::family;
+use crate::{Arch, Tier};
 
-/// The widest tile of each family of mmt4d kernels. A later family is preferred to an earlier one.
-#[rustfmt::skip]
-pub const FAMILIES: &[Row] = &[
-    family(Tier::SSE2, F32F32F32, Fma).tile(8, 4, 1).block(4, 2),
-    family(Tier::SSE2, S8S8S32, WordDot).tile(8, 4, 2).block(4, 2),
-    family(Tier::SSE2, S16S16S32, WordDot).tile(8, 4, 2).block(4, 2),
+/// The architectures that have generated kernels.
+pub const ARCHES: [Arch; 3] = [Arch::X86_64, Arch::Aarch64, Arch::Riscv64];
 
-    family(Tier::AVX2, F32F32F32, Fma).tile(8, 8, 1).block(4, 3),
-    family(Tier::AVX2, F16F16F32, Fma).tile(8, 8, 1).block(4, 3),
-    family(Tier::AVX2, F16F16F16, Fma).tile(8, 8, 1).block(4, 3),
-    family(Tier::AVX2, Bf16Bf16F32, Fma).tile(8, 8, 1).block(4, 3),
-    family(Tier::AVX2, Bf16Bf16Bf16, Fma).tile(8, 8, 1).block(4, 3),
-    family(Tier::AVX2, S8S8S32, WordDot).tile(8, 8, 2).block(4, 2).prepared(Winograd, 4, 2),
-    family(Tier::AVX2, S16S16S32, WordDot).tile(8, 8, 2).block(4, 2),
-    family(Tier::AVX2, S16S8S32, WordDot).tile(8, 8, 2).block(4, 2),
-    family(Tier::AVX2, S16U4S32, WordDot).tile(8, 8, 8).prepared(WordDot, 8, 1),
-    family(Tier::AVX2, S8S4S32, ByteDot).tile(8, 8, 8).prepared(ByteDot, 8, 1),
-];
+/// The numbers of rows, and the units, that tiers have pack and unpack kernels for.
+type Transposers = &'static [(Tier, &'static [usize], &'static [usize])];
 
-/// The rows and units of each tier's pack and unpack kernels. Later ones are preferred.
-#[rustfmt::skip]
-const TRANSPOSERS: &[(Tier, &[usize], &[usize])] = &[
-    (Tier::SSE2, &[2, 4, 8], &[1, 2, 4, 8]),
-    (Tier::AVX2, &[2, 4, 8], &[1, 2, 4, 8]),
-    (Tier::AVX2, &[8], &[16, 32]),
-];
-
-/// Every tile of every family, for all architectures.
-pub fn rows() -> impl DoubleEndedIterator<Item = Row> {
-    FAMILIES.iter().flat_map(|family| family.heights().map(|m0| family.narrowed(m0)))
+const fn of(arch: Arch) -> (&'static [Row], Transposers) {
+    match arch {
+        Arch::X86_64 => (x86::FAMILIES, x86::TRANSPOSERS),
+        Arch::Aarch64 => (aarch64::FAMILIES, aarch64::TRANSPOSERS),
+        Arch::Riscv64 => (riscv::FAMILIES, riscv::TRANSPOSERS),
+        Arch::Riscv32 | Arch::Other => (&[], &[]),
+    }
 }
 
-/// Every pair of pack and unpack kernels, for all architectures.
+/// The widest tile of each family of mmt4d kernels. A later family is preferred to an earlier one.
+pub const fn families(arch: Arch) -> &'static [Row] {
+    of(arch).0
+}
+
+/// Every tile of every family, for all architectures.
+pub fn rows() -> impl Iterator<Item = Row> {
+    let families = ARCHES.into_iter().flat_map(families);
+    families.flat_map(|family| family.heights().map(|m0| family.narrowed(m0)))
+}
+
+/// Every pair of pack and unpack kernels, for all architectures. Later ones are preferred.
 pub fn transposers() -> impl DoubleEndedIterator<Item = Transposer> {
-    TRANSPOSERS.iter().flat_map(|&(tier, rows, units)| {
+    ARCHES.into_iter().flat_map(|arch| of(arch).1).flat_map(|&(tier, rows, units)| {
         rows.iter()
             .flat_map(move |&rows| units.iter().map(move |&unit| Transposer { tier, rows, unit }))
     })

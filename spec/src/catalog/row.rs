@@ -1,6 +1,6 @@
 //! One row of the catalog: the mmt4d kernels for a type and a tile on a tier.
 
-use crate::{MatmulType, Recipe, Rounding, Target, Tier, Tile};
+use crate::{Arch, MatmulType, Recipe, Rounding, Target, Tier, Tile};
 use core::fmt;
 
 /// The part of the result that one kernel holds in registers.
@@ -25,6 +25,8 @@ pub struct Row {
     pub tile: Tile,
     /// How sums are rounded.
     pub rounding: Rounding,
+    /// Whether IREE's tile query may answer with it.
+    pub answers_query: bool,
     /// A block of several panels, for calls of many tiles.
     pub span: Option<Block>,
     /// A faster block for large calls, whose recipe first rewrites both operands into scratch.
@@ -36,7 +38,7 @@ const MAX_PANELS: usize = 4;
 
 pub(super) const fn family(tier: Tier, ty: MatmulType, recipe: Recipe) -> Row {
     let (tile, rounding) = (Tile::new(1, 1, 1), Rounding::Reproducible);
-    Row { tier, ty, recipe, tile, rounding, span: None, prepared: None }
+    Row { tier, ty, recipe, tile, rounding, answers_query: true, span: None, prepared: None }
 }
 
 impl Row {
@@ -50,6 +52,15 @@ impl Row {
 
     pub(super) const fn prepared(self, recipe: Recipe, rows: usize, panels: usize) -> Self {
         Self { prepared: Some((recipe, Block { rows, panels })), ..self }
+    }
+
+    pub(super) const fn rounding(self, rounding: Rounding) -> Self {
+        Self { rounding, ..self }
+    }
+
+    /// Keeps a tile that IREE does not expect for our own API.
+    pub(super) const fn unqueried(self) -> Self {
+        Self { answers_query: false, ..self }
     }
 
     /// The M0 of each tile of a family: the powers of two below its widest, and that one.
@@ -78,14 +89,20 @@ impl Row {
 
     /// The widest tile that the row computes on `target`.
     #[inline]
-    pub fn tile_on(&self, _target: Target) -> Tile {
-        self.tile
+    pub fn tile_on(&self, target: Target) -> Tile {
+        let scale = if self.tier.isa.is_scalable() { target.vector_bits / 128 } else { 1 };
+        Tile { n0: self.tile.n0 * scale, ..self.tile }
     }
 
     /// Whether the row computes `tile` on `target`, rounding as asked.
     #[inline]
     pub fn serves(&self, target: Target, tile: Tile, rounding: Rounding) -> bool {
-        self.tier.runs_on(target) && self.tile_on(target) == tile && self.rounds(rounding)
+        let widest = self.tile_on(target);
+        // RVV's vector length register lets a kernel take fewer columns.
+        let fewer = target.arch == Arch::Riscv64 && (1..widest.n0).contains(&tile.n0);
+        self.tier.runs_on(target)
+            && (widest == tile || fewer && widest == Tile { n0: widest.n0, ..tile })
+            && self.rounds(rounding)
     }
 
     /// Whether the row's own way of rounding is one that `asked` allows.
@@ -102,6 +119,10 @@ impl Row {
 /// The name of the one-tile kernel, which the names of the others extend.
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "mmt4d_{}_{}_{}", self.ty, self.tile, self.tier.name)
+        let Tile { m0, n0, k0 } = self.tile;
+        // A scalable N0 is counted in vectors of 32-bit lanes.
+        let (n0, unit) = if self.tier.isa.is_scalable() { (n0 / 4, "v") } else { (n0, "") };
+        write!(f, "mmt4d_{}_{m0}x{n0}{unit}x{k0}_{}", self.ty, self.tier.name)?;
+        f.write_str(if self.rounding == Rounding::EachStep { "_eachstep" } else { "" })
     }
 }

@@ -2,7 +2,7 @@
 
 pub mod iree;
 
-use crate::catalog::{FAMILIES, Row};
+use crate::catalog::{self, Row};
 use crate::{MatmulType, Rounding, Target, Tile};
 
 /// The tile of a type that has no generated kernel.
@@ -10,7 +10,9 @@ pub const PORTABLE: Tile = Tile::new(8, 8, 4);
 
 /// The answer of `iree_uk_query_tile_sizes_2d`, which cannot depend on the matrices' sizes.
 pub fn query(target: Target, ty: MatmulType) -> Tile {
-    families(target, ty).next().map_or(PORTABLE, |family| family.tile_on(target))
+    families(target, ty)
+        .find(|row| row.answers_query)
+        .map_or(PORTABLE, |family| family.tile_on(target))
 }
 
 /// Our fastest tile for a result of `rows` rows, or of any number if that is `None`.
@@ -24,7 +26,10 @@ pub fn tuned(target: Target, ty: MatmulType, rows: Option<usize>) -> Tile {
 
 /// The families for `ty` that `target` runs, best first.
 fn families(target: Target, ty: MatmulType) -> impl Iterator<Item = &'static Row> {
-    FAMILIES.iter().rev().filter(move |row| row.ty == ty && row.tier.runs_on(target))
+    catalog::families(target.arch)
+        .iter()
+        .rev()
+        .filter(move |row| row.ty == ty && row.tier.runs_on(target))
 }
 
 #[cfg(test)]

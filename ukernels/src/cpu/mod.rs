@@ -7,6 +7,14 @@ cfg_select! {
         mod x86;
         use x86 as host;
     }
+    target_arch = "aarch64" => {
+        mod aarch64;
+        use aarch64 as host;
+    }
+    target_arch = "riscv64" => {
+        mod riscv;
+        use riscv as host;
+    }
     _ => {
         mod host {
             pub fn detect() -> super::Features {

@@ -17,24 +17,25 @@ impl Fused {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
 #[inline(always)]
+#[allow(unused, reason = "which arguments are used depends on the architecture")]
 fn instruction(cpu: Cpu, a: f32, b: f32, mut c: f32) -> Option<f32> {
-    cpu.features().contains(tilewright_spec::x86::FMA).then(|| {
-        // SAFETY: the CPU has FMA.
-        unsafe {
-            core::arch::asm!(
-                "vfmadd231ss {}, {}, {}", inout(xmm_reg) c, in(xmm_reg) a, in(xmm_reg) b,
-                options(nomem, nostack, preserves_flags),
-            );
+    macro_rules! fused {
+        ($template:literal, $class:tt) => {{
+            // SAFETY: the CPU has the instruction, which touches only these registers.
+            unsafe { core::arch::asm!($template, inout($class) c, in($class) a, in($class) b, options(nomem, nostack)) };
+            Some(c)
+        }};
+    }
+    cfg_select! {
+        target_arch = "x86_64" => {
+            if cpu.features().contains(tilewright_spec::x86::FMA) { fused!("vfmadd231ss {}, {}, {}", xmm_reg) } else { None }
         }
-        c
-    })
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn instruction(_: Cpu, _: f32, _: f32, _: f32) -> Option<f32> {
-    None
+        all(target_arch = "aarch64", target_feature = "neon") => { fused!("fmadd {0:s}, {1:s}, {2:s}, {0:s}", vreg) }
+        // Linux requires the F extension.
+        all(target_arch = "riscv64", target_os = "linux") => { fused!("fmadd.s {0}, {1}, {2}, {0}", freg) }
+        _ => { None }
+    }
 }
 
 /// The product is exact in f64. Rounding the sum to odd there, and then to nearest in f32, gives

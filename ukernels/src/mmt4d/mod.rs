@@ -124,13 +124,14 @@ impl Kernel {
         {
             return Err(Error::OddNibble);
         }
-        let first = Call::new(
+        let mut first = Call::new(
             lhs.data.wrapping_offset(distance(lhs_element, lhs.offset)),
             rhs.data.wrapping_offset(distance(rhs_element, rhs.offset)),
             out.data.wrapping_offset(distance(out_element, out.offset)),
             op.k,
             op.accumulate,
         );
+        first.n0 = self.tile.n0;
         // IREE's compiler makes a call for every tile, so this case pays for nothing more.
         if let (Some(entry), 1, 1, ..MAX_TILES) = (self.entry, op.m, op.n, op.k) {
             // SAFETY: the entry was chosen for this CPU, and the caller vouches for the panels.

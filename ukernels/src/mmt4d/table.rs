@@ -3,14 +3,15 @@
 use core::ptr;
 use tilewright_spec::catalog::{Block, Row};
 
-#[allow(unused_imports, reason = "which names are used depends on the architecture")]
+#[allow(unused_imports, dead_code, reason = "which names are used depends on the architecture")]
 mod generated {
     use super::*;
     use crate::cache::Aligned;
     use core::arch::asm;
     use core::mem::MaybeUninit;
-    use tilewright_spec::MatmulType;
-    use tilewright_spec::catalog::FAMILIES;
+    use tilewright_spec::{Arch, MatmulType, catalog};
+
+    const FAMILIES: &[Row] = catalog::families(Arch::HOST);
 
     include!(concat!(env!("OUT_DIR"), "/mmt4d.rs"));
 }
@@ -29,6 +30,8 @@ pub struct Call {
     pub out: *mut u8,
     /// Tiles in a panel.
     pub steps: usize,
+    /// The columns of a tile, for kernels whose vectors are scalable.
+    pub n0: usize,
     /// Whether to start from the result, and not from zero.
     pub accumulate: bool,
     /// Memory that a block of several panels prefetches as it goes. It need not be valid.
@@ -53,6 +56,7 @@ impl Call {
             rhs_stride: 0,
             out,
             steps,
+            n0: 0,
             accumulate,
             upcoming: ptr::null(),
             next_out: ptr::null(),

@@ -2,8 +2,8 @@
 
 use crate::mmt4d::run;
 use tilewright_spec::{Element, Tile};
+use tilewright_testkit::Edge;
 use tilewright_testkit::oracle::{Mmt4d, Panels};
-use tilewright_testkit::{Data, Edge};
 use tilewright_ukernels::Kernel;
 
 pub fn are_closed(kernel: Kernel) {
@@ -69,20 +69,12 @@ fn multiply(
 ) -> Vec<Vec<f64>> {
     let (ty, tile @ Tile { m0, n0, k0 }) = (kernel.ty(), kernel.tile());
     let steps = depth.div_ceil(k0);
-    let packed = |element, width: usize, value: &dyn Fn(usize, usize) -> f64| {
-        let stride = steps * width * k0;
-        let data = Data::from_fn(element, tiles * stride, |index| {
-            let (line, k) = (
-                index / stride * width + index / k0 % width,
-                index % stride / (width * k0) * k0 + index % k0,
-            );
+    let packed = |element, width, value: &dyn Fn(usize, usize) -> f64| {
+        Panels::from_fn(element, [tiles, steps], [width, k0], |line, k| {
             if k < depth { value(line, k) } else { 0.0 }
-        });
-        Panels { data, offset: 0, stride }
+        })
     };
-    let stride = tiles * m0 * n0;
-    let out =
-        Panels { data: Data::from_fn(ty.out(), tiles * stride, |_| start), offset: 0, stride };
+    let out = Panels::from_fn(ty.out(), [tiles; 2], [m0, n0], |_, _| start);
     let operands = [packed(ty.lhs(), m0, &lhs), packed(ty.rhs(), n0, &|_, k| rhs(k)), out];
     let case = Mmt4d { tile, size: [tiles, tiles, steps], accumulate, operands };
     let out = run(kernel, &case, Edge::End);

@@ -5,7 +5,9 @@ mod hazards;
 mod mmt4d;
 mod pack;
 mod refusals;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
 mod registers;
+mod same_bits;
 
 use libtest_mimic::{Arguments, Trial};
 use std::cell::RefCell;
@@ -23,6 +25,7 @@ fn main() -> ExitCode {
             mmt4d::is_chosen_on_its_tier(cpu, &row);
             mmt4d::agrees_with_the_oracle(kernel, row.rounding);
             hazards::are_closed(kernel);
+            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
             registers::are_left_as_the_abi_wants(kernel);
         }));
     }
@@ -39,6 +42,9 @@ fn main() -> ExitCode {
         }
         trials.push(trial(format!("any_layout_packs_{name}"), true, move || pack::any_layout(cpu)));
     }
+    trials.push(trial("same_f32_bits_on_every_instruction_set", true, move || {
+        same_bits::everywhere(cpu)
+    }));
     trials.push(trial("bad_mmt4d_is_refused", true, move || refusals::of_mmt4d(cpu)));
     trials.push(trial("bad_packing_is_refused", true, move || refusals::of_packing(cpu)));
 

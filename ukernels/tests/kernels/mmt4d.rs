@@ -36,6 +36,22 @@ pub fn agrees_with_the_oracle(kernel: Kernel, rounding: Rounding) {
         }
     }
 
+    // RVV's kernels also take fewer columns than fill their registers.
+    if let Some(row) = kernel.row().filter(|row| row.tier.isa == Isa::Rvv) {
+        for n0 in [1, 5, kernel.tile().n0 - 1] {
+            let narrower = Kernel::new(
+                Cpu::detect().restrict(row.tier.features),
+                row.ty,
+                Tile { n0, ..kernel.tile() },
+                rounding,
+            )
+            .unwrap();
+            assert_eq!(narrower.row(), Some(row));
+            let case = random_case(&mut rng, narrower, [2, 5, 11], n0 == 5, values[0]);
+            check(narrower, &case, &case.expected(summation));
+        }
+    }
+
     // Past the sizes at which K and N are cut, only a sample of the result is checked.
     let tile = kernel.tile();
     let steps = 17_000

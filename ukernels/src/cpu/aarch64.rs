@@ -1,0 +1,11 @@
+//! Feature detection on AArch64.
+
+use tilewright_spec::Features;
+
+pub fn detect() -> Features {
+    Features::NONE
+}
+
+pub fn vector_bits(_: Features) -> usize {
+    0
+}

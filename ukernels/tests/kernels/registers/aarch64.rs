@@ -1,0 +1,5 @@
+//! Callee-saved registers.
+
+pub fn around(call: &mut dyn FnMut()) {
+    call();
+}
