@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
-use xtask::dist::{Prefix, Target};
+use xtask::Target;
+use xtask::dist::Prefix;
 
 /// A language that includes the header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,8 +7,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result};
 use xshell::cmd;
 
-use crate::archive;
-pub use crate::archive::Target;
+use crate::{Target, archive};
 
 /// The text files that come with the archive, and the directory of each under the prefix.
 const TEXT_FILES: [(&str, &str); 5] = [
@@ -35,7 +34,8 @@ impl Prefix {
     /// Builds and installs the archive, with everything that a C build needs to use it.
     pub fn install_library(&self, target: &Target) -> Result<()> {
         let sh = crate::workspace()?;
-        self.install("lib/libtilewright.a".as_ref(), &archive::build(&sh, target)?, READABLE)?;
+        let archive = sh.read_binary_file(archive::build(target)?)?;
+        self.install("lib/libtilewright.a".as_ref(), &archive, READABLE)?;
         for (source, dir) in TEXT_FILES {
             let text = sh.read_file(source)?.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
             let name = Path::new(source).file_name().unwrap_or_default();

@@ -1,10 +1,16 @@
 //! Builds, installs and tests tilewright. The C tests install the library through this crate, so
 //! they link the archive that users get.
 
-mod archive;
+mod apt;
+pub mod archive;
+mod cache;
 pub mod dist;
 mod setup;
+mod sysroot;
+mod target;
 pub mod test;
+
+pub use target::Target;
 
 use std::path::{Path, PathBuf};
 

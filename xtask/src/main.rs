@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use xtask::dist::{Prefix, Target};
+use xtask::Target;
+use xtask::dist::Prefix;
 
 /// Builds, installs and tests tilewright.
 #[derive(Parser)]
@@ -18,6 +19,9 @@ enum Task {
         /// The directory that gets bin/, include/, lib/ and share/.
         #[arg(long, value_name = "DIR")]
         prefix: PathBuf,
+        /// Installs only the C library, built for this target. Its tools are set up if missing.
+        #[arg(long, value_name = "TRIPLE")]
+        target: Option<String>,
     },
 }
 
@@ -29,7 +33,11 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     match task {
         Task::Test => xtask::test::run(),
-        Task::Dist { prefix } => {
+        Task::Dist { prefix, target: Some(triple) } => {
+            let target = Target::set_up(&triple)?;
+            Prefix::create(&prefix)?.install_library(&target)
+        }
+        Task::Dist { prefix, target: None } => {
             let prefix = Prefix::create(&prefix)?;
             prefix.install_library(&Target::host()?)?;
             prefix.install_program()

@@ -1,10 +1,12 @@
 //! Finds the tools that the tests need, and installs the missing ones.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
+use crate::apt;
+
 /// Each program that the tests run, and the Debian package that has it.
-const PROGRAMS: [(&str, &str); 8] = [
+const PROGRAMS: [(&str, &str); 9] = [
     ("cc", "gcc"),
     ("c++", "g++"),
     ("objcopy", "binutils"),
@@ -13,6 +15,7 @@ const PROGRAMS: [(&str, &str); 8] = [
     ("pkg-config", "pkg-config"),
     ("curl", "curl"),
     ("pip3", "python3-pip"),
+    ("llvm-mca-22", "llvm-22"),
 ];
 
 /// Each Cargo subcommand that the lints run, and the rustup component that has it.
@@ -21,37 +24,17 @@ const SUBCOMMANDS: [(&str, &str); 2] = [("fmt", "rustfmt"), ("clippy", "clippy")
 /// Installs what is missing, or fails with the list of it where that cannot be done.
 pub(crate) fn install_missing(sh: &Shell) -> Result<()> {
     for (subcommand, component) in SUBCOMMANDS {
-        if !runs(sh, "cargo", &[subcommand]) {
+        if cmd!(sh, "cargo {subcommand} --version").output().is_err() {
             cmd!(sh, "rustup component add {component}")
                 .run()
                 .with_context(|| format!("the tests need {component}: please install it"))?;
         }
     }
 
-    let mut packages = Vec::from_iter(
-        PROGRAMS.iter().filter(|(program, _)| !runs(sh, program, &[])).map(|&(_, package)| package),
-    );
+    apt::require(sh, &PROGRAMS)?;
     // This is the search that bindgen makes.
     if clang_sys::load_manually().is_err() {
-        packages.push("libclang-dev");
+        apt::install(sh, &["libclang-dev"])?;
     }
-    if packages.is_empty() {
-        return Ok(());
-    }
-    apt_install(sh, &packages).with_context(|| {
-        format!("please install these packages, as Debian names them: {}", packages.join(" "))
-    })
-}
-
-fn runs(sh: &Shell, program: &str, arguments: &[&str]) -> bool {
-    cmd!(sh, "{program} {arguments...} --version").output().is_ok()
-}
-
-fn apt_install(sh: &Shell, packages: &[&str]) -> Result<()> {
-    ensure!(runs(sh, "apt-get", &[]), "this system has no apt-get");
-    let as_root = if cmd!(sh, "id -u").read()? == "0" { "env" } else { "sudo" };
-    let apt = || cmd!(sh, "{as_root} DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes");
-    // One unreachable source fails the update, though the others may have all that we need.
-    apt().arg("update").ignore_status().run()?;
-    Ok(apt().args(["install", "--no-install-recommends"]).args(packages).run()?)
+    Ok(())
 }
