@@ -5,6 +5,7 @@ mod apt;
 pub mod archive;
 mod cache;
 pub mod dist;
+pub mod loops;
 mod setup;
 mod sysroot;
 mod target;

@@ -14,6 +14,8 @@ use xtask::dist::Prefix;
 enum Task {
     /// Installs the tools that are missing, then runs every lint and test.
     Test,
+    /// Checks each kernel's K loop for spills and calls, and models its speed.
+    Loops(xtask::loops::Options),
     /// Installs the program, and the C library with its header, pkg-config and CMake files.
     Dist {
         /// The directory that gets bin/, include/, lib/ and share/.
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     match task {
         Task::Test => xtask::test::run(),
+        Task::Loops(options) => xtask::loops::run(&options),
         Task::Dist { prefix, target: Some(triple) } => {
             let target = Target::set_up(&triple)?;
             Prefix::create(&prefix)?.install_library(&target)

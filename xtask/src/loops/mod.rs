@@ -1,0 +1,174 @@
+//! `cargo xtask loops`: checks the K loop of each mmt4d kernel in the release build, and models its
+//! speed on cores that we need not have.
+
+mod cores;
+mod k_loop;
+mod listing;
+mod model;
+mod multiply;
+mod table;
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, ensure};
+use tilewright_generator::Kernel;
+use tilewright_spec::Arch;
+use tilewright_spec::catalog::{self, Block, Row};
+use xshell::Shell;
+
+use crate::{Target, apt, archive};
+use cores::Core;
+use k_loop::KLoop;
+use listing::Listing;
+
+/// Each version of LLVM has its own models, and so its own figures.
+const MCA: &str = "llvm-mca-22";
+const OBJDUMP: &str = "llvm-objdump-22";
+
+/// What to look at. The default checks everything and changes nothing.
+#[derive(Default, clap::Args)]
+pub struct Options {
+    /// Take only the kernels with this in their names, and model the narrow ones too.
+    filter: Option<String>,
+    /// Rewrite the table in docs/kernels.md.
+    #[arg(long, conflicts_with = "filter")]
+    bless: bool,
+}
+
+/// Fails if a kernel is missing, spills, calls or misses its goal, or if the docs are stale.
+pub fn run(options: &Options) -> Result<()> {
+    let sh = crate::workspace()?;
+    let filter = options.filter.as_deref();
+    let mut kernels = Vec::from_iter(tilewright_generator::kernels().filter_map(Mmt4d::of));
+    kernels.retain(|kernel| kernel.name.contains(filter.unwrap_or_default()));
+    ensure!(!kernels.is_empty(), "no mmt4d kernel has `{}` in its name", filter.unwrap_or(""));
+
+    apt::require(&sh, &[(MCA, "llvm-22")])?;
+    let mut faults = Vec::new();
+    let mut loops = k_loops(&sh, &kernels, &mut faults)?;
+    let sound = loops.len();
+    loops.retain(|(kernel, _)| filter.is_some() || kernel.has_widest_tile());
+    let shares = model::shares(&loops)?;
+    for (kernel, _) in &loops {
+        faults.extend(report(kernel, &shares));
+    }
+    println!("{sound} of {} kernels have a K loop with no spill and no call", kernels.len());
+
+    if filter.is_none() && sound == kernels.len() {
+        faults.extend(table::update(&sh, &shares, options.bless)?);
+    }
+    ensure!(faults.is_empty(), "the kernels fail these checks:\n{}", faults.join("\n"));
+    Ok(())
+}
+
+/// A kernel that multiplies.
+struct Mmt4d {
+    name: String,
+    row: Row,
+    block: Block,
+    prepared: bool,
+}
+
+impl Mmt4d {
+    fn of(kernel: Kernel) -> Option<Self> {
+        let (row, block) = match kernel {
+            Kernel::Tile(row) => (row, Block { rows: row.tile.m0, panels: 1 }),
+            Kernel::Span(row, block) | Kernel::Prepared(row, _, block) => (row, block),
+            Kernel::Prepare(..) | Kernel::Pack(_) | Kernel::Unpack(_) => return None,
+        };
+        let prepared = matches!(kernel, Kernel::Prepared(..));
+        Some(Self { name: kernel.to_string(), row, block, prepared })
+    }
+
+    /// The kernel for one tile of `row`, and then those for its blocks.
+    fn of_row(row: Row) -> impl Iterator<Item = Self> {
+        Kernel::of_row(row).filter_map(Self::of)
+    }
+
+    fn arch(&self) -> Arch {
+        self.row.tier.isa.arch()
+    }
+
+    fn has_widest_tile(&self) -> bool {
+        catalog::families(self.arch()).contains(&self.row)
+    }
+
+    /// Whether no kernel of its family holds more sums. A block wins a tie with a tile.
+    fn is_widest(&self) -> bool {
+        let widest = Self::of_row(self.row).max_by_key(|it| it.block.rows * it.block.panels);
+        self.has_widest_tile() && widest.is_some_and(|widest| widest.name == self.name)
+    }
+
+    /// The products in one step, with scalable vectors at 128 bits.
+    fn products_per_step(&self) -> usize {
+        self.block.rows * self.block.panels * self.row.tile.n0 * self.row.tile.k0
+    }
+}
+
+/// Modelled speeds in percent of peak, by the name of the kernel and of the core.
+#[derive(Default)]
+struct Shares(HashMap<(String, &'static str), u32>);
+
+impl Shares {
+    fn get(&self, kernel: &Mmt4d, core: &Core) -> Option<u32> {
+        self.0.get(&(kernel.name.clone(), core.name)).copied()
+    }
+}
+
+/// The kernels whose K loops are sound. What is wrong with each of the others goes into `faults`.
+fn k_loops<'a>(
+    sh: &Shell,
+    kernels: &'a [Mmt4d],
+    faults: &mut Vec<String>,
+) -> Result<Vec<(&'a Mmt4d, KLoop)>> {
+    let mut loops = Vec::new();
+    for kernels in kernels.chunk_by(|a, b| a.arch() == b.arch()) {
+        let arch = kernels[0].arch();
+        let target = Target::set_up(match arch {
+            Arch::X86_64 => "x86_64-unknown-linux-gnu",
+            Arch::Aarch64 => "aarch64-unknown-linux-gnu",
+            _ => "riscv64gc-unknown-linux-gnu",
+        })?;
+        let listing = Listing::of_archive(sh, arch, &archive::build(&target)?)?;
+        for kernel in kernels {
+            let function = listing.function(&kernel.name).context("it is not in the archive");
+            match function.and_then(|function| KLoop::find(arch, function)) {
+                Ok(k_loop) => loops.push((kernel, k_loop)),
+                Err(fault) => faults.push(format!("{}: {fault}", kernel.name)),
+            }
+        }
+    }
+    Ok(loops)
+}
+
+/// Prints a kernel's shares, and returns the goals that it misses.
+fn report(kernel: &Mmt4d, shares: &Shares) -> Vec<String> {
+    let (mut line, mut misses) = (format!("{:56} modelled:", kernel.name), Vec::new());
+    for core in cores::of(kernel.arch()) {
+        let Some(share) = shares.get(kernel, core) else { continue };
+        line += &format!("  {} {share:3}%", core.name);
+        if let Some(goal) = core.goal(kernel).filter(|&goal| share < goal) {
+            let (kernel, core) = (&kernel.name, core.name);
+            misses
+                .push(format!("{kernel}: models at {share}% on {core}, under its goal of {goal}%"));
+        }
+    }
+    println!("{line}");
+    misses
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    pub(super) fn kernel(name: &str) -> Mmt4d {
+        tilewright_generator::kernels().filter_map(Mmt4d::of).find(|it| it.name == name).unwrap()
+    }
+
+    #[test]
+    fn the_widest_kernel_is_the_largest_block_of_the_widest_tile() {
+        assert!(kernel("mmt4d_f32f32f32_8x8x1_avx2_block4x3").is_widest());
+        assert!(!kernel("mmt4d_f32f32f32_8x8x1_avx2").is_widest());
+        assert!(!kernel("mmt4d_f32f32f32_4x8x1_avx2_block4x3").is_widest());
+    }
+}
