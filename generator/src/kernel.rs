@@ -72,7 +72,9 @@ impl Kernel {
     pub fn source(&self) -> Result<String, OverBudget> {
         let isa = backend(self.tier().isa);
         let mut asm = Asm::new(isa);
-        let shape = |row: Row, block| Shape { tier: row.tier, ty: row.ty, tile: row.tile, block };
+        isa.begin(&mut asm, self.tier());
+        let shape =
+            |Row { tier, ty, tile, rounding, .. }, block| Shape { tier, ty, tile, block, rounding };
         let one_tile = |row: Row| shape(row, Block { rows: row.tile.m0, panels: 1 });
         let packed = |asm: &mut Asm, row: Row, shape: Shape| {
             let layout = Layout::packed(asm, &shape);

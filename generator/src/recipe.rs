@@ -3,7 +3,7 @@
 use crate::asm::{Address, Asm, Machine, Reg, Stride};
 use crate::schedule::mmt4d::Layout;
 use tilewright_spec::catalog::Block;
-use tilewright_spec::{MatmulType, Operand, Tier, Tile};
+use tilewright_spec::{MatmulType, Operand, Rounding, Tier, Tile};
 
 /// What one mmt4d kernel computes.
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +13,7 @@ pub struct Shape {
     /// For scalable vectors, N0 is that of 128 bits, and the real one is `call.n0`.
     pub tile: Tile,
     pub block: Block,
+    pub rounding: Rounding,
 }
 
 impl Shape {
@@ -32,7 +33,10 @@ impl Shape {
 }
 
 /// Everything that the generator knows of one instruction set.
-pub trait Backend: Machine + Results + Shuffles {
+pub trait Backend: Machine + Shuffles {
+    /// Starts any kernel of `tier`.
+    fn begin(&self, _: &mut Asm, _tier: Tier) {}
+
     /// Writes an mmt4d kernel, by handing the schedule this instruction set's `recipe`.
     fn mmt4d(&self, asm: &mut Asm, recipe: tilewright_spec::Recipe, shape: &Shape, layout: Layout);
 }
@@ -75,6 +79,12 @@ pub trait Recipe {
 
     /// Whether a step of a panel takes so many registers that only one can be held at a time.
     fn rhs_is_large(&self) -> bool {
+        false
+    }
+
+    /// Whether a step's operands are loaded during the multiply-adds of the step before, so that an
+    /// in-order core does not wait for them. It takes the registers of two steps, and no staging.
+    fn loads_ahead(&self) -> bool {
         false
     }
 

@@ -37,6 +37,11 @@ pub trait Machine {
         true
     }
 
+    /// How many bytes past a pointer every load reaches by an offset.
+    fn reach(&self) -> usize {
+        usize::MAX
+    }
+
     /// Sets `to` to `from + stride`.
     fn add(&self, asm: &mut Asm, to: Reg, from: Reg, stride: Stride);
 
@@ -85,12 +90,14 @@ pub struct Asm {
     labels: usize,
     constants: Vec<u32>,
     scratch_bytes: usize,
+    /// Registers outside the banks that the kernel changes.
+    named: Vec<&'static str>,
 }
 
 impl Asm {
     pub fn new(machine: &'static dyn Machine) -> Self {
-        let (lines, values, loops, constants) = Default::default();
-        Self { machine, lines, values, loops, labels: 0, constants, scratch_bytes: 0 }
+        let (lines, values, loops, constants, named) = Default::default();
+        Self { machine, lines, values, loops, labels: 0, constants, scratch_bytes: 0, named }
     }
 
     pub fn instruction(&mut self, text: String) {
@@ -104,6 +111,20 @@ impl Asm {
     /// How many lines there are so far.
     pub fn len(&self) -> usize {
         self.lines.len()
+    }
+
+    /// Spreads the lines from `second` on evenly among those from `first` to `second`. Neither
+    /// run may branch, or depend on the other.
+    pub fn weave(&mut self, first: usize, second: usize) {
+        let (warp, weft) = (second - first, self.len() - second);
+        for index in 0..weft {
+            self.lines[first + index + index * warp / weft..=second + index].rotate_right(1);
+        }
+    }
+
+    /// Declares that the kernel changes a register of no bank, under Rust's name for it.
+    pub fn changes(&mut self, register: &'static str) {
+        self.named.push(register);
     }
 
     /// A new register, printed as `prefix` and its number.

@@ -85,6 +85,7 @@ impl Asm {
                 Bank::General => format!("t{number} = out(reg) _,"),
                 _ => format!("out(\"{}\") _,", self.machine.clobber(bank, number)),
             })
+            .chain(self.named.iter().map(|name| format!("out(\"{name}\") _,")))
             .collect();
         lines.extend(changed.chunks(4).map(|line| line.join(" ")));
         lines

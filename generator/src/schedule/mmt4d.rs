@@ -138,6 +138,9 @@ impl<R: Recipe> Schedule<'_, R> {
         };
         let unrolled = |asm: &mut Asm, streams: &mut Streams, refill: bool| {
             self.prefetch_upcoming(asm);
+            if self.recipe.loads_ahead() {
+                return self.overlapped_steps(asm, streams, unroll);
+            }
             for index in 0..unroll {
                 let ahead = streams.lhs.at + unroll * self.layout.lhs_step;
                 self.prefetch_rhs(asm, streams);
@@ -191,7 +194,7 @@ impl<R: Recipe> Schedule<'_, R> {
         let recipe = self.recipe;
         let (first, row_bytes) =
             staged.zip(recipe.staged_row_bytes()).unwrap_or((streams.lhs.at, self.layout.lhs_row));
-        let rows: Vec<_> = (0..self.shape.block.rows).map(|row| first + row * row_bytes).collect();
+        let rows = self.rows(first, row_bytes);
         let groups = rows.chunks(recipe.group()).zip(self.sums.chunks(recipe.group()));
         let panels = streams.rhs.iter().map(|panel| panel.at);
 
@@ -213,7 +216,42 @@ impl<R: Recipe> Schedule<'_, R> {
                 }
             }
         }
-        recipe.observe(asm, streams.lhs.at);
+        self.end_step(asm, streams);
+    }
+
+    /// `count` steps, each loaded among the multiply-adds of the one before.
+    fn overlapped_steps(&self, asm: &mut Asm, streams: &mut Streams, count: usize) {
+        let recipe = self.recipe;
+        assert!(recipe.staged_row_bytes().is_none(), "a staged LHS is not loaded ahead");
+        let mut multiplying = asm.len();
+        for _ in 0..count {
+            let loading = asm.len();
+            let rhs: Vec<_> =
+                streams.rhs.iter().map(|panel| recipe.load_rhs(asm, panel.at)).collect();
+            let rows = self.rows(streams.lhs.at, self.layout.lhs_row);
+            let lhs: Vec<_> =
+                rows.chunks(recipe.group()).map(|rows| recipe.load_lhs(asm, rows)).collect();
+            self.prefetch_rhs(asm, streams);
+            self.end_step(asm, streams);
+            asm.weave(multiplying, loading);
+
+            multiplying = asm.len();
+            for (lhs, sums) in lhs.iter().zip(self.sums.chunks(recipe.group())) {
+                for (panel, rhs) in rhs.iter().enumerate() {
+                    recipe.multiply_add(asm, &of_panel(sums, panel), lhs, rhs);
+                }
+            }
+        }
+        streams.settle(asm);
+    }
+
+    /// Where each row of the block has its part of a step.
+    fn rows(&self, first: Address, row_bytes: usize) -> Vec<Address> {
+        (0..self.shape.block.rows).map(|row| first + row * row_bytes).collect()
+    }
+
+    fn end_step(&self, asm: &mut Asm, streams: &mut Streams) {
+        self.recipe.observe(asm, streams.lhs.at);
         streams.each().for_each(|cursor| cursor.advance(asm));
     }
 

@@ -6,7 +6,8 @@ pub mod transpose;
 
 use crate::asm::{Address, Asm, Reg, Stride};
 
-/// A pointer that moves on by equal steps. Fixed steps gather in the offset until `settle`.
+/// A pointer that moves on by equal steps. Fixed steps gather in the offset until `settle`, or
+/// until the next step would be out of reach.
 #[derive(Clone, Copy)]
 struct Cursor {
     at: Address,
@@ -20,7 +21,12 @@ impl Cursor {
 
     fn advance(&mut self, asm: &mut Asm) {
         match self.step {
-            Stride::Fixed(bytes) => self.at.offset += bytes,
+            Stride::Fixed(bytes) => {
+                self.at.offset += bytes;
+                if self.at.offset + bytes > asm.machine.reach() {
+                    self.settle(asm);
+                }
+            }
             Stride::Held(_) => asm.add(self.at.base, self.step),
         }
     }
