@@ -1,5 +1,69 @@
-//! AArch64.
+//! AArch64: one set of helpers for NEON and SVE, and the recipes that use them.
+//!
+//! Both multiply by an element of a register, and SVE does so within each 128 bits. So an SVE
+//! kernel is the NEON one, with the LHS repeated in every 128 bits.
 
-pub fn backend(_: tilewright_spec::Isa) -> &'static dyn crate::recipe::Backend {
-    unreachable!("the catalog has no AArch64 kernel")
+mod byte_dot;
+mod fma;
+mod machine;
+mod matrix;
+mod results;
+mod shuffles;
+mod vector;
+mod widening;
+
+use crate::asm::Asm;
+use crate::recipe::{Backend, Shape};
+use crate::schedule::mmt4d::{Layout, kernel};
+use byte_dot::ByteDot;
+use fma::Fma;
+use matrix::Matrix;
+use results::Rows;
+use tilewright_spec::{Arch, Isa, Recipe, Tier};
+use widening::Widening;
+
+/// AArch64 with one kind of vector.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Arm {
+    Neon,
+    Sve,
+}
+
+pub fn backend(isa: Isa) -> &'static dyn Backend {
+    Arm::of(isa)
+}
+
+impl Arm {
+    fn of(isa: Isa) -> &'static Self {
+        if isa == Isa::Sve { &Self::Sve } else { &Self::Neon }
+    }
+
+    /// Whether a kernel is likely to meet an in-order core, and has the registers to load ahead.
+    fn loads_ahead(self, shape: &Shape) -> bool {
+        self == Self::Neon && shape.block.panels == 1
+    }
+}
+
+impl Backend for Arm {
+    fn begin(&self, asm: &mut Asm, tier: Tier) {
+        for name in tier.features.names(Arch::Aarch64) {
+            // The assembler has its own name for one feature.
+            emit!(asm, ".arch_extension {}", name.trim_start_matches("full"));
+        }
+        if *self == Self::Sve {
+            asm.changes("p0");
+            emit!(asm, "ptrue p0.b");
+        }
+    }
+
+    fn mmt4d(&self, asm: &mut Asm, recipe: Recipe, shape: &Shape, layout: Layout) {
+        let rows = &Rows { arm: *self, paired: recipe == Recipe::Matrix };
+        match recipe {
+            Recipe::Fma => kernel(asm, shape, layout, rows, Fma::new),
+            Recipe::Widening => kernel(asm, shape, layout, rows, Widening::new),
+            Recipe::ByteDot => kernel(asm, shape, layout, rows, ByteDot::new),
+            Recipe::Matrix => kernel(asm, shape, layout, rows, Matrix::new),
+            _ => unreachable!("AArch64 has no {recipe:?}"),
+        }
+    }
 }

@@ -4,17 +4,67 @@ use super::Transposers;
 use super::row::{Row, family};
 use crate::MatmulType::*;
 use crate::Recipe::*;
-use crate::{Features, Isa, Tier};
+use crate::Rounding::{EachStep, Fast};
+use crate::{Features, Isa, Tier, aarch64};
 
 impl Tier {
     /// Every AArch64 CPU.
     pub const NEON: Self = Self { name: "neon", isa: Isa::Neon, features: Features::NONE };
+    /// NEON with arithmetic in f16.
+    pub const FULLFP16: Self = Self::NEON.plus("fullfp16", &[aarch64::FULLFP16]);
+    /// NEON with `fmlal`, which sums products of f16 in f32.
+    pub const FP16FML: Self = Self::NEON.plus("fp16fml", &[aarch64::FP16FML]);
+    /// NEON with `sdot`.
+    pub const DOTPROD: Self = Self::NEON.plus("dotprod", &[aarch64::DOTPROD]);
+    /// NEON with `smmla`.
+    pub const I8MM: Self = Self::NEON.plus("i8mm", &[aarch64::I8MM]);
+    /// NEON with `bfmmla`.
+    pub const BF16: Self = Self::NEON.plus("bf16", &[aarch64::BF16]);
+    /// SVE, at any vector length.
+    pub const SVE: Self = Self { name: "sve", isa: Isa::Sve, features: aarch64::SVE };
+    /// SVE with `smmla`.
+    pub const SVE_I8MM: Self = Self::SVE.plus("sve_i8mm", &[aarch64::I8MM]);
+    /// SVE with `bfmmla`.
+    pub const SVE_BF16: Self = Self::SVE.plus("sve_bf16", &[aarch64::BF16]);
 }
 
 #[rustfmt::skip]
 pub const FAMILIES: &[Row] = &[
+    family(Tier::NEON, F32F32F32, Fma).tile(8, 8, 1),
+    family(Tier::NEON, F16F16F32, Fma).tile(8, 8, 1),
+    family(Tier::NEON, F16F16F16, Fma).tile(8, 8, 1),
+    family(Tier::NEON, Bf16Bf16F32, Fma).tile(8, 8, 1),
+    family(Tier::NEON, Bf16Bf16Bf16, Fma).tile(8, 8, 1),
+    family(Tier::NEON, S8S8S32, Widening).tile(8, 8, 1),
+    family(Tier::NEON, S16S16S32, Widening).tile(8, 8, 1),
+    family(Tier::NEON, S16S8S32, Widening).tile(8, 8, 1),
+    family(Tier::NEON, S16U4S32, Widening).tile(8, 8, 2),
+    family(Tier::NEON, S8S4S32, Widening).tile(4, 16, 2),
+
+    family(Tier::FULLFP16, F16F16F16, Fma).tile(8, 8, 1).block(8, 2).rounding(EachStep),
+    family(Tier::FP16FML, F16F16F32, Widening).tile(8, 8, 1),
+    family(Tier::FP16FML, F16F16F16, Widening).tile(8, 8, 1),
+    family(Tier::DOTPROD, S8S8S32, ByteDot).tile(8, 8, 4),
+    family(Tier::DOTPROD, S8S4S32, ByteDot).tile(8, 8, 8),
+    family(Tier::I8MM, S8S8S32, Matrix).tile(8, 8, 8),
+    family(Tier::I8MM, S8S4S32, Matrix).tile(4, 8, 16).block(4, 2),
+    family(Tier::BF16, Bf16Bf16F32, Matrix).tile(8, 8, 4).rounding(Fast),
+    family(Tier::BF16, Bf16Bf16Bf16, Matrix).tile(8, 8, 4).rounding(Fast),
+
+    family(Tier::SVE, F32F32F32, Fma).tile(8, 8, 1).unqueried(),
+    family(Tier::SVE, F16F16F32, Fma).tile(8, 8, 1).unqueried(),
+    family(Tier::SVE, F16F16F16, Fma).tile(8, 8, 1).unqueried(),
+    family(Tier::SVE, Bf16Bf16F32, Fma).tile(8, 8, 1).unqueried(),
+    family(Tier::SVE, Bf16Bf16Bf16, Fma).tile(8, 8, 1).unqueried(),
+    family(Tier::SVE, S8S8S32, ByteDot).tile(8, 8, 4).unqueried(),
+    family(Tier::SVE, S8S4S32, ByteDot).tile(8, 8, 8).unqueried(),
+    family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(8, 8, 8).unqueried(),
+    family(Tier::SVE_BF16, Bf16Bf16F32, Matrix).tile(8, 8, 4).rounding(Fast).unqueried(),
+    family(Tier::SVE_BF16, Bf16Bf16Bf16, Matrix).tile(8, 8, 4).rounding(Fast).unqueried(),
 ];
 
 #[rustfmt::skip]
 pub const TRANSPOSERS: Transposers = &[
+    (Tier::NEON, &[2, 4, 8, 16], &[1, 2, 4, 8]),
+    (Tier::SVE, &[2, 4, 8], &[1, 2, 4, 8]),
 ];
