@@ -19,7 +19,7 @@ impl Buffer {
         &mut self.storage[self.start..]
     }
 
-    pub fn pointer(&mut self) -> *mut std::ffi::c_void {
-        self.bytes().as_mut_ptr().cast()
+    pub fn pointer(&mut self) -> *mut u8 {
+        self.bytes().as_mut_ptr()
     }
 }

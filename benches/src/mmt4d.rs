@@ -3,11 +3,12 @@
 use crate::buffer::Buffer;
 use crate::{Case, Workload, Yardstick, cpu_data};
 use std::hint::black_box;
+use tilewright_ffi::iree_uk_mmt4d;
 use tilewright_spec::catalog::{self, Row};
-use tilewright_spec::{MatmulType, Operand, Rounding, Tile, flags};
+use tilewright_spec::{Features, MatmulType, Operand, Rounding, Tile, flags};
 use tilewright_testkit::oracle::{Mmt4d, Panels, Summation};
 use tilewright_testkit::{Data, Rng, Values};
-use tilewright_ukernels::Cpu;
+use tilewright_ukernels::{Cpu, Kernel, Mmt4d as Sizes, Panels as View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Calls {
@@ -61,27 +62,42 @@ fn workload(cpu: Cpu, row: Row, calls: Calls, size: [usize; 3]) -> Result<Worklo
     let (flags, cpu_data) =
         (flags::MMT4D_TYPE.encode(row.ty).unwrap_or_default() | skip, cpu_data(cpu));
 
-    let run = move |[lhs, rhs, out]: &mut [Buffer; 3]| {
-        let (lhs, rhs, out) =
-            (lhs.pointer().cast_const(), rhs.pointer().cast_const(), out.pointer());
-        let [m, n, k] = [m, n, k].map(usize::cast_signed);
-        let (each, count) = if calls == Calls::Whole { ([m, n], [1, 1]) } else { ([1, 1], [m, n]) };
+    // IREE's ABI cannot grant a feature that it has no bit for, so such a kernel is called from Rust.
+    let beyond_abi = Kernel::of_row(cpu, &row)
+        .filter(|_| Features::from_cpu_data(cpu_data[0]) != cpu.features());
+    let (each, count) = if calls == Calls::Whole { ([m, n], [1, 1]) } else { ([1, 1], [m, n]) };
+
+    let run = move |buffers: &mut [Buffer; 3]| {
+        let [lhs, rhs, out] = buffers.each_mut().map(Buffer::pointer);
         // A pointer that the compiler cannot see through makes this a real call.
         let mmt4d = black_box(
-            tilewright_ffi::iree_uk_mmt4d
+            iree_uk_mmt4d
                 as unsafe extern "C" fn(_, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _, _) -> _,
         );
-        for i in 0..count[0] {
-            for j in 0..count[1] {
+        for i in 0..count[0] as isize {
+            for j in 0..count[1] as isize {
+                let a = View { data: lhs.cast_const(), offset: i * lhs_stride, stride: lhs_stride };
+                let b = View { data: rhs.cast_const(), offset: j * rhs_stride, stride: rhs_stride };
+                let c = View {
+                    data: out,
+                    offset: i * out_stride + j * (m0 * n0) as isize,
+                    stride: out_stride,
+                };
                 // SAFETY: the buffers hold these panels, and the CPU has these features.
                 #[rustfmt::skip]
-                let _ = unsafe {
-                    mmt4d(
-                        lhs, i * lhs_stride, lhs_stride,
-                        rhs, j * rhs_stride, rhs_stride,
-                        out, i * out_stride + j * (m0 * n0) as isize, out_stride,
-                        each[0], each[1], k, m0 as i32, n0 as i32, k0 as i32, flags, cpu_data.as_ptr(),
-                    )
+                unsafe {
+                    if let Some(kernel) = &beyond_abi {
+                        let op = Sizes { m: each[0], n: each[1], k, accumulate: false };
+                        let _ = kernel.run_unchecked(op, a, b, c);
+                    } else {
+                        let _ = mmt4d(
+                            a.data.cast(), a.offset, a.stride,
+                            b.data.cast(), b.offset, b.stride,
+                            c.data.cast(), c.offset, c.stride,
+                            each[0] as isize, each[1] as isize, k as isize,
+                            m0 as i32, n0 as i32, k0 as i32, flags, cpu_data.as_ptr(),
+                        );
+                    }
                 };
             }
         }

@@ -71,7 +71,7 @@ fn workload(
         [strides, counts, stored].map(|pair| pair.map(usize::cast_signed));
     let (side, cpu_data) = (SIDE as isize, cpu_data(cpu));
     let run = move |[from, to]: &mut [Buffer; 2]| {
-        let (from, to, cpu_data) = (from.pointer(), to.pointer(), cpu_data.as_ptr());
+        let (from, to, cpu_data) = (from.pointer().cast(), to.pointer().cast(), cpu_data.as_ptr());
         // SAFETY: the buffers hold both sides, and the CPU has these features.
         let _ = unsafe {
             if packs {

@@ -32,8 +32,15 @@ impl Data {
         data
     }
 
-    /// `len` random elements.
+    /// `len` random elements. To spare an emulator's time, they repeat after twice a large prime.
     pub fn random(rng: &mut Rng, element: Element, len: usize, values: Values) -> Self {
+        const PERIOD: usize = 2 * 4099;
+        if len > PERIOD {
+            let mut bytes =
+                Self::random(rng, element, PERIOD, values).bytes.repeat(len.div_ceil(PERIOD));
+            bytes.truncate((len * element.bits()).div_ceil(8));
+            return Self { element, bytes };
+        }
         let range = 1i64 << element.bits();
         let least = if element == Element::U4 { 0 } else { -range / 2 };
         let scales = match element {

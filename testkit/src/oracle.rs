@@ -86,9 +86,12 @@ impl Mmt4d {
     pub fn expected(&self, summation: Summation) -> Data {
         let ([m, n, _], Tile { m0, n0, .. }, out) = (self.size, self.tile, &self.operands[2]);
         let mut result = out.data.clone();
+        let columns: Vec<_> = (0..n * n0).map(|column| self.line(1, column)).collect();
         for row in 0..m * m0 {
-            for column in 0..n * n0 {
-                result.set(self.place(row, column), self.element(summation, row, column));
+            let lhs = self.line(0, row);
+            for (column, rhs) in columns.iter().enumerate() {
+                let place = self.place(row, column);
+                result.set(place, self.sum(summation, place, &lhs, rhs));
             }
         }
         result
@@ -102,16 +105,22 @@ impl Mmt4d {
 
     /// One element of the result, before it is rounded to its type.
     pub fn element(&self, summation: Summation, row: usize, column: usize) -> f64 {
-        let (Tile { m0, n0, k0 }, [lhs, rhs, out]) = (self.tile, &self.operands);
-        let (a, b) = (lhs.offset + row / m0 * lhs.stride, rhs.offset + column / n0 * rhs.stride);
-        let (i, j) = (row % m0, column % n0);
-        let terms = (0..self.size[2]).flat_map(|k| {
-            (0..k0).map(move |p| {
-                (lhs.data.get(a + (k * m0 + i) * k0 + p), rhs.data.get(b + (k * n0 + j) * k0 + p))
-            })
-        });
-        let start = if self.accumulate { out.data.get(self.place(row, column)) } else { 0.0 };
-        dot(out.data.element, summation, start, terms)
+        self.sum(summation, self.place(row, column), &self.line(0, row), &self.line(1, column))
+    }
+
+    /// A row of the LHS (operand 0) or a column of the RHS (operand 1), along K.
+    fn line(&self, operand: usize, line: usize) -> Vec<f64> {
+        let (Tile { m0, n0, k0 }, Panels { data, offset, stride }) =
+            (self.tile, &self.operands[operand]);
+        let width = [m0, n0][operand];
+        let first = offset + line / width * stride + line % width * k0;
+        (0..self.size[2] * k0).map(|k| data.get(first + k / k0 * width * k0 + k % k0)).collect()
+    }
+
+    fn sum(&self, summation: Summation, place: usize, lhs: &[f64], rhs: &[f64]) -> f64 {
+        let out = &self.operands[2].data;
+        let start = if self.accumulate { out.get(place) } else { 0.0 };
+        dot(out.element, summation, start, lhs.iter().copied().zip(rhs.iter().copied()))
     }
 }
 

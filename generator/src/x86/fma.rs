@@ -50,12 +50,12 @@ impl Recipe for Fma {
     }
 
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Broadcast, columns: &Reg) {
-        let (sum, lhs) = (sums[0], self.x86.in_register(asm, *lhs));
         if self.x86.avx {
-            emit!(asm, "vfmadd231ps {sum}, {columns}, {lhs}");
+            emit!(asm, "vfmadd231ps {}, {columns}, {}", sums[0], self.x86.operand(asm, *lhs));
         } else {
+            let lhs = self.x86.in_register(asm, *lhs);
             let products = self.x86.binary(asm, "mulps", lhs, columns);
-            self.x86.update(asm, "addps", sum, products);
+            self.x86.update(asm, "addps", sums[0], products);
         }
     }
 

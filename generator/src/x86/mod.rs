@@ -1,6 +1,9 @@
 //! x86-64: one set of helpers for every vector width, and the recipes that use them.
 
+mod bf16_dot;
+mod bias;
 mod byte_dot;
+mod dot;
 mod fma;
 mod machine;
 mod paired_fma;
@@ -14,11 +17,13 @@ use crate::asm::Asm;
 use crate::recipe::{Backend, Preparation, Shape};
 use crate::schedule::mmt4d::{Layout, kernel};
 use crate::schedule::prepare;
-use byte_dot::{ByteDot, Bytes, PreparedByteDot};
+use bf16_dot::Bf16Dot;
+use bias::Biased;
+use byte_dot::{ByteDot, PreparedBytes, PreparedNibbles};
 use fma::Fma;
 use paired_fma::PairedFma;
 use tilewright_spec::{Isa, Operand, Recipe};
-use winograd::{Winograd, Words};
+use winograd::Words;
 use word_dot::{Pairs, WordDot};
 
 /// x86-64 with vectors of one width.
@@ -57,8 +62,9 @@ impl Backend for X86 {
                 kernel(asm, shape, layout, self, PairedFma::new)
             }
             Recipe::Fma => kernel(asm, shape, layout, self, Fma::new),
-            Recipe::WordDot => kernel(asm, shape, layout, self, WordDot::new),
-            Recipe::ByteDot => kernel(asm, shape, layout, self, ByteDot::new),
+            Recipe::Bf16Dot => kernel(asm, shape, layout, self, Bf16Dot::new),
+            Recipe::WordDot | Recipe::WordVnni => kernel(asm, shape, layout, self, WordDot::new),
+            Recipe::ByteDot | Recipe::ByteVnni => kernel(asm, shape, layout, self, ByteDot::new),
             _ => unreachable!("x86 has no {recipe:?} for packed operands"),
         }
     }
@@ -82,8 +88,10 @@ pub fn preparation(recipe: Recipe) -> Prepared {
     }
     match recipe {
         Recipe::Winograd => of::<Words>(),
-        Recipe::WordDot => of::<Pairs>(),
-        Recipe::ByteDot => of::<Bytes>(),
+        Recipe::WordDot => of::<Pairs<8>>(),
+        Recipe::WordVnni => of::<Pairs<2>>(),
+        Recipe::ByteDot => of::<Biased<PreparedNibbles>>(),
+        Recipe::ByteVnni => of::<Biased<PreparedBytes>>(),
         _ => unreachable!("{recipe:?} has no prepared form"),
     }
 }

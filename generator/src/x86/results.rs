@@ -54,6 +54,9 @@ impl X86 {
         let almost_half = self.splat(asm, 0x7FFF);
         self.update(asm, "paddd", sum, almost_half);
         self.update(asm, "psrld", sum, 16);
+        if self.bytes == 64 {
+            return emit!(asm, "vpmovdw {}, {sum}", memory(at));
+        }
         let half = self.fitted(16);
         let high = half.unary(asm, "extracti128", format!("{sum}, 1"));
         let packed = half.binary(asm, "packusdw", sum.view("xmm"), high);

@@ -33,10 +33,9 @@ impl Shuffles for X86 {
             return (0..count)
                 .for_each(|index| self.store(asm, stream[index], at[0] + index * self.bytes));
         }
-        for (pair, &[a, b]) in stream.as_chunks().0.iter().enumerate() {
-            for (lane, of_both) in ["0x20", "0x31"].into_iter().enumerate() {
-                let lanes = self.binary(asm, "perm2i128", a, format!("{b}, {of_both}"));
-                self.store(asm, lanes, stretch(at, lane, count) + pair * self.bytes);
+        for (group, regs) in stream.chunks(self.bytes / LANE).enumerate() {
+            for (lane, reg) in self.transpose_lanes(asm, regs.into()).into_iter().enumerate() {
+                self.store(asm, reg, stretch(at, lane, count) + group * self.bytes);
             }
         }
     }
@@ -52,11 +51,12 @@ impl Shuffles for X86 {
         let piece = unit.max(LANE);
         let load = |index| {
             let reg = self.load_bytes(asm, at[0] + index * piece, piece);
-            if piece < self.bytes {
+            let insert = if self.bytes == 64 { "vinserti32x4" } else { "vinserti128" };
+            for lane in 1..self.bytes / piece {
                 emit!(
                     asm,
-                    "vinserti128 {reg}, {reg}, {}, 1",
-                    memory(stretch(at, 1, rows) + index * LANE)
+                    "{insert} {reg}, {reg}, {}, {lane}",
+                    memory(stretch(at, lane, rows) + index * LANE)
                 );
             }
             reg
@@ -72,6 +72,24 @@ fn stretch(at: &[Address], lane: usize, rows: usize) -> Address {
 }
 
 impl X86 {
+    /// Transposes a square of lanes, by taking the even ones and then the odd ones in each round.
+    fn transpose_lanes(self, asm: &mut Asm, mut regs: Vec<Reg>) -> Vec<Reg> {
+        let (name, picks) = if self.bytes == 64 {
+            ("shufi32x4", ["0x88", "0xDD"])
+        } else {
+            ("perm2i128", ["0x20", "0x31"])
+        };
+        for _ in 0..regs.len().ilog2() {
+            let pairs = picks
+                .iter()
+                .flat_map(|pick| regs.as_chunks().0.iter().map(move |pair| (pair, pick)));
+            regs = pairs
+                .map(|(&[a, b], pick)| self.binary(asm, name, a, format!("{b}, {pick}")))
+                .collect();
+        }
+        regs
+    }
+
     fn zip(self, asm: &mut Asm, unit: usize, a: Reg, b: Reg) -> [Reg; 2] {
         let sizes = ["bw", "wd", "dq", "qdq"][unit.ilog2() as usize];
         let low = self.binary(asm, &format!("punpckl{sizes}"), a, b);

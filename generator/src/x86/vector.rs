@@ -127,6 +127,16 @@ impl X86 {
         }
     }
 
+    /// The last operand of an instruction on 32-bit lanes. AVX-512 can broadcast it from memory.
+    pub(super) fn operand(self, asm: &mut Asm, value: Broadcast) -> String {
+        match value {
+            Broadcast::InMemory(at) if self.bytes == 64 => {
+                format!("dword ptr {}{{1to16}}", memory(at))
+            }
+            _ => self.in_register(asm, value).to_string(),
+        }
+    }
+
     /// A register with `word` in every lane.
     pub(super) fn splat(self, asm: &mut Asm, word: u32) -> Reg {
         let at = asm.constant(vec![word]);
@@ -179,23 +189,6 @@ impl X86 {
         for (offset, bytes) in pieces(bytes, self.bytes / 2) {
             let reg = self.load_widened(asm, element, from + offset, bytes);
             self.store_bytes(asm, reg, to + 2 * offset, 2 * bytes);
-        }
-    }
-
-    /// Copies `bytes`, reordering each 16 of them by a `pshufb` pattern.
-    pub(super) fn reorder(
-        self,
-        asm: &mut Asm,
-        pattern: Address,
-        from: Address,
-        to: Address,
-        bytes: usize,
-    ) {
-        for (offset, bytes) in pieces(bytes, self.bytes) {
-            let narrow = self.fitted(bytes);
-            let reg = narrow.load_bytes(asm, from + offset, bytes);
-            narrow.update(asm, "pshufb", reg, memory(pattern));
-            narrow.store_bytes(asm, reg, to + offset, bytes);
         }
     }
 }

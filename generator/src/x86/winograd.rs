@@ -11,7 +11,7 @@ use crate::asm::{Address, Asm, Reg};
 use crate::recipe::{Preparation, Recipe, Shape, Sums};
 use tilewright_spec::{Element, Operand};
 
-pub struct Winograd(X86);
+struct Winograd(X86);
 
 impl Recipe for Winograd {
     type Lhs = [Reg; 2];

@@ -1,8 +1,7 @@
-//! Integers as pairs of 16-bit words: `pmaddwd` sums two products into each 32-bit lane.
-//!
-//! Its one overflow, of two products of −32768, wraps like the sum that it goes into.
+//! Integers as pairs of 16-bit words, two products to a 32-bit lane.
 
 use super::X86;
+use super::dot::Dot;
 use super::vector::Broadcast;
 use crate::asm::{Address, Asm, Reg};
 use crate::recipe::{Preparation, Recipe, Shape};
@@ -48,11 +47,21 @@ impl WordDot {
         let from_4 = x86.binary(asm, "psrld", all, 16);
         let from_5 = x86.binary(asm, "psrld", all, 4);
         let pairs = |(low, high): (Reg, Reg)| {
-            let words = x86.update(asm, "pblendw", low, format!("{high}, 0xAA"));
+            let words = self.blend_words(asm, low, high);
             [words, x86.binary(asm, "psrlw", words, 8)]
                 .map(|pair| x86.update(asm, "andps", pair, mask))
         };
         [(all, from_1), (from_4, from_5)].into_iter().flat_map(pairs).collect()
+    }
+
+    /// Replaces the high word of each lane of `low` with that of `high`.
+    fn blend_words(&self, asm: &mut Asm, low: Reg, high: Reg) -> Reg {
+        if self.x86.bytes < 64 {
+            return self.x86.update(asm, "pblendw", low, format!("{high}, 0xAA"));
+        }
+        let high_words = Broadcast::InMemory(asm.constant(vec![0xFFFF_0000]));
+        emit!(asm, "vpternlogd {low}, {high}, {}, 0xD8", self.x86.operand(asm, high_words));
+        low
     }
 }
 
@@ -77,11 +86,8 @@ impl Recipe for WordDot {
 
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Self::Lhs, rhs: &Self::Rhs) {
         for (pair, &lhs) in lhs.iter().enumerate() {
-            let lhs = self.x86.in_register(asm, lhs);
-            for (&sum, columns) in sums.iter().zip(rhs) {
-                let products = self.x86.binary(asm, "pmaddwd", lhs, columns[pair]);
-                self.x86.update(asm, "paddd", sum, products);
-            }
+            let columns = rhs.iter().map(|columns| columns[pair]);
+            Dot::of_words(&self.shape).words(asm, lhs, sums.iter().copied().zip(columns));
         }
     }
 
@@ -98,19 +104,21 @@ impl Recipe for WordDot {
     }
 }
 
-/// Spreads an RHS of nibbles into a vector for each pair of products. The LHS is only copied.
-pub struct Pairs(WordDot);
+/// Widens both operands to words, `K0` to a step. The RHS gets a vector for each pair of products.
+pub struct Pairs<const K0: usize>(WordDot);
 
-impl Preparation for Pairs {
+impl<const K0: usize> Preparation for Pairs<K0> {
     const DEPTH: usize = 1;
-    const ROW_BYTES: usize = 16;
+    const ROW_BYTES: usize = 2 * K0;
 
-    fn recipe(asm: &mut Asm, shape: &Shape) -> impl Recipe + use<> {
+    fn recipe(asm: &mut Asm, shape: &Shape) -> impl Recipe + use<K0> {
         WordDot::prepared(asm, shape)
     }
 
     fn begin(asm: &mut Asm, shape: &Shape, operand: Operand) -> Self {
-        let start = if operand == Operand::Rhs { WordDot::new } else { WordDot::prepared };
+        // A square tile's LHS can be read as if it were an RHS of its own type.
+        let words = shape.ty.elements()[operand as usize] == Element::S16;
+        let start = if words { WordDot::prepared } else { WordDot::new };
         Self(start(asm, shape))
     }
 

@@ -4,7 +4,7 @@ use super::Transposers;
 use super::row::{Row, family};
 use crate::MatmulType::*;
 use crate::Recipe::*;
-use crate::{Features, Isa, Tier, x86};
+use crate::{Features, Isa, Rounding, Tier, x86};
 
 impl Tier {
     /// Every x86-64 CPU.
@@ -12,6 +12,17 @@ impl Tier {
     /// AVX2, with FMA and F16C.
     pub const AVX2: Self =
         Self { isa: Isa::Avx, ..Self::SSE2 }.plus("avx2", &[x86::AVX2, x86::FMA, x86::F16C]);
+    /// AVX2 with the 256-bit form of VNNI, which IREE has no bit for.
+    pub const AVXVNNI: Self = Self::AVX2.plus("avxvnni", &[x86::AVXVNNI]);
+    /// AVX-512 F, CD, VL, DQ and BW.
+    pub const AVX512: Self = Self { isa: Isa::Avx512, ..Self::AVX2 }.plus(
+        "avx512",
+        &[x86::AVX512F, x86::AVX512CD, x86::AVX512VL, x86::AVX512DQ, x86::AVX512BW],
+    );
+    /// AVX-512 with dot products of integers.
+    pub const AVX512VNNI: Self = Self::AVX512.plus("avx512vnni", &[x86::AVX512VNNI]);
+    /// AVX-512 with dot products of bf16.
+    pub const AVX512BF16: Self = Self::AVX512.plus("avx512bf16", &[x86::AVX512BF16]);
 }
 
 #[rustfmt::skip]
@@ -30,6 +41,30 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::AVX2, S16S8S32, WordDot).tile(8, 8, 2).block(4, 2),
     family(Tier::AVX2, S16U4S32, WordDot).tile(8, 8, 8).prepared(WordDot, 8, 1),
     family(Tier::AVX2, S8S4S32, ByteDot).tile(8, 8, 8).prepared(ByteDot, 8, 1),
+
+    family(Tier::AVXVNNI, S8S8S32, ByteVnni).tile(8, 8, 4).block(4, 2).prepared(ByteVnni, 4, 3).unqueried(),
+    family(Tier::AVXVNNI, S16S16S32, WordVnni).tile(8, 8, 2).block(4, 3).unqueried(),
+    family(Tier::AVXVNNI, S8S4S32, ByteVnni).tile(8, 8, 8).unqueried(),
+
+    family(Tier::AVX512, F32F32F32, Fma).tile(16, 16, 1).block(8, 3),
+    family(Tier::AVX512, F16F16F32, Fma).tile(16, 16, 1).block(8, 3),
+    family(Tier::AVX512, F16F16F16, Fma).tile(16, 16, 1).block(8, 3),
+    family(Tier::AVX512, Bf16Bf16F32, Fma).tile(16, 16, 1).block(8, 3),
+    family(Tier::AVX512, Bf16Bf16Bf16, Fma).tile(16, 16, 1).block(8, 3),
+    family(Tier::AVX512, S8S8S32, WordDot).tile(16, 16, 2).block(8, 3),
+    family(Tier::AVX512, S16S16S32, WordDot).tile(16, 16, 2).block(8, 3),
+    family(Tier::AVX512, S16S8S32, WordDot).tile(16, 16, 2).block(8, 3),
+    family(Tier::AVX512, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
+
+    family(Tier::AVX512VNNI, S8S8S32, WordVnni).tile(16, 16, 2).block(8, 3).prepared(WordVnni, 8, 3),
+    family(Tier::AVX512VNNI, S8S8S32, ByteVnni).tile(16, 16, 4).block(8, 3).prepared(ByteVnni, 8, 3).unqueried(),
+    family(Tier::AVX512VNNI, S16S16S32, WordVnni).tile(16, 16, 2).block(8, 3),
+    family(Tier::AVX512VNNI, S16U4S32, WordVnni).tile(1, 32, 8).block(1, 4),
+    family(Tier::AVX512VNNI, S16U4S32, WordVnni).tile(16, 16, 8).unqueried(),
+    family(Tier::AVX512VNNI, S8S4S32, ByteVnni).tile(16, 16, 8).block(8, 2),
+
+    family(Tier::AVX512BF16, Bf16Bf16F32, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),
+    family(Tier::AVX512BF16, Bf16Bf16Bf16, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),
 ];
 
 #[rustfmt::skip]
@@ -37,4 +72,5 @@ pub const TRANSPOSERS: Transposers = &[
     (Tier::SSE2, &[2, 4, 8], &[1, 2, 4, 8]),
     (Tier::AVX2, &[2, 4, 8], &[1, 2, 4, 8]),
     (Tier::AVX2, &[8], &[16, 32]),
+    (Tier::AVX512, &[4, 8, 16], &[1, 2, 4, 8]),
 ];

@@ -48,6 +48,10 @@ mod tests {
         assert_eq!(query(sse2, F32F32F32), Tile::new(8, 4, 1));
         assert_eq!(query(sse2, F16F16F32), Tile::new(8, 8, 4));
         assert_eq!(query(avx2, S8S8S32), Tile::new(8, 8, 2));
+        let vnni = "avx2,fma,f16c,avx512f,avx512cd,avx512vl,avx512dq,avx512bw,avx512vnni";
+        let vnni = target(Arch::X86_64, vnni, 0);
+        assert_eq!(query(vnni, S8S8S32), Tile::new(16, 16, 2));
+        assert_eq!(tuned(vnni, S8S8S32, None), Tile::new(16, 16, 4));
         assert_eq!(query(target(Arch::Riscv32, "", 0), F32F32F32), Tile::new(8, 8, 4));
     }
 

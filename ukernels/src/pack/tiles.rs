@@ -95,6 +95,17 @@ impl Tiles {
                 && let Some(shuffle) = shuffle(width * row_bytes)
             {
                 self.through_buffer(cpu, shuffle, width, row_bytes);
+            } else if interleaved
+                && rows.len > STRIPS
+                && tiles.len > 1
+                && (adjacent || columns.len == 1)
+            {
+                // No kernel has so many rows. Each column of a few rows is then a tile of its own.
+                let tiles =
+                    if adjacent { Axis { len: tiles.len * columns.len, ..columns } } else { tiles };
+                each_strip.for_each(|(flat, packed)| {
+                    Self { flat, packed, width: unit, ..self }.in_groups(cpu, tiles, rows)
+                });
             } else {
                 let axes = if columns.len == 1 {
                     [Axis::NONE, tiles, rows]
@@ -103,6 +114,27 @@ impl Tiles {
                 };
                 each_strip
                     .for_each(|(flat, packed)| copy(self.direction, flat, packed, unit, axes));
+            }
+        }
+    }
+
+    /// Moves one strip as if each few of its rows were a strip.
+    unsafe fn in_groups(self, cpu: Cpu, tiles: Axis, rows: Axis) {
+        let whole = rows.len - rows.len % STRIPS;
+        for (first, len, height) in [(0, whole / STRIPS, STRIPS), (whole, 1, rows.len - whole)] {
+            let groups = Self {
+                flat: self.flat.wrapping_add(first * rows.flat),
+                packed: self.packed.wrapping_add(first * rows.packed),
+                outer: [
+                    Axis { len, flat: height * rows.flat, packed: height * rows.packed },
+                    tiles,
+                ],
+                inner: [Axis { len: height, ..rows }, Axis { flat: self.width, ..Axis::NONE }],
+                ..self
+            };
+            if height > 0 {
+                // SAFETY: the rows are the strip's.
+                unsafe { groups.run(cpu) };
             }
         }
     }

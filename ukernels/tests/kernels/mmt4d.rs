@@ -1,8 +1,8 @@
 //! mmt4d against the oracle, bit for bit.
 
 use crate::with_guards;
-use tilewright_spec::catalog::Row;
-use tilewright_spec::{Isa, MatmulType, Operand, Rounding, Tile};
+use tilewright_spec::catalog::{self, Row};
+use tilewright_spec::{Arch, Isa, MatmulType, Operand, Rounding, Tile};
 use tilewright_testkit::oracle::{self, Summation};
 use tilewright_testkit::{Data, Edge, Rng, Values};
 use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Panels};
@@ -61,7 +61,7 @@ pub fn agrees_with_the_oracle(kernel: Kernel, rounding: Rounding) {
             .bytes(tile.n0 * tile.k0)
             .max(kernel.ty().lhs().bytes(tile.m0 * tile.k0));
     if rounding == Rounding::Reproducible
-        && kernel.row().is_some_and(|row| row.heights().count() > 3)
+        && kernel.row().is_some_and(|row| catalog::families(Arch::HOST).contains(row))
     {
         let case = random_case(&mut rng, kernel, [4, 37, steps], false, Values::Any);
         let mut out = run(kernel, &case, Edge::End);

@@ -30,8 +30,8 @@ pub fn interleaves(cpu: Cpu, Transposer { tier, rows, unit }: Transposer) {
 pub fn any_layout(cpu: Cpu) {
     let mut rng = Rng::with_seed(4);
     let elements = [Element::F32, Element::Bf16, Element::S8, Element::S4];
-    for (case, element) in elements.into_iter().cycle().take(600).enumerate() {
-        let tile = [(); 2].map(|()| [1, 1, 2, 2, 3, 4, 7, 8, 8, 16][rng.usize(..10)]);
+    for (case, element) in elements.into_iter().cycle().take(700).enumerate() {
+        let tile = [(); 2].map(|()| [1, 1, 2, 2, 3, 4, 7, 8, 8, 16, 20][rng.usize(..11)]);
         // A few cases are too wide for the buffer to hold at once.
         let size = if case % 101 == 0 {
             [40, 1100]
