@@ -21,7 +21,7 @@ impl Asm {
             match (value, life) {
                 (Value::Input { .. }, Some(_)) => inputs += 1,
                 (Value::Temporary(class), Some(life)) => temporaries.push((id, *class, life)),
-                (_, None) => {}
+                (Value::Part { .. }, _) | (_, None) => {}
             }
         }
         temporaries.sort_by_key(|(.., life)| *life.start());
@@ -49,6 +49,11 @@ impl Asm {
                 .fill(life.end() + usize::from(!in_place || written_only));
             numbers[*id] = Some(number);
         }
+        for (id, value) in self.values.iter().enumerate() {
+            if let Value::Part { group, index } = *value {
+                numbers[id] = numbers[group].map(|first| first + index);
+            }
+        }
         Ok(numbers)
     }
 
@@ -59,6 +64,7 @@ impl Asm {
         for (index, line) in self.lines.iter().enumerate() {
             let Line::Instruction(text) = line else { continue };
             for id in text.split(Reg::MARK).skip(1).step_by(2).flat_map(str::parse::<usize>) {
+                let id = if let Value::Part { group, .. } = self.values[id] { group } else { id };
                 let start = lives[id].as_ref().map_or(index, |life| *life.start());
                 let entered =
                     self.loops.iter().filter(|body| body.contains(&index) && start < body.start);

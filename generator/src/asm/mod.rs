@@ -77,6 +77,11 @@ enum Value {
         expression: String,
     },
     Temporary(Class),
+    /// The registers of a group from `index` on.
+    Part {
+        group: usize,
+        index: usize,
+    },
 }
 
 /// A kernel under construction.
@@ -131,6 +136,11 @@ impl Asm {
     pub fn reg(&mut self, class: Class, prefix: &'static str) -> Reg {
         self.values.push(Value::Temporary(class));
         Reg::new(self.values.len() - 1, prefix)
+    }
+
+    /// Makes `part` stand for the registers of `group` from `index` on, wherever it is mentioned.
+    pub fn place(&mut self, part: Reg, group: Reg, index: usize) {
+        self.values[part.id] = Value::Part { group: group.id, index };
     }
 
     /// The general register called `name`, which starts as the value of a Rust expression.

@@ -30,7 +30,7 @@ impl Class {
 /// A register that gets its number once the whole kernel is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reg {
-    id: usize,
+    pub(super) id: usize,
     prefix: &'static str,
 }
 

@@ -53,7 +53,7 @@ impl Asm {
                 (Value::Temporary(class), number) if class.bank == Bank::General => {
                     format!("{{t{number}}}")
                 }
-                (Value::Temporary(_), number) => number.to_string(),
+                (_, number) => number.to_string(),
             },
             _ => piece.replace('{', "{{").replace('}', "}}"),
         });
@@ -76,7 +76,7 @@ impl Asm {
                 (Value::Temporary(class), Some(first)) => {
                     changed.extend((first..first + class.group).map(|number| (class.bank, number)));
                 }
-                (_, None) => {}
+                (Value::Part { .. }, _) | (_, None) => {}
             }
         }
         let changed: Vec<_> = changed

@@ -9,6 +9,7 @@ use super::table::Shuffle;
 use crate::Cpu;
 use crate::cache::{Aligned, LINE};
 use core::mem::MaybeUninit;
+use tilewright_spec::Arch;
 use tilewright_spec::catalog::Transposer;
 
 /// Most of a small L1.
@@ -56,9 +57,11 @@ impl Tiles {
             && (rows.len == 1 || rows.packed == unit)
             && (tiles.len == 1 || tiles.flat == row_bytes);
         let adjacent = tiles.len == 1 || tiles.packed == tile_bytes;
-        let shuffle = |least| {
-            Shuffle::new(cpu, self.direction, rows.len, unit, least).filter(|_| interleaved)
-        };
+        // RISC-V cores may trap if a unit of the stream is not aligned as an element of its size.
+        let aligned = || (self.packed.addr() | strips.packed | tiles.packed).is_multiple_of(unit);
+        let shuffles = interleaved && (Arch::HOST != Arch::Riscv64 || aligned());
+        let shuffle =
+            |least| Shuffle::new(cpu, self.direction, rows.len, unit, least).filter(|_| shuffles);
         let each_strip = strips
             .places()
             .map(|(flat, packed)| (self.flat.wrapping_add(flat), self.packed.wrapping_add(packed)));

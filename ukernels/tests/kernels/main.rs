@@ -12,12 +12,12 @@ mod same_bits;
 use libtest_mimic::{Arguments, Trial};
 use std::cell::RefCell;
 use std::process::ExitCode;
-use tilewright_spec::{Arch, Features, MatmulType, catalog};
+use tilewright_spec::{Arch, Features, MatmulType, catalog, riscv};
 use tilewright_testkit::Guarded;
 use tilewright_ukernels::{Cpu, Kernel};
 
 fn main() -> ExitCode {
-    let cpu = Cpu::detect();
+    let cpu = cpu();
     let mut trials = Vec::new();
     for row in catalog::rows().filter(|row| row.tier.isa.arch() == Arch::HOST) {
         trials.push(trial(row, row.tier.runs_on(cpu.target()), move || {
@@ -51,6 +51,17 @@ fn main() -> ExitCode {
     // Some emulators have no threads.
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
     libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+/// The CPU under test. QEMU runs Zvfbfwma, but admits to it only in `/proc/cpuinfo`.
+fn cpu() -> Cpu {
+    let detected = Cpu::detect();
+    let has_bf16 = Arch::HOST == Arch::Riscv64
+        && detected.features().contains(riscv::V)
+        && std::fs::read_to_string("/proc/cpuinfo").is_ok_and(|info| info.contains("_zvfbfwma"));
+    let more = if has_bf16 { riscv::ZVFBFWMA } else { Features::NONE };
+    // SAFETY: the operating system lists the extension, and has enabled the vector registers.
+    unsafe { Cpu::assume(detected.features().with(more)) }
 }
 
 fn trial(name: impl ToString, runs: bool, test: impl FnOnce() + Send + 'static) -> Trial {

@@ -40,7 +40,7 @@ pub fn agrees_with_the_oracle(kernel: Kernel, rounding: Rounding) {
     if let Some(row) = kernel.row().filter(|row| row.tier.isa == Isa::Rvv) {
         for n0 in [1, 5, kernel.tile().n0 - 1] {
             let narrower = Kernel::new(
-                Cpu::detect().restrict(row.tier.features),
+                crate::cpu().restrict(row.tier.features),
                 row.ty,
                 Tile { n0, ..kernel.tile() },
                 rounding,

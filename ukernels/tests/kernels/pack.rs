@@ -23,7 +23,7 @@ pub fn interleaves(cpu: Cpu, Transposer { tier, rows, unit }: Transposer) {
             transpose_outer,
         };
         let stride = columns + rng.usize(..5);
-        check(cpu, &mut rng, packing, [stride, 1]);
+        check(cpu, &mut rng, packing, [stride, 1], unit);
     }
 }
 
@@ -53,15 +53,16 @@ pub fn any_layout(cpu: Cpu) {
             transpose_inner: rng.bool(),
             transpose_outer: rng.bool(),
         };
-        check(cpu, &mut rng, packing, strides);
+        check(cpu, &mut rng, packing, strides, 1);
     }
 }
 
-/// Packs and unpacks random data, and checks every byte of both buffers.
-fn check(cpu: Cpu, rng: &mut Rng, packing: Packing, strides: [usize; 2]) {
+/// Packs and unpacks random data, and checks every byte of both buffers. Offsets, and gaps on the
+/// packed side, are multiples of `grain`.
+fn check(cpu: Cpu, rng: &mut Rng, packing: Packing, strides: [usize; 2], grain: usize) {
     let Packing { element, size, tiles, tile, transpose_inner, transpose_outer } = packing;
     let (tile_len, major) = (tile[0] * tile[1], usize::from(transpose_outer));
-    let mut gap = || if rng.bool() { 0 } else { rng.usize(..5) };
+    let mut gap = || if rng.bool() { 0 } else { grain * rng.usize(..5) };
     let mut packed = [gap(), tile_len, tile_len];
     packed[1 + major] = tiles[1 - major] * tile_len + gap();
     let layout = oracle::Packing {
