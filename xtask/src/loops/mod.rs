@@ -93,10 +93,10 @@ impl Mmt4d {
         catalog::families(self.arch()).contains(&self.row)
     }
 
-    /// Whether no kernel of its family holds more sums. A block wins a tie with a tile.
+    /// Whether no kernel of its family holds more sums.
     fn is_widest(&self) -> bool {
-        let widest = Self::of_row(self.row).max_by_key(|it| it.block.rows * it.block.panels);
-        self.has_widest_tile() && widest.is_some_and(|widest| widest.name == self.name)
+        let no_wider = |other: Self| other.products_per_step() <= self.products_per_step();
+        self.has_widest_tile() && Self::of_row(self.row).all(no_wider)
     }
 
     /// The products in one step, with scalable vectors at 128 bits.
