@@ -89,10 +89,6 @@ impl Recipe for Matrix {
         2
     }
 
-    fn rhs_is_large(&self) -> bool {
-        self.has_nibbles()
-    }
-
     fn tangle(&self, asm: &mut Asm, sums: &[Reg]) {
         self.permute(asm, "zip", sums);
     }

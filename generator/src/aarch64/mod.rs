@@ -40,7 +40,7 @@ impl Arm {
 
     /// Whether a kernel is likely to meet an in-order core, and has the registers to load ahead.
     fn loads_ahead(self, shape: &Shape) -> bool {
-        self == Self::Neon && shape.block.panels == 1
+        self == Self::Neon && shape.block.panels * shape.tile.n0 <= 16
     }
 }
 

@@ -130,6 +130,7 @@ impl Arm {
         to
     }
 
+    /// `ldp` would load two, but llvm-mca finds it slower on Neoverse V2 and Cortex-A55.
     pub(super) fn load_into(self, asm: &mut Asm, to: Reg, at: Address, index: usize) {
         match self {
             Self::Neon => self.load_segment(asm, to, at + index * SEGMENT, SEGMENT),

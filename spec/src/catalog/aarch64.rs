@@ -41,13 +41,13 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::NEON, S16U4S32, Widening).tile(8, 8, 2),
     family(Tier::NEON, S8S4S32, Widening).tile(4, 16, 2),
 
-    family(Tier::FULLFP16, F16F16F16, Fma).tile(8, 8, 1).block(8, 2).rounding(EachStep),
+    family(Tier::FULLFP16, F16F16F16, Fma).tile(8, 8, 1).rounding(EachStep),
     family(Tier::FP16FML, F16F16F32, Widening).tile(8, 8, 1),
     family(Tier::FP16FML, F16F16F16, Widening).tile(8, 8, 1),
     family(Tier::DOTPROD, S8S8S32, ByteDot).tile(8, 8, 4),
     family(Tier::DOTPROD, S8S4S32, ByteDot).tile(8, 8, 8),
     family(Tier::I8MM, S8S8S32, Matrix).tile(8, 8, 8),
-    family(Tier::I8MM, S8S4S32, Matrix).tile(4, 8, 16).block(4, 2),
+    family(Tier::I8MM, S8S4S32, Matrix).tile(4, 8, 16),
     family(Tier::BF16, Bf16Bf16F32, Matrix).tile(8, 8, 4).rounding(Fast),
     family(Tier::BF16, Bf16Bf16Bf16, Matrix).tile(8, 8, 4).rounding(Fast),
 
