@@ -44,14 +44,7 @@ impl Recipe for ByteDot {
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Self::Rhs {
-        let load = |index| {
-            let reg = self.arm.load(asm, at, index);
-            match self.order {
-                Some(_) => self.arm.signed_nibbles(asm, Lanes::B, reg).into(),
-                None => vec![reg],
-            }
-        };
-        (0..row_vectors(&self.shape)).map(load).collect()
+        self.arm.load_bytes(asm, self.shape.ty.rhs(), at, row_vectors(&self.shape))
     }
 
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Reg, rhs: &Self::Rhs) {

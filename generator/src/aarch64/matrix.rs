@@ -62,15 +62,7 @@ impl Recipe for Matrix {
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Self::Rhs {
-        let load = |index| {
-            let reg = self.arm.load(asm, at, index);
-            if self.has_nibbles() {
-                self.arm.signed_nibbles(asm, Lanes::B, reg).into()
-            } else {
-                vec![reg]
-            }
-        };
-        (0..2 * row_vectors(&self.shape)).map(load).collect()
+        self.arm.load_bytes(asm, self.shape.ty.rhs(), at, 2 * row_vectors(&self.shape))
     }
 
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Vec<Reg>, rhs: &Self::Rhs) {

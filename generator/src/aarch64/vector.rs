@@ -138,6 +138,23 @@ impl Arm {
         }
     }
 
+    /// Loads `count` vectors of s8 or s4 as signed bytes. One of s4 gives its even nibbles, then
+    /// its odd ones.
+    pub(super) fn load_bytes(
+        self,
+        asm: &mut Asm,
+        element: Element,
+        at: Address,
+        count: usize,
+    ) -> Vec<Vec<Reg>> {
+        let loaded: Vec<_> = (0..count).map(|index| self.load(asm, at, index)).collect();
+        let split = |reg| match element {
+            Element::S4 => self.signed_nibbles(asm, Lanes::B, reg).into(),
+            _ => vec![reg],
+        };
+        loaded.into_iter().map(split).collect()
+    }
+
     /// Stores the `index`th vector at `at`.
     pub(super) fn store(self, asm: &mut Asm, reg: Reg, at: Address, index: usize) {
         match self {

@@ -68,3 +68,34 @@ pub const TRANSPOSERS: Transposers = &[
     (Tier::NEON, &[2, 4, 8, 16], &[1, 2, 4, 8]),
     (Tier::SVE, &[2, 4, 8], &[1, 2, 4, 8]),
 ];
+
+#[cfg(test)]
+mod tests {
+    use crate::MatmulType::*;
+    use crate::{Arch, Features, Target, Tile, choice};
+
+    fn target(features: &str) -> Target {
+        let features = Features::parse(Arch::Aarch64, features).unwrap();
+        Target { arch: Arch::Aarch64, features, vector_bits: 256 }
+    }
+
+    #[test]
+    fn the_query_answers_with_the_best_neon_tile() {
+        let tiles = |features| {
+            [S8S8S32, S8S4S32, Bf16Bf16F32].map(|ty| {
+                let Tile { m0, n0, k0 } = choice::query(target(features), ty);
+                [m0, n0, k0]
+            })
+        };
+        assert_eq!(tiles(""), [[8, 8, 1], [4, 16, 2], [8, 8, 1]]);
+        assert_eq!(tiles("dotprod"), [[8, 8, 4], [8, 8, 8], [8, 8, 1]]);
+        assert_eq!(tiles("dotprod,i8mm,bf16,sve"), [[8, 8, 8], [4, 8, 16], [8, 8, 4]]);
+    }
+
+    #[test]
+    fn a_tuned_tile_fills_two_sve_registers_and_rounds_reproducibly() {
+        let tile = |ty| choice::tuned(target("i8mm,bf16,sve"), ty, None);
+        assert_eq!(tile(S8S8S32), Tile::new(8, 16, 8));
+        assert_eq!(tile(Bf16Bf16F32), Tile::new(8, 16, 1));
+    }
+}
