@@ -42,7 +42,8 @@ fn seal(sh: &Shell, target: &Target, library: &Path, object: &Path) -> Result<()
     let merge = |arguments: &[String]| -> Result<()> {
         // A group of sections could be swapped for a namesake in the user's link, so dissolve them.
         let ld = tool("ld").args(["-r", "--force-group-allocation"]).args(arguments);
-        ld.args(format).arg(library).arg("-o").arg(object).run()?;
+        // Rust's library has debug information, with relocations that older binutils lack.
+        ld.arg("--strip-debug").args(format).arg(library).arg("-o").arg(object).run()?;
         // Bitcode in an object sends binutils to a plugin, which may be too old to read it.
         let objcopy = tool("objcopy").args(["-R", ".llvmbc", "-R", ".llvmcmd"]);
         Ok(objcopy.arg(object).run()?)

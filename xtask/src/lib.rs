@@ -5,12 +5,16 @@ mod apt;
 pub mod archive;
 mod cache;
 pub mod dist;
+pub mod emulate;
+mod gaps;
 pub mod loops;
+pub mod machine;
 mod setup;
 mod sysroot;
 mod target;
 pub mod test;
 
+pub use gaps::Gaps;
 pub use target::Target;
 
 use std::path::{Path, PathBuf};

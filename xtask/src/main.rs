@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use xtask::Target;
 use xtask::dist::Prefix;
+use xtask::machine::Machine;
+use xtask::{Gaps, Target, emulate};
 
 /// Builds, installs and tests tilewright.
 #[derive(Parser)]
@@ -16,6 +17,14 @@ enum Task {
     Test,
     /// Checks each kernel's K loop for spills and calls, and models its speed.
     Loops(xtask::loops::Options),
+    /// Runs the kernels' tests on emulated CPUs, and sets up what that needs.
+    Emulate {
+        /// Only this machine, such as sve256, rvv128 or sapphire_rapids.
+        #[arg(value_parser = Machine::named)]
+        machine: Option<Machine>,
+        /// Only the tests whose names contain this.
+        filter: Option<String>,
+    },
     /// Installs the program, and the C library with its header, pkg-config and CMake files.
     Dist {
         /// The directory that gets bin/, include/, lib/ and share/.
@@ -36,6 +45,10 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Test => xtask::test::run(),
         Task::Loops(options) => xtask::loops::run(&options),
+        Task::Emulate { machine: None, .. } => emulate::all(&mut Gaps::default()),
+        Task::Emulate { machine: Some(machine), filter } => {
+            emulate::one(machine, filter.as_deref())
+        }
         Task::Dist { prefix, target: Some(triple) } => {
             let target = Target::set_up(&triple)?;
             Prefix::create(&prefix)?.install_library(&target)

@@ -6,7 +6,7 @@ use xshell::{Shell, cmd};
 use crate::apt;
 
 /// Each program that the tests run, and the Debian package that has it.
-const PROGRAMS: [(&str, &str); 9] = [
+const PROGRAMS: [(&str, &str); 8] = [
     ("cc", "gcc"),
     ("c++", "g++"),
     ("objcopy", "binutils"),
@@ -15,7 +15,6 @@ const PROGRAMS: [(&str, &str); 9] = [
     ("pkg-config", "pkg-config"),
     ("curl", "curl"),
     ("pip3", "python3-pip"),
-    ("llvm-mca-22", "llvm-22"),
 ];
 
 /// Each Cargo subcommand that the lints run, and the rustup component that has it.
