@@ -39,7 +39,7 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let sh = crate::workspace()?;
     let filter = options.filter.as_deref();
-    let mut kernels = Vec::from_iter(tilewright_generator::kernels().filter_map(Mmt4d::of));
+    let mut kernels = Vec::from_iter(Mmt4d::all());
     kernels.retain(|kernel| kernel.name.contains(filter.unwrap_or_default()));
     ensure!(!kernels.is_empty(), "no mmt4d kernel has `{}` in its name", filter.unwrap_or(""));
 
@@ -63,21 +63,24 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// A kernel that multiplies.
 struct Mmt4d {
+    kernel: Kernel,
     name: String,
     row: Row,
     block: Block,
-    prepared: bool,
 }
 
 impl Mmt4d {
+    fn all() -> impl Iterator<Item = Self> {
+        tilewright_generator::kernels().filter_map(Self::of)
+    }
+
     fn of(kernel: Kernel) -> Option<Self> {
         let (row, block) = match kernel {
             Kernel::Tile(row) => (row, Block { rows: row.tile.m0, panels: 1 }),
             Kernel::Span(row, block) | Kernel::Prepared(row, _, block) => (row, block),
             Kernel::Prepare(..) | Kernel::Pack(_) | Kernel::Unpack(_) => return None,
         };
-        let prepared = matches!(kernel, Kernel::Prepared(..));
-        Some(Self { name: kernel.to_string(), row, block, prepared })
+        Some(Self { kernel, name: kernel.to_string(), row, block })
     }
 
     /// The kernel for one tile of `row`, and then those for its blocks.
@@ -87,6 +90,17 @@ impl Mmt4d {
 
     fn arch(&self) -> Arch {
         self.row.tier.isa.arch()
+    }
+
+    fn is_prepared(&self) -> bool {
+        matches!(self.kernel, Kernel::Prepared(..))
+    }
+
+    /// The kernels with the same code. LLVM keeps one function for them all, under any of the names.
+    fn twins(&self) -> impl Iterator<Item = Self> {
+        let code = |it: &Self| Some(it.kernel.source().ok()?.split_once(&it.name)?.1.to_owned());
+        let own = code(self);
+        Self::all().filter(move |other| other.block == self.block && code(other) == own)
     }
 
     fn has_widest_tile(&self) -> bool {
@@ -131,7 +145,9 @@ fn k_loops<'a>(
         })?;
         let listing = Listing::of_archive(sh, arch, &archive::build(&target)?)?;
         for kernel in kernels {
-            let function = listing.function(&kernel.name).context("it is not in the archive");
+            let merged = || kernel.twins().find_map(|twin| listing.function(&twin.name));
+            let function =
+                listing.function(&kernel.name).or_else(merged).context("it is not in the archive");
             match function.and_then(|function| KLoop::find(arch, function)) {
                 Ok(k_loop) => loops.push((kernel, k_loop)),
                 Err(fault) => faults.push(format!("{}: {fault}", kernel.name)),
@@ -162,7 +178,14 @@ mod tests {
     use super::*;
 
     pub(super) fn kernel(name: &str) -> Mmt4d {
-        tilewright_generator::kernels().filter_map(Mmt4d::of).find(|it| it.name == name).unwrap()
+        Mmt4d::all().find(|it| it.name == name).unwrap()
+    }
+
+    #[test]
+    fn only_a_kernel_with_the_same_code_is_a_twin() {
+        let tile = kernel("mmt4d_f32f32f32_8x8x1_avx2");
+        let same_code = Mmt4d::of(Kernel::Span(tile.row, tile.block)).unwrap();
+        assert_eq!(Vec::from_iter(same_code.twins().map(|twin| twin.name)), [tile.name]);
     }
 
     #[test]

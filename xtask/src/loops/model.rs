@@ -33,14 +33,15 @@ fn on_core(core: &Core, loops: &[(&Mmt4d, KLoop)]) -> Result<Shares> {
         let multiply = Multiply::of(k_loop).with_context(|| kernel.name.clone())?;
         let needed = multiply.needed_for(k_loop.steps * kernel.products_per_step());
         // Only preparing saves multiplies. Otherwise we have miscounted, and would flatter the loop.
-        let plausible = kernel.prepared || needed <= multiply.count as f64;
+        let plausible = kernel.is_prepared() || needed <= multiply.count as f64;
         ensure!(plausible, "{}: its K loop has too few multiplies for its block", kernel.name);
         cases.push((kernel, Code::of(k_loop), needed, multiply.peak()));
     }
-    let codes = cases.iter().flat_map(|(_, code, _, peak)| [code, &peak.code]);
+    let codes = cases.iter().flat_map(|(_, code, _, peak)| peak.forms.iter().chain([code]));
     let cycles = cycles(core, codes.collect())?;
     let shares = cases.iter().map(|(kernel, code, needed, peak)| {
-        let at_peak = needed * cycles[&peak.code] / peak.copies as f64;
+        let fastest = peak.forms.iter().map(|form| cycles[form]).fold(f64::INFINITY, f64::min);
+        let at_peak = needed * fastest / peak.copies as f64;
         // Rounding down keeps a near miss from reaching its goal.
         ((kernel.name.clone(), core.name), (100.0 * at_peak / cycles[code]) as u32)
     });

@@ -46,15 +46,16 @@ struct Vector {
 impl<'a> Multiply<'a> {
     pub fn of(k_loop: &'a KLoop) -> Result<Self> {
         let body = &k_loop.body;
-        let uses = |name| (0..body.len()).filter(move |&at| stem(&body[at]) == name);
-        let (count, first, per_lane) = PRODUCTS
+        let uses = |name| Vec::from_iter((0..body.len()).filter(|&at| stem(&body[at]) == name));
+        let (uses, per_lane) = PRODUCTS
             .iter()
-            .filter_map(|&(name, per_lane)| {
-                Some((uses(name).count(), uses(name).next()?, per_lane))
-            })
-            .max_by_key(|&(count, _, per_lane)| count * per_lane)
+            .map(|&(name, per_lane)| (uses(name), per_lane))
+            .filter(|(uses, _)| !uses.is_empty())
+            .max_by_key(|(uses, per_lane)| uses.len() * per_lane)
             .context("its K loop has none of the multiplies in xtask/src/loops/multiply.rs")?;
-        let (instruction, setting) = (&body[first], setting(k_loop, first));
+        // Bias terms, which may have another form, come before or after a step's products.
+        let (count, typical) = (uses.len(), uses[uses.len() / 3]);
+        let (instruction, setting) = (&body[typical], setting(k_loop, typical));
         let result = Vector::written_by(instruction, setting)
             .with_context(|| format!("cannot tell how many lanes `{instruction}` has"))?;
         Ok(Self { instruction, setting, products: per_lane * result.lanes, result, count })
@@ -65,28 +66,33 @@ impl<'a> Multiply<'a> {
         products as f64 / self.products as f64
     }
 
-    /// Copies of the multiply on registers alone, as independent as there are registers for.
+    /// Loops of the multiply alone: on registers, and also as the kernel has it, if that reads
+    /// memory. The faster is the peak, for a model may rate the two forms differently.
     pub fn peak(&self) -> Peak {
-        let Instruction { mnemonic, operands, .. } = self.instruction;
-        let addition = ADDITIONS.iter().find(|(multiply, _)| multiply == mnemonic);
-        let mnemonics = Vec::from_iter([&**mnemonic].into_iter().chain(addition.map(|it| it.1)));
-        // x86 can take its last operand from memory.
-        let operands = match operands.rsplit_once(", ") {
-            Some((rest, last)) if last.contains(" ptr ") => format!("{rest}, {}0", &rest[..3]),
-            _ => operands.clone(),
-        };
-        // All copies read register 0, and take turns to write the others.
+        let written = &self.instruction.operands;
+        let on_registers = written
+            .rsplit_once(", ")
+            .filter(|(_, last)| last.contains(" ptr "))
+            .map(|(rest, _)| format!("{rest}, {}0", &rest[..3]));
+        let copies = 4 * (self.result.registers / self.result.group - 1);
+        let forms = on_registers.iter().chain([written]).map(|form| self.repeated(form, copies));
+        Peak { forms: forms.collect(), copies }
+    }
+
+    /// All copies read register 0, and take turns to write the others.
+    fn repeated(&self, operands: &str, copies: usize) -> Code {
+        let multiply = self.instruction.mnemonic.as_str();
+        let addition = ADDITIONS.iter().find(|(name, _)| *name == multiply);
+        let mnemonics = Vec::from_iter([multiply].into_iter().chain(addition.map(|it| it.1)));
         let Vector { group, registers, .. } = self.result;
         let results = (group..registers).step_by(group).cycle();
         let lines = mnemonics.iter().cycle().zip(results).map(|(mnemonic, result)| {
             let mut numbers = [result].into_iter();
             let renumber =
                 |found: &Captures| format!("{}{}", &found[1], numbers.next().unwrap_or(0));
-            format!("{mnemonic} {}\n", REGISTER.replace_all(&operands, renumber))
+            format!("{mnemonic} {}\n", REGISTER.replace_all(operands, renumber))
         });
-        let copies = 4 * (registers / group - 1);
-        let body = lines.take(copies * mnemonics.len()).collect();
-        Peak { code: Code::new(self.setting, body), copies }
+        Code::new(self.setting, lines.take(copies * mnemonics.len()).collect())
     }
 }
 
@@ -123,9 +129,10 @@ fn setting(k_loop: &KLoop, line: usize) -> Option<&Instruction> {
     k_loop.before.iter().chain(&k_loop.body[..line]).rfind(|it| it.name().starts_with("vset"))
 }
 
-/// A loop of multiplies alone.
+/// Loops of multiplies alone.
 pub struct Peak {
-    pub code: Code,
+    pub forms: Vec<Code>,
+    /// How many multiplies each has.
     pub copies: usize,
 }
 
@@ -155,8 +162,8 @@ mod tests {
     }
 
     fn first_copies(k_loop: &KLoop) -> Vec<String> {
-        let code = Multiply::of(k_loop).unwrap().peak().code.0;
-        code.lines().skip(2).take(2).map(Into::into).collect()
+        let forms = Multiply::of(k_loop).unwrap().peak().forms;
+        forms.iter().flat_map(|code| code.0.lines().skip(2).take(2).map(Into::into)).collect()
     }
 
     #[test]
@@ -166,9 +173,14 @@ mod tests {
     }
 
     #[test]
-    fn the_peak_reads_no_memory() {
+    fn a_multiply_from_memory_is_tried_on_registers_too() {
         let k_loop = x86(&["vfmadd231ps zmm7, zmm9, dword ptr [rax + 0x4]{1to16}"]);
-        let expected = ["vfmadd231ps zmm1, zmm0, zmm0", "vfmadd231ps zmm2, zmm0, zmm0"];
+        let expected = [
+            "vfmadd231ps zmm1, zmm0, zmm0",
+            "vfmadd231ps zmm2, zmm0, zmm0",
+            "vfmadd231ps zmm1, zmm0, dword ptr [rax + 0x4]{1to16}",
+            "vfmadd231ps zmm2, zmm0, dword ptr [rax + 0x4]{1to16}",
+        ];
         assert_eq!(first_copies(&k_loop), expected);
     }
 

@@ -54,7 +54,7 @@ fn cells(family: Row, shares: &Shares) -> Vec<String> {
     let n0 = if tier.isa.is_scalable() { format!("{}v", tile.n0 / 4) } else { tile.n0.to_string() };
     let blocks = kernels[1..].iter().map(|kernel| {
         let Block { rows, panels } = kernel.block;
-        format!("{rows}×{panels}{}", if kernel.prepared { " prepared" } else { "" })
+        format!("{rows}×{panels}{}", if kernel.is_prepared() { " prepared" } else { "" })
     });
     let mut cells = vec![
         tier.name.into(),
