@@ -87,7 +87,8 @@ fn on_riscv64(target: Target, elements: [Element; 3]) -> Option<Tile> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Features;
+    use crate::choice::{PORTABLE, query};
+    use crate::{Features, MatmulType};
 
     fn tile(
         arch: Arch,
@@ -124,5 +125,18 @@ mod tests {
     fn an_rvv_tile_follows_the_vector_length_and_narrows_to_four() {
         assert_eq!(tile(Arch::Riscv64, "v", [F32; 3], Some(5)), Some([7, 32, 1]));
         assert_eq!(tile(Arch::Riscv64, "v,zvfhmin", [F16; 3], Some(3)), Some([4, 32, 1]));
+    }
+
+    #[test]
+    fn rvv_tiles_are_those_of_the_catalog() {
+        let arch = Arch::Riscv64;
+        for list in ["", "v", "v,zvfhmin", "v,zvfh", "v,zvfhmin,zvfh,zvfbfwma"] {
+            let features = Features::parse(arch, list).unwrap();
+            let target = Target { arch, features, vector_bits: 512 };
+            for &ty in MatmulType::ALL {
+                let tile = super::tile(target, ty.elements().map(Some), true, None, |_| true);
+                assert_eq!(tile.unwrap_or(PORTABLE), query(target, ty), "{ty} with {list}");
+            }
+        }
     }
 }

@@ -1,0 +1,71 @@
+//! Groups of vector registers that hold one element for each column of a tile.
+
+use super::machine::general;
+use crate::asm::{Address, Asm, Class, Machine, Reg, Stride};
+use tilewright_spec::Element;
+
+/// A new group of adjacent registers.
+pub fn group(asm: &mut Asm, registers: usize) -> Reg {
+    asm.reg(Class { group: registers, ..Class::VECTOR }, "v")
+}
+
+/// The registers of `whole` from `index` on.
+pub fn part(asm: &mut Asm, whole: Reg, index: usize) -> Reg {
+    let part = group(asm, 1);
+    asm.place(part, whole, index);
+    part
+}
+
+/// A new group for elements of `bits`.
+pub fn columns(asm: &mut Asm, bits: usize) -> Reg {
+    group(asm, bits / 8)
+}
+
+/// Sets the vector length to N0, and the width of elements to `bits`.
+pub fn set_columns(asm: &mut Asm, bits: usize) {
+    let n0 = asm.input("n0", "call.n0");
+    emit!(asm, "vsetvli zero, {n0}, e{bits}, m{}, ta, ma", bits / 8);
+}
+
+/// Changes the width of elements, and keeps their number. Loads and stores have their own width.
+pub fn set_width(asm: &mut Asm, bits: usize) {
+    emit!(asm, "vsetvli zero, zero, e{bits}, m{}, ta, ma", bits / 8);
+}
+
+pub fn load(asm: &mut Asm, bits: usize, to: Reg, at: Address) {
+    let at = pointer(asm, at);
+    emit!(asm, "vle{bits}.v {to}, ({at})");
+}
+
+pub fn store(asm: &mut Asm, bits: usize, from: Reg, at: Address) {
+    let at = pointer(asm, at);
+    emit!(asm, "vse{bits}.v {from}, ({at})");
+}
+
+/// Loads floats as f32, which must be the width of elements.
+pub fn load_as_f32(asm: &mut Asm, element: Element, to: Reg, at: Address) {
+    if element == Element::F32 {
+        return load(asm, 32, to, at);
+    }
+    // A group may be widened from its own upper half, which saves two registers.
+    let halves = part(asm, to, 2);
+    load(asm, 16, halves, at);
+    if element == Element::Bf16 {
+        emit!(asm, "vzext.vf2 {to}, {halves}");
+        emit!(asm, "vsll.vi {to}, {to}, 16");
+    } else {
+        set_width(asm, 16);
+        emit!(asm, "vfwcvt.f.f.v {to}, {halves}");
+        set_width(asm, 32);
+    }
+}
+
+/// An address in one register, since vector instructions take no offset.
+pub fn pointer(asm: &mut Asm, at: Address) -> Reg {
+    if at.offset == 0 {
+        return at.base;
+    }
+    let sum = general(asm);
+    super::Rvv.add(asm, sum, at.base, Stride::Fixed(at.offset));
+    sum
+}
