@@ -64,7 +64,8 @@ impl Listing {
         let options = match arch {
             Arch::X86_64 => "--x86-asm-syntax=intel",
             // The object's attributes name only the extensions that all of its code may use.
-            Arch::Riscv64 => "--mattr=+v,+zfh,+zvfh,+zvfbfwma,+zicbop",
+            // Without Zicbop a prefetch reads as the `ori` that encodes it, which llvm-mca can model.
+            Arch::Riscv64 => "--mattr=+v,+zfh,+zvfh,+zvfbfwma",
             _ => "--mattr=+all",
         };
         let objdump = cmd!(sh, "{OBJDUMP} --disassemble --demangle --no-show-raw-insn {options}");
