@@ -25,10 +25,11 @@ impl KLoop {
         });
         let lines = loops.max_by_key(|lines| lines.len()).context("it has no loop")?;
         let (before, body) = (function[..lines.start].to_vec(), function[lines].to_vec());
+        let pointers = frame_pointers(arch, &before);
         for instruction in &body {
             if is_call(arch, instruction) {
                 bail!("its K loop makes a call: `{instruction}`");
-            } else if touches_frame(arch, instruction) {
+            } else if touches_frame(&pointers, instruction) {
                 bail!("its K loop touches the stack frame: `{instruction}`");
             } else if instruction.mnemonic == "<unknown>" {
                 bail!("llvm-objdump cannot read its instruction at {:#x}", instruction.address);
@@ -48,13 +49,21 @@ fn is_call(arch: Arch, instruction: &Instruction) -> bool {
     calls.contains(&instruction.name())
 }
 
-/// Rust never gives `asm!` the stack or frame pointer, so a kernel's scratch does not count.
-fn touches_frame(arch: Arch, instruction: &Instruction) -> bool {
-    let pointers = match arch {
-        Arch::X86_64 => ["rsp", "rbp"],
-        Arch::Aarch64 => ["sp", "x29"],
-        _ => ["sp", "s0"],
+/// The stack pointer, and the frame pointer if `prologue` sets one up. Without a frame, that is a
+/// register like any other. A kernel's scratch has a pointer of its own, so it does not count.
+fn frame_pointers(arch: Arch, prologue: &[Instruction]) -> Vec<&'static str> {
+    let [frame, stack] = match arch {
+        Arch::X86_64 => ["rbp", "rsp"],
+        Arch::Aarch64 => ["x29", "sp"],
+        _ => ["s0", "sp"],
     };
+    let sets_up = |it: &Instruction| {
+        ["mov", "add", "addi"].contains(&it.name()) && it.words().take(2).eq([frame, stack])
+    };
+    if prologue.iter().any(sets_up) { vec![stack, frame] } else { vec![stack] }
+}
+
+fn touches_frame(pointers: &[&str], instruction: &Instruction) -> bool {
     ["push", "pop"].contains(&instruction.name())
         || instruction.words().any(|word| pointers.contains(&word))
 }
@@ -81,9 +90,9 @@ pub(super) mod tests {
     /// A function whose loop of eight steps holds `line`.
     fn around(arch: Arch, line: &str) -> Result<KLoop> {
         let [frame, count_down, branch] = match arch {
-            Arch::X86_64 => ["push rbx", "sub rdi, 0x8", "jge 0x1 <f+0x1>"],
-            Arch::Aarch64 => ["sub sp, sp, #0x40", "subs x8, x8, #0x8", "b.ge 0x1 <f+0x1>"],
-            _ => ["addi sp, sp, -0x40", "addi a0, a0, -0x8", "bgez a0, 0x1 <f+0x1>"],
+            Arch::X86_64 => ["mov rbp, rsp", "sub rdi, 0x8", "jge 0x1 <f+0x1>"],
+            Arch::Aarch64 => ["add x29, sp, #0x40", "subs x8, x8, #0x8", "b.ge 0x1 <f+0x1>"],
+            _ => ["addi s0, sp, 0x40", "addi a0, a0, -0x8", "bgez a0, 0x1 <f+0x1>"],
         };
         find(arch, &[frame, line, count_down, branch, "ret"])
     }
@@ -127,6 +136,12 @@ pub(super) mod tests {
             let k_loop = around(arch, store).unwrap();
             assert_eq!((k_loop.body.len(), k_loop.steps), (3, 8));
         }
+    }
+
+    #[test]
+    fn the_frame_pointer_is_free_in_a_function_without_a_frame() {
+        let lines = ["sd s0, 0x8(sp)", "lb s0, 0x1(a7)", "addi a0, a0, -0x1", "bgez a0, 0x1 <f>"];
+        assert!(find(Arch::Riscv64, &lines).is_ok());
     }
 
     #[test]
