@@ -26,9 +26,7 @@ impl ParseCallbacks for Macros {
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={HEADER}");
-    for name in ["HOST", "TARGET"] {
-        println!("cargo::rustc-env={name}={}", env::var(name)?);
-    }
+    println!("cargo::rustc-env=HOST={}", env::var("HOST")?);
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let header = || {

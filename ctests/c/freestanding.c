@@ -17,7 +17,12 @@ static void leave(long code) {
 /* Returns the number of the step that failed, or 0. */
 static int square(void) {
   static const float matrix[2 * 2] = {1, 2, 3, 4};
-  static float lhs[2 * 8], rhs[2 * 8], packed[8 * 8], out[2 * 2];
+  static const union {
+    float values[2 * 2];
+    uint32_t bits[2 * 2];
+  } expected = {{7, 10, 15, 22}};
+  /* Without an FPU, comparing floats would call the compiler's runtime. */
+  static uint32_t lhs[2 * 8], rhs[2 * 8], packed[8 * 8], out[2 * 2];
   static uint64_t cpu[TW_CPU_DATA_WORDS];
   const uint32_t f32 = IREE_UK_FLAG_PACK_TYPE_F32F32;
   if (tw_cpu_detect(cpu)) return 1;
@@ -27,7 +32,9 @@ static int square(void) {
                     IREE_UK_FLAG_MMT4D_TYPE_F32F32F32, cpu))
     return 4;
   if (iree_uk_unpack(packed, 0, 64, 64, out, 0, 2, 1, 1, 1, 8, 8, 2, 2, f32, cpu)) return 5;
-  return out[0] == 7 && out[1] == 10 && out[2] == 15 && out[3] == 22 ? 0 : 6;
+  for (int i = 0; i < 2 * 2; i++)
+    if (out[i] != expected.bits[i]) return 6;
+  return 0;
 }
 
 /* The entry point is not called, so its stack is not aligned as an x86 function's is. */
