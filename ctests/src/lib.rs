@@ -98,7 +98,10 @@ pub fn sources() -> PathBuf {
 
 /// Returns what `command` prints, and panics with that unless it succeeds.
 pub fn run(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let output = command.output();
+    // A command's own `Debug` would print the environment into the log.
+    let command = Vec::from_iter([command.get_program()].into_iter().chain(command.get_args()));
+    let output = output.unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|s| String::from_utf8_lossy(s));
     assert!(output.status.success(), "{command:?}: {}\n{stdout}{stderr}", output.status);
     stdout.into_owned()

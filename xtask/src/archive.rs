@@ -39,6 +39,8 @@ fn seal(sh: &Shell, target: &Target, library: &Path, object: &Path) -> Result<()
     let tool = |name| sh.cmd(target.tool(name)).quiet();
     // The RISC-V linker takes its input for 64-bit unless it is told.
     let format = target.triple().starts_with("riscv32").then_some("-melf32lriscv");
+    // Merging damages RISC-V's unwind tables, which then crash the user's linker. Nothing unwinds.
+    let damaged = target.triple().starts_with("riscv").then_some("--remove-section=.eh_frame");
     let merge = |arguments: &[String]| -> Result<()> {
         // A group of sections could be swapped for a namesake in the user's link, so dissolve them.
         let ld = tool("ld").args(["-r", "--force-group-allocation"]).args(arguments);
@@ -46,7 +48,7 @@ fn seal(sh: &Shell, target: &Target, library: &Path, object: &Path) -> Result<()
         ld.arg("--strip-debug").args(format).arg(library).arg("-o").arg(object).run()?;
         // Bitcode in an object sends binutils to a plugin, which may be too old to read it.
         let objcopy = tool("objcopy").args(["-R", ".llvmbc", "-R", ".llvmcmd"]);
-        Ok(objcopy.arg(object).run()?)
+        Ok(objcopy.args(damaged).arg(object).run()?)
     };
 
     merge(&["--whole-archive".into()])?;
