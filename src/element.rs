@@ -133,7 +133,7 @@ macro_rules! supported {
             fn elements<L: Element, R: Element, O: Element>(_: Option<(L, R, O)>) -> [spec::Element; 3] {
                 [L::TYPE, R::TYPE, O::TYPE]
             }
-            assert_eq!([$(MatmulType::$ty),*], MatmulType::ALL);
+            assert_eq!([$(MatmulType::$ty),*], MatmulType::IREE);
             $(assert_eq!(elements(None::<$triple>), MatmulType::$ty.elements());)*
         }
     };

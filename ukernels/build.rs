@@ -10,6 +10,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("mmt4d.rs"), tilewright_generator::mmt4d_module(arch)?)?;
     fs::write(out.join("pack.rs"), tilewright_generator::pack_module(arch)?)?;
+    fs::write(out.join("strips.rs"), tilewright_generator::strips_module(arch)?)?;
     println!("cargo::rerun-if-changed=build.rs");
     Ok(())
 }

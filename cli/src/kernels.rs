@@ -20,7 +20,7 @@ pub fn main(args: Args) -> Result<()> {
     let target = cpu.target();
     let features: Vec<_> = target.features.names(target.arch).collect();
     let mut picks = Vec::new();
-    for &ty in MatmulType::ALL {
+    for &ty in MatmulType::IREE {
         let tile = choice::tuned(target, ty, None);
         let row = tilewright_ukernels::Kernel::new(cpu, ty, tile, Rounding::default())?.row();
         picks.push((

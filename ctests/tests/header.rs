@@ -97,8 +97,8 @@ fn rust_flags() -> Vec<(String, u32)> {
 
     // Outside mmt4d, IREE names integers without their sign.
     let signless = |element: Element| element.to_string().replace('s', "i");
-    add("MMT4D_TYPE_END", MatmulType::ALL.len() as u32 + 1);
-    for &ty in MatmulType::ALL {
+    add("MMT4D_TYPE_END", MatmulType::IREE.len() as u32 + 1);
+    for &ty in MatmulType::IREE {
         add(&format!("MMT4D_TYPE_{ty}"), flags::MMT4D_TYPE.encode(ty).unwrap());
         if let Some(bits) = flags::QUERY_OPERATION.encode(ty) {
             let name = ty.elements().map(signless).concat();

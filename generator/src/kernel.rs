@@ -2,12 +2,12 @@
 
 use crate::asm::{Asm, OverBudget};
 use crate::recipe::{Backend, Shape};
-use crate::schedule::mmt4d::Layout;
+use crate::schedule::layout::Layout;
 use crate::schedule::transpose;
 use crate::x86::{X86, preparation};
 use std::fmt;
-use tilewright_spec::catalog::{self, Block, Row, Transposer};
-use tilewright_spec::{Isa, Operand, Recipe, Tier};
+use tilewright_spec::catalog::{self, Block, Row, Strip, Transposer};
+use tilewright_spec::{Isa, Operand, Recipe, Rounding, Tier, Tile};
 
 /// One generated function.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +20,10 @@ pub enum Kernel {
     Prepared(Row, Recipe, Block),
     /// Prepares a panel of one operand.
     Prepare(Row, Recipe, Operand),
+    /// Computes a strip of so many panels, from strided operands.
+    Strip(Strip, usize),
+    /// Computes a strip of half a panel.
+    HalfStrip(Strip),
     /// Interleaves rows.
     Pack(Transposer),
     /// Undoes that.
@@ -30,7 +34,10 @@ pub enum Kernel {
 pub fn kernels() -> impl Iterator<Item = Kernel> {
     let transposes =
         catalog::transposers().flat_map(|pair| [Kernel::Pack(pair), Kernel::Unpack(pair)]);
-    catalog::rows().flat_map(Kernel::of_row).chain(transposes)
+    catalog::rows()
+        .flat_map(Kernel::of_row)
+        .chain(catalog::strips().flat_map(Kernel::of_strip))
+        .chain(transposes)
 }
 
 impl Kernel {
@@ -46,14 +53,23 @@ impl Kernel {
             .chain(prepared)
     }
 
-    /// The catalog row that it belongs to, unless it is a pack or an unpack.
+    /// The kernels of one of the catalog's strips.
+    pub fn of_strip(strip: Strip) -> impl Iterator<Item = Self> {
+        let wide = (strip.panels > 1).then_some(Self::Strip(strip, strip.panels));
+        [Self::Strip(strip, 1)]
+            .into_iter()
+            .chain(wide)
+            .chain(strip.has_half().then_some(Self::HalfStrip(strip)))
+    }
+
+    /// The catalog row that it belongs to, if it is part of mmt4d.
     pub fn row(&self) -> Option<Row> {
         match *self {
             Self::Tile(row)
             | Self::Span(row, _)
             | Self::Prepared(row, ..)
             | Self::Prepare(row, ..) => Some(row),
-            Self::Pack(_) | Self::Unpack(_) => None,
+            _ => None,
         }
     }
 
@@ -65,6 +81,7 @@ impl Kernel {
             | Self::Prepared(row, ..)
             | Self::Prepare(row, ..) => row.tier,
             Self::Pack(transposer) | Self::Unpack(transposer) => transposer.tier,
+            Self::Strip(strip, _) | Self::HalfStrip(strip) => strip.tier,
         }
     }
 
@@ -73,14 +90,29 @@ impl Kernel {
         let isa = backend(self.tier().isa);
         let mut asm = Asm::new(isa);
         isa.begin(&mut asm, self.tier());
-        let shape =
-            |Row { tier, ty, tile, rounding, .. }, block| Shape { tier, ty, tile, block, rounding };
+        let shape = |Row { tier, ty, tile, rounding, .. }, block| Shape {
+            tier,
+            ty,
+            tile,
+            block,
+            rounding,
+            strided: false,
+        };
         let one_tile = |row: Row| shape(row, Block { rows: row.tile.m0, panels: 1 });
         let packed = |asm: &mut Asm, row: Row, shape: Shape| {
             let layout = Layout::packed(asm, &shape);
             isa.mmt4d(asm, row.recipe, &shape, layout);
         };
+        let strided = |asm: &mut Asm, Strip { tier, ty, rows, .. }, n0, panels| {
+            let (tile, block) = (Tile::new(rows, n0, 1), Block { rows, panels });
+            let shape =
+                Shape { tier, ty, tile, block, rounding: Rounding::Reproducible, strided: true };
+            let layout = Layout::strided(asm, &shape);
+            isa.mmt4d(asm, Recipe::Fma, &shape, layout);
+        };
         match *self {
+            Self::Strip(strip, panels) => strided(&mut asm, strip, strip.n0, panels),
+            Self::HalfStrip(strip) => strided(&mut asm, strip, strip.n0 / 2, 1),
             Self::Tile(row) => packed(&mut asm, row, one_tile(row)),
             Self::Span(row, block) => packed(&mut asm, row, shape(row, block)),
             Self::Prepared(row, recipe, block) => {
@@ -102,6 +134,12 @@ impl Kernel {
             Self::Tile(row) => format!("Computes one {} tile of {}.", row.tile, row.ty),
             Self::Span(_, size) => format!("{}.", block(size)),
             Self::Prepared(.., size) => format!("{}, from prepared operands.", block(size)),
+            Self::Strip(Strip { rows, .. }, panels) => {
+                format!("Computes {rows} rows of {panels} panels, from strided operands.")
+            }
+            Self::HalfStrip(Strip { rows, .. }) => {
+                format!("Computes {rows} rows of half a panel, from strided operands.")
+            }
             Self::Prepare(.., operand) => format!("Prepares a panel of the {operand}."),
             Self::Pack(Transposer { rows, unit, .. }) => {
                 format!("Interleaves {rows} rows in units of {unit} bytes.")
@@ -125,6 +163,9 @@ impl fmt::Display for Kernel {
             Self::Prepare(row, _, operand) => {
                 write!(f, "{row}_prepare_{}", operand.to_string().to_lowercase())
             }
+            Self::Strip(strip, 1) => write!(f, "{strip}"),
+            Self::Strip(strip, panels) => write!(f, "{strip}_block{}x{panels}", strip.rows),
+            Self::HalfStrip(strip) => write!(f, "{strip}_half"),
             Self::Pack(transposer) => write!(f, "{transposer}"),
             Self::Unpack(transposer) => write!(f, "un{transposer}"),
         }

@@ -18,4 +18,4 @@ mod x86;
 
 pub use asm::OverBudget;
 pub use kernel::{Kernel, kernels};
-pub use table::{mmt4d_module, pack_module};
+pub use table::{mmt4d_module, pack_module, strips_module};

@@ -1,7 +1,7 @@
 //! What the schedules need from an instruction set.
 
 use crate::asm::{Address, Asm, Machine, Reg, Stride};
-use crate::schedule::mmt4d::Layout;
+use crate::schedule::layout::Layout;
 use tilewright_spec::catalog::Block;
 use tilewright_spec::{MatmulType, Operand, Rounding, Tier, Tile};
 
@@ -14,6 +14,8 @@ pub struct Shape {
     pub tile: Tile,
     pub block: Block,
     pub rounding: Rounding,
+    /// Whether the rows of the LHS lie apart, each contiguous along K, and not in tiles.
+    pub strided: bool,
 }
 
 impl Shape {

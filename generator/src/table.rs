@@ -33,6 +33,25 @@ pub fn pack_module(arch: Arch) -> Result<String, OverBudget> {
     Ok(table.finish("rows: usize, unit: usize", "(rows, unit)"))
 }
 
+/// The strip kernels of `arch`, and `entries(family)`, which lists them by their rows.
+pub fn strips_module(arch: Arch) -> Result<String, OverBudget> {
+    let mut table = Table::default();
+    for (index, family) in catalog::strip_families(arch).iter().enumerate() {
+        for strip in (1..=family.rows).map(|rows| family.narrowed(rows)) {
+            let (panels, wide) = (strip.panels, Kernel::Strip(strip, strip.panels));
+            let half = if strip.has_half() {
+                format!("Some({})", Kernel::HalfStrip(strip))
+            } else {
+                "None".into()
+            };
+            let entry =
+                format!("Entry {{ panels: {panels}, wide: {wide}, one: {strip}, half: {half} }}");
+            table.add(index.to_string(), entry, Kernel::of_strip(strip))?;
+        }
+    }
+    Ok(table.finish("family: usize", "family"))
+}
+
 fn mmt4d_entry(family: usize, row: Row) -> String {
     let block_kernel =
         |block: Block, kernel: Kernel| format!("BlockKernel {{ block: {block:?}, run: {kernel} }}");

@@ -27,7 +27,7 @@ pub struct Field<T: 'static> {
 }
 
 /// The `MMT4D_TYPE_` field.
-pub const MMT4D_TYPE: Field<MatmulType> = Field { values: MatmulType::ALL, shift: 0 };
+pub const MMT4D_TYPE: Field<MatmulType> = Field { values: MatmulType::IREE, shift: 0 };
 
 /// The `PACK_TYPE_` and `UNPACK_TYPE_` field.
 pub const PACK_TYPE: Field<Element> = Field {

@@ -65,6 +65,17 @@ impl Isa {
         matches!(self, Self::Sve | Self::Rvv)
     }
 
+    /// How many times the catalog's N0 `target` has.
+    #[inline]
+    pub(crate) const fn scale(self, target: Target) -> usize {
+        if self.is_scalable() { target.vector_bits / 128 } else { 1 }
+    }
+
+    /// A kernel's name counts a scalable N0 in vectors of 32-bit lanes.
+    pub(crate) const fn columns_in_names(self, n0: usize) -> (usize, &'static str) {
+        if self.is_scalable() { (n0 / 4, "v") } else { (n0, "") }
+    }
+
     /// The bytes in one of `target`'s registers.
     #[inline]
     pub const fn vector_bytes(self, target: Target) -> usize {

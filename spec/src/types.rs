@@ -45,6 +45,13 @@ impl Element {
         }
     }
 
+    /// The bytes that hold `count` elements, if an `isize` can count both.
+    #[inline]
+    pub fn checked_bytes(self, count: usize) -> Option<usize> {
+        let bytes = (count as u128 * self.bits() as u128).div_ceil(8);
+        isize::try_from(count).and(isize::try_from(bytes)).ok().map(isize::cast_unsigned)
+    }
+
     /// Whether this is a floating-point type.
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F16 | Self::Bf16)
@@ -78,7 +85,7 @@ macro_rules! matmul_types {
         }
 
         impl MatmulType {
-            /// Every type, in the order of IREE's flag values.
+            /// Every type.
             pub const ALL: &[Self] = &[$(Self::$name),*];
 
             /// The element types of the LHS, the RHS and the result.
@@ -103,9 +110,14 @@ matmul_types! {
     S16U4S32: S16, U4, S32;
     S16S8S32: S16, S8, S32;
     S8S4S32: S8, S4, S32;
+    F32F16F32: F32, F16, F32;
+    F32Bf16F32: F32, Bf16, F32;
 }
 
 impl MatmulType {
+    /// The types of IREE's ABI, in the order of its flag values.
+    pub const IREE: &[Self] = Self::ALL.split_at(10).0;
+
     /// The type with these LHS, RHS and result elements, if there is one.
     pub fn of(elements: [Element; 3]) -> Option<Self> {
         Self::ALL.iter().copied().find(|ty| ty.elements() == elements)
@@ -127,6 +139,15 @@ impl MatmulType {
     #[inline]
     pub const fn out(self) -> Element {
         self.elements()[2]
+    }
+
+    /// The same type, but with its sums left in 32 bits.
+    pub const fn with_wide_result(self) -> Self {
+        match self {
+            Self::F16F16F16 => Self::F16F16F32,
+            Self::Bf16Bf16Bf16 => Self::Bf16Bf16F32,
+            wide => wide,
+        }
     }
 
     /// Whether the result is narrower than the 32 bits that products are summed in.

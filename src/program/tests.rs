@@ -8,7 +8,7 @@ use tilewright_spec::{Features, MatmulType};
 
 use super::*;
 
-const WITH_A_KERNEL: [[ElementType; 3]; MatmulType::ALL.len()] = [
+const WITH_A_KERNEL: [[ElementType; 3]; MatmulType::IREE.len()] = [
     [F32, F32, F32],
     [I8, I8, I32],
     [F16, F16, F32],
@@ -192,7 +192,7 @@ fn every_type_with_a_kernel_reaches_it_however_narrow() {
             let program = Program::compile(&case.module(), None, Cpu::detect()).unwrap();
             program.lowered.run(&spy, &case.arguments()).unwrap();
         }
-        assert_eq!(spy.0.into_inner(), MatmulType::ALL);
+        assert_eq!(spy.0.into_inner(), MatmulType::IREE);
     }
 }
 

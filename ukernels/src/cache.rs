@@ -6,3 +6,27 @@ pub const LINE: usize = 64;
 /// Gives scratch memory and constants the alignment of a cache line.
 #[repr(align(64))]
 pub struct Aligned<T>(pub T);
+
+/// The equal parts, each a multiple of `grain` and no longer than `most`, that `0..len` falls
+/// into, as (start, length). An empty range has one empty part.
+#[inline]
+pub fn parts(len: usize, most: usize, grain: usize) -> impl Iterator<Item = (usize, usize)> {
+    let count = len.div_ceil((most - most % grain).max(grain)).max(1);
+    let each = len.div_ceil(count).next_multiple_of(grain).max(grain);
+    (0..len.max(1)).step_by(each).map(move |start| (start, each.min(len - start)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parts;
+    use std::vec::Vec;
+
+    #[test]
+    fn parts_are_even_and_cover_the_range() {
+        let cut = |len, most, grain| parts(len, most, grain).collect::<Vec<_>>();
+        assert_eq!(cut(513, 512, 1), [(0, 257), (257, 256)]);
+        assert_eq!(cut(32, 16, 3), [(0, 12), (12, 12), (24, 8)]);
+        assert_eq!(cut(5, 0, 3), [(0, 3), (3, 2)]);
+        assert_eq!(cut(0, 8, 2), [(0, 0)]);
+    }
+}

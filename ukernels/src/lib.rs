@@ -7,6 +7,7 @@
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
+pub mod blocks;
 mod cache;
 mod cpu;
 mod error;

@@ -79,9 +79,7 @@ impl<B: AsRef<[u8]>> Strided<B> {
 
 /// The bytes that hold `count` elements, where a saturated count is too large like any other.
 pub(crate) fn size_in_bytes(element: Element, count: usize) -> Result<usize, Error> {
-    let bytes = (count as u128 * element.bits() as u128).div_ceil(8);
-    let fits = isize::try_from(count).and(isize::try_from(bytes));
-    fits.map(isize::cast_unsigned).map_err(|_| Error::TooLarge)
+    element.checked_bytes(count).ok_or(Error::TooLarge)
 }
 
 /// A signed distance in elements, as bytes. It wraps, because a base pointer may lie anywhere.

@@ -196,7 +196,7 @@ pub(crate) fn kernel_element(element: ElementType) -> Option<Element> {
 /// The kernels' name for the element types of a matmul, if it has a kernel.
 pub(crate) fn matmul_type(elements: [ElementType; 3]) -> Option<MatmulType> {
     let [lhs, rhs, out] = elements.map(kernel_element);
-    MatmulType::of([lhs?, rhs?, out?])
+    MatmulType::of([lhs?, rhs?, out?]).filter(|ty| MatmulType::IREE.contains(ty))
 }
 
 fn flag(bit: u32, set: bool) -> u32 {

@@ -54,10 +54,10 @@ impl Recipe for Fma {
     }
 
     fn group(&self) -> usize {
-        sum_lanes(&self.shape).count()
+        if self.shape.strided { 1 } else { sum_lanes(&self.shape).count() }
     }
 
     fn loads_ahead(&self) -> bool {
-        self.arm.loads_ahead(&self.shape)
+        !self.shape.strided && self.arm.loads_ahead(&self.shape)
     }
 }

@@ -14,7 +14,8 @@ mod widening;
 
 use crate::asm::Asm;
 use crate::recipe::{Backend, Shape};
-use crate::schedule::mmt4d::{Layout, kernel};
+use crate::schedule::layout::Layout;
+use crate::schedule::mmt4d::kernel;
 use byte_dot::ByteDot;
 use fma::Fma;
 use matrix::Matrix;

@@ -21,7 +21,7 @@ impl Asm {
             match (value, life) {
                 (Value::Input { .. }, Some(_)) => inputs += 1,
                 (Value::Temporary(class), Some(life)) => temporaries.push((id, *class, life)),
-                (Value::Part { .. }, _) | (_, None) => {}
+                (Value::Part { .. } | Value::Offset(_), _) | (_, None) => {}
             }
         }
         temporaries.sort_by_key(|(.., life)| *life.start());

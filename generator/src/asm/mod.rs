@@ -42,6 +42,12 @@ pub trait Machine {
         usize::MAX
     }
 
+    /// A register that holds a field of the call. A machine with few registers can load it only
+    /// now, from `asm.offset_of(field)`, and so not keep one for it throughout.
+    fn argument(&self, asm: &mut Asm, field: &str) -> Reg {
+        asm.input(field, &format!("call.{field}"))
+    }
+
     /// Sets `to` to `from + stride`.
     fn add(&self, asm: &mut Asm, to: Reg, from: Reg, stride: Stride);
 
@@ -76,6 +82,8 @@ enum Value {
         name: String,
         expression: String,
     },
+    /// The offset of a field in the call.
+    Offset(String),
     Temporary(Class),
     /// The registers of a group from `index` on.
     Part {
@@ -152,6 +160,16 @@ impl Asm {
             self.values.len() - 1
         });
         Reg::new(id, "")
+    }
+
+    /// An operand that prints as the offset of a field in the call.
+    pub fn offset_of(&mut self, field: &str) -> Reg {
+        let known = self
+            .values
+            .iter()
+            .position(|value| matches!(value, Value::Offset(known) if known == field));
+        self.values.extend(known.is_none().then(|| Value::Offset(field.into())));
+        Reg::new(known.unwrap_or(self.values.len() - 1), "")
     }
 
     /// The address of constant words, aligned for the vector that they fill.

@@ -50,6 +50,7 @@ impl Asm {
         let pieces = pieces.map(|(index, piece)| match piece.parse::<usize>() {
             Ok(id) if index % 2 == 1 => match (&self.values[id], numbers[id].unwrap_or_default()) {
                 (Value::Input { name, .. }, _) => format!("{{{name}}}"),
+                (Value::Offset(field), _) => format!("{{{}}}", field.to_uppercase()),
                 (Value::Temporary(class), number) if class.bank == Bank::General => {
                     format!("{{t{number}}}")
                 }
@@ -72,6 +73,12 @@ impl Asm {
             match (value, *number) {
                 (Value::Input { name, expression }, Some(_)) => {
                     lines.push(format!("{name} = inout(reg) {expression} => _,"));
+                }
+                (Value::Offset(field), Some(_)) => {
+                    lines.push(format!(
+                        "{} = const offset_of!(Call, {field}),",
+                        field.to_uppercase()
+                    ));
                 }
                 (Value::Temporary(class), Some(first)) => {
                     changed.extend((first..first + class.group).map(|number| (class.bank, number)));

@@ -13,7 +13,8 @@ mod widening;
 
 use crate::asm::Asm;
 use crate::recipe::{Backend, Shape};
-use crate::schedule::mmt4d::{Layout, kernel};
+use crate::schedule::layout::Layout;
+use crate::schedule::mmt4d::kernel;
 use fma::Fma;
 use tilewright_spec::{Arch, Recipe, Tier};
 use widening::Widening;

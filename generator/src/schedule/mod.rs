@@ -1,5 +1,6 @@
 //! The loops of every kernel. Nothing here names an instruction or an instruction set.
 
+pub mod layout;
 pub mod mmt4d;
 pub mod prepare;
 pub mod transpose;

@@ -22,22 +22,20 @@ impl Fma {
             (shape.ty.rhs() == Element::Bf16 && shape.tier.isa == Isa::Avx).then(|| {
                 let at = x86
                     .pattern(asm, |byte| if byte % 4 < 2 { ZERO } else { byte / 4 * 2 + byte % 2 });
-                let room = (rows + 1) * panels + 1 < x86.registers(Bank::Vector);
+                let room = (rows + 1) * panels * shape.tile.n0 / x86.lanes() + 1
+                    < x86.registers(Bank::Vector);
                 if room { x86.load(asm, at).to_string() } else { memory(at) }
             });
         Self { x86, shape: *shape, bf16_pattern }
     }
-}
 
-impl Recipe for Fma {
-    type Lhs = Broadcast;
-    type Rhs = Reg;
-
-    fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Broadcast {
-        self.x86.broadcast_for(asm, rows[0], self.shape.block.panels > 1)
+    /// The vectors in a row of a tile.
+    fn vectors(&self) -> usize {
+        self.shape.tile.n0 / self.x86.lanes()
     }
 
-    fn load_rhs(&self, asm: &mut Asm, at: Address) -> Reg {
+    /// One vector of elements, as f32.
+    pub fn load_vector(&self, asm: &mut Asm, at: Address) -> Reg {
         let x86 = self.x86;
         match (self.shape.ty.rhs(), &self.bf16_pattern) {
             (Element::F32, _) => x86.load(asm, at),
@@ -48,14 +46,30 @@ impl Recipe for Fma {
             }
         }
     }
+}
 
-    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Broadcast, columns: &Reg) {
-        if self.x86.avx {
-            emit!(asm, "vfmadd231ps {}, {columns}, {}", sums[0], self.x86.operand(asm, *lhs));
-        } else {
-            let lhs = self.x86.in_register(asm, *lhs);
-            let products = self.x86.binary(asm, "mulps", lhs, columns);
-            self.x86.update(asm, "addps", sums[0], products);
+impl Recipe for Fma {
+    type Lhs = Broadcast;
+    type Rhs = Vec<Reg>;
+
+    fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Broadcast {
+        self.x86.broadcast_for(asm, rows[0], self.shape.block.panels * self.vectors() > 1)
+    }
+
+    fn load_rhs(&self, asm: &mut Asm, at: Address) -> Vec<Reg> {
+        let bytes = self.shape.ty.rhs().bytes(self.x86.lanes());
+        (0..self.vectors()).map(|index| self.load_vector(asm, at + index * bytes)).collect()
+    }
+
+    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Broadcast, rhs: &Vec<Reg>) {
+        for (&sum, &columns) in sums.iter().zip(rhs) {
+            if self.x86.avx {
+                emit!(asm, "vfmadd231ps {sum}, {columns}, {}", self.x86.operand(asm, *lhs));
+            } else {
+                let lhs = self.x86.in_register(asm, *lhs);
+                let products = self.x86.binary(asm, "mulps", lhs, columns);
+                self.x86.update(asm, "addps", sum, products);
+            }
         }
     }
 
@@ -66,7 +80,7 @@ impl Recipe for Fma {
     fn stage(&self, asm: &mut Asm, from: Address, to: Address) {
         let rows = self.shape.block.rows;
         if rows == self.x86.lanes() {
-            let widened = self.load_rhs(asm, from);
+            let widened = self.load_vector(asm, from);
             self.x86.store(asm, widened, to);
         } else {
             self.x86.widen(asm, self.shape.ty.lhs(), from, to, 2 * rows);

@@ -1,7 +1,7 @@
 //! x86-64's registers and scalar instructions.
 
 use super::X86;
-use crate::asm::{Address, Asm, Bank, Label, Machine, Reg, Sign, Stride};
+use crate::asm::{Address, Asm, Bank, Class, Label, Machine, Reg, Sign, Stride};
 use std::ops::Range;
 
 /// An address as a memory operand.
@@ -26,6 +26,12 @@ impl Machine for X86 {
 
     fn clobber(&self, _: Bank, number: usize) -> String {
         format!("{}{number}", self.prefix())
+    }
+
+    fn argument(&self, asm: &mut Asm, field: &str) -> Reg {
+        let (to, call) = (asm.reg(Class::GENERAL, ""), asm.input("call", "call"));
+        emit!(asm, "mov {to}, [{call} + {}]", asm.offset_of(field));
+        to
     }
 
     fn add(&self, asm: &mut Asm, to: Reg, from: Reg, stride: Stride) {

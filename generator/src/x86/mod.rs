@@ -15,7 +15,8 @@ mod word_dot;
 
 use crate::asm::Asm;
 use crate::recipe::{Backend, Preparation, Shape};
-use crate::schedule::mmt4d::{Layout, kernel};
+use crate::schedule::layout::Layout;
+use crate::schedule::mmt4d::kernel;
 use crate::schedule::prepare;
 use bf16_dot::Bf16Dot;
 use bias::Biased;

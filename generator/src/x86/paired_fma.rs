@@ -48,13 +48,13 @@ impl Recipe for PairedFma {
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> [Reg; 2] {
-        let columns = self.inner.load_rhs(asm, at);
+        let columns = self.inner.load_vector(asm, at);
         [columns, self.swapped(asm, columns)]
     }
 
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], &lhs: &Reg, rhs: &[Reg; 2]) {
         for (&sum, &columns) in sums.iter().zip(rhs) {
-            self.inner.multiply_add(asm, &[sum], &Broadcast::Held(lhs), &columns);
+            self.inner.multiply_add(asm, &[sum], &Broadcast::Held(lhs), &vec![columns]);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::Transposers;
 use super::row::{Row, family};
+use super::strip::{Strip, strip};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::Rounding::{EachStep, Fast};
@@ -71,6 +72,7 @@ pub const TRANSPOSERS: Transposers = &[
 
 #[cfg(test)]
 mod tests {
+    use super::strip::{Strip, strip};
     use crate::MatmulType::*;
     use crate::{Arch, Features, Target, Tile, choice};
 
@@ -99,3 +101,14 @@ mod tests {
         assert_eq!(tile(Bf16Bf16F32), Tile::new(8, 16, 1));
     }
 }
+
+/// The tier, the type, the rows, N0 and the panels.
+#[rustfmt::skip]
+pub const STRIPS: &[Strip] = &[
+    strip(Tier::NEON, F32F32F32, 6, 16, 1),
+    strip(Tier::NEON, F32F16F32, 6, 16, 1),
+    strip(Tier::NEON, F32Bf16F32, 6, 16, 1),
+    strip(Tier::SVE, F32F32F32, 6, 16, 1),
+    strip(Tier::SVE, F32F16F32, 6, 16, 1),
+    strip(Tier::SVE, F32Bf16F32, 6, 16, 1),
+];

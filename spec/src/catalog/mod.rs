@@ -3,10 +3,12 @@
 mod aarch64;
 mod riscv;
 mod row;
+mod strip;
 mod transposer;
 mod x86;
 
 pub use row::{Block, Row};
+pub use strip::Strip;
 pub use transposer::Transposer;
 
 use crate::{Arch, Tier};
@@ -17,12 +19,12 @@ pub const ARCHES: [Arch; 3] = [Arch::X86_64, Arch::Aarch64, Arch::Riscv64];
 /// The numbers of rows, and the units, that tiers have pack and unpack kernels for.
 type Transposers = &'static [(Tier, &'static [usize], &'static [usize])];
 
-const fn of(arch: Arch) -> (&'static [Row], Transposers) {
+const fn of(arch: Arch) -> (&'static [Row], Transposers, &'static [Strip]) {
     match arch {
-        Arch::X86_64 => (x86::FAMILIES, x86::TRANSPOSERS),
-        Arch::Aarch64 => (aarch64::FAMILIES, aarch64::TRANSPOSERS),
-        Arch::Riscv64 => (riscv::FAMILIES, riscv::TRANSPOSERS),
-        Arch::Riscv32 | Arch::Other => (&[], &[]),
+        Arch::X86_64 => (x86::FAMILIES, x86::TRANSPOSERS, x86::STRIPS),
+        Arch::Aarch64 => (aarch64::FAMILIES, aarch64::TRANSPOSERS, aarch64::STRIPS),
+        Arch::Riscv64 => (riscv::FAMILIES, riscv::TRANSPOSERS, riscv::STRIPS),
+        Arch::Riscv32 | Arch::Other => (&[], &[], &[]),
     }
 }
 
@@ -35,6 +37,17 @@ pub const fn families(arch: Arch) -> &'static [Row] {
 pub fn rows() -> impl Iterator<Item = Row> {
     let families = ARCHES.into_iter().flat_map(families);
     families.flat_map(|family| family.heights().map(|m0| family.narrowed(m0)))
+}
+
+/// The tallest strip of each family of matmul kernels. A later family is preferred.
+pub const fn strip_families(arch: Arch) -> &'static [Strip] {
+    of(arch).2
+}
+
+/// Every strip of every family, for all architectures.
+pub fn strips() -> impl Iterator<Item = Strip> {
+    let families = ARCHES.into_iter().flat_map(strip_families);
+    families.flat_map(|family| (1..=family.rows).map(|rows| family.narrowed(rows)))
 }
 
 /// Every pair of pack and unpack kernels, for all architectures. Later ones are preferred.

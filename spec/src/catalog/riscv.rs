@@ -2,6 +2,7 @@
 
 use super::Transposers;
 use super::row::{Row, family};
+use super::strip::{Strip, strip};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::{Isa, Rounding, Tier, riscv};
@@ -40,4 +41,12 @@ pub const FAMILIES: &[Row] = &[
 #[rustfmt::skip]
 pub const TRANSPOSERS: Transposers = &[
     (Tier::RVV, &[2, 3, 4, 5, 6, 7, 8], &[1, 2, 4, 8]),
+];
+
+/// The tier, the type, the rows, N0 and the panels.
+#[rustfmt::skip]
+pub const STRIPS: &[Strip] = &[
+    strip(Tier::RVV, F32F32F32, 7, 16, 1),
+    strip(Tier::RVV, F32Bf16F32, 7, 16, 1),
+    strip(Tier::ZVFHMIN, F32F16F32, 6, 16, 1),
 ];

@@ -90,8 +90,7 @@ impl Row {
     /// The widest tile that the row computes on `target`.
     #[inline]
     pub fn tile_on(&self, target: Target) -> Tile {
-        let scale = if self.tier.isa.is_scalable() { target.vector_bits / 128 } else { 1 };
-        Tile { n0: self.tile.n0 * scale, ..self.tile }
+        Tile { n0: self.tile.n0 * self.tier.isa.scale(target), ..self.tile }
     }
 
     /// Whether the row computes `tile` on `target`, rounding as asked.
@@ -120,8 +119,7 @@ impl Row {
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Tile { m0, n0, k0 } = self.tile;
-        // A scalable N0 is counted in vectors of 32-bit lanes.
-        let (n0, unit) = if self.tier.isa.is_scalable() { (n0 / 4, "v") } else { (n0, "") };
+        let (n0, unit) = self.tier.isa.columns_in_names(n0);
         write!(f, "mmt4d_{}_{m0}x{n0}{unit}x{k0}_{}", self.ty, self.tier.name)?;
         f.write_str(if self.rounding == Rounding::EachStep { "_eachstep" } else { "" })
     }

@@ -2,6 +2,7 @@
 
 use super::Transposers;
 use super::row::{Row, family};
+use super::strip::{Strip, strip};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::{Features, Isa, Rounding, Tier, x86};
@@ -73,4 +74,16 @@ pub const TRANSPOSERS: Transposers = &[
     (Tier::AVX2, &[2, 4, 8], &[1, 2, 4, 8]),
     (Tier::AVX2, &[8], &[16, 32]),
     (Tier::AVX512, &[4, 8, 16], &[1, 2, 4, 8]),
+];
+
+/// The tier, the type, the rows, N0 and the panels.
+#[rustfmt::skip]
+pub const STRIPS: &[Strip] = &[
+    strip(Tier::SSE2, F32F32F32, 4, 8, 1),
+    strip(Tier::AVX2, F32F32F32, 6, 16, 1),
+    strip(Tier::AVX2, F32F16F32, 6, 16, 1),
+    strip(Tier::AVX2, F32Bf16F32, 6, 16, 1),
+    strip(Tier::AVX512, F32F32F32, 6, 32, 2),
+    strip(Tier::AVX512, F32F16F32, 6, 32, 2),
+    strip(Tier::AVX512, F32Bf16F32, 6, 32, 2),
 ];

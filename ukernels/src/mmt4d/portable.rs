@@ -18,6 +18,8 @@ const SIDE: usize = 4;
 pub unsafe fn run(cpu: Cpu, rounding: Rounding, job: &Job) {
     let tile = match job.ty {
         MatmulType::F32F32F32 => tile::<f32, f32, f32>,
+        MatmulType::F32F16F32 => tile::<f32, f16, f32>,
+        MatmulType::F32Bf16F32 => tile::<f32, bf16, f32>,
         MatmulType::F16F16F32 => tile::<f16, f16, f32>,
         MatmulType::F16F16F16 => tile::<f16, f16, f16>,
         MatmulType::Bf16Bf16F32 => tile::<bf16, bf16, f32>,

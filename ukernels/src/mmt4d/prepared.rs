@@ -1,9 +1,9 @@
 //! Large calls whose recipe rewrites both operands into scratch on the stack first.
 
 use super::Job;
-use super::blocking::{self, parts};
+use super::blocking;
 use super::table::{Call, Entry, Prepared};
-use crate::cache::{Aligned, LINE};
+use crate::cache::{Aligned, LINE, parts};
 use core::mem::MaybeUninit;
 
 /// What the contract's 64 KiB of stack leaves for scratch.

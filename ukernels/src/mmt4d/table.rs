@@ -8,7 +8,7 @@ mod generated {
     use super::*;
     use crate::cache::Aligned;
     use core::arch::asm;
-    use core::mem::MaybeUninit;
+    use core::mem::{MaybeUninit, offset_of};
     use tilewright_spec::{Arch, MatmulType, catalog};
 
     const FAMILIES: &[Row] = catalog::families(Arch::HOST);

@@ -1,0 +1,139 @@
+//! Where an mmt4d kernel finds its operands, and the pointers that it walks them with.
+
+use super::{Cursor, walk};
+use crate::asm::{Address, Asm, Stride};
+use crate::recipe::{Preparation, Shape};
+
+/// The strides of a kernel's operands, in bytes. Those of a step cover `depth` steps.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// How many steps the recipe takes at once.
+    pub(super) depth: usize,
+    /// From row to row within a tile of the LHS. A strided LHS has a pointer for each row.
+    pub(super) lhs_row: usize,
+    pub(super) lhs_step: usize,
+    pub(super) rhs_step: Stride,
+    /// From row to row of the result, unless the call says.
+    out_row: Option<Stride>,
+    out_panel: Stride,
+}
+
+impl Layout {
+    /// Tiles as mmt4d defines them.
+    pub fn packed(asm: &mut Asm, shape: &Shape) -> Self {
+        let (ty, tile) = (shape.ty, shape.tile);
+        Self {
+            depth: 1,
+            lhs_row: shape.lhs_row_bytes(),
+            lhs_step: tile.m0 * shape.lhs_row_bytes(),
+            rhs_step: shape.per_column(asm, ty.rhs().bytes(tile.k0)),
+            out_row: Some(shape.per_column(asm, ty.out().bytes(1))),
+            out_panel: shape.per_column(asm, ty.out().bytes(tile.m0)),
+        }
+    }
+
+    /// Operands as `P` rewrites them, and a result in tiles.
+    pub fn prepared<P: Preparation>(asm: &mut Asm, shape: &Shape) -> Self {
+        Self {
+            depth: P::DEPTH,
+            lhs_row: P::ROW_BYTES,
+            lhs_step: P::DEPTH * P::ROW_BYTES * shape.tile.m0,
+            rhs_step: Stride::Fixed(P::DEPTH * P::ROW_BYTES * shape.tile.n0),
+            ..Self::packed(asm, shape)
+        }
+    }
+
+    /// Row-major operands, with strides from the call.
+    pub fn strided(asm: &mut Asm, shape: &Shape) -> Self {
+        Self {
+            depth: 1,
+            lhs_row: 0,
+            lhs_step: shape.lhs_row_bytes(),
+            rhs_step: Stride::Held(asm.input("rhs_step", "call.rhs_step")),
+            out_row: None,
+            out_panel: shape.per_column(asm, shape.ty.out().bytes(1)),
+        }
+    }
+
+    /// The pointers at the first step.
+    pub(super) fn streams(&self, asm: &mut Asm, shape: &Shape) -> Streams {
+        let [lhs, rhs] = ["lhs", "rhs"].map(|name| asm.input(name, &format!("call.{name}")));
+        let (mut rows, mut panels) = (vec![lhs], vec![rhs]);
+        if shape.strided {
+            let lines = [
+                (&mut rows, "lhs_row", shape.block.rows),
+                (&mut panels, "rhs_panel", shape.block.panels),
+            ];
+            for (pointers, field, count) in lines.into_iter().filter(|&(.., count)| count > 1) {
+                let (first, stride) =
+                    (pointers.remove(0), Stride::Held(asm.machine.argument(asm, field)));
+                walk(asm, first.into(), stride, count, |_, _, at| pointers.push(at.base));
+            }
+        } else {
+            let panel = |index| asm.input(&format!("rhs{index}"), &format!("call.panel({index})"));
+            panels.extend((1..shape.block.panels).map(panel));
+        }
+        Streams {
+            lhs: rows
+                .into_iter()
+                .map(|row| Cursor::new(row, Stride::Fixed(self.lhs_step)))
+                .collect(),
+            rhs: panels.into_iter().map(|panel| Cursor::new(panel, self.rhs_step)).collect(),
+        }
+    }
+
+    /// Visits each row of each panel of the block of the result that the call's `field` points to.
+    pub(super) fn each_result(
+        &self,
+        asm: &mut Asm,
+        shape: &Shape,
+        field: &str,
+        visit: impl Fn(&mut Asm, [usize; 2], Address),
+    ) {
+        let out = asm.machine.argument(asm, field).into();
+        let out_row = match self.out_row {
+            None if shape.block.rows > 1 => Stride::Held(asm.machine.argument(asm, "out_row")),
+            known => known.unwrap_or(Stride::Fixed(0)),
+        };
+        walk(asm, out, out_row, shape.block.rows, |asm, row, at| {
+            walk(asm, at, self.out_panel, shape.block.panels, |asm, panel, at| {
+                visit(asm, [row, panel], at)
+            });
+        });
+    }
+}
+
+/// The pointers that move along K.
+#[derive(Clone)]
+pub(super) struct Streams {
+    /// One for a tile's rows together, or one for each strided row.
+    lhs: Vec<Cursor>,
+    rhs: Vec<Cursor>,
+}
+
+impl Streams {
+    /// Where the first row is.
+    pub fn lhs(&self) -> Address {
+        self.lhs[0].at
+    }
+
+    /// Where each of `count` rows is, given the stride within a tile.
+    pub fn rows(&self, count: usize, row_bytes: usize) -> Vec<Address> {
+        (0..count)
+            .map(|row| self.lhs.get(row).map_or(self.lhs() + row * row_bytes, |own| own.at))
+            .collect()
+    }
+
+    /// Where each panel is.
+    pub fn panels(&self) -> Vec<Address> {
+        self.rhs.iter().map(|panel| panel.at).collect()
+    }
+
+    pub fn advance(&mut self, asm: &mut Asm) {
+        self.lhs.iter_mut().chain(&mut self.rhs).for_each(|cursor| cursor.advance(asm));
+    }
+
+    pub fn settle(&mut self, asm: &mut Asm) {
+        self.lhs.iter_mut().chain(&mut self.rhs).for_each(|cursor| cursor.settle(asm));
+    }
+}

@@ -1,0 +1,27 @@
+//! Whole matmuls on the microkernels, with no allocation and no threads of its own.
+//!
+//! A [`Problem`] gives sizes and strides. Its [`Plan`] says how to compute it, in how many tasks,
+//! and with how much workspace for each. Binding the plan to [`Operands`] gives the [`Tasks`].
+#![no_std]
+
+#[cfg(any(test, feature = "std"))]
+extern crate std;
+
+mod caches;
+mod epilogue;
+mod error;
+mod in_place;
+mod matrix;
+mod packed;
+mod plan;
+mod problem;
+mod tasks;
+mod tiled;
+
+pub use caches::Caches;
+pub use epilogue::Epilogue;
+pub use error::Error;
+pub use packed::PackedLayout;
+pub use plan::Plan;
+pub use problem::{Problem, RhsLayout, Strides};
+pub use tasks::{Operands, Tasks};

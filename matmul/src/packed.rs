@@ -1,0 +1,125 @@
+//! An RHS that is packed once, for any number of matmuls.
+
+use crate::error::check;
+use crate::matrix::Matrix;
+use crate::{Error, Strides};
+use core::fmt;
+use tilewright_spec::{Element, MatmulType, Operand, choice};
+use tilewright_ukernels::Cpu;
+use tilewright_ukernels::blocks::Strips;
+
+/// How a K×N matrix is packed: as `[N / n0][K / k0][n0][k0]`, rounded up and padded with zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PackedLayout {
+    element: Element,
+    size: [usize; 2],
+    tile: [usize; 2],
+}
+
+impl PackedLayout {
+    /// The layout in which matmuls of type `ty` read a `k`×`n` RHS on `cpu`.
+    pub fn new(cpu: Cpu, ty: MatmulType, k: usize, n: usize) -> Result<Self, Error> {
+        let tile = Strips::new(cpu, ty)
+            .map_or_else(|| choice::tuned(cpu.target(), ty, None), |strips| strips.tile());
+        Self::with_tile(ty.rhs(), k, n, tile.of(Operand::Rhs)).ok_or(Error::TooLarge(Operand::Rhs))
+    }
+
+    /// A layout from its parts, as they were stored. There is none with an empty tile, or with
+    /// more bytes than a pointer can span.
+    pub fn with_tile(element: Element, k: usize, n: usize, tile: [usize; 2]) -> Option<Self> {
+        let len = n
+            .checked_next_multiple_of(tile[0])?
+            .checked_mul(k.checked_next_multiple_of(tile[1])?)?;
+        element.checked_bytes(len).map(|_| Self { element, size: [k, n], tile })
+    }
+
+    /// The element type.
+    pub fn element(&self) -> Element {
+        self.element
+    }
+
+    /// K and N.
+    pub fn size(&self) -> [usize; 2] {
+        self.size
+    }
+
+    /// `n0` and `k0`.
+    pub fn tile(&self) -> [usize; 2] {
+        self.tile
+    }
+
+    /// The size of the packed matrix. Its buffer is fastest if aligned to 64 bytes.
+    pub fn bytes(&self) -> usize {
+        self.element.bytes(self.size[1].div_ceil(self.tile[0]) * self.panel_len())
+    }
+
+    /// The elements in `n0` columns.
+    pub(crate) fn panel_len(&self) -> usize {
+        self.tile[0].wrapping_mul(self.size[0].next_multiple_of(self.tile[1]))
+    }
+
+    /// The start of the tile that holds row `k` of column `n`.
+    pub(crate) fn tile_at(&self, data: *const u8, k: usize, n: usize) -> *const u8 {
+        let [n0, k0] = self.tile;
+        data.wrapping_add(self.element.bytes(n / n0 * self.panel_len() + k / k0 * n0 * k0))
+    }
+
+    /// Packs the matrix that `rhs` holds with the given strides, of which `batch` is unused.
+    pub fn pack(
+        &self,
+        cpu: Cpu,
+        rhs: &[u8],
+        strides: Strides,
+        packed: &mut [u8],
+    ) -> Result<(), Error> {
+        check("RHS", rhs, self.source_bytes(strides)?, self.element.bits())?;
+        check("packed RHS", packed, self.bytes(), self.element.bits())?;
+        // SAFETY: both slices were just found to be aligned and long enough.
+        unsafe { self.pack_unchecked(cpu, rhs.as_ptr(), strides, packed.as_mut_ptr()) }
+    }
+
+    /// [`pack`](Self::pack) on pointers.
+    ///
+    /// # Safety
+    /// `rhs` must hold the matrix and `packed` have room for [`bytes`](Self::bytes), both aligned
+    /// for their elements, and apart.
+    pub unsafe fn pack_unchecked(
+        &self,
+        cpu: Cpu,
+        rhs: *const u8,
+        strides: Strides,
+        packed: *mut u8,
+    ) -> Result<(), Error> {
+        self.source_bytes(strides)?;
+        let [k, n] = self.size;
+        let strides = Strides {
+            row: if k > 1 { strides.row } else { 1 },
+            column: if n > 1 { strides.column } else { 1 },
+            batch: 0,
+        };
+        if self.bytes() > 0 {
+            // SAFETY: the caller vouches for both buffers.
+            unsafe {
+                Matrix::new(self.element, rhs, strides, 0).transposed().pack(
+                    cpu,
+                    [n, k],
+                    self.tile,
+                    packed,
+                    0,
+                )
+            };
+        }
+        Ok(())
+    }
+
+    fn source_bytes(&self, strides: Strides) -> Result<usize, Error> {
+        strides.span(self.element, [1, self.size[0], self.size[1]], Operand::Rhs)
+    }
+}
+
+impl fmt::Display for PackedLayout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { element, size: [k, n], tile: [n0, k0] } = self;
+        write!(f, "{k}x{n}x{element} in tiles of {n0}x{k0}")
+    }
+}

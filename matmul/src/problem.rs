@@ -1,0 +1,139 @@
+//! What a matmul is to compute, without the data.
+
+use crate::{Error, PackedLayout};
+use tilewright_spec::{Element, MatmulType, Operand};
+
+/// Elements between neighbours in a batch of matrices. A stride of 0 repeats an input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Strides {
+    /// From one matrix to the next.
+    pub batch: usize,
+    /// From one row to the next.
+    pub row: usize,
+    /// From one column to the next.
+    pub column: usize,
+}
+
+/// How the RHS lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RhsLayout {
+    /// As K×N matrices.
+    Strided(Strides),
+    /// As one prepacked matrix, which the whole batch shares.
+    Packed(PackedLayout),
+}
+
+/// `out (+)= lhs · rhs`, for each of a batch of M×K and K×N matrices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// The element types.
+    pub ty: MatmulType,
+    /// How many products there are.
+    pub batch: usize,
+    /// Rows of the result.
+    pub m: usize,
+    /// Columns of the result.
+    pub n: usize,
+    /// Products in each sum.
+    pub k: usize,
+    /// Where the LHS's elements are.
+    pub lhs: Strides,
+    /// Where the RHS's elements are.
+    pub rhs: RhsLayout,
+    /// Where the result's elements are. No two may share a place.
+    pub out: Strides,
+    /// Whether the sums start from the result. If not, it is never read.
+    pub accumulate: bool,
+}
+
+impl Strides {
+    /// The strides of the transposed matrices.
+    pub const fn transposed(self) -> Self {
+        Self { row: self.column, column: self.row, ..self }
+    }
+
+    /// The bytes from the first element to the end of the last, for sizes (batch, rows, columns).
+    pub(crate) fn span(
+        self,
+        element: Element,
+        sizes: [usize; 3],
+        operand: Operand,
+    ) -> Result<usize, Error> {
+        if sizes.contains(&0) {
+            return Ok(0);
+        }
+        let mut dimensions = sizes.into_iter().zip([self.batch, self.row, self.column]);
+        let len = dimensions.try_fold(1usize, |len, (size, stride)| {
+            len.checked_add((size - 1).checked_mul(stride)?)
+        });
+        len.and_then(|len| element.checked_bytes(len)).ok_or(Error::TooLarge(operand))
+    }
+
+    /// Whether each dimension steps over all of those with smaller strides.
+    fn separate(self, [batch, rows, columns]: [usize; 3]) -> bool {
+        let mut dimensions = [(self.column, columns), (self.row, rows), (self.batch, batch)];
+        dimensions.sort_unstable();
+        let mut walked = dimensions.into_iter().filter(|&(_, size)| size > 1);
+        walked
+            .try_fold(1, |len, (stride, size)| (stride >= len).then(|| len + (size - 1) * stride))
+            .is_some()
+    }
+}
+
+impl Problem {
+    /// The bytes that the LHS, the RHS and the result span, if the problem is a valid one.
+    pub(crate) fn spans(&self) -> Result<[usize; 3], Error> {
+        let Self { ty, batch, m, n, k, .. } = *self;
+        let rhs = match self.rhs {
+            RhsLayout::Strided(strides) => strides.span(ty.rhs(), [batch, k, n], Operand::Rhs)?,
+            RhsLayout::Packed(layout) => layout.bytes(),
+        };
+        let lhs = self.lhs.span(ty.lhs(), [batch, m, k], Operand::Lhs)?;
+        let out = self.out.span(ty.out(), [batch, m, n], Operand::Result)?;
+        if out > 0 && !self.out.separate([batch, m, n]) {
+            return Err(Error::Overlap);
+        }
+        Ok([lhs, rhs, out])
+    }
+
+    /// The same problem in its simplest terms. A dimension of size 1 is called contiguous, and a
+    /// batch that shares its RHS and follows on row after row is one tall matrix.
+    pub(crate) fn simplified(mut self) -> Self {
+        let simplify = |strides: &mut Strides, rows: usize, columns: usize| {
+            strides.row = if rows > 1 { strides.row } else { 1 };
+            strides.column = if columns > 1 { strides.column } else { 1 };
+        };
+        let shares_rhs = !matches!(self.rhs, RhsLayout::Strided(Strides { batch: 1.., .. }));
+        if shares_rhs && self.batch > 1 {
+            if self.m == 1 {
+                (self.lhs.row, self.out.row) = (self.lhs.batch, self.out.batch);
+            }
+            let follows_on =
+                |strides: Strides| strides.row.checked_mul(self.m) == Some(strides.batch);
+            if follows_on(self.lhs) && follows_on(self.out) {
+                (self.batch, self.m) = (1, self.batch.wrapping_mul(self.m));
+            }
+        }
+        simplify(&mut self.lhs, self.m, self.k);
+        simplify(&mut self.out, self.m, self.n);
+        if let RhsLayout::Strided(strides) = &mut self.rhs {
+            simplify(strides, self.k, self.n);
+        }
+        self
+    }
+
+    /// The problem of the transposed result, in which the operands change places, if they can.
+    pub(crate) fn transposed(self) -> Option<Self> {
+        let RhsLayout::Strided(rhs) = self.rhs else { return None };
+        let (lhs, rhs, out) =
+            (rhs.transposed(), RhsLayout::Strided(self.lhs.transposed()), self.out.transposed());
+        (self.ty.lhs() == self.ty.rhs()).then_some(Self {
+            m: self.n,
+            n: self.m,
+            lhs,
+            rhs,
+            out,
+            ..self
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! One matmul, run and compared with the oracle.
+
+use std::cell::RefCell;
+use tilewright_matmul::{
+    Caches, Epilogue, Operands, PackedLayout, Plan, Problem, RhsLayout, Strides, Tasks,
+};
+use tilewright_spec::{Arch, Element, MatmulType, Tier};
+use tilewright_testkit::oracle::{Summation, dot};
+use tilewright_testkit::{Data, Edge, Guarded, Rng, Values};
+use tilewright_ukernels::Cpu;
+
+pub struct Case {
+    pub ty: MatmulType,
+    /// The batch, M, N and K.
+    pub size: [usize; 4],
+    /// Of the LHS, the RHS and the result.
+    pub strides: [Strides; 3],
+    pub prepacked: bool,
+    pub accumulate: bool,
+    /// Whether there is a scale, a bias and a clamp.
+    pub epilogue: [bool; 3],
+}
+
+thread_local! {
+    static ROOM: RefCell<[Guarded; 6]> = RefCell::new([(); 6].map(|()| Guarded::new(8 << 20)));
+}
+
+impl Case {
+    pub fn row_major(ty: MatmulType, size @ [_, m, n, k]: [usize; 4]) -> Self {
+        let strides = [[m, k], [k, n], [m, n]].map(|[rows, row]| Strides {
+            batch: rows * row,
+            row,
+            column: 1,
+        });
+        Self { ty, size, strides, prepacked: false, accumulate: false, epilogue: [false; 3] }
+    }
+
+    pub fn random(rng: &mut Rng, ty: MatmulType, size @ [_, m, n, k]: [usize; 4]) -> Self {
+        let mut strides = [[m, k], [k, n], [m, n]].map(|[rows, columns]| {
+            let gap = if rng.bool() { 0 } else { rng.usize(..4) };
+            let (row, column) = match rng.usize(..7) {
+                0 | 1 => (1, rows + gap),
+                2 => (2 * columns + gap, 2),
+                _ => (columns + gap, 1),
+            };
+            Strides { batch: (rows * row).max(columns * column), row, column }
+        });
+        let prepacked = rng.usize(..3) == 0;
+        for (operand, strides) in strides[..2].iter_mut().enumerate() {
+            if rng.usize(..3) == 0 || prepacked && operand == 1 {
+                strides.batch = 0;
+            }
+        }
+        Self {
+            ty,
+            size,
+            strides,
+            prepacked,
+            accumulate: rng.bool(),
+            epilogue: [(); 3].map(|()| rng.usize(..3) == 0),
+        }
+    }
+
+    pub fn problem(&self) -> Problem {
+        let Self { ty, size: [batch, m, n, k], strides: [lhs, rhs, out], accumulate, .. } = *self;
+        Problem { ty, batch, m, n, k, lhs, rhs: RhsLayout::Strided(rhs), out, accumulate }
+    }
+
+    /// Checks every byte of the result's buffer, and returns how many tasks there were.
+    pub fn check(&self, cpu: Cpu, caches: Caches, threads: usize, rng: &mut Rng) -> usize {
+        let ([batch, m, n, k], mut problem) = (self.size, self.problem());
+        let data = [0, 1, 2].map(|operand| {
+            let (sizes, strides) = (
+                [[batch.max(1), m, k], [batch.max(1), k, n], [batch, m, n]][operand],
+                self.strides[operand],
+            );
+            let len =
+                if sizes.contains(&0) { 0 } else { place(strides, sizes.map(|size| size - 1)) + 1 };
+            Data::random(rng, self.ty.elements()[operand], len, Values::Any)
+        });
+        let sum = self.ty.with_wide_result().out();
+        let [scale, bias] =
+            [0, 1].map(|i| self.epilogue[i].then(|| Data::random(rng, sum, n, Values::Any)));
+        let clamp = self.epilogue[2]
+            .then(|| Data::from_fn(sum, 2, |i| [0.0, if sum.is_float() { 6.0 } else { 1e5 }][i]));
+        let expected = self.expected(cpu, &data, [&scale, &bias, &clamp]);
+
+        let [lhs, rhs, out] = &data;
+        let mut rhs = rhs.bytes.clone();
+        if self.prepacked {
+            let layout = PackedLayout::new(cpu, self.ty, k, n).unwrap();
+            let mut packed = vec![0xFF; layout.bytes()];
+            layout.pack(cpu, &rhs, self.strides[1], &mut packed).unwrap();
+            (problem.rhs, rhs) = (RhsLayout::Packed(layout), packed);
+        }
+        let plan = Plan::new(cpu, caches, &problem, threads).unwrap();
+        for edge in [Edge::Start, Edge::End] {
+            let found = ROOM.with_borrow_mut(
+                |[lhs_room, rhs_room, out_room, scale_room, bias_room, workspace]| {
+                    let epilogue = Epilogue {
+                        scale: scale.as_ref().map(|scale| &*scale_room.place(&scale.bytes, edge)),
+                        bias: bias.as_ref().map(|bias| &*bias_room.place(&bias.bytes, edge)),
+                        clamp: clamp.as_ref().map(|clamp| [0, 1].map(|i| clamp.bits(i))),
+                    };
+                    let (lhs, rhs) =
+                        (&*lhs_room.place(&lhs.bytes, edge), &*rhs_room.place(&rhs, edge));
+                    let result = out_room.place(&out.bytes, edge);
+                    let tasks = plan.bind(Operands { lhs, rhs, out: result, epilogue }).unwrap();
+                    last_to_first(
+                        tasks,
+                        workspace.place(&vec![0xFF; plan.workspace_bytes()], edge),
+                    );
+                    Data { element: out.element, bytes: result.to_vec() }
+                },
+            );
+            assert_eq!(
+                found.difference(&expected),
+                None,
+                "{problem:?}, {:?}, {caches:?}",
+                self.epilogue
+            );
+        }
+        plan.tasks()
+    }
+
+    fn expected(
+        &self,
+        cpu: Cpu,
+        [lhs, rhs, out]: &[Data; 3],
+        [scale, bias, clamp]: [&Option<Data>; 3],
+    ) -> Data {
+        let ([batch, m, n, k], [lhs_strides, rhs_strides, out_strides]) = (self.size, self.strides);
+        let lacks_fma = Arch::HOST == Arch::X86_64 && !Tier::AVX2.runs_on(cpu.target());
+        let summation = if lacks_fma && self.ty == MatmulType::F32F32F32 {
+            Summation::Unfused
+        } else {
+            Summation::Fused
+        };
+        let (element, mut result) = (out.element, out.clone());
+        // A product, or a sum, by itself.
+        let apply = |float: fn(f32, f32) -> f32, integer: fn(i32, i32) -> i32, a: f64, b: f64| {
+            match element {
+                Element::S32 => f64::from(integer(a as i32, b as i32)),
+                _ => f64::from(float(a as f32, b as f32)),
+            }
+        };
+        for b in 0..batch {
+            let line = |data: &Data, strides, i| {
+                Vec::from_iter((0..k).map(|p| data.get(place(strides, [b, i, p]))))
+            };
+            let columns: Vec<_> = (0..n).map(|j| line(rhs, rhs_strides.transposed(), j)).collect();
+            for i in 0..m {
+                let row = line(lhs, lhs_strides, i);
+                for (j, column) in columns.iter().enumerate() {
+                    let at = place(out_strides, [b, i, j]);
+                    let start = if self.accumulate { out.get(at) } else { 0.0 };
+                    let mut sum = dot(
+                        element,
+                        summation,
+                        start,
+                        row.iter().copied().zip(column.iter().copied()),
+                    );
+                    sum = scale.as_ref().map_or(sum, |scale| {
+                        apply(|a, b| a * b, i32::wrapping_mul, sum, scale.get(j))
+                    });
+                    sum = bias.as_ref().map_or(sum, |bias| {
+                        apply(|a, b| a + b, i32::wrapping_add, sum, bias.get(j))
+                    });
+                    result.set(
+                        at,
+                        clamp.as_ref().map_or(sum, |clamp| sum.clamp(clamp.get(0), clamp.get(1))),
+                    );
+                }
+            }
+        }
+        result
+    }
+}
+
+fn place(strides: Strides, [batch, row, column]: [usize; 3]) -> usize {
+    batch * strides.batch + row * strides.row + column * strides.column
+}
+
+fn last_to_first(mut tasks: Tasks<'_>, workspace: &mut [u8]) {
+    while tasks.count() > 1 {
+        last_to_first(tasks.split_off(), workspace);
+    }
+    tasks.run(workspace).unwrap();
+}

@@ -1,0 +1,141 @@
+//! What a whole matmul is built from, besides mmt4d and pack: kernels for strips of rows that
+//! work on strided operands, and the means to block for caches.
+
+pub use crate::cache::{LINE, parts};
+
+use crate::Cpu;
+use tilewright_spec::catalog::{self, Strip};
+use tilewright_spec::{Arch, MatmulType, Tile};
+
+#[allow(unused_imports, dead_code, reason = "which names are used depends on the architecture")]
+mod generated {
+    use super::*;
+    use crate::cache::Aligned;
+    use core::arch::asm;
+    use core::mem::offset_of;
+
+    include!(concat!(env!("OUT_DIR"), "/strips.rs"));
+}
+
+/// The arguments of a generated kernel. Strides are in bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Call {
+    /// The first row of the LHS, which is contiguous along K.
+    pub lhs: *const u8,
+    /// From one row of it to the next.
+    pub lhs_row: usize,
+    /// The first panel of the RHS, whose columns are contiguous.
+    pub rhs: *const u8,
+    /// From one panel to the next.
+    pub rhs_panel: usize,
+    /// From one step along K to the next.
+    pub rhs_step: usize,
+    /// The first row of the result, whose columns are contiguous.
+    pub out: *mut u8,
+    /// From one row of it to the next.
+    pub out_row: usize,
+    /// Steps along K.
+    pub steps: usize,
+    /// Whether to start from the result, and not from zero.
+    pub accumulate: bool,
+    /// The columns of a panel. [`Strips::run`] sets this and what follows.
+    pub n0: usize,
+    /// Memory to prefetch along the way. It need not be valid.
+    pub upcoming: *const u8,
+    /// The result of a later block, to prefetch too.
+    pub next_out: *const u8,
+}
+
+/// The generated code of one of the catalog's strips.
+#[derive(Debug)]
+pub(crate) struct Entry {
+    panels: usize,
+    wide: unsafe fn(&Call),
+    one: unsafe fn(&Call),
+    half: Option<unsafe fn(&Call)>,
+}
+
+/// The best strip kernels that a CPU has for one type, for every number of rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Strips {
+    ty: MatmulType,
+    tile: Tile,
+    entries: &'static [Entry],
+}
+
+impl Strips {
+    /// The kernels for `ty`, if `cpu` has any.
+    #[inline]
+    pub fn new(cpu: Cpu, ty: MatmulType) -> Option<Self> {
+        let (target, families) = (cpu.target(), catalog::strip_families(Arch::HOST));
+        let serves = |family: &Strip| family.ty == ty && family.tier.runs_on(target);
+        let index = families.iter().rposition(serves)?;
+        Some(Self { ty, tile: families[index].tile_on(target), entries: generated::entries(index) })
+    }
+
+    /// The element types.
+    #[inline]
+    pub fn ty(&self) -> MatmulType {
+        self.ty
+    }
+
+    /// The most rows in a strip, and the columns in a panel.
+    #[inline]
+    pub fn tile(&self) -> Tile {
+        self.tile
+    }
+
+    /// The columns in the widest block of a strip of `rows` or more.
+    #[inline]
+    pub fn widest(&self, rows: usize) -> usize {
+        self.entries[rows.clamp(1, self.tile.m0) - 1].panels * self.tile.n0
+    }
+
+    /// Whether a last panel of `columns` is computed with none to spare.
+    #[inline]
+    pub fn computes_exactly(&self, columns: usize) -> bool {
+        columns == 0 || 2 * columns == self.tile.n0 || self.entries[0].half.is_none()
+    }
+
+    /// Computes `rows` rows of `panels` whole panels.
+    ///
+    /// # Safety
+    /// There must be from one row to a tile's, and the operands must hold them.
+    #[inline(always)]
+    pub unsafe fn run(&self, rows: usize, mut panels: usize, mut call: Call) {
+        let entry = &self.entries[rows - 1];
+        // Each block prefetches the result to its right, and one row of the next strip's LHS.
+        let next_strip = call.out.wrapping_add(rows * call.out_row);
+        (call.n0, call.upcoming) = (self.tile.n0, call.lhs.wrapping_add(rows * call.lhs_row));
+        let last_row = call.upcoming.wrapping_add((rows - 1) * call.lhs_row);
+        while panels > 0 {
+            let (kernel, count) =
+                if panels >= entry.panels { (entry.wide, entry.panels) } else { (entry.one, 1) };
+            let right = call.out.wrapping_add(4 * count * call.n0);
+            panels -= count;
+            call.next_out = if panels > 0 { right } else { next_strip };
+            // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
+            unsafe { kernel(&call) };
+            (call.rhs, call.out) = (call.rhs.wrapping_add(count * call.rhs_panel), right);
+            call.upcoming = call.upcoming.wrapping_add(call.lhs_row).min(last_row);
+        }
+    }
+
+    /// Computes `rows` rows of a partial panel.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run). Unless it [`computes_exactly`](Self::computes_exactly), the RHS
+    /// and the result must hold a whole panel.
+    #[inline(always)]
+    pub unsafe fn run_edge(&self, rows: usize, columns: usize, call: Call) {
+        let (entry, n0) = (&self.entries[rows - 1], self.tile.n0);
+        let (kernel, n0) = match entry.half {
+            None => (entry.one, columns),
+            Some(half) if 2 * columns <= n0 => (half, n0 / 2),
+            Some(_) => (entry.one, n0),
+        };
+        let upcoming = call.lhs.wrapping_add(rows * call.lhs_row);
+        // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
+        unsafe { kernel(&Call { n0, upcoming, next_out: call.out, ..call }) };
+    }
+}
