@@ -116,10 +116,10 @@ impl Kernel {
             Self::Tile(row) => packed(&mut asm, row, one_tile(row)),
             Self::Span(row, block) => packed(&mut asm, row, shape(row, block)),
             Self::Prepared(row, recipe, block) => {
-                (preparation(recipe).block)(&mut asm, &shape(row, block))
+                (preparation(recipe, row.tile.k0).block)(&mut asm, &shape(row, block))
             }
             Self::Prepare(row, recipe, operand) => {
-                (preparation(recipe).prepare)(&mut asm, &one_tile(row), operand)
+                (preparation(recipe, row.tile.k0).prepare)(&mut asm, &one_tile(row), operand)
             }
             Self::Pack(transposer) => transpose::pack(&mut asm, isa, transposer),
             Self::Unpack(transposer) => transpose::unpack(&mut asm, isa, transposer),

@@ -59,7 +59,7 @@ fn mmt4d_entry(family: usize, row: Row) -> String {
     let prepared = row.prepared.map(|(recipe, block)| {
         let kernel = block_kernel(block, Kernel::Prepared(row, recipe, block));
         let [lhs, rhs] = [Operand::Lhs, Operand::Rhs].map(|operand| Kernel::Prepare(row, recipe, operand));
-        let form = preparation(recipe);
+        let form = preparation(recipe, row.tile.k0);
         let (step_bytes, depth) = (form.row_bytes * row.tile.m0, form.depth);
         format!("Prepared {{ kernel: {kernel}, prepare: [{lhs}, {rhs}], step_bytes: {step_bytes}, depth: {depth} }}")
     });

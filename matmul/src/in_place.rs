@@ -64,8 +64,10 @@ impl InPlace {
             parts(len, most, grain).next().map_or(0, |(_, len)| len)
         };
         let depth = even(k, depth, 1);
-        let (rows, columns) =
-            (even(m, caches.l2 / if problem.lhs.column == 1 { knob("MC", 256) } else { 512 }, m0), even(n, columns, strips.widest(m)));
+        let (rows, columns) = (
+            even(m, caches.l2 / if problem.lhs.column == 1 { knob("MC", 256) } else { 512 }, m0),
+            even(n, columns, strips.widest(m)),
+        );
 
         let lhs_bytes = if problem.lhs.column == 1 { 0 } else { 4 * rows * Self::pitch(depth) };
         let packed = if prepacked {

@@ -34,12 +34,8 @@ impl Recipe for ByteDot {
     type Rhs = Vec<Reg>;
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Self::Lhs {
-        let (x86, shared) =
-            (X86::of(self.shape.tier.isa), self.shape.block.panels > 1 && !self.rhs_is_large());
-        (0..self.shape.tile.k0)
-            .step_by(4)
-            .map(|k| x86.broadcast_for(asm, rows[0] + k, shared))
-            .collect()
+        let shared = self.shape.block.panels > 1 && !self.rhs_is_large();
+        (0..self.shape.tile.k0).step_by(4).map(|k| self.dot.lhs(asm, rows[0] + k, shared)).collect()
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Self::Rhs {
@@ -87,19 +83,19 @@ impl ReadsBiased for PreparedBytes {
 }
 
 impl Recipe for PreparedBytes {
-    type Lhs = Reg;
+    type Lhs = Broadcast;
     type Rhs = Reg;
 
-    fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Reg {
-        X86::of(self.0.tier.isa).broadcast(asm, rows[0])
+    fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Broadcast {
+        Dot::of_bytes(asm, &self.0).lhs(asm, rows[0], true)
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Reg {
         X86::of(self.0.tier.isa).load_bytes(asm, at, self.0.tile.n0 * Self::K0)
     }
 
-    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], &lhs: &Reg, &rhs: &Reg) {
-        Dot::of_bytes(asm, &self.0).bytes(asm, sums[0], &[(rhs, Broadcast::Held(lhs))]);
+    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], &lhs: &Broadcast, &rhs: &Reg) {
+        Dot::of_bytes(asm, &self.0).bytes(asm, sums[0], &[(rhs, lhs)]);
     }
 
     fn correct(&self, asm: &mut Asm, sums: &Sums, lhs: Address, _: &[Address]) {

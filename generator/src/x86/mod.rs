@@ -79,7 +79,7 @@ pub struct Prepared {
     pub row_bytes: usize,
 }
 
-pub fn preparation(recipe: Recipe) -> Prepared {
+pub fn preparation(recipe: Recipe, k0: usize) -> Prepared {
     fn of<P: Preparation>() -> Prepared {
         let block = |asm: &mut Asm, shape: &Shape| {
             let layout = Layout::prepared::<P>(asm, shape);
@@ -89,8 +89,8 @@ pub fn preparation(recipe: Recipe) -> Prepared {
     }
     match recipe {
         Recipe::Winograd => of::<Words>(),
-        Recipe::WordDot => of::<Pairs<8>>(),
-        Recipe::WordVnni => of::<Pairs<2>>(),
+        Recipe::WordDot if k0 == 8 => of::<Pairs<8>>(),
+        Recipe::WordDot | Recipe::WordVnni => of::<Pairs<2>>(),
         Recipe::ByteDot => of::<Biased<PreparedNibbles>>(),
         Recipe::ByteVnni => of::<Biased<PreparedBytes>>(),
         _ => unreachable!("{recipe:?} has no prepared form"),

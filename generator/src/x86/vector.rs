@@ -108,7 +108,8 @@ impl X86 {
     /// Loads four bytes into every lane.
     pub(super) fn broadcast(self, asm: &mut Asm, at: Address) -> Reg {
         if self.avx {
-            return self.unary(asm, "broadcastss", format!("dword ptr {}", memory(at)));
+            let name = if self.bytes == 64 { "pbroadcastd" } else { "broadcastss" };
+            return self.unary(asm, name, format!("dword ptr {}", memory(at)));
         }
         let reg = self.load_bytes(asm, at, 4);
         emit!(asm, "pshufd {reg}, {reg}, 0");
@@ -118,6 +119,12 @@ impl X86 {
     /// Four bytes for every lane, loaded now if `shared` among several uses.
     pub(super) fn broadcast_for(self, asm: &mut Asm, at: Address, shared: bool) -> Broadcast {
         if shared { Broadcast::Held(self.broadcast(asm, at)) } else { Broadcast::InMemory(at) }
+    }
+
+    /// `broadcast_for`, to be an `operand`. AVX-512 leaves every other one in memory even if it is
+    /// shared: on Zen a broadcast takes a multiplier's port, and Intel has only two for loads.
+    pub(super) fn operand_for(self, asm: &mut Asm, at: Address, shared: bool) -> Broadcast {
+        self.broadcast_for(asm, at, shared && (self.bytes < 64 || at.offset.is_multiple_of(8)))
     }
 
     pub(super) fn in_register(self, asm: &mut Asm, value: Broadcast) -> Reg {

@@ -52,7 +52,7 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::AVX512, F16F16F16, Fma).tile(16, 16, 1).block(8, 3),
     family(Tier::AVX512, Bf16Bf16F32, Fma).tile(16, 16, 1).block(8, 3),
     family(Tier::AVX512, Bf16Bf16Bf16, Fma).tile(16, 16, 1).block(8, 3),
-    family(Tier::AVX512, S8S8S32, WordDot).tile(16, 16, 2).block(8, 3),
+    family(Tier::AVX512, S8S8S32, WordDot).tile(16, 16, 2).block(8, 3).prepared(WordDot, 8, 3),
     family(Tier::AVX512, S16S16S32, WordDot).tile(16, 16, 2).block(8, 3),
     family(Tier::AVX512, S16S8S32, WordDot).tile(16, 16, 2).block(8, 3),
     family(Tier::AVX512, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
