@@ -42,6 +42,13 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::NEON, S16U4S32, Widening).tile(8, 8, 2),
     family(Tier::NEON, S8S4S32, Widening).tile(4, 16, 2),
 
+    // These must widen or shift first, so NEON's own instructions for the type are preferred.
+    family(Tier::SVE, F16F16F32, Fma).tile(8, 8, 1).unqueried(),
+    family(Tier::SVE, F16F16F16, Fma).tile(8, 8, 1).unqueried(),
+    family(Tier::SVE, Bf16Bf16F32, Fma).tile(8, 8, 1).unqueried(),
+    family(Tier::SVE, Bf16Bf16Bf16, Fma).tile(8, 8, 1).unqueried(),
+    family(Tier::SVE, S8S4S32, ByteDot).tile(8, 8, 8).unqueried(),
+
     family(Tier::FULLFP16, F16F16F16, Fma).tile(8, 8, 1).rounding(EachStep),
     family(Tier::FP16FML, F16F16F32, Widening).tile(8, 8, 1),
     family(Tier::FP16FML, F16F16F16, Widening).tile(8, 8, 1),
@@ -53,12 +60,7 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::BF16, Bf16Bf16Bf16, Matrix).tile(8, 8, 4).rounding(Fast),
 
     family(Tier::SVE, F32F32F32, Fma).tile(8, 8, 1).unqueried(),
-    family(Tier::SVE, F16F16F32, Fma).tile(8, 8, 1).unqueried(),
-    family(Tier::SVE, F16F16F16, Fma).tile(8, 8, 1).unqueried(),
-    family(Tier::SVE, Bf16Bf16F32, Fma).tile(8, 8, 1).unqueried(),
-    family(Tier::SVE, Bf16Bf16Bf16, Fma).tile(8, 8, 1).unqueried(),
     family(Tier::SVE, S8S8S32, ByteDot).tile(8, 8, 4).unqueried(),
-    family(Tier::SVE, S8S4S32, ByteDot).tile(8, 8, 8).unqueried(),
     family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(8, 8, 8).unqueried(),
     family(Tier::SVE_BF16, Bf16Bf16F32, Matrix).tile(8, 8, 4).rounding(Fast).unqueried(),
     family(Tier::SVE_BF16, Bf16Bf16Bf16, Matrix).tile(8, 8, 4).rounding(Fast).unqueried(),

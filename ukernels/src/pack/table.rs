@@ -89,7 +89,7 @@ impl Shuffle {
         apart: usize,
         len: usize,
     ) {
-        let steps = len >> self.vector.trailing_zeros();
+        let steps = len / self.vector;
         let call = Call { flat, stride, packed, apart, steps };
         // SAFETY: the kernel was chosen for this CPU, and both calls stay within `len`.
         unsafe {

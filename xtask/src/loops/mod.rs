@@ -78,7 +78,7 @@ impl Mmt4d {
         let (row, block) = match kernel {
             Kernel::Tile(row) => (row, Block { rows: row.tile.m0, panels: 1 }),
             Kernel::Span(row, block) | Kernel::Prepared(row, _, block) => (row, block),
-            Kernel::Prepare(..) | Kernel::Pack(_) | Kernel::Unpack(_) => return None,
+            _ => return None,
         };
         Some(Self { kernel, name: kernel.to_string(), row, block })
     }
