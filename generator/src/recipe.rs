@@ -27,7 +27,8 @@ impl Shape {
     /// The size of something that has `bytes` for each column of a tile.
     pub fn per_column(&self, asm: &mut Asm, bytes: usize) -> Stride {
         if self.tier.isa.is_scalable() {
-            Stride::Held(asm.input(&format!("n0_times_{bytes}"), &format!("call.n0 * {bytes}")))
+            let value = if bytes == 1 { "call.n0".into() } else { format!("call.n0 * {bytes}") };
+            Stride::Held(asm.input(&format!("n0_times_{bytes}"), &value))
         } else {
             Stride::Fixed(bytes * self.tile.n0)
         }

@@ -16,6 +16,8 @@ pub struct Layout {
     /// From row to row of the result, unless the call says.
     out_row: Option<Stride>,
     out_panel: Stride,
+    /// Whether the RHS was written just now, and so needs no prefetching.
+    pub(super) rhs_is_near: bool,
 }
 
 impl Layout {
@@ -24,6 +26,7 @@ impl Layout {
         let (ty, tile) = (shape.ty, shape.tile);
         Self {
             depth: 1,
+            rhs_is_near: false,
             lhs_row: shape.lhs_row_bytes(),
             lhs_step: tile.m0 * shape.lhs_row_bytes(),
             rhs_step: shape.per_column(asm, ty.rhs().bytes(tile.k0)),
@@ -36,6 +39,7 @@ impl Layout {
     pub fn prepared<P: Preparation>(asm: &mut Asm, shape: &Shape) -> Self {
         Self {
             depth: P::DEPTH,
+            rhs_is_near: true,
             lhs_row: P::ROW_BYTES,
             lhs_step: P::DEPTH * P::ROW_BYTES * shape.tile.m0,
             rhs_step: Stride::Fixed(P::DEPTH * P::ROW_BYTES * shape.tile.n0),
@@ -47,6 +51,7 @@ impl Layout {
     pub fn strided(asm: &mut Asm, shape: &Shape) -> Self {
         Self {
             depth: 1,
+            rhs_is_near: false,
             lhs_row: 0,
             lhs_step: shape.lhs_row_bytes(),
             rhs_step: Stride::Held(asm.input("rhs_step", "call.rhs_step")),
@@ -129,8 +134,21 @@ impl Streams {
         self.rhs.iter().map(|panel| panel.at).collect()
     }
 
+    /// Loads a step of one panel, and moves on at once, so that the next load does not wait for that.
+    pub fn take_panel<T>(
+        &mut self,
+        asm: &mut Asm,
+        index: usize,
+        load: impl Fn(&mut Asm, Address) -> T,
+    ) -> T {
+        let loaded = load(asm, self.rhs[index].at);
+        self.rhs[index].advance(asm);
+        loaded
+    }
+
+    /// Moves the LHS on by a step.
     pub fn advance(&mut self, asm: &mut Asm) {
-        self.lhs.iter_mut().chain(&mut self.rhs).for_each(|cursor| cursor.advance(asm));
+        self.lhs.iter_mut().for_each(|cursor| cursor.advance(asm));
     }
 
     pub fn settle(&mut self, asm: &mut Asm) {

@@ -131,10 +131,13 @@ impl<R: Recipe> Schedule<'_, R> {
             None => streams.rows(self.shape.block.rows, self.layout.lhs_row),
         };
         let groups = rows.chunks(recipe.group()).zip(self.sums.chunks(recipe.group()));
-        let panels = streams.panels().into_iter();
+        let panels = 0..self.shape.block.panels;
+        let mut take = |asm: &mut Asm, panel| {
+            streams.take_panel(asm, panel, |asm, at| recipe.load_rhs(asm, at))
+        };
 
         if groups.len() >= panels.len() && !recipe.rhs_is_large() {
-            let held: Vec<_> = panels.map(|at| recipe.load_rhs(asm, at)).collect();
+            let held: Vec<_> = panels.map(|panel| take(asm, panel)).collect();
             for (rows, sums) in groups {
                 let lhs = recipe.load_lhs(asm, rows);
                 for (panel, rhs) in held.iter().enumerate() {
@@ -144,8 +147,8 @@ impl<R: Recipe> Schedule<'_, R> {
         } else {
             let held: Vec<_> =
                 groups.map(|(rows, sums)| (recipe.load_lhs(asm, rows), sums)).collect();
-            for (panel, at) in panels.enumerate() {
-                let rhs = recipe.load_rhs(asm, at);
+            for panel in panels {
+                let rhs = take(asm, panel);
                 for (lhs, sums) in &held {
                     recipe.multiply_add(asm, &of_panel(sums, panel), lhs, &rhs);
                 }
@@ -161,8 +164,9 @@ impl<R: Recipe> Schedule<'_, R> {
         let mut multiplying = asm.len();
         for _ in 0..count {
             let loading = asm.len();
-            let rhs: Vec<_> =
-                streams.panels().into_iter().map(|at| recipe.load_rhs(asm, at)).collect();
+            let rhs: Vec<_> = (0..self.shape.block.panels)
+                .map(|panel| streams.take_panel(asm, panel, |asm, at| recipe.load_rhs(asm, at)))
+                .collect();
             let rows = streams.rows(self.shape.block.rows, self.layout.lhs_row);
             let lhs: Vec<_> =
                 rows.chunks(recipe.group()).map(|rows| recipe.load_lhs(asm, rows)).collect();
@@ -190,8 +194,7 @@ impl<R: Recipe> Schedule<'_, R> {
         let (Shape { ty, tile, block, .. }, mut ahead) = (self.shape, Vec::new());
         for at in streams.panels() {
             match self.layout.rhs_step {
-                // The hardware keeps up with steps that are longer than two lines.
-                Stride::Fixed(step) if step <= 2 * CACHE_LINE => {
+                Stride::Fixed(step) if !self.layout.rhs_is_near => {
                     let lines = (0..step).filter(|byte| (at.offset + byte) % CACHE_LINE == 0);
                     ahead.extend(lines.map(|byte| {
                         at + byte + PREFETCH_DISTANCE / block.panels.next_power_of_two()

@@ -21,7 +21,7 @@ impl Recipe for Bf16Dot {
     type Rhs = Reg;
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Broadcast {
-        self.x86.operand_for(asm, rows[0], self.panels > 1)
+        self.x86.broadcast_for(asm, rows[0], self.panels > 1)
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Reg {

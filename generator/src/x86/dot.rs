@@ -30,8 +30,7 @@ impl Dot {
 
     /// Four bytes of a row, ready for `words` or `bytes`.
     pub fn lhs(self, asm: &mut Asm, at: Address, shared: bool) -> Broadcast {
-        let load = if self.vnni.is_some() { X86::operand_for } else { X86::broadcast_for };
-        load(self.x86, asm, at, shared)
+        self.x86.operand_for(asm, at, shared, if self.vnni.is_some() { 3 } else { 1 })
     }
 
     /// Adds the products of one pair of words to each of `sums`, for its own columns. The one

@@ -53,7 +53,7 @@ impl Recipe for Fma {
     type Rhs = Vec<Reg>;
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Broadcast {
-        self.x86.operand_for(asm, rows[0], self.shape.block.panels * self.vectors() > 1)
+        self.x86.operand_for(asm, rows[0], self.shape.block.panels * self.vectors() > 1, 2)
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Vec<Reg> {

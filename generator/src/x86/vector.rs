@@ -108,8 +108,7 @@ impl X86 {
     /// Loads four bytes into every lane.
     pub(super) fn broadcast(self, asm: &mut Asm, at: Address) -> Reg {
         if self.avx {
-            let name = if self.bytes == 64 { "pbroadcastd" } else { "broadcastss" };
-            return self.unary(asm, name, format!("dword ptr {}", memory(at)));
+            return self.unary(asm, "broadcastss", format!("dword ptr {}", memory(at)));
         }
         let reg = self.load_bytes(asm, at, 4);
         emit!(asm, "pshufd {reg}, {reg}, 0");
@@ -121,10 +120,20 @@ impl X86 {
         if shared { Broadcast::Held(self.broadcast(asm, at)) } else { Broadcast::InMemory(at) }
     }
 
-    /// `broadcast_for`, to be an `operand`. AVX-512 leaves every other one in memory even if it is
-    /// shared: on Zen a broadcast takes a multiplier's port, and Intel has only two for loads.
-    pub(super) fn operand_for(self, asm: &mut Asm, at: Address, shared: bool) -> Broadcast {
-        self.broadcast_for(asm, at, shared && (self.bytes < 64 || at.offset.is_multiple_of(8)))
+    /// `broadcast_for`, to be an `operand`. AVX-512 holds only one shared row in `every`: on Zen a
+    /// broadcast takes a multiplier's port, and Intel has too few load ports to embed them all.
+    pub(super) fn operand_for(
+        self,
+        asm: &mut Asm,
+        at: Address,
+        shared: bool,
+        every: usize,
+    ) -> Broadcast {
+        self.broadcast_for(
+            asm,
+            at,
+            shared && (self.bytes < 64 || (at.offset / 4 % 8).is_multiple_of(every)),
+        )
     }
 
     pub(super) fn in_register(self, asm: &mut Asm, value: Broadcast) -> Reg {

@@ -22,6 +22,7 @@ pub struct Call {
     pub packed: *mut u8,
     /// Bytes from the start of one unit of all rows to the next. Unless the kernel scatters, they
     /// follow each other.
+    #[allow(dead_code, reason = "only some architectures have kernels that scatter")]
     pub apart: usize,
     /// The length of each row, in vector registers.
     pub steps: usize,

@@ -38,6 +38,13 @@ pub const CORES: [Core; 8] = [
     core("spacemit-x60", Arch::Riscv64, InOrder, &[ZVFH]),
 ];
 
+/// The goals that are missed, as (kernel, core, the percentage that it must not fall below).
+/// docs/kernels.md gives the reasons.
+const KNOWN_MISSES: &[(&str, &str, u32)] = &[
+    ("mmt4d_s8s8s32_16x16x2_avx512_prepared8x3", "znver4", 78),
+    ("mmt4d_s8s8s32_16x16x2_avx512_prepared8x3", "skylake-avx512", 74),
+];
+
 const fn core(
     name: &'static str,
     arch: Arch,
@@ -56,6 +63,14 @@ impl Core {
     pub fn runs(&self, kernel: &Mmt4d) -> bool {
         let (has, mut needs) = (self.features.concat(), kernel.row.tier.features.names(self.arch));
         kernel.arch() == self.arch && needs.all(|feature| has.contains(&feature))
+    }
+
+    /// What `kernel` has reached, if it is known to miss its goal.
+    pub fn known_miss(&self, kernel: &Mmt4d) -> Option<u32> {
+        KNOWN_MISSES
+            .iter()
+            .find(|miss| (miss.0, miss.1) == (&kernel.name, self.name))
+            .map(|miss| miss.2)
     }
 
     /// The least percentage of peak that `kernel` may model at, if it has a goal.

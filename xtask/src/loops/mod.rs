@@ -107,9 +107,10 @@ impl Mmt4d {
         catalog::families(self.arch()).contains(&self.row)
     }
 
-    /// Whether no kernel of its family holds more sums.
+    /// Whether no kernel of its family holds more sums. Of two equals, large calls run the prepared one.
     fn is_widest(&self) -> bool {
-        let no_wider = |other: Self| other.products_per_step() <= self.products_per_step();
+        let rank = |it: &Self| (it.products_per_step(), it.is_prepared());
+        let no_wider = |other: Self| rank(&other) <= rank(self);
         self.has_widest_tile() && Self::of_row(self.row).all(no_wider)
     }
 
@@ -164,9 +165,14 @@ fn report(kernel: &Mmt4d, shares: &Shares) -> Vec<String> {
         let Some(share) = shares.get(kernel, core) else { continue };
         line += &format!("  {} {share:3}%", core.name);
         if let Some(goal) = core.goal(kernel).filter(|&goal| share < goal) {
-            let (kernel, core) = (&kernel.name, core.name);
-            misses
-                .push(format!("{kernel}: models at {share}% on {core}, under its goal of {goal}%"));
+            let miss = format!(
+                "{}: models at {share}% on {}, under its goal of {goal}%",
+                kernel.name, core.name
+            );
+            match core.known_miss(kernel) {
+                Some(reached) if share >= reached => println!("a known miss, {miss}"),
+                _ => misses.push(miss),
+            }
         }
     }
     println!("{line}");

@@ -53,8 +53,10 @@ impl<'a> Multiply<'a> {
             .filter(|(uses, _)| !uses.is_empty())
             .max_by_key(|(uses, per_lane)| uses.len() * per_lane)
             .context("its K loop has none of the multiplies in xtask/src/loops/multiply.rs")?;
-        // Bias terms, which may have another form, come before or after a step's products.
-        let (count, typical) = (uses.len(), uses[uses.len() / 3]);
+        // Bias terms, which may have another form, come before or after a step's products. If
+        // only some multiplies read memory, one of those shows both forms.
+        let from_memory = uses.iter().find(|&&at| body[at].operands.contains(" ptr "));
+        let (count, typical) = (uses.len(), *from_memory.unwrap_or(&uses[uses.len() / 3]));
         let (instruction, setting) = (&body[typical], setting(k_loop, typical));
         let result = Vector::written_by(instruction, setting)
             .with_context(|| format!("cannot tell how many lanes `{instruction}` has"))?;
