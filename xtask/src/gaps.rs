@@ -1,6 +1,7 @@
 //! What a run had to leave out, because this host cannot get the tools for it.
 
 use std::env;
+use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 
@@ -26,7 +27,8 @@ impl Drop for Gaps {
     fn drop(&mut self) {
         if !self.0.is_empty() {
             let rule = "!".repeat(80);
-            eprintln!("\n{rule}\n{}\n{rule}", self.0.join("\n"));
+            // The test harness would hide what `eprintln!` prints.
+            writeln!(io::stderr(), "\n{rule}\n{}\n{rule}", self.0.join("\n")).ok();
         }
     }
 }
