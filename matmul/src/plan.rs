@@ -145,3 +145,10 @@ fn share(problem: &Problem, tile: Tile, threads: usize) -> ([usize; 2], usize) {
     };
     (pieces.min_by_key(longest_task).unwrap_or([m, n]), tasks)
 }
+
+/// The length of the fewest equal blocks that cover `len`: a multiple of `grain`, and no more than
+/// `most` unless a grain is.
+pub fn even(len: usize, most: usize, grain: usize) -> usize {
+    let count = if len > most { len.div_ceil((most - most % grain).max(grain)) } else { 1 };
+    len.div_ceil(count).max(1).next_multiple_of(grain)
+}

@@ -2,6 +2,7 @@
 //! 32-bit tiles, from blocks of the operands that are packed on the way.
 
 use crate::matrix::Matrix;
+use crate::plan::even;
 use crate::tasks::Job;
 use crate::{Caches, Problem, RhsLayout};
 use half::{bf16, f16};
@@ -49,9 +50,6 @@ impl Tiled {
 
     pub fn new(cpu: Cpu, caches: Caches, problem: &Problem, [m, n]: [usize; 2]) -> Self {
         let (ty, tile) = (problem.ty.with_wide_result(), Self::widest_tile(cpu, problem.ty));
-        let even = |len: usize, most: usize, grain: usize| {
-            parts(len, most, grain).next().map_or(0, |(_, len)| len).max(1).next_multiple_of(grain)
-        };
         // Each block takes about half of L2, and the sums are as square as the problem lets them be.
         let budget = caches.l2 * knob("TB", 8) / 16;
         let rows = even(m, (budget / 4).isqrt() * knob("TM", 4) / 4, tile.m0);

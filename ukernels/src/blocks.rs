@@ -36,14 +36,66 @@ pub struct Call {
     pub out_row: usize,
     /// Steps along K.
     pub steps: usize,
-    /// Whether to start from the result, and not from zero.
-    pub accumulate: bool,
+    /// 1 to start from the result, and 0 to start from zero.
+    pub accumulate: usize,
     /// The columns of a panel. [`Strips::run`] sets this and what follows.
     pub n0: usize,
     /// Memory to prefetch along the way. It need not be valid.
     pub upcoming: *const u8,
+    /// How far to move along it at every second step.
+    pub pace: usize,
     /// The result of a later block, to prefetch too.
     pub next_out: *const u8,
+}
+
+/// Memory that a strip prefetches while it computes: a share of one of these runs for each block.
+#[derive(Clone, Copy, Debug)]
+pub struct Upcoming {
+    run: *const u8,
+    runs: usize,
+    len: usize,
+    stride: usize,
+    /// The bytes of the run that have been taken, and that each block takes.
+    taken: usize,
+    share: usize,
+    pace: usize,
+    blocks_per_run: usize,
+}
+
+impl Upcoming {
+    /// `runs` runs of `len` bytes, for blocks of `steps`. They need not be valid.
+    #[inline]
+    pub fn new(run: *const u8, runs: usize, len: usize, stride: usize, steps: usize) -> Self {
+        let turns = (steps / 2).max(1);
+        let blocks_per_run = len.div_ceil(turns * LINE).max(1);
+        let share = len.div_ceil(blocks_per_run);
+        Self { run, runs, len, stride, taken: 0, share, pace: share.div_ceil(turns), blocks_per_run }
+    }
+
+    /// As many runs of the same kind, from elsewhere.
+    #[inline]
+    pub fn moved_to(self, run: *const u8) -> Self {
+        Self { run, ..self }
+    }
+
+    /// How many blocks it takes to prefetch all that is left.
+    #[inline]
+    pub fn blocks(&self) -> usize {
+        self.runs * self.blocks_per_run
+    }
+
+    /// Gives the next share to a block, or nothing new once there is none.
+    #[inline(always)]
+    fn give(&mut self, call: &mut Call) {
+        (call.upcoming, call.pace) = (call.lhs, 0);
+        if self.runs > 0 {
+            (call.upcoming, call.pace) = (self.run.wrapping_add(self.taken), self.pace);
+            self.taken += self.share;
+            if self.taken >= self.len {
+                (self.run, self.runs, self.taken) = (self.run.wrapping_add(self.stride), self.runs - 1, 0);
+            }
+        }
+    }
 }
 
 /// The generated code of one of the catalog's strips.
@@ -102,22 +154,21 @@ impl Strips {
     /// # Safety
     /// There must be from one row to a tile's, and the operands must hold them.
     #[inline(always)]
-    pub unsafe fn run(&self, rows: usize, mut panels: usize, mut call: Call) {
+    pub unsafe fn run(&self, rows: usize, mut panels: usize, mut call: Call, upcoming: &mut Upcoming) {
         let entry = &self.entries[rows - 1];
-        // Each block prefetches the result to its right, and one row of the next strip's LHS.
+        // Each block prefetches the result to its right.
         let next_strip = call.out.wrapping_add(rows * call.out_row);
-        (call.n0, call.upcoming) = (self.tile.n0, call.lhs.wrapping_add(rows * call.lhs_row));
-        let last_row = call.upcoming.wrapping_add((rows - 1) * call.lhs_row);
+        call.n0 = self.tile.n0;
         while panels > 0 {
             let (kernel, count) =
                 if panels >= entry.panels { (entry.wide, entry.panels) } else { (entry.one, 1) };
             let right = call.out.wrapping_add(4 * count * call.n0);
             panels -= count;
+            upcoming.give(&mut call);
             call.next_out = if panels > 0 { right } else { next_strip };
             // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
             unsafe { kernel(&call) };
             (call.rhs, call.out) = (call.rhs.wrapping_add(count * call.rhs_panel), right);
-            call.upcoming = call.upcoming.wrapping_add(call.lhs_row).min(last_row);
         }
     }
 
@@ -127,15 +178,15 @@ impl Strips {
     /// As for [`run`](Self::run). Unless it [`computes_exactly`](Self::computes_exactly), the RHS
     /// and the result must hold a whole panel.
     #[inline(always)]
-    pub unsafe fn run_edge(&self, rows: usize, columns: usize, call: Call) {
+    pub unsafe fn run_edge(&self, rows: usize, columns: usize, mut call: Call, upcoming: &mut Upcoming) {
         let (entry, n0) = (&self.entries[rows - 1], self.tile.n0);
         let (kernel, n0) = match entry.half {
             None => (entry.one, columns),
             Some(half) if 2 * columns <= n0 => (half, n0 / 2),
             Some(_) => (entry.one, n0),
         };
-        let upcoming = call.lhs.wrapping_add(rows * call.lhs_row);
+        upcoming.give(&mut call);
         // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
-        unsafe { kernel(&Call { n0, upcoming, next_out: call.out, ..call }) };
+        unsafe { kernel(&Call { n0, next_out: call.out, ..call }) };
     }
 }

@@ -28,7 +28,7 @@ pub fn kernel<R: Recipe>(
     let schedule = Schedule { shape, layout, recipe, sums: &sums };
 
     asm.comment("Start from the result, or from zero.");
-    let accumulate = asm.input("accumulate", "usize::from(call.accumulate)");
+    let accumulate = asm.machine.argument(asm, "accumulate");
     asm.if_else(
         accumulate,
         |asm| {
@@ -69,12 +69,13 @@ impl<R: Recipe> Schedule<'_, R> {
             slot(index).into_iter().for_each(|slot| self.recipe.stage(asm, from, slot));
         };
         let unrolled = |asm: &mut Asm, streams: &mut Streams, refill: bool| {
-            self.prefetch_upcoming(asm);
             if self.recipe.loads_ahead() {
+                self.prefetch_upcoming(asm, 0);
                 return self.overlapped_steps(asm, streams, unroll);
             }
             for index in 0..unroll {
                 let ahead = streams.lhs() + unroll * self.layout.lhs_step;
+                self.prefetch_upcoming(asm, index);
                 self.prefetch_rhs(asm, streams);
                 self.step(asm, streams, slot(index));
                 if refill {
@@ -203,7 +204,7 @@ impl<R: Recipe> Schedule<'_, R> {
                 // This is some steps ahead in a packed RHS, and some panels ahead in a row-major one.
                 _ if self.shape.strided => {
                     let lines = (0..ty.rhs().bytes(tile.n0)).step_by(CACHE_LINE);
-                    let d: usize = std::env::var("TW_PF").map_or(512, |v| v.parse().unwrap());
+                    let d: usize = std::env::var("TW_PF").map_or(256, |v| v.parse().unwrap());
                     ahead.extend(lines.map(|byte| at + byte + d).filter(|_| d > 0));
                 }
                 _ => {}
@@ -212,12 +213,15 @@ impl<R: Recipe> Schedule<'_, R> {
         ahead.into_iter().for_each(|at| asm.machine.prefetch(asm, at));
     }
 
-    /// Prefetches a little of what the caller will need after this block.
-    fn prefetch_upcoming(&self, asm: &mut Asm) {
-        if self.has_neighbours() {
+    /// Prefetches a little of what the caller will need after this block, before step `index` of
+    /// the unrolled loop. A strided call sets the pace itself, for every second step.
+    fn prefetch_upcoming(&self, asm: &mut Asm, index: usize) {
+        let due = if self.shape.strided { index % 2 == 0 } else { index == 0 };
+        if due && self.has_neighbours() {
             let upcoming = asm.input("upcoming", "call.upcoming");
             asm.machine.prefetch(asm, upcoming.into());
-            asm.add(upcoming, Stride::Fixed(CACHE_LINE / 2));
+            let pace = self.shape.strided.then(|| asm.machine.argument(asm, "pace"));
+            asm.add(upcoming, pace.map_or(Stride::Fixed(CACHE_LINE / 2), Stride::Held));
         }
     }
 

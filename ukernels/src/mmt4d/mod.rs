@@ -153,7 +153,7 @@ impl Kernel {
 
     #[inline(never)]
     unsafe fn run_job(self, job: Job) -> Result<(), Error> {
-        let op = Mmt4d { m: job.m, n: job.n, k: job.first.steps, accumulate: job.first.accumulate };
+        let op = Mmt4d { m: job.m, n: job.n, k: job.first.steps, accumulate: job.first.accumulate > 0 };
         self.panel_lens(op)?;
         // SAFETY: the entry was chosen for this CPU, and the caller vouches for the panels.
         unsafe {
@@ -223,7 +223,7 @@ impl Job {
             lhs: self.first.lhs.wrapping_add(start * self.lhs_step()),
             rhs: self.first.rhs.wrapping_add(start * self.rhs_step()),
             steps,
-            accumulate: self.first.accumulate || start > 0,
+            accumulate: self.first.accumulate | usize::from(start > 0),
             ..self.first
         };
         Self { first, ..*self }

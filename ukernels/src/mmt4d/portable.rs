@@ -51,7 +51,7 @@ where
         for columns in (0..n0).step_by(SIDE).map(|start| side(start, n0)) {
             let places = rows.map(|i| columns.map(|j| i * n0 + j));
             let mut sums = [[O::Sum::default(); SIDE]; SIDE];
-            if call.accumulate {
+            if call.accumulate > 0 {
                 // SAFETY: the places lie within the tile.
                 sums = places.map(|row| row.map(|place| unsafe { O::read(call.out, place) }));
             }

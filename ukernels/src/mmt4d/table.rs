@@ -32,8 +32,8 @@ pub struct Call {
     pub steps: usize,
     /// The columns of a tile, for kernels whose vectors are scalable.
     pub n0: usize,
-    /// Whether to start from the result, and not from zero.
-    pub accumulate: bool,
+    /// 1 to start from the result, and 0 to start from zero.
+    pub accumulate: usize,
     /// Memory that a block of several panels prefetches as it goes. It need not be valid.
     pub upcoming: *const u8,
     /// The result of a later block, which it prefetches too.
@@ -57,7 +57,7 @@ impl Call {
             out,
             steps,
             n0: 0,
-            accumulate,
+            accumulate: accumulate.into(),
             upcoming: ptr::null(),
             next_out: ptr::null(),
         }

@@ -3,11 +3,15 @@
 //! A slab of the RHS stays in L2 while strips of a few LHS rows pass over it. The slab is packed,
 //! unless it is used too few times for that to pay.
 
+mod block;
+
+use block::{Block, Columns};
 use crate::matrix::Matrix;
+use crate::plan::even;
 use crate::tasks::{Job, Rhs, Slab};
 use crate::{Caches, Problem, RhsLayout};
 use tilewright_spec::{Element, Tile};
-use tilewright_ukernels::blocks::{Call, LINE, Strips, parts};
+use tilewright_ukernels::blocks::{LINE, Strips, Upcoming};
 
 fn knob(name: &str, default: usize) -> usize {
     cfg_select! { feature = "std" => std::env::var(name).map_or(default, |v| v.parse().unwrap()), _ => default }
@@ -21,6 +25,8 @@ pub struct InPlace {
     block: [usize; 3],
     /// Whether whole panels of a strided RHS are read where they lie.
     direct: bool,
+    /// Whether each slab is prefetched during the one before.
+    prefetches_rhs: bool,
     /// Bytes for the LHS if its rows are not contiguous, for a slab, and for sums that cannot be
     /// written in place.
     pub workspace: [usize; 3],
@@ -53,17 +59,14 @@ impl InPlace {
         let (slab, mut depth) =
             (caches.l2 * knob("SLAB", 8) / 16, caches.l1 * knob("KC", 512) / 32768);
         let mut columns = slab / rhs.bytes(depth.min(k));
-        if direct && !small && rhs.bytes(n) >= knob("WIDE", 1024) {
+        if direct && m <= knob("SM", 1) * m0 && !small && rhs.bytes(n) >= knob("WIDE", 1024) {
             // Memory is fastest along rows, so only a few are read at a time, far along.
             depth = if m <= m0 { knob("SK1", 8) } else { knob("SK", 32) };
             columns = caches.l2 / knob("SN", 4) / (4 * m);
         } else if prepacked && m <= m0 {
             depth = knob("PK", 4096);
         }
-        let even = |len: usize, most: usize, grain: usize| {
-            parts(len, most, grain).next().map_or(0, |(_, len)| len)
-        };
-        let depth = even(k, depth, 1);
+        let depth = even(k, depth, 8).min(k);
         let (rows, columns) = (
             even(m, caches.l2 / if problem.lhs.column == 1 { knob("MC", 256) } else { 512 }, m0),
             even(n, columns, strips.widest(m)),
@@ -82,6 +85,7 @@ impl InPlace {
             strips,
             block: [rows, columns, depth],
             direct,
+            prefetches_rhs: knob("PR", 1) == 1 && m > m0,
             workspace: [lhs_bytes, rhs.bytes(packed * depth), 4 * m0 * staged],
         }
     }
@@ -96,48 +100,48 @@ impl InPlace {
     /// # Safety
     /// It must be a valid piece of the problem that was planned, with that workspace.
     pub unsafe fn run(&self, job: &Job, [lhs_room, rhs_room, out_room]: [*mut u8; 3]) {
-        let ([m, n, k], Tile { m0, n0, .. }) = (job.size, self.strips.tile());
-        for (i, rows) in parts(m, self.block[0], 1) {
-            for (p, depth) in parts(k, self.block[2], 1) {
-                let mut lhs = job.lhs.at(i, p);
+        let ([m, n, k], [most_rows, most_columns, most_steps]) = (job.size, self.block);
+        for i in (0..m).step_by(most_rows) {
+            let rows = most_rows.min(m - i);
+            for p in (0..k.max(1)).step_by(most_steps) {
+                let (depth, mut lhs) = (most_steps.min(k - p), job.lhs.at(i, p));
                 if lhs.column != 1 {
                     // SAFETY: the block lies within the LHS, and fits its room.
-                    unsafe {
-                        lhs.pack(job.cpu, [rows, depth], [1, Self::pitch(depth)], lhs_room, 0)
-                    };
+                    unsafe { lhs.pack(job.cpu, [rows, depth], [1, Self::pitch(depth)], lhs_room, 0) };
                     lhs = Matrix::row_major(Element::F32, lhs_room, Self::pitch(depth));
                 }
-                for (j, columns) in parts(
-                    n,
-                    self.block[1].next_multiple_of(n0),
-                    self.strips.widest(rows).min(self.block[1].next_multiple_of(n0)),
-                ) {
-                    // SAFETY: the slab lies within the RHS, and fits its room.
-                    let rhs = unsafe { self.slab(job, [p, j], [depth, columns], rhs_room) };
-                    // Strips differ by one row at most, so that none is too short to run at full speed.
-                    let count = rows.div_ceil(m0);
-                    let (shortest, taller, mut row) = (rows / count, rows % count, 0);
-                    for index in 0..count {
-                        let strip = Strip {
-                            strips: self.strips,
-                            size: [shortest + usize::from(index < taller), columns, depth],
-                            lhs: lhs.at(row, 0),
-                            accumulate: job.accumulate || p > 0,
-                        };
-                        let finish = job.finish.at(i + row, j);
-                        let finish = |sums, size| {
-                            if p + depth == k {
-                                // SAFETY: the sums are the strip's.
-                                unsafe { finish.apply(sums, size) };
-                            }
-                        };
-                        // SAFETY: the strip lies within the job, and its sums fit their room.
-                        unsafe { strip.run(&rhs, job.out.at(i + row, j), out_room, finish) };
-                        row += strip.size[0];
-                    }
+                for j in (0..n).step_by(most_columns) {
+                    let columns = most_columns.min(n - j);
+                    let next = if j + columns < n { [p, j + columns] } else { [p + depth, 0] };
+                    let block = Block {
+                        strips: &self.strips,
+                        size: [rows, columns, depth],
+                        lhs,
+                        // SAFETY: the slab lies within the RHS, and fits its room.
+                        rhs: unsafe { self.slab(job, [p, j], [depth, columns], rhs_room) },
+                        out: job.out.at(i, j),
+                        accumulate: job.accumulate || p > 0,
+                        finish: (p + depth == k).then(|| job.finish.at(i, j)),
+                        room: out_room,
+                    };
+                    // SAFETY: the block lies within the job, and a strip's sums fit their room.
+                    unsafe { block.run(self.upcoming(job, next, depth)) };
                 }
             }
         }
+    }
+
+    /// Where the slab from (`k`, `n`) on is now, for blocks of `steps` to prefetch.
+    fn upcoming(&self, job: &Job, [k, n]: [usize; 2], steps: usize) -> Upcoming {
+        let (element, n0) = (self.strips.ty().rhs(), self.strips.tile().n0);
+        let (depth, columns) = (self.block[2].min(job.size[2] - k), self.block[1].min(job.size[1] - n));
+        let (start, runs, len, stride) = match job.rhs {
+            _ if depth == 0 || !self.prefetches_rhs => return Upcoming::new(job.lhs.pointer(), 0, 0, 0, 0),
+            Rhs::Packed(layout, data) => (layout.tile_at(data, k, n), columns.div_ceil(n0), depth * n0, layout.panel_len()),
+            Rhs::Strided(rhs) if rhs.column == 1 => (rhs.at(k, n).pointer().cast_const(), depth, columns, rhs.row),
+            Rhs::Strided(rhs) => (rhs.at(k, n).pointer().cast_const(), columns, depth, rhs.column),
+        };
+        Upcoming::new(start, runs, element.bytes(len), element.bytes(stride), steps)
     }
 
     /// `size` rows and columns of the RHS from `origin` on. A partial panel is always packed, as
@@ -186,104 +190,3 @@ impl InPlace {
     }
 }
 
-/// The RHS of a strip: whole panels, and then a partial one. Steps are bytes along K.
-struct Columns {
-    slab: Slab,
-    panels: usize,
-    step: usize,
-    edge: *const u8,
-    edge_columns: usize,
-    edge_step: usize,
-}
-
-/// A few rows of the LHS, to be multiplied by a slab.
-struct Strip {
-    strips: Strips,
-    /// Rows, columns and steps along K.
-    size: [usize; 3],
-    lhs: Matrix,
-    accumulate: bool,
-}
-
-impl Strip {
-    /// Computes the strip into `out`, by way of `room` wherever a kernel cannot write there.
-    #[inline(always)]
-    unsafe fn run(
-        &self,
-        rhs: &Columns,
-        out: Matrix,
-        room: *mut u8,
-        finish: impl Fn(Matrix, [usize; 2]),
-    ) {
-        let ([rows, columns, steps], n0) = (self.size, self.strips.tile().n0);
-        let (whole, edge) = (columns - rhs.edge_columns, rhs.edge_columns);
-        let call = |rhs, rhs_step, out: Matrix| Call {
-            lhs: self.lhs.pointer(),
-            lhs_row: self.lhs.row_bytes(),
-            rhs,
-            rhs_step,
-            out: out.pointer(),
-            out_row: out.row_bytes(),
-            steps,
-            accumulate: self.accumulate,
-            ..Call::default()
-        };
-        // SAFETY: the caller vouches for the strip, and `room` holds whatever goes through it.
-        unsafe {
-            let panels = |out| {
-                self.strips.run(
-                    rows,
-                    rhs.panels,
-                    Call { rhs_panel: rhs.slab.stride, ..call(rhs.slab.data, rhs.step, out) },
-                )
-            };
-            let last = |out| {
-                if edge > 0 {
-                    self.strips.run_edge(rows, edge, call(rhs.edge, rhs.edge_step, out));
-                }
-            };
-            if out.column != 1 {
-                let sums = Matrix::row_major(Element::F32, room, columns.next_multiple_of(n0));
-                return self.staged(out, sums, columns, || {
-                    panels(sums);
-                    last(sums.at(0, whole));
-                    finish(sums, [rows, columns]);
-                });
-            }
-            panels(out);
-            if self.strips.computes_exactly(edge) {
-                last(out.at(0, whole));
-            } else {
-                let sums = Matrix::row_major(Element::F32, room, n0);
-                self.staged(out.at(0, whole), sums, edge, || last(sums));
-            }
-            finish(out, [rows, columns]);
-        }
-    }
-
-    /// Runs `compute` on `sums` in place of some columns of `out`.
-    #[inline(always)]
-    unsafe fn staged(&self, out: Matrix, sums: Matrix, columns: usize, compute: impl FnOnce()) {
-        let rows = self.size[0];
-        let copy = |from: Matrix, to: Matrix| {
-            for row in 0..rows {
-                let (source, target) = (
-                    from.at(row, 0).pointer().cast::<f32>(),
-                    to.at(row, 0).pointer().cast::<f32>(),
-                );
-                // SAFETY: the caller vouches for both matrices.
-                (0..columns).for_each(|j| unsafe {
-                    target.add(j * to.column).write(source.add(j * from.column).read())
-                });
-            }
-        };
-        if self.accumulate {
-            // Stale sums beyond the columns could be subnormal, which is slow.
-            // SAFETY: the caller vouches for the room.
-            unsafe { sums.pointer().write_bytes(0, rows * sums.row_bytes()) };
-            copy(out, sums);
-        }
-        compute();
-        copy(sums, out);
-    }
-}

@@ -1,0 +1,120 @@
+//! Some rows of the LHS times one slab, a strip at a time.
+
+use crate::epilogue::Finish;
+use crate::matrix::Matrix;
+use crate::tasks::Slab;
+use tilewright_spec::{Element, Tile};
+use tilewright_ukernels::blocks::{Call, Strips, Upcoming};
+
+/// A slab as the kernels read it: whole panels, and then a partial one. Steps are bytes along K.
+pub struct Columns {
+    pub slab: Slab,
+    pub panels: usize,
+    pub step: usize,
+    pub edge: *const u8,
+    pub edge_columns: usize,
+    pub edge_step: usize,
+}
+
+pub struct Block<'a> {
+    pub strips: &'a Strips,
+    /// Rows, columns and steps along K.
+    pub size: [usize; 3],
+    pub lhs: Matrix,
+    pub rhs: Columns,
+    pub out: Matrix,
+    pub accumulate: bool,
+    /// The epilogue, if these are the last steps.
+    pub finish: Option<Finish>,
+    /// Room for the sums of a strip that a kernel cannot write where they belong.
+    pub room: *mut u8,
+}
+
+impl Block<'_> {
+    /// Computes the block. Each strip prefetches the next one's LHS, but the last ones the next slab.
+    ///
+    /// # Safety
+    /// The block must lie within its matrices, and the room hold what goes through it.
+    pub unsafe fn run(&self, mut next_slab: Upcoming) {
+        let ([rows, _, steps], Tile { m0, .. }) = (self.size, self.strips.tile());
+        let next_lhs = Upcoming::new(self.lhs.pointer(), m0, 4 * steps, self.lhs.row_bytes(), steps);
+        // Strips differ by one row at most, so that none is too short to run at full speed.
+        let count = rows.div_ceil(m0);
+        let (shortest, taller, mut row) = (rows / count, rows % count, 0);
+        let blocks_per_strip = (self.rhs.panels * self.strips.tile().n0 / self.strips.widest(shortest)).max(1);
+        let for_lhs = count.saturating_sub(next_slab.blocks().div_ceil(blocks_per_strip).max(1));
+        for index in 0..count {
+            let height = shortest + usize::from(index < taller);
+            let mut next_lhs = next_lhs.moved_to(self.lhs.at(row + height, 0).pointer());
+            // SAFETY: the strip lies within the block.
+            unsafe { self.strip(row, height, if index < for_lhs { &mut next_lhs } else { &mut next_slab }) };
+            row += height;
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn strip(&self, row: usize, rows: usize, upcoming: &mut Upcoming) {
+        let ([_, columns, steps], n0, rhs) = (self.size, self.strips.tile().n0, &self.rhs);
+        let (out, whole) = (self.out.at(row, 0), columns - rhs.edge_columns);
+        let call = |data, rhs_step, sums: Matrix| Call {
+            lhs: self.lhs.at(row, 0).pointer(),
+            lhs_row: self.lhs.row_bytes(),
+            rhs: data,
+            rhs_panel: rhs.slab.stride,
+            rhs_step,
+            out: sums.pointer(),
+            out_row: sums.row_bytes(),
+            steps,
+            accumulate: self.accumulate.into(),
+            ..Call::default()
+        };
+        let scattered = out.column != 1;
+        let sums = if scattered { Matrix::row_major(Element::F32, self.room, columns.next_multiple_of(n0)) } else { out };
+
+        // SAFETY: the caller vouches for the strip, and the room holds whatever goes through it.
+        unsafe {
+            if scattered {
+                self.fetch(out, sums, [rows, columns]);
+            }
+            self.strips.run(rows, rhs.panels, call(rhs.slab.data, rhs.step, sums), upcoming);
+            if rhs.edge_columns > 0 {
+                let (edge, size) = (sums.at(0, whole), [rows, rhs.edge_columns]);
+                let mut multiply = |sums| self.strips.run_edge(rows, size[1], call(rhs.edge, rhs.edge_step, sums), upcoming);
+                if scattered || self.strips.computes_exactly(size[1]) {
+                    multiply(edge);
+                } else {
+                    let padded = Matrix::row_major(Element::F32, self.room, n0);
+                    self.fetch(edge, padded, size);
+                    multiply(padded);
+                    copy(padded, edge, size);
+                }
+            }
+            if let Some(finish) = &self.finish {
+                finish.at(row, 0).apply(sums, [rows, columns]);
+            }
+            if scattered {
+                copy(sums, out, [rows, columns]);
+            }
+        }
+    }
+
+    /// Brings a part of the result into the room, if the sums start from it.
+    unsafe fn fetch(&self, out: Matrix, room: Matrix, size: [usize; 2]) {
+        if self.accumulate {
+            // SAFETY: the caller vouches for both. What lay beyond the columns could be subnormal,
+            // which is slow.
+            unsafe {
+                room.pointer().write_bytes(0, size[0] * room.row_bytes());
+                copy(out, room, size);
+            }
+        }
+    }
+}
+
+unsafe fn copy(from: Matrix, to: Matrix, [rows, columns]: [usize; 2]) {
+    for row in 0..rows {
+        let [source, target] = [from, to].map(|matrix| matrix.at(row, 0).pointer().cast::<f32>());
+        // SAFETY: the caller vouches for both matrices.
+        (0..columns).for_each(|j| unsafe { target.add(j * to.column).write(source.add(j * from.column).read()) });
+    }
+}
