@@ -14,6 +14,9 @@ pub trait Element: Copy + Debug + Send + Sync + sealed::Element {
     /// One number: `Self`, or a byte for a 4-bit type.
     type Value: Copy + Debug + PartialOrd + Num + NumCast;
 
+    /// What products of these numbers are summed in: `f32` for floats, and else `i32`.
+    type Sum: Debug + PartialOrd + Num + Send + Sync + sealed::Sum;
+
     /// The number at `index` in `data`.
     ///
     /// # Panics
@@ -44,16 +47,29 @@ pub(crate) mod sealed {
     pub trait Supported {
         const TYPE: super::MatmulType;
     }
+
+    pub trait Sum: super::Pod {
+        const GREATEST: Self;
+    }
+
+    impl Sum for f32 {
+        const GREATEST: Self = Self::INFINITY;
+    }
+
+    impl Sum for i32 {
+        const GREATEST: Self = Self::MAX;
+    }
 }
 
 macro_rules! numbers {
-    ($($number:ty: $ty:ident,)*) => {$(
+    ($($number:ty: $ty:ident, $sum:ty;)*) => {$(
         impl sealed::Element for $number {
             const TYPE: spec::Element = spec::Element::$ty;
         }
 
         impl Element for $number {
             type Value = Self;
+            type Sum = $sum;
 
             fn read(data: &[Self], index: usize) -> Self {
                 data[index]
@@ -62,7 +78,14 @@ macro_rules! numbers {
     )*};
 }
 
-numbers! { f32: F32, f16: F16, bf16: Bf16, i32: S32, i16: S16, i8: S8, }
+numbers! {
+    f32: F32, f32;
+    f16: F16, f32;
+    bf16: Bf16, f32;
+    i32: S32, i32;
+    i16: S16, i32;
+    i8: S8, i32;
+}
 
 macro_rules! pairs {
     ($($(#[$doc:meta])* $pair:ident: $ty:ident, $value:ty;)*) => {$(
@@ -95,6 +118,7 @@ macro_rules! pairs {
 
         impl Element for $pair {
             type Value = $value;
+            type Sum = i32;
 
             fn read(data: &[Self], index: usize) -> $value {
                 data[index / 2].values()[index % 2]
@@ -133,7 +157,7 @@ macro_rules! supported {
             fn elements<L: Element, R: Element, O: Element>(_: Option<(L, R, O)>) -> [spec::Element; 3] {
                 [L::TYPE, R::TYPE, O::TYPE]
             }
-            assert_eq!([$(MatmulType::$ty),*], MatmulType::IREE);
+            assert_eq!([$(MatmulType::$ty),*], MatmulType::ALL);
             $(assert_eq!(elements(None::<$triple>), MatmulType::$ty.elements());)*
         }
     };
@@ -150,6 +174,8 @@ supported! {
     (i16, U4x2, i32): S16U4S32,
     (i16, i8, i32): S16S8S32,
     (i8, I4x2, i32): S8S4S32,
+    (f32, f16, f32): F32F16F32,
+    (f32, bf16, f32): F32Bf16F32,
 }
 
 #[cfg(test)]

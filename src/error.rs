@@ -21,6 +21,16 @@ pub enum Error {
         /// The numbers in the slice.
         len: usize,
     },
+    /// A batch reaches past the end of its slice.
+    #[error("{count} matrices that start {stride} apart do not fit in a slice of {len} numbers")]
+    BatchOutOfBounds {
+        /// The matrices in the batch.
+        count: usize,
+        /// The distance from each to the next.
+        stride: usize,
+        /// The numbers in the slice.
+        len: usize,
+    },
     /// Two numbers of a mutable view share a place.
     #[error("a {} matrix with strides {strides:?} overlaps itself", by(.shape))]
     Overlap {
@@ -29,6 +39,9 @@ pub enum Error {
         /// Its strides.
         strides: [usize; 2],
     },
+    /// One of a matmul result's strides does not step over all that the smaller ones reach.
+    #[error("the rows, columns or matrices of the result overlap or interleave")]
+    Interleaved,
     /// A size overflows, cannot be allocated, or is 2³¹ tiles or more.
     #[error("a {} matrix is too large", by(.shape))]
     TooLarge {
@@ -48,6 +61,29 @@ pub enum Error {
         /// The shape that it has.
         found: [usize; 2],
     },
+    /// An input has neither one matrix nor as many as the result.
+    #[error("the {operand} is a batch of {found}, but the result is a batch of {expected}")]
+    WrongBatch {
+        /// The input at fault.
+        operand: Operand,
+        /// The matrices in the result.
+        expected: usize,
+        /// The matrices in the input.
+        found: usize,
+    },
+    /// A scale, a bias or the memory of a packed RHS is too short or too long.
+    #[error("expected a {slice} of length {expected}, found {found}")]
+    WrongLength {
+        /// The slice at fault.
+        slice: &'static str,
+        /// The length that would agree.
+        expected: usize,
+        /// The length that it has.
+        found: usize,
+    },
+    /// A bound of a clamp is NaN, or its minimum is over its maximum.
+    #[error("the bounds of the clamp are NaN or out of order")]
+    InvalidClamp,
     /// A matrix was packed as one operand and passed as another.
     #[error("the matrix passed as the {expected} was packed as the {found}")]
     WrongOperand {
@@ -66,6 +102,22 @@ pub enum Error {
         /// The tiles that the matrix is in.
         found: [usize; 2],
     },
+}
+
+impl Error {
+    #[inline]
+    pub(crate) fn check_shape(
+        operand: Operand,
+        expected: [usize; 2],
+        found: [usize; 2],
+    ) -> Result<()> {
+        if found == expected { Ok(()) } else { Err(Self::WrongShape { operand, expected, found }) }
+    }
+
+    #[inline]
+    pub(crate) fn check_length(slice: &'static str, expected: usize, found: usize) -> Result<()> {
+        if found == expected { Ok(()) } else { Err(Self::WrongLength { slice, expected, found }) }
+    }
 }
 
 fn by([rows, cols]: &[usize; 2]) -> String {

@@ -1,42 +1,46 @@
-//! Matmul microkernels behind a safe API.
+//! Matrix multiplication on generated microkernels, behind a safe API.
 //!
-//! A product takes three steps: pack the operands into tiles, multiply them with an [`Mmt4d`], and
-//! unpack the result. Weights are packed once and kept.
+//! A [`Matmul`] multiplies matrices with any strides, on the threads of the current rayon pool.
+//! Weights that are used many times are packed once, as a [`PackedRhs`].
 //!
 //! ```
-//! use tilewright::{Cpu, Mat, MatRef, Mmt4d};
+//! use tilewright::{Mat, MatRef, Matmul, PackedRhs};
 //!
-//! let a = MatRef::row_major(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0], 2, 3)?;
+//! // A linear layer with three inputs and two outputs, and a row of weights for each output.
+//! let w = MatRef::<f32>::row_major(&[1.0, 2.0, 3.0, -4.0, -5.0, -6.0], 2, 3)?;
+//! let weights = PackedRhs::new(w.transposed())?;
 //!
-//! let kernel = Mmt4d::<f32, f32, f32>::new(Cpu::detect());
-//! let (lhs, rhs) = (kernel.pack_lhs(a)?, kernel.pack_rhs(a.transposed())?);
-//! let mut product = kernel.zeros(2, 2)?;
-//! kernel.multiply(&lhs, &rhs, &mut product)?;
-//!
-//! let mut c = Mat::zeros(2, 2)?;
-//! product.unpack(c.view_mut())?;
-//! assert_eq!(c.as_slice(), [14.0, 32.0, 32.0, 77.0]);
+//! let x = MatRef::row_major(&[1.0, 1.0, 1.0], 1, 3)?;
+//! let mut y = Mat::zeros(1, 2)?;
+//! Matmul::new(x, &weights).bias(&[0.5, 0.5]).relu().run(y.view_mut())?;
+//! assert_eq!(y.as_slice(), [6.5, 0.0]);
 //! # Ok::<(), tilewright::Error>(())
 //! ```
 //!
-//! [`Supported`] lists the element types. The `compiler` feature adds an MLIR compiler, and runs
-//! what it compiles on the same kernels.
+//! [`Supported`] lists the element types, and a [`Batch`] holds the operands of many products.
+//! [`Mmt4d`] is the microkernel by itself, for callers that keep all their matrices in tiles.
+//!
+//! The `compiler` feature adds an MLIR compiler, and runs what it compiles on the same kernels.
 #![forbid(unsafe_code)]
 
+mod batch;
 mod buffer;
 mod element;
 mod error;
 mod mat;
+mod matmul;
 mod mmt4d;
 mod packed;
 #[cfg(feature = "compiler")]
 mod program;
 mod view;
 
+pub use batch::Batch;
 pub use element::{Element, I4x2, Supported, U4x2};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use mat::Mat;
+pub use matmul::{Matmul, PackedRhs, Rhs};
 pub use mmt4d::Mmt4d;
 pub use packed::Packed;
 #[cfg(feature = "compiler")]

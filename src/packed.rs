@@ -108,10 +108,8 @@ impl<T: Element> Packed<T> {
             Err(Error::WrongOperand { expected: operand, found: self.operand })
         } else if found != expected {
             Err(Error::WrongTile { operand, expected, found })
-        } else if self.shape() != shape {
-            Err(Error::WrongShape { operand, expected: shape, found: self.shape() })
         } else {
-            Ok(())
+            Error::check_shape(operand, shape, self.shape())
         }
     }
 
@@ -142,11 +140,8 @@ impl<T: Element> Packed<T> {
     }
 
     fn flat_side<B>(&self, layout: Layout, data: B) -> Result<Strided<B>> {
-        let (operand, expected) = (self.operand, self.shape());
-        if layout.shape != expected {
-            return Err(Error::WrongShape { operand, expected, found: layout.shape });
-        }
-        let strides = signed(self.packing.size, as_stored(operand, layout.strides));
+        Error::check_shape(self.operand, self.shape(), layout.shape)?;
+        let strides = signed(self.packing.size, as_stored(self.operand, layout.strides));
         Ok(Strided { data, offset: 0, strides })
     }
 }

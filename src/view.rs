@@ -23,7 +23,7 @@ impl Layout {
     }
 
     /// The distance from the first number to just past the last, unless that overflows.
-    fn extent(self) -> Option<usize> {
+    pub fn extent(self) -> Option<usize> {
         let Self { shape: [rows, cols], strides: [down, right] } = self;
         if rows == 0 || cols == 0 {
             return Some(0);
