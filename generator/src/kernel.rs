@@ -1,7 +1,7 @@
 //! The kernels that the catalog calls for, and which recipe and schedule writes each.
 
 use crate::asm::{Asm, OverBudget};
-use crate::recipe::{Backend, Shape};
+use crate::recipe::{Backend, Shape, Shuffles};
 use crate::schedule::layout::Layout;
 use crate::schedule::transpose;
 use crate::x86::{X86, preparation};
@@ -24,6 +24,8 @@ pub enum Kernel {
     Strip(Strip, usize),
     /// Computes a strip of half a panel.
     HalfStrip(Strip),
+    /// Computes a strip of one panel, and leaves a packed copy of that panel.
+    PackingStrip(Strip),
     /// Interleaves rows.
     Pack(Transposer),
     /// Undoes that.
@@ -59,7 +61,7 @@ impl Kernel {
         [Self::Strip(strip, 1)]
             .into_iter()
             .chain(wide)
-            .chain(strip.has_half().then_some(Self::HalfStrip(strip)))
+            .chain(strip.has_half().then_some(Self::HalfStrip(strip))).chain(strip.has_packing().then_some(Self::PackingStrip(strip)))
     }
 
     /// The catalog row that it belongs to, if it is part of mmt4d.
@@ -81,7 +83,7 @@ impl Kernel {
             | Self::Prepared(row, ..)
             | Self::Prepare(row, ..) => row.tier,
             Self::Pack(transposer) | Self::Unpack(transposer) => transposer.tier,
-            Self::Strip(strip, _) | Self::HalfStrip(strip) => strip.tier,
+            Self::Strip(strip, _) | Self::HalfStrip(strip) | Self::PackingStrip(strip) => strip.tier,
         }
     }
 
@@ -107,11 +109,13 @@ impl Kernel {
             let (tile, block) = (Tile::new(rows, n0, 1), Block { rows, panels });
             let shape =
                 Shape { tier, ty, tile, block, rounding: Rounding::Reproducible, strided: true };
-            let layout = Layout::strided(asm, &shape);
+            let copier = matches!(self, Self::PackingStrip(_)).then_some(isa as &dyn Shuffles);
+let layout = Layout::strided(asm, &shape, copier);
             isa.mmt4d(asm, Recipe::Fma, &shape, layout);
         };
         match *self {
             Self::Strip(strip, panels) => strided(&mut asm, strip, strip.n0, panels),
+            Self::PackingStrip(strip) => strided(&mut asm, strip, strip.n0, 1),
             Self::HalfStrip(strip) => strided(&mut asm, strip, strip.n0 / 2, 1),
             Self::Tile(row) => packed(&mut asm, row, one_tile(row)),
             Self::Span(row, block) => packed(&mut asm, row, shape(row, block)),
@@ -140,6 +144,7 @@ impl Kernel {
             Self::HalfStrip(Strip { rows, .. }) => {
                 format!("Computes {rows} rows of half a panel, from strided operands.")
             }
+            Self::PackingStrip(Strip { rows, .. }) => format!("Computes {rows} rows of a panel, from strided operands, and packs the panel."),
             Self::Prepare(.., operand) => format!("Prepares a panel of the {operand}."),
             Self::Pack(Transposer { rows, unit, .. }) => {
                 format!("Interleaves {rows} rows in units of {unit} bytes.")
@@ -165,6 +170,7 @@ impl fmt::Display for Kernel {
             }
             Self::Strip(strip, 1) => write!(f, "{strip}"),
             Self::Strip(strip, panels) => write!(f, "{strip}_block{}x{panels}", strip.rows),
+            Self::PackingStrip(strip) => write!(f, "{strip}_packing"),
             Self::HalfStrip(strip) => write!(f, "{strip}_half"),
             Self::Pack(transposer) => write!(f, "{transposer}"),
             Self::Unpack(transposer) => write!(f, "un{transposer}"),

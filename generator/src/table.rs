@@ -4,6 +4,7 @@ use crate::asm::OverBudget;
 use crate::kernel::Kernel;
 use crate::x86::preparation;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use tilewright_spec::catalog::{self, Block, Row};
 use tilewright_spec::{Arch, Operand};
 
@@ -39,13 +40,10 @@ pub fn strips_module(arch: Arch) -> Result<String, OverBudget> {
     for (index, family) in catalog::strip_families(arch).iter().enumerate() {
         for strip in (1..=family.rows).map(|rows| family.narrowed(rows)) {
             let (panels, wide) = (strip.panels, Kernel::Strip(strip, strip.panels));
-            let half = if strip.has_half() {
-                format!("Some({})", Kernel::HalfStrip(strip))
-            } else {
-                "None".into()
-            };
+            let half = optional(strip.has_half().then_some(Kernel::HalfStrip(strip)));
+let packing = optional(strip.has_packing().then_some(Kernel::PackingStrip(strip)));
             let entry =
-                format!("Entry {{ panels: {panels}, wide: {wide}, one: {strip}, half: {half} }}");
+                format!("Entry {{ panels: {panels}, wide: {wide}, one: {strip}, half: {half}, packing: {packing} }}");
             table.add(index.to_string(), entry, Kernel::of_strip(strip))?;
         }
     }
@@ -64,11 +62,16 @@ fn mmt4d_entry(family: usize, row: Row) -> String {
         format!("Prepared {{ kernel: {kernel}, prepare: [{lhs}, {rhs}], step_bytes: {step_bytes}, depth: {depth} }}")
     });
     let [span, prepared] =
-        [span, prepared].map(|field| field.map_or("None".into(), |value| format!("Some({value})")));
+        [span, prepared].map(optional);
     let m0 = row.tile.m0;
     format!(
         "Entry {{ row: FAMILIES[{family}].narrowed({m0}), tile: {row}, span: {span}, prepared: {prepared} }}"
     )
+}
+
+/// The source of an `Option`.
+fn optional(value: Option<impl Display>) -> String {
+    value.map_or("None".into(), |value| format!("Some({value})"))
 }
 
 /// Kernels, and their entries under the patterns that find them.
@@ -94,6 +97,10 @@ impl Table {
 
     fn finish(self, parameters: &str, key: &str) -> String {
         let mut source = self.source;
+        if self.arms.is_empty() {
+            let parameters = Vec::from_iter(parameters.split(", ").map(|parameter| format!("_{parameter}")));
+            return format!("pub fn entries({}) -> &'static [Entry] {{\n    &[]\n}}\n", parameters.join(", "));
+        }
         source += &format!(
             "#[inline(always)]\npub fn entries({parameters}) -> &'static [Entry] {{\n    match {key} {{\n"
         );

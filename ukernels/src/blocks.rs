@@ -44,6 +44,8 @@ pub struct Call {
     pub upcoming: *const u8,
     /// How far to move along it at every second step.
     pub pace: usize,
+    /// Where a kernel that packs leaves its panel.
+    pub copy: *mut u8,
     /// The result of a later block, to prefetch too.
     pub next_out: *const u8,
 }
@@ -105,6 +107,7 @@ pub(crate) struct Entry {
     wide: unsafe fn(&Call),
     one: unsafe fn(&Call),
     half: Option<unsafe fn(&Call)>,
+    packing: Option<unsafe fn(&Call)>,
 }
 
 /// The best strip kernels that a CPU has for one type, for every number of rows.
@@ -169,6 +172,30 @@ impl Strips {
             // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
             unsafe { kernel(&call) };
             (call.rhs, call.out) = (call.rhs.wrapping_add(count * call.rhs_panel), right);
+        }
+    }
+
+    /// Whether [`run_packing`](Self::run_packing) can be used.
+    #[inline]
+    pub fn can_pack(&self) -> bool {
+        self.entries[self.tile.m0 - 1].packing.is_some()
+    }
+
+    /// [`run`](Self::run) for a tile's rows, and an RHS whose panels are side by side. It also
+    /// packs them at `call.copy`.
+    ///
+    /// # Safety
+    /// As for `run`, and there must be room for the panels.
+    #[inline(always)]
+    pub unsafe fn run_packing(&self, panels: usize, mut call: Call) {
+        let Some(kernel) = self.entries[self.tile.m0 - 1].packing else { return };
+        for _ in 0..panels {
+            let right = call.out.wrapping_add(4 * self.tile.n0);
+            call.next_out = right;
+            // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
+            unsafe { kernel(&call) };
+            call.copy = call.copy.wrapping_add(call.steps * call.rhs_panel);
+            (call.rhs, call.out) = (call.rhs.wrapping_add(call.rhs_panel), right);
         }
     }
 

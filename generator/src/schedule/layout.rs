@@ -2,7 +2,7 @@
 
 use super::{Cursor, walk};
 use crate::asm::{Address, Asm, Stride};
-use crate::recipe::{Preparation, Shape};
+use crate::recipe::{Preparation, Shape, Shuffles};
 
 /// The strides of a kernel's operands, in bytes. Those of a step cover `depth` steps.
 #[derive(Clone, Copy)]
@@ -18,6 +18,8 @@ pub struct Layout {
     out_panel: Stride,
     /// Whether the RHS was written just now, and so needs no prefetching.
     pub(super) rhs_is_near: bool,
+    /// The loads and stores with which to leave a packed copy of the RHS at `call.copy`.
+    pub(super) copier: Option<&'static dyn Shuffles>,
 }
 
 impl Layout {
@@ -27,6 +29,7 @@ impl Layout {
         Self {
             depth: 1,
             rhs_is_near: false,
+copier: None,
             lhs_row: shape.lhs_row_bytes(),
             lhs_step: tile.m0 * shape.lhs_row_bytes(),
             rhs_step: shape.per_column(asm, ty.rhs().bytes(tile.k0)),
@@ -48,10 +51,11 @@ impl Layout {
     }
 
     /// Row-major operands, with strides from the call.
-    pub fn strided(asm: &mut Asm, shape: &Shape) -> Self {
+    pub fn strided(asm: &mut Asm, shape: &Shape, copier: Option<&'static dyn Shuffles>) -> Self {
         Self {
             depth: 1,
             rhs_is_near: false,
+copier,
             lhs_row: 0,
             lhs_step: shape.lhs_row_bytes(),
             rhs_step: Stride::Held(asm.input("rhs_step", "call.rhs_step")),
@@ -78,7 +82,9 @@ impl Layout {
             let panel = |index| asm.input(&format!("rhs{index}"), &format!("call.panel({index})"));
             panels.extend((1..shape.block.panels).map(panel));
         }
+        let step = Stride::Fixed(shape.ty.rhs().bytes(shape.tile.n0));
         Streams {
+            copy: self.copier.map(|copier| (copier, Cursor::new(asm.input("copy", "call.copy"), step))),
             lhs: rows
                 .into_iter()
                 .map(|row| Cursor::new(row, Stride::Fixed(self.lhs_step)))
@@ -114,6 +120,7 @@ pub(super) struct Streams {
     /// One for a tile's rows together, or one for each strided row.
     lhs: Vec<Cursor>,
     rhs: Vec<Cursor>,
+    copy: Option<(&'static dyn Shuffles, Cursor)>,
 }
 
 impl Streams {
@@ -142,6 +149,15 @@ impl Streams {
         load: impl Fn(&mut Asm, Address) -> T,
     ) -> T {
         let loaded = load(asm, self.rhs[index].at);
+        if let Some((copier, to)) = &mut self.copy
+            && let (Stride::Fixed(step), Stride::Fixed(vector)) = (to.step, copier.vector_bytes(asm, 1))
+        {
+            for offset in (0..step).step_by(vector) {
+                let bytes = copier.load_row(asm, self.rhs[index].at + offset);
+                copier.store_row(asm, bytes, to.at + offset);
+            }
+            to.advance(asm);
+        }
         self.rhs[index].advance(asm);
         loaded
     }
@@ -152,6 +168,7 @@ impl Streams {
     }
 
     pub fn settle(&mut self, asm: &mut Asm) {
-        self.lhs.iter_mut().chain(&mut self.rhs).for_each(|cursor| cursor.settle(asm));
+        let copy = self.copy.iter_mut().map(|(_, cursor)| cursor);
+self.lhs.iter_mut().chain(&mut self.rhs).chain(copy).for_each(|cursor| cursor.settle(asm));
     }
 }

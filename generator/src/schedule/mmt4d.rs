@@ -204,7 +204,7 @@ impl<R: Recipe> Schedule<'_, R> {
                 // This is some steps ahead in a packed RHS, and some panels ahead in a row-major one.
                 _ if self.shape.strided => {
                     let lines = (0..ty.rhs().bytes(tile.n0)).step_by(CACHE_LINE);
-                    let d: usize = std::env::var("TW_PF").map_or(256, |v| v.parse().unwrap());
+                    let d: usize = if self.layout.copier.is_some() || block.rows < 5 { 256 } else { std::env::var("TW_PF").map_or(256, |v| v.parse().unwrap()) };
                     ahead.extend(lines.map(|byte| at + byte + d).filter(|_| d > 0));
                 }
                 _ => {}
@@ -217,7 +217,8 @@ impl<R: Recipe> Schedule<'_, R> {
     /// the unrolled loop. A strided call sets the pace itself, for every second step.
     fn prefetch_upcoming(&self, asm: &mut Asm, index: usize) {
         let due = if self.shape.strided { index % 2 == 0 } else { index == 0 };
-        if due && self.has_neighbours() {
+        // A kernel that packs has no register to spare, and waits for memory already.
+if due && self.has_neighbours() && self.layout.copier.is_none() {
             let upcoming = asm.input("upcoming", "call.upcoming");
             asm.machine.prefetch(asm, upcoming.into());
             let pace = self.shape.strided.then(|| asm.machine.argument(asm, "pace"));

@@ -6,14 +6,21 @@ use crate::tasks::Slab;
 use tilewright_spec::{Element, Tile};
 use tilewright_ukernels::blocks::{Call, Strips, Upcoming};
 
-/// A slab as the kernels read it: whole panels, and then a partial one. Steps are bytes along K.
-pub struct Columns {
+/// Panels of the RHS, and their bytes from one step along K to the next.
+#[derive(Clone, Copy)]
+pub struct Panels {
     pub slab: Slab,
-    pub panels: usize,
     pub step: usize,
-    pub edge: *const u8,
+}
+
+/// A slab as the kernels read it: whole panels, and then a partial one.
+pub struct Columns {
+    pub whole: Panels,
+    /// Where the first strip finds the whole panels, if it is to pack them for the others.
+    pub source: Option<Panels>,
+    pub panels: usize,
+    pub edge: Panels,
     pub edge_columns: usize,
-    pub edge_step: usize,
 }
 
 pub struct Block<'a> {
@@ -38,13 +45,15 @@ impl Block<'_> {
     pub unsafe fn run(&self, mut next_slab: Upcoming) {
         let ([rows, _, steps], Tile { m0, .. }) = (self.size, self.strips.tile());
         let next_lhs = Upcoming::new(self.lhs.pointer(), m0, 4 * steps, self.lhs.row_bytes(), steps);
-        // Strips differ by one row at most, so that none is too short to run at full speed.
-        let count = rows.div_ceil(m0);
-        let (shortest, taller, mut row) = (rows / count, rows % count, 0);
+        // Only the tallest strip can pack. The others differ by one row at most, so that none is
+        // too short to run at full speed.
+        let (count, packing) = (rows.div_ceil(m0), usize::from(self.rhs.source.is_some()));
+        let (others, their_rows) = ((count - packing).max(1), rows - packing * m0);
+        let (shortest, taller, mut row) = (their_rows / others, their_rows % others, 0);
         let blocks_per_strip = (self.rhs.panels * self.strips.tile().n0 / self.strips.widest(shortest)).max(1);
         let for_lhs = count.saturating_sub(next_slab.blocks().div_ceil(blocks_per_strip).max(1));
         for index in 0..count {
-            let height = shortest + usize::from(index < taller);
+            let height = if index < packing { m0 } else { shortest + usize::from(index - packing < taller) };
             let mut next_lhs = next_lhs.moved_to(self.lhs.at(row + height, 0).pointer());
             // SAFETY: the strip lies within the block.
             unsafe { self.strip(row, height, if index < for_lhs { &mut next_lhs } else { &mut next_slab }) };
@@ -56,12 +65,12 @@ impl Block<'_> {
     unsafe fn strip(&self, row: usize, rows: usize, upcoming: &mut Upcoming) {
         let ([_, columns, steps], n0, rhs) = (self.size, self.strips.tile().n0, &self.rhs);
         let (out, whole) = (self.out.at(row, 0), columns - rhs.edge_columns);
-        let call = |data, rhs_step, sums: Matrix| Call {
+        let call = |Panels { slab, step }, sums: Matrix| Call {
             lhs: self.lhs.at(row, 0).pointer(),
             lhs_row: self.lhs.row_bytes(),
-            rhs: data,
-            rhs_panel: rhs.slab.stride,
-            rhs_step,
+            rhs: slab.data,
+            rhs_panel: slab.stride,
+            rhs_step: step,
             out: sums.pointer(),
             out_row: sums.row_bytes(),
             steps,
@@ -76,10 +85,13 @@ impl Block<'_> {
             if scattered {
                 self.fetch(out, sums, [rows, columns]);
             }
-            self.strips.run(rows, rhs.panels, call(rhs.slab.data, rhs.step, sums), upcoming);
+            match rhs.source.filter(|_| row == 0) {
+Some(source) => self.strips.run_packing(rhs.panels, Call { copy: rhs.whole.slab.data.cast_mut(), ..call(source, sums) }),
+None => self.strips.run(rows, rhs.panels, call(rhs.whole, sums), upcoming),
+}
             if rhs.edge_columns > 0 {
                 let (edge, size) = (sums.at(0, whole), [rows, rhs.edge_columns]);
-                let mut multiply = |sums| self.strips.run_edge(rows, size[1], call(rhs.edge, rhs.edge_step, sums), upcoming);
+                let mut multiply = |sums| self.strips.run_edge(rows, size[1], call(rhs.edge, sums), upcoming);
                 if scattered || self.strips.computes_exactly(size[1]) {
                     multiply(edge);
                 } else {

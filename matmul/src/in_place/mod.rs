@@ -5,7 +5,7 @@
 
 mod block;
 
-use block::{Block, Columns};
+use block::{Block, Columns, Panels};
 use crate::matrix::Matrix;
 use crate::plan::even;
 use crate::tasks::{Job, Rhs, Slab};
@@ -27,6 +27,7 @@ pub struct InPlace {
     direct: bool,
     /// Whether each slab is prefetched during the one before.
     prefetches_rhs: bool,
+fuses: bool,
     /// Bytes for the LHS if its rows are not contiguous, for a slab, and for sums that cannot be
     /// written in place.
     pub workspace: [usize; 3],
@@ -54,19 +55,25 @@ impl InPlace {
         let contiguous = matches!(problem.rhs, RhsLayout::Strided(strides) if strides.column == 1);
         let prepacked = matches!(problem.rhs, RhsLayout::Packed(_));
         let small = rhs.bytes(k.saturating_mul(n).min(caches.l2)) <= caches.l1 * knob("SMALL", 1);
-        let direct = contiguous && (small || m <= knob("DM", 4) * m0);
+        let direct = contiguous && (small || m <= knob("DM", 1) * m0);
 
-        let (slab, mut depth) =
-            (caches.l2 * knob("SLAB", 8) / 16, caches.l1 * knob("KC", 512) / 32768);
+        // With few rows the RHS comes from afar, and memory is fastest along its rows. So the slab
+        // is then shallow and wide, and leaves room in L2 for the next one.
+        let tall = m >= knob("TALL", 256);
+        let slab = if tall { caches.l2 / 2 } else { caches.l2 / knob("S", 4) };
+        let mut depth = caches.l1 / knob("KD", 64);
+        if contiguous && !tall {
+            depth = depth.min(m.next_power_of_two().max(32).max(slab / rhs.bytes(n)));
+        } else if prepacked && !tall {
+            depth /= 2;
+        }
         let mut columns = slab / rhs.bytes(depth.min(k));
-        if direct && m <= knob("SM", 1) * m0 && !small && rhs.bytes(n) >= knob("WIDE", 1024) {
-            // Memory is fastest along rows, so only a few are read at a time, far along.
-            depth = if m <= m0 { knob("SK1", 8) } else { knob("SK", 32) };
-            columns = caches.l2 / knob("SN", 4) / (4 * m);
+        if direct && !small && rhs.bytes(n) >= knob("WIDE", 1024) {
+            (depth, columns) = (knob("SK", 8), caches.l2 / knob("SN", 4) / (4 * m));
         } else if prepacked && m <= m0 {
             depth = knob("PK", 4096);
         }
-        let depth = even(k, depth, 8).min(k);
+        let depth = even(k, depth, depth.min(8)).min(k);
         let (rows, columns) = (
             even(m, caches.l2 / if problem.lhs.column == 1 { knob("MC", 256) } else { 512 }, m0),
             even(n, columns, strips.widest(m)),
@@ -85,6 +92,7 @@ impl InPlace {
             strips,
             block: [rows, columns, depth],
             direct,
+fuses: knob("FU", 1) == 1,
             prefetches_rhs: knob("PR", 1) == 1 && m > m0,
             workspace: [lhs_bytes, rhs.bytes(packed * depth), 4 * m0 * staged],
         }
@@ -118,7 +126,7 @@ impl InPlace {
                         size: [rows, columns, depth],
                         lhs,
                         // SAFETY: the slab lies within the RHS, and fits its room.
-                        rhs: unsafe { self.slab(job, [p, j], [depth, columns], rhs_room) },
+                        rhs: unsafe { self.slab(job, rows, [p, j], [depth, columns], rhs_room) },
                         out: job.out.at(i, j),
                         accumulate: job.accumulate || p > 0,
                         finish: (p + depth == k).then(|| job.finish.at(i, j)),
@@ -144,49 +152,29 @@ impl InPlace {
         Upcoming::new(start, runs, element.bytes(len), element.bytes(stride), steps)
     }
 
-    /// `size` rows and columns of the RHS from `origin` on. A partial panel is always packed, as
-    /// the kernels read whole ones.
-    unsafe fn slab(
-        &self,
-        job: &Job,
-        origin @ [k, n]: [usize; 2],
-        size @ [depth, columns]: [usize; 2],
-        room: *mut u8,
-    ) -> Columns {
-        let n0 = self.strips.tile().n0;
-        let (panels, edge_columns) = (columns / n0, columns % n0);
-        let (whole, panel_bytes) = (panels * n0, self.strips.ty().rhs().bytes(n0));
+    /// `size` rows and columns of the RHS from `origin` on, for a block of `rows`. A partial panel
+    /// is always packed first, as the kernels read whole ones.
+    unsafe fn slab(&self, job: &Job, rows: usize, origin @ [k, n]: [usize; 2], size @ [depth, columns]: [usize; 2], room: *mut u8) -> Columns {
+        let Tile { m0, n0, .. } = self.strips.tile();
+        let (panels, edge_columns, panel_bytes) = (columns / n0, columns % n0, self.strips.ty().rhs().bytes(n0));
         // SAFETY: the caller vouches for the slab and its room.
-        let packed = |origin, size| unsafe { job.slab(origin, size, [n0, 1], room) };
-        match job.rhs {
-            Rhs::Strided(rhs) if self.direct => {
-                let slab = Slab { data: rhs.at(k, n).pointer(), stride: panel_bytes };
-                let edge = if whole < columns {
-                    packed([k, n + whole], [depth, columns - whole]).data
-                } else {
-                    room
-                };
-                Columns {
-                    slab,
-                    panels,
-                    edge_columns,
-                    step: rhs.row_bytes(),
-                    edge,
-                    edge_step: panel_bytes,
+        let pack = |origin, size, room| unsafe { job.slab(origin, size, [n0, 1], room) };
+        let packed = |slab| Panels { slab, step: panel_bytes };
+        let (whole, source, edge) = match job.rhs {
+            Rhs::Strided(rhs) if self.direct || rhs.column == 1 && rows >= m0 && self.strips.can_pack() && self.fuses => {
+                let source = Panels { slab: Slab { data: rhs.at(k, n).pointer(), stride: panel_bytes }, step: rhs.row_bytes() };
+                let edge = if self.direct { room } else { room.wrapping_add(panels * depth * panel_bytes) };
+                if edge_columns > 0 {
+                    pack([k, n + panels * n0], [depth, edge_columns], edge);
                 }
+                let copy = packed(Slab { data: room, stride: depth * panel_bytes });
+                if self.direct { (source, None, edge.cast_const()) } else { (copy, Some(source), edge.cast_const()) }
             }
             _ => {
-                let slab = packed(origin, size);
-                Columns {
-                    slab,
-                    panels,
-                    edge_columns,
-                    step: panel_bytes,
-                    edge: slab.data.wrapping_add(panels * slab.stride),
-                    edge_step: panel_bytes,
-                }
+                let slab = pack(origin, size, room);
+                (packed(slab), None, slab.data.wrapping_add(panels * slab.stride))
             }
-        }
+        };
+        Columns { whole, source, panels, edge: packed(Slab { data: edge, stride: 0 }), edge_columns }
     }
 }
-

@@ -45,6 +45,12 @@ impl Strip {
         !matches!(self.tier.isa, Isa::Rvv)
     }
 
+    /// Whether there is a kernel that also packs the panel that it reads. The tallest strips of
+    /// fixed-length vectors have one.
+    pub fn has_packing(self) -> bool {
+        !self.tier.isa.is_scalable() && super::strip_families(self.tier.isa.arch()).contains(&self)
+    }
+
     /// The rows, and the columns of a panel on `target`.
     #[inline]
     pub fn tile_on(self, target: Target) -> Tile {

@@ -15,7 +15,7 @@ const PANEL_BYTES: usize = 4 << 10;
 impl Prepared {
     /// Whether `job` uses each prepared panel often enough to repay the rewriting.
     pub(super) fn pays_for(&self, job: &Job) -> bool {
-        job.m >= 4 && job.n >= 4 && job.first.steps >= 4 * self.depth
+        job.m >= 2 && job.n >= 4 && job.first.steps >= 4 * self.depth
     }
 }
 

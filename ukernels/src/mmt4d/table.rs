@@ -19,6 +19,7 @@ pub use generated::entries;
 
 /// The arguments of a generated kernel, which computes one block.
 #[derive(Clone, Copy, Debug)]
+#[allow(dead_code, reason = "which fields are read depends on the architecture")]
 pub struct Call {
     /// The block's first row, in the first tile of an LHS panel.
     pub lhs: *const u8,

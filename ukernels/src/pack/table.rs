@@ -13,6 +13,7 @@ mod generated {
 }
 
 /// The arguments of a generated kernel.
+#[allow(dead_code, reason = "which fields are read depends on the architecture")]
 pub struct Call {
     /// The first row.
     pub flat: *mut u8,
@@ -22,7 +23,6 @@ pub struct Call {
     pub packed: *mut u8,
     /// Bytes from the start of one unit of all rows to the next. Unless the kernel scatters, they
     /// follow each other.
-    #[allow(dead_code, reason = "only some architectures have kernels that scatter")]
     pub apart: usize,
     /// The length of each row, in vector registers.
     pub steps: usize,
