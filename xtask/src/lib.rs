@@ -9,6 +9,7 @@ pub mod emulate;
 mod gaps;
 pub mod loops;
 pub mod machine;
+pub mod peers;
 mod setup;
 mod sysroot;
 mod target;

@@ -25,6 +25,12 @@ enum Task {
         /// Only the tests whose names contain this.
         filter: Option<String>,
     },
+    /// Installs other matmul libraries, and times whole matmuls beside theirs.
+    #[command(disable_help_flag = true)]
+    Peers {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Installs the program, and the C library with its header, pkg-config and CMake files.
     Dist {
         /// The directory that gets bin/, include/, lib/ and share/.
@@ -45,6 +51,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Test => xtask::test::run(),
         Task::Loops(options) => xtask::loops::run(&options),
+        Task::Peers { arguments } => xtask::peers::run(&arguments),
         Task::Emulate { machine: None, .. } => emulate::all(&mut Gaps::default()),
         Task::Emulate { machine: Some(machine), filter } => {
             emulate::one(machine, filter.as_deref())

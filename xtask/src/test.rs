@@ -20,6 +20,7 @@ pub fn run() -> Result<()> {
     cmd!(sh, "cargo fmt --all --check").run()?;
     cmd!(sh, "cargo clippy {everything...} --all-targets -- -D warnings").run()?;
     cmd!(sh, "cargo clippy {SEALED...} -D warnings").run()?;
+    crate::peers::lint(&sh)?;
     lint_other_targets(&sh, &mut gaps)?;
     cmd!(sh, "cargo doc {everything...} --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     cmd!(sh, "cargo test {everything...} --no-fail-fast").run()?;

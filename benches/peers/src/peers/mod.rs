@@ -1,0 +1,120 @@
+//! The other libraries, each on one thread and called in the fastest way that it offers.
+
+mod blas;
+mod crates;
+mod libxsmm;
+mod onednn;
+mod onnxruntime;
+
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+
+use crate::product::{F32, Product};
+use crate::race::Race;
+use onnxruntime::{Onnxruntime, Weights};
+
+/// Which peers take part.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    All,
+    OpenblasAndOnnxruntime,
+}
+
+/// The peers that are shared libraries.
+pub struct Peers {
+    openblas: Shared,
+    blis: Shared,
+    libxsmm: Shared,
+    onednn: Shared,
+    onnxruntime: Onnxruntime,
+    mkl: Shared,
+}
+
+impl Peers {
+    /// Loads them from `dir`.
+    ///
+    /// # Safety
+    /// No other thread may be running: this sets the environment, which they read as they load.
+    pub unsafe fn load(dir: &Path) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            for library in ["OMP", "OPENBLAS", "BLIS", "MKL"] {
+                std::env::set_var(format!("{library}_NUM_THREADS"), "1");
+            }
+            std::env::set_var("MKL_THREADING_LAYER", "SEQUENTIAL");
+            std::env::remove_var("OPENBLAS_CORETYPE");
+            std::env::remove_var("OPENBLAS_L2_SIZE");
+        }
+        // The order matters. oneDNN brings a newer libstdc++ than onnxruntime would settle for, and
+        // MKL makes its symbols global, where a BLAS that is loaded later would bind to them.
+        let open = |file| Shared::open(&dir.join(file));
+        Ok(Self {
+            openblas: open("libopenblas.so.0")?,
+            blis: open("libblis.so")?,
+            libxsmm: open("libxsmm.so")?,
+            onednn: open("libdnnl.so")?,
+            onnxruntime: Onnxruntime::load(&dir.join("libonnxruntime.so"))?,
+            mkl: open("libmkl_rt.so")?,
+        })
+    }
+
+    /// Enters those that are given B anew for each product.
+    pub fn as_given(&self, field: Field, product: &F32, race: &mut Race) {
+        let mut enter = |name, run| race.enter(name, product, run);
+        enter("OpenBLAS", blas::sgemm(self.openblas, product));
+        enter("onnxruntime", self.onnxruntime.matmul("MatMul", product, Weights::Input));
+        if field == Field::All {
+            enter("MKL", blas::sgemm(self.mkl, product));
+            enter("BLIS", blas::sgemm(self.blis, product));
+            enter("oneDNN", onednn::sgemm(self.onednn, product));
+            enter("gemm", Ok(crates::gemm(product)));
+            enter("rten-gemm", Ok(crates::rten(product)));
+            if libxsmm::suits(product.shape) {
+                enter("libxsmm", libxsmm::kernel(self.libxsmm, product));
+            }
+        }
+    }
+
+    /// Enters those that pack B beforehand. OpenBLAS cannot, and runs as it is in the small field.
+    pub fn prepacked(&self, field: Field, product: &F32, race: &mut Race) {
+        let mut enter = |name, run| race.enter(name, product, run);
+        enter("onnxruntime", self.onnxruntime.matmul("MatMul", product, Weights::Constant));
+        if field == Field::All {
+            enter("MKL", blas::packed_sgemm(self.mkl, product));
+            enter("oneDNN", onednn::reordered_matmul(self.onednn, product));
+            enter("rten-gemm", Ok(crates::packed_rten(product)));
+        } else {
+            enter("OpenBLAS", blas::sgemm(self.openblas, product));
+        }
+    }
+
+    /// Enters onnxruntime's u8 × u8. Without VNNI, the u8 × s8 of any peer saturates.
+    pub fn int8(&self, race: &mut Race) {
+        let product: Rc<Product<u8, u8, i32>> = Product::random(race.shape);
+        let run = self.onnxruntime.matmul("MatMulInteger", &product, Weights::Constant);
+        race.enter("onnxruntime", &product, run);
+    }
+}
+
+/// A shared library that stays loaded until the process ends.
+#[derive(Clone, Copy)]
+struct Shared(&'static Library);
+
+impl Shared {
+    fn open(path: &Path) -> Result<Self> {
+        // SAFETY: these libraries' initializers ask nothing of the program that loads them.
+        let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) };
+        let library = library.with_context(|| format!("cannot load {}", path.display()))?;
+        Ok(Self(Box::leak(Box::new(library))))
+    }
+
+    /// # Safety
+    /// `F` must be the type of a pointer to the function.
+    unsafe fn function<F: Copy>(self, name: &str) -> Result<F> {
+        // SAFETY: the caller's promise, and the library is never unloaded.
+        Ok(*unsafe { self.0.get::<F>(name) }.with_context(|| format!("cannot find {name}"))?)
+    }
+}

@@ -1,0 +1,94 @@
+//! onnxruntime, running a model of one node on buffers that were bound beforehand.
+
+use std::fmt::Debug;
+use std::path::Path;
+use std::ptr::null;
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow};
+use ort::AsPointer;
+use ort::editor::{Graph, Model, Node, ONNX_DOMAIN, Opset};
+use ort::environment::Environment;
+use ort::memory::{Allocator, MemoryInfo};
+use ort::session::Session;
+use ort::value::{
+    Outlet, PrimitiveTensorElementType, SymbolicDimensions, Tensor, TensorRefMut, ValueType,
+};
+
+use crate::product::{Input, Output, Product, Run};
+use crate::shape::Shape;
+
+/// What B is to the model. onnxruntime packs a constant when it makes the session.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Weights {
+    Input,
+    Constant,
+}
+
+pub struct Onnxruntime(Environment);
+
+impl Onnxruntime {
+    pub fn load(path: &Path) -> Result<Self> {
+        Ok(Self(ort::init_from(path)?.with_telemetry(false).build()?))
+    }
+
+    pub fn matmul<I, O>(
+        &self,
+        operator: &str,
+        product: &Rc<Product<I, I, O>>,
+        weights: Weights,
+    ) -> Result<Run>
+    where
+        I: Input + PrimitiveTensorElementType + Debug,
+        O: Output + PrimitiveTensorElementType + Debug,
+    {
+        let (product, Shape { m, n, k }) = (product.clone(), product.shape);
+        let mut graph = Graph::new()?;
+        let mut inputs = vec![outlet::<I>("a", [m, k])];
+        match weights {
+            Weights::Input => inputs.push(outlet::<I>("b", [k, n])),
+            Weights::Constant => graph.add_initializer("b", tensor(&product.b, [k, n])?, false)?,
+        }
+        graph.set_inputs(inputs)?;
+        graph.set_outputs([outlet::<O>("c", [m, n])])?;
+        graph.add_node(Node::new(operator, ONNX_DOMAIN, "product", ["a", "b"], ["c"], [])?)?;
+        let mut model = Model::new([Opset::new(ONNX_DOMAIN, 21)?])?;
+        model.set_graph(graph)?;
+        let options = Session::builder(&self.0)?.with_intra_threads(1);
+        let session = model.into_session(&options.map_err(|error| anyhow!("{error}"))?)?;
+
+        let mut binding = session.create_binding()?;
+        binding.bind_input("a", &tensor(&product.a, [m, k])?)?;
+        if weights == Weights::Input {
+            binding.bind_input("b", &tensor(&product.b, [k, n])?)?;
+        }
+        let (c, sides) = (product.pointers().2.cast(), [m, n].into());
+        // SAFETY: C has these sides, and the closure keeps it alive as long as the binding.
+        let c = unsafe { TensorRefMut::<O>::from_raw(MemoryInfo::default(), c, sides)? };
+        binding.bind_output("c", c)?;
+
+        // `Session::run_binding` would also wrap the outputs anew on each call.
+        let run = ort::api().RunWithBinding;
+        Ok(Box::new(move || {
+            let _alive = &product;
+            // SAFETY: the binding is this session's, and null asks for the default options.
+            let status = unsafe { run(session.ptr().cast_mut(), null(), binding.ptr()) };
+            assert!(status.0.is_null(), "onnxruntime could not run its model");
+        }))
+    }
+}
+
+fn outlet<T: PrimitiveTensorElementType>(name: &str, sides: [usize; 2]) -> Outlet {
+    let (ty, dimension_symbols) = (T::into_tensor_element_type(), SymbolicDimensions::empty(2));
+    Outlet::new(name, ValueType::Tensor { ty, shape: sides.into(), dimension_symbols })
+}
+
+/// A copy of `data` from onnxruntime's allocator, which aligns to 64 bytes.
+fn tensor<T>(data: &[T], sides: [usize; 2]) -> Result<Tensor<T>>
+where
+    T: Copy + PrimitiveTensorElementType + Debug,
+{
+    let mut tensor = Tensor::new(&Allocator::default(), sides)?;
+    tensor.extract_tensor_mut().1.copy_from_slice(data);
+    Ok(tensor)
+}

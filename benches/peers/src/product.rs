@@ -1,0 +1,143 @@
+//! The matrices that contestants share, and the check of what they compute.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use aligned_vec::{AVec, ConstAlign};
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+use tilewright::{bf16, f16};
+
+use crate::shape::Shape;
+
+/// Elements that start on a cache line.
+pub type Buffer<T> = AVec<T, ConstAlign<64>>;
+
+/// Computes one product, each time that it is called.
+pub type Run = Box<dyn FnMut()>;
+
+/// An element of A or B.
+pub trait Input: Copy + Into<f64> + 'static {
+    /// Any value of an integer type, or a float from -1 to 1.
+    fn random(rng: &mut Rng) -> Self;
+}
+
+macro_rules! inputs {
+    ($($type:ty: $random:expr),*) => {$(
+        impl Input for $type {
+            fn random(rng: &mut Rng) -> Self {
+                $random(rng)
+            }
+        }
+    )*};
+}
+
+inputs! {
+    f32: |rng: &mut Rng| rng.f32() * 2.0 - 1.0,
+    f16: |rng| f16::from_f32(f32::random(rng)),
+    bf16: |rng| bf16::from_f32(f32::random(rng)),
+    i8: |rng: &mut Rng| rng.i8(..),
+    u8: |rng: &mut Rng| rng.u8(..)
+}
+
+/// An element of C.
+pub trait Output: Copy + Into<f64> + 'static {
+    /// No product gives this.
+    const UNWRITTEN: Self;
+    /// How far off a sum may be, for each of its terms.
+    const SLACK: f64;
+}
+
+impl Output for f32 {
+    const UNWRITTEN: Self = f32::NAN;
+    const SLACK: f64 = 2.0 * f32::EPSILON as f64;
+}
+
+impl Output for i32 {
+    const UNWRITTEN: Self = i32::MIN;
+    const SLACK: f64 = 0.0;
+}
+
+/// C = A·B, all three row-major and dense. The buffers never move.
+pub struct Product<L, R, O> {
+    pub shape: Shape,
+    pub a: Buffer<L>,
+    pub b: Buffer<R>,
+    pub c: RefCell<Buffer<O>>,
+}
+
+/// The product that every peer has.
+pub type F32 = Rc<Product<f32, f32, f32>>;
+
+impl<L: Input, R: Input, O: Output> Product<L, R, O> {
+    pub fn random(shape: Shape) -> Rc<Self> {
+        let (Shape { m, n, k }, rng) = (shape, &mut Rng::with_seed(0));
+        Rc::new(Self {
+            shape,
+            a: AVec::from_iter(0, (0..m * k).map(|_| L::random(rng))),
+            b: AVec::from_iter(0, (0..k * n).map(|_| R::random(rng))),
+            c: AVec::from_iter(0, std::iter::repeat_n(O::UNWRITTEN, m * n)).into(),
+        })
+    }
+
+    /// Where A, B and C start.
+    pub fn pointers(&self) -> (*const L, *const R, *mut O) {
+        (self.a.as_ptr(), self.b.as_ptr(), self.c.borrow_mut().as_mut_ptr())
+    }
+
+    /// Wipes C, so that nobody is credited with another's result.
+    pub fn clear(&self) {
+        self.c.borrow_mut().fill(O::UNWRITTEN);
+    }
+
+    /// Freivalds' test, C·x = A·(B·x) for a random x with no zero: every element of C counts, and
+    /// the cost is that of reading the matrices.
+    pub fn check(&self) -> Result<()> {
+        let Shape { n, k, .. } = self.shape;
+        let x = Vec::from_iter((0..n).map(|_| f64::from(fastrand::u8(128..))));
+        let slack = O::SLACK * k as f64 * times(&x, &x)[0].sqrt();
+        let (expected, found) = (times(&self.a, &times(&self.b, &x)), times(&self.c.borrow(), &x));
+        for (row, (expected, found)) in expected.iter().zip(found).enumerate() {
+            ensure!((expected - found).abs() <= slack, "row {row} of the result is wrong");
+        }
+        Ok(())
+    }
+}
+
+fn times<T: Copy + Into<f64>>(matrix: &[T], vector: &[f64]) -> Vec<f64> {
+    let dot = |row: &[T]| row.iter().zip(vector).map(|(&a, x)| a.into() * x).sum();
+    matrix.chunks(vector.len()).map(dot).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_check_sees_one_integer_that_is_off_by_one() {
+        let product = Product::<i8, i8, i32>::random(Shape::new(3, 5, 700));
+        assert!(product.check().is_err());
+        for (index, c) in product.c.borrow_mut().iter_mut().enumerate() {
+            let (row, column) = (&product.a[index / 5 * 700..], &product.b[index % 5..]);
+            let terms = row.iter().zip(column.iter().step_by(5));
+            *c = terms.map(|(&a, &b)| i32::from(a) * i32::from(b)).sum();
+        }
+        product.check().unwrap();
+        product.c.borrow_mut()[7] += 1;
+        assert_eq!(product.check().unwrap_err().to_string(), "row 1 of the result is wrong");
+    }
+
+    #[test]
+    fn the_check_sees_floats_that_were_rounded_to_f16() {
+        let product = Product::<f32, f32, f32>::random(Shape::new(9, 1, 1));
+        let fill = |round: fn(f32) -> f32| {
+            let mut c = product.c.borrow_mut();
+            c.iter_mut().zip(&product.a).for_each(|(c, a)| *c = round(a * product.b[0]));
+        };
+        assert!(product.check().is_err());
+        fill(|c| c);
+        product.check().unwrap();
+        fill(|c| f16::from_f32(c).into());
+        assert!(product.check().is_err());
+    }
+}

@@ -1,0 +1,123 @@
+//! The results as text: every rate for the terminal, and the tables of `docs/performance.md`.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::chart;
+use crate::race::Race;
+use crate::sections::{AGAINST_PEERS, Series};
+
+const BEGIN: &str = "<!-- `cargo xtask peers` writes from here -->\n";
+const END: &str = "<!-- to here -->";
+const CHART: &str = "peers.svg";
+
+/// One figure beside its goal.
+struct Verdict {
+    what: String,
+    figure: Option<f64>,
+    goal: f64,
+}
+
+impl Verdict {
+    fn word(&self) -> &'static str {
+        if self.figure.is_some_and(|figure| figure >= self.goal) { "met" } else { "missed" }
+    }
+}
+
+fn verdicts(series: &Series) -> Vec<Verdict> {
+    let (title, worst) = (&series.title, series.worst());
+    let each = |what| Verdict { what, figure: worst.map(|worst| worst.0), goal: series.goal.each };
+    let Some(goal) = series.goal.mean else { return vec![each(title.clone())] };
+    let shape = worst.map_or(String::new(), |(_, shape)| format!(" ({shape})"));
+    let mean = Verdict { what: format!("{title}: geometric mean"), figure: series.mean(), goal };
+    vec![mean, each(format!("{title}: worst shape{shape}"))]
+}
+
+/// Rounds down, so that a miss never reads as its goal.
+pub fn ratio(figure: Option<f64>) -> String {
+    figure.map_or("no rival".into(), |figure| format!("{:.2}×", (figure * 100.0).floor() / 100.0))
+}
+
+fn left_out(all: &[Series]) -> impl Iterator<Item = String> {
+    all.iter().flat_map(|series| {
+        let reasons = series.races.iter().flat_map(|race| &race.left_out);
+        reasons.map(|why| format!("Left out of \"{}\": {why}.\n", series.title))
+    })
+}
+
+pub fn for_terminal(all: &[Series], rounds: u32) -> String {
+    let mut text =
+        format!("GOP/s, the best of {rounds} rounds: ours over the best rival's, ours, theirs.\n");
+    for series in all {
+        text += &format!("\n{}\n", series.title);
+        for race in &series.races {
+            let (shape, ours) = (race.shape.to_string(), race.ours.rate());
+            text += &format!("{shape:>16} {:>7} {ours:6.1} ", ratio(race.ratio()));
+            text.extend(race.ranking().iter().map(|it| format!(" {:5.1} {}", it.rate(), it.name)));
+            text += "\n";
+        }
+    }
+    text += "\n";
+    text.extend(left_out(all));
+    for verdict in all.iter().flat_map(verdicts) {
+        let Verdict { what, figure, goal } = &verdict;
+        text += &format!("{:6} {:>7} (goal {goal:.2}×)  {what}\n", verdict.word(), ratio(*figure));
+    }
+    text
+}
+
+/// `columns` all have the same shapes.
+fn markdown(all: &[Series], columns: &[&Series], seed: u64) -> String {
+    let row = |first: String, cell: &dyn Fn(&Series) -> String| {
+        let cells = Vec::from_iter(columns.iter().map(|series| cell(series)));
+        format!("| {first} | {} |\n", cells.join(" | "))
+    };
+    let mut text = format!("\n![Our rate over the best peer's, for each shape]({CHART})\n\n");
+    text += &row("M×N×K".into(), &|series| series.title.clone());
+    text += &row("---".into(), &|_| "---".into());
+    for (index, race) in columns[0].races.iter().enumerate() {
+        text += &row(race.shape.to_string(), &|series| cell(&series.races[index]));
+    }
+    text += "\n| Ratio | Measured | Goal | |\n| --- | --- | --- | --- |\n";
+    for verdict in all.iter().flat_map(verdicts) {
+        let Verdict { what, figure, goal } = &verdict;
+        text += &format!("| {what} | {} | {goal:.2}× | {} |\n", ratio(*figure), verdict.word());
+    }
+    text += &format!("\nThe random shapes are those of `--seed {seed}`.\n");
+    text.extend(left_out(all));
+    text + "\n"
+}
+
+fn cell(race: &Race) -> String {
+    let best = race.ranking().first().map(|best| format!("{:.0} {}", best.rate(), best.name));
+    format!("**{:.0}** / {}", race.ours.rate(), best.as_deref().unwrap_or("no peer"))
+}
+
+/// Rewrites the chart, and what is between the markers.
+pub fn write_docs(all: &[Series], seed: u64) -> Result<()> {
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
+    let path = docs.join("performance.md");
+    let page = fs::read_to_string(&path).context("cannot read docs/performance.md")?;
+    let parts = || {
+        let (before, rest) = page.split_once(BEGIN)?;
+        Some((before, rest.split_once(END)?.1))
+    };
+    let (before, after) = parts().context("docs/performance.md has lost its markers")?;
+    let columns = Vec::from_iter(all.iter().filter(|it| AGAINST_PEERS.contains(&it.section)));
+    replace(&docs.join(CHART), &chart::svg(&columns)?)?;
+    replace(&path, &[before, BEGIN, &markdown(all, &columns, seed), END, after].concat())?;
+    println!("Wrote docs/performance.md and docs/{CHART}.");
+    Ok(())
+}
+
+fn replace(path: &Path, text: &str) -> Result<()> {
+    let write = || {
+        let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+        file.write_all(text.as_bytes())?;
+        file.commit()
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,63 @@
+//! `cargo xtask peers`: installs other matmul libraries, then runs `benches/peers` on them.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::apt;
+use crate::cache::Entry;
+
+const MANIFEST: &str = "--manifest-path=benches/peers/Cargo.toml";
+const FROM_CONDA: [&str; 4] = ["mkl=2026.1.0", "onednn=3.13.4", "libopenblas=0.3.34", "blis=2.0"];
+const ONNXRUNTIME: &str = "1.32.0";
+/// The release of Debian that libxsmm comes from. conda-forge's build needs a newer glibc.
+const DEBIAN: &str = "bookworm";
+
+/// Passes `arguments` on to the benchmark.
+pub fn run(arguments: &[String]) -> Result<()> {
+    let supported = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+    ensure!(supported, "the peers can only be installed on x86-64 Linux");
+    let sh = crate::workspace()?;
+    let versions = FROM_CONDA.join("-").replace('=', "");
+    let entry = Entry::named(&format!("peers-{versions}-onnxruntime{ONNXRUNTIME}-{DEBIAN}"))?;
+    let prefix = entry.get_or_fill(|prefix| install(&sh, prefix))?;
+    let cargo = cmd!(sh, "cargo run --release {MANIFEST} -- --libraries {prefix}/conda/lib");
+    Ok(cargo.args(arguments).env("CARGO_TARGET_DIR", crate::target_dir(&sh)).quiet().run()?)
+}
+
+/// The benchmark is outside the workspace, so the workspace's lints miss it.
+pub(crate) fn lint(sh: &Shell) -> Result<()> {
+    cmd!(sh, "cargo fmt {MANIFEST} --check").run()?;
+    let clippy = cmd!(sh, "cargo clippy {MANIFEST} --all-targets -- -D warnings");
+    Ok(clippy.env("CARGO_TARGET_DIR", crate::target_dir(sh)).run()?)
+}
+
+/// Leaves every peer's shared library in `prefix/conda/lib`.
+fn install(sh: &Shell, prefix: &Path) -> Result<()> {
+    ensure!(
+        apt::has(sh, "micromamba"),
+        "MKL, oneDNN, OpenBLAS and BLIS are installed with micromamba, which is not on the PATH: \
+         see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+    );
+    apt::require(sh, &[("cc", "gcc"), ("pip3", "python3-pip")])?;
+    let (scratch, lib) = (sh.create_temp_dir()?, prefix.join("conda/lib"));
+    let scratch = scratch.path();
+
+    let channel = ["--override-channels", "--channel=conda-forge"];
+    cmd!(
+        sh,
+        "micromamba create --quiet --yes --prefix {prefix}/conda {channel...} {FROM_CONDA...}"
+    )
+    .run()?;
+
+    cmd!(sh, "pip3 install --quiet --no-deps --target {scratch} onnxruntime=={ONNXRUNTIME}")
+        .run()?;
+    let onnxruntime = scratch.join(format!("onnxruntime/capi/libonnxruntime.so.{ONNXRUNTIME}"));
+    sh.copy_file(onnxruntime, lib.join("libonnxruntime.so"))?;
+
+    // Debian has only archives. `noblas` stands in for the BLAS that libxsmm would fall back on.
+    apt::unpack(sh, DEBIAN, "libxsmm-dev", scratch)?;
+    let link = ["-Wl,--undefined=libxsmm_smmdispatch", "-lxsmm", "-lxsmmnoblas", "-lm"];
+    Ok(cmd!(sh, "cc -shared -o {lib}/libxsmm.so -L{scratch}/usr/lib {link...}").run()?)
+}
