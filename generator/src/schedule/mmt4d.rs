@@ -12,6 +12,11 @@ const MOST_UNROLLED: usize = 8;
 const LEAST_STAGED: usize = 4;
 /// How far ahead the RHS is prefetched from L2, in bytes over all the panels of a block.
 const PREFETCH_DISTANCE: usize = 2048;
+/// The same for an RHS that comes from memory: some steps ahead if it is packed, and some panels
+/// ahead if it is row-major.
+const STREAMING_DISTANCE: usize = 256;
+/// The most rows of a strip that waits for its RHS more than for its multiply-adds.
+const FEW_ROWS: usize = 4;
 const CACHE_LINE: usize = 64;
 
 /// Writes the kernel that computes `shape`'s block with the recipe that `recipe` sets up.
@@ -201,11 +206,10 @@ impl<R: Recipe> Schedule<'_, R> {
                         at + byte + PREFETCH_DISTANCE / block.panels.next_power_of_two()
                     }));
                 }
-                // This is some steps ahead in a packed RHS, and some panels ahead in a row-major one.
-                _ if self.shape.strided => {
+                // A strip that packs, or has few rows, reads an RHS that nobody has prefetched.
+                _ if self.shape.strided && (self.layout.copier.is_some() || block.rows <= FEW_ROWS) => {
                     let lines = (0..ty.rhs().bytes(tile.n0)).step_by(CACHE_LINE);
-                    let d: usize = if self.layout.copier.is_some() || block.rows < 5 { 256 } else { std::env::var("TW_PF").map_or(256, |v| v.parse().unwrap()) };
-                    ahead.extend(lines.map(|byte| at + byte + d).filter(|_| d > 0));
+                    ahead.extend(lines.map(|byte| at + byte + STREAMING_DISTANCE));
                 }
                 _ => {}
             }
