@@ -1,5 +1,7 @@
 //! Matrices of one shape, at even distances in one slice.
 
+use std::fmt;
+
 use tilewright_matmul::Strides;
 
 use crate::{Element, Error, MatMut, MatRef, Operand, Result, view::Layout};
@@ -18,11 +20,12 @@ use crate::{Element, Error, MatMut, MatRef, Operand, Result, view::Layout};
 /// assert_eq!(dots, [12.0, 34.0, 56.0]);
 /// # Ok::<(), tilewright::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Batch<M> {
+    /// In a batch of none, this may reach past its slice.
     pub(crate) first: M,
     pub(crate) count: usize,
-    stride: usize,
+    pub(crate) stride: usize,
 }
 
 impl<M> From<M> for Batch<M> {
@@ -80,5 +83,15 @@ impl<T: Element> Batch<MatRef<'_, T>> {
             found if found == count => Ok(Strides { batch: self.stride, row, column }),
             found => Err(Error::WrongBatch { operand, expected: count, found }),
         }
+    }
+}
+
+impl<M> fmt::Debug for Batch<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { count, stride, .. } = self;
+        f.debug_struct("Batch")
+            .field("count", count)
+            .field("stride", stride)
+            .finish_non_exhaustive()
     }
 }

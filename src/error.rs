@@ -42,6 +42,10 @@ pub enum Error {
     /// One of a matmul result's strides does not step over all that the smaller ones reach.
     #[error("the rows, columns or matrices of the result overlap or interleave")]
     Interleaved,
+    /// An `ndarray` view has gaps or reversed axes.
+    #[cfg(feature = "ndarray")]
+    #[error("the array has gaps or reversed axes: copy it with `as_standard_layout`")]
+    NotContiguous,
     /// A size overflows, cannot be allocated, or is 2³¹ tiles or more.
     #[error("a {} matrix is too large", by(.shape))]
     TooLarge {

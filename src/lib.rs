@@ -21,8 +21,11 @@
 //! [`Mmt4d`] is the microkernel by itself, for callers that keep all their matrices in tiles.
 //!
 //! The `compiler` feature adds an MLIR compiler, and runs what it compiles on the same kernels.
+//! The `ndarray` feature converts that crate's views to ours with `TryFrom`.
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod batch;
 mod buffer;
 mod element;
@@ -54,3 +57,7 @@ pub use view::{MatMut, MatRef};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/matmul.md")]
+struct MatmulPage;

@@ -34,7 +34,7 @@ use crate::{
 /// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use = "nothing is computed until `run`"]
-pub struct Matmul<'a, L: Element, R: Element, O: Element> {
+pub struct Matmul<'a, L: Element, R, O> {
     lhs: Batch<MatRef<'a, L>>,
     rhs: Rhs<'a, L, R, O>,
     accumulate: bool,

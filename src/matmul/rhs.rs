@@ -164,10 +164,10 @@ impl<L, R, O> fmt::Debug for PackedRhs<'_, L, R, O> {
 /// What a [`Matmul`](crate::Matmul) takes as its RHS: a [`MatRef`], a [`Batch`] of them, or a
 /// [`&PackedRhs`](PackedRhs), which a whole batch shares.
 #[derive(Clone, Copy, Debug)]
-pub struct Rhs<'a, L, R: Element, O>(Source<'a, L, R, O>);
+pub struct Rhs<'a, L, R, O>(Source<'a, L, R, O>);
 
 #[derive(Clone, Copy, Debug)]
-enum Source<'a, L, R: Element, O> {
+enum Source<'a, L, R, O> {
     Strided(Batch<MatRef<'a, R>>),
     Packed(&'a PackedRhs<'a, L, R, O>),
 }

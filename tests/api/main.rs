@@ -1,8 +1,11 @@
 //! The safe API, used as another crate uses it.
 
 mod hazards;
+mod matmul;
+mod matmul_misuse;
 mod misuse;
 mod products;
+mod same_bits;
 
 use tilewright::{Cpu, Element, Features, Mat, MatRef, Mmt4d, Supported, Tile};
 
@@ -40,4 +43,11 @@ where
 
 fn filled<T: Element<Value = T>>(rows: usize, cols: usize, value: T) -> Mat<T> {
     Mat::from_fn(rows, cols, |_, _| value).unwrap()
+}
+
+fn has_fused_multiply_add() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => is_x86_feature_detected!("avx2"),
+        _ => true,
+    }
 }

@@ -4,7 +4,7 @@ use num_traits::{NumCast, ToPrimitive};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use tilewright::{Cpu, Element, I4x2, MatMut, MatRef, Mmt4d, Rounding, Supported, U4x2, bf16, f16};
 
-use crate::{filled, kernels, product};
+use crate::{filled, has_fused_multiply_add, kernels, matmul, product};
 
 const MAX_SIZE: usize = 20;
 /// Enough for the largest matrix with the largest strides.
@@ -18,7 +18,7 @@ fn strides(shape: [usize; 2]) -> impl Strategy<Value = [usize; 2]> {
 }
 
 /// The shape and strides of the LHS, the RHS and the result.
-type Layouts = [([usize; 2], [usize; 2]); 3];
+pub type Layouts = [([usize; 2], [usize; 2]); 3];
 
 fn layouts() -> impl Strategy<Value = Layouts> {
     [0..=MAX_SIZE, 0..=MAX_SIZE, 0..=MAX_SIZE].prop_flat_map(|[m, n, k]| {
@@ -31,11 +31,15 @@ fn small<T: NumCast>(byte: u8) -> T {
     T::from(byte as i8 / 8).unwrap()
 }
 
-fn view<T: Element>(
+pub fn view<T: Element>(
     data: &[T],
     ([rows, cols], strides): ([usize; 2], [usize; 2]),
 ) -> MatRef<'_, T> {
     MatRef::strided(data, rows, cols, strides).unwrap()
+}
+
+pub fn at<T: Element>(matrix: MatRef<'_, T>, row: usize, col: usize) -> f64 {
+    matrix.get(row, col).unwrap().to_f64().unwrap()
 }
 
 fn accumulates<L: Element, R: Element, O: Element<Value = O> + NumCast + PartialEq>(
@@ -44,9 +48,6 @@ fn accumulates<L: Element, R: Element, O: Element<Value = O> + NumCast + Partial
 ) where
     (L, R, O): Supported,
 {
-    fn at<T: Element>(matrix: MatRef<'_, T>, row: usize, col: usize) -> f64 {
-        matrix.get(row, col).unwrap().to_f64().unwrap()
-    }
     let (([m, n], strides), [_, k]) = (c, a.0);
     let (a, b, c) = (view(&a_data, a), view(&b_data, b), view(&c_data, c));
     let mut expected = c_data.clone();
@@ -69,10 +70,12 @@ macro_rules! every_type {
             #![proptest_config(config())]
             $(
                 #[test]
-                fn $name(layouts in layouts(), bytes in vec(any::<u8>(), MEMORY)) {
+                fn $name(layouts in layouts(), bytes in vec(any::<u8>(), MEMORY), steps: [bool; 4]) {
                     let bytes = || bytes.iter().copied();
                     let (a, b) = (bytes().map($lhs).collect(), bytes().rev().map($rhs).collect());
-                    accumulates(layouts, (a, b, bytes().map($out).collect()));
+                    let data: (Vec<_>, Vec<_>, Vec<_>) = (a, b, bytes().map($out).collect());
+                    matmul::follows_its_definition(layouts, &data, steps);
+                    accumulates(layouts, data);
                 }
             )*
         }
@@ -90,6 +93,8 @@ every_type! {
     s16u4s32: small::<i16>, U4x2, small::<i32>;
     s16s8s32: small::<i16>, u8::cast_signed, small::<i32>;
     s8s4s32: u8::cast_signed, I4x2, small::<i32>;
+    f32f16f32: small::<f32>, small::<f16>, small::<f32>;
+    f32bf16f32: small::<f32>, small::<bf16>, small::<f32>;
 }
 
 proptest! {
@@ -123,13 +128,6 @@ proptest! {
         if has_fused_multiply_add() {
             prop_assert_eq!(bits(wide), bits(portable));
         }
-    }
-}
-
-fn has_fused_multiply_add() -> bool {
-    cfg_select! {
-        target_arch = "x86_64" => is_x86_feature_detected!("avx2"),
-        _ => true,
     }
 }
 
