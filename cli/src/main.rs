@@ -2,9 +2,11 @@
 #![deny(unsafe_code)]
 
 mod bench;
+mod execution;
 mod files;
 mod generate;
 mod kernels;
+mod matmul;
 mod opt;
 mod run;
 mod value;
@@ -23,6 +25,8 @@ use tilewright::compiler;
 enum Command {
     /// Compile an MLIR function and run it on this CPU
     Run(run::Args),
+    /// Multiply two matrices, or batches of them
+    Matmul(matmul::Args),
     /// Apply passes to MLIR and print the result, as iree-opt does
     Opt(opt::Args),
     /// List the catalog, and what this CPU picks from it
@@ -36,6 +40,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::main(args),
+        Command::Matmul(args) => matmul::main(args),
         Command::Opt(args) => opt::main(args),
         Command::Kernels(args) => kernels::main(args),
         Command::Gen(args) => generate::main(args),

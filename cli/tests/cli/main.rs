@@ -1,6 +1,7 @@
 //! The program, run as a user runs it.
 
 mod catalog;
+mod matmul;
 mod minilm;
 mod opt;
 mod run;

@@ -1,9 +1,10 @@
-//! Linear layers of a real model, against NumPy. The first run downloads both.
+//! The program on a real model, against NumPy. The first run downloads both.
 
 use std::{
     fs,
     path::{Path, PathBuf},
     process::Command,
+    sync::LazyLock,
 };
 
 use crate::{Expect, Folder};
@@ -23,8 +24,8 @@ fn cached(name: &str, fetch: impl FnOnce(&Path) -> String) -> PathBuf {
     path
 }
 
-#[test]
-fn linear_layers_agree_with_numpy() {
+/// The model, and a folder of Python packages.
+static DOWNLOADS: LazyLock<[PathBuf; 2]> = LazyLock::new(|| {
     let model = cached("all-MiniLM-L6-v2.safetensors", |path| {
         Command::new("curl").args(["-fsSL", "--retry", "3", MODEL, "-o"]).arg(path).succeeds()
     });
@@ -32,15 +33,23 @@ fn linear_layers_agree_with_numpy() {
         let install = ["-m", "pip", "install", "numpy", "safetensors", "--target"];
         Command::new("python3").args(install).arg(path).succeeds()
     });
+    [model, packages]
+});
 
+/// Runs a script in `folder`, with the model as its first argument.
+fn python(folder: &Folder, script: &str) -> Command {
+    let [model, packages] = &*DOWNLOADS;
+    folder.write("script.py", script);
+    let mut command = Command::new("python3");
+    command.current_dir(folder.path(".")).env("PYTHONPATH", packages).arg("script.py").arg(model);
+    command
+}
+
+#[test]
+fn linear_layers_agree_with_numpy() {
     let folder = Folder::new();
-    folder.write("minilm.py", include_str!("minilm.py"));
     for layer in ["attention.self.query", "intermediate.dense", "output.dense"] {
-        let printed = Command::new("python3")
-            .current_dir(folder.path("."))
-            .env("PYTHONPATH", &packages)
-            .arg("minilm.py")
-            .arg(&model)
+        let printed = python(&folder, include_str!("minilm.py"))
             .arg(format!("encoder.layer.0.{layer}"))
             .args([env!("CARGO_BIN_EXE_tilewright"), "run", "linear.mlir"])
             .succeeds();
@@ -48,4 +57,10 @@ fn linear_layers_agree_with_numpy() {
         println!("{layer}: {error:.1e}");
         approx::assert_abs_diff_eq!(error, 0.0, epsilon = 5e-6);
     }
+}
+
+#[test]
+fn matmul_agrees_with_numpy() {
+    let folder = Folder::new();
+    python(&folder, include_str!("matmul.py")).arg(env!("CARGO_BIN_EXE_tilewright")).succeeds();
 }

@@ -1,0 +1,147 @@
+//! `tilewright matmul`: multiplies two tensors.
+
+mod shapes;
+
+use std::borrow::Cow;
+
+use anyhow::{Context, Result, bail};
+use bytemuck::{cast_slice, cast_slice_mut};
+use rayon::prelude::*;
+use tilewright::{
+    Element, I4x2, MatMut, MatRef, Matmul, PackedRhs, Rhs, Supported, U4x2, bf16,
+    compiler::{ElementType, Tensor},
+    f16,
+};
+
+use self::shapes::{Axis, Shapes, operands_at};
+use crate::{
+    execution::Execution,
+    value::{self, Destination},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The LHS: '2x2xf32=1 2 3 4', 4x4xi8=1, @a.npy or @model.safetensors:TENSOR
+    a: String,
+
+    /// The RHS, spelled in the same way
+    b: String,
+
+    /// Take B's matrices as N×K, which is how models store their weights
+    #[arg(long)]
+    transpose_b: bool,
+
+    /// Pack B first, outside the time that --repeat reports
+    #[arg(long)]
+    prepack: bool,
+
+    /// Where the result goes: @OUT.npy, or - to print it
+    #[arg(long, value_name = "@OUT.npy", default_value = "-")]
+    output: Destination,
+
+    #[command(flatten)]
+    execution: Execution,
+}
+
+pub fn main(args: Args) -> Result<()> {
+    let a = value::read(&args.a, None).context("A")?;
+    let b = value::read(&args.b, None).context("B")?;
+    let result = product(&args, &a, &b)
+        .with_context(|| format!("cannot multiply {:#} by {:#}", a.ty(), b.ty()))?;
+    value::write(&[result], &[args.output])
+}
+
+fn product(args: &Args, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    use ElementType::*;
+    let multiply = match (a.element(), b.element()) {
+        (F32, F32) => multiply::<f32, f32, f32>,
+        (F32, F16) => multiply::<f32, f16, f32>,
+        (F32, BF16) => multiply::<f32, bf16, f32>,
+        (F16, F16) => multiply::<f16, f16, f32>,
+        (BF16, BF16) => multiply::<bf16, bf16, f32>,
+        (I8, I8) => multiply::<i8, i8, i32>,
+        (I8, I4) => multiply::<i8, I4x2, i32>,
+        (I16, I16) => multiply::<i16, i16, i32>,
+        (I16, I8) => multiply::<i16, i8, i32>,
+        (I16, U4) => multiply::<i16, U4x2, i32>,
+        _ => bail!(
+            "the types must be f32 by f32, f16 or bf16; f16 by f16; bf16 by bf16; \
+             i8 by i8 or i4; or i16 by i16, i8 or ui4"
+        ),
+    };
+    let shapes = Shapes::new(a.shape(), b.shape(), args.transpose_b)?;
+    let mut result = Tensor::zeros(if a.element().is_float() { F32 } else { I32 }, &shapes.result)?;
+    if result.is_empty() {
+        args.execution.repeat(|| Ok(()))?;
+    } else {
+        multiply(args, &shapes, a, b, &mut result)?;
+    }
+    Ok(result)
+}
+
+/// Fills a result that is not empty.
+fn multiply<L: Element, R: Element, O: Element>(
+    args: &Args,
+    shapes: &Shapes,
+    a: &Tensor,
+    b: &Tensor,
+    result: &mut Tensor,
+) -> Result<()>
+where
+    (L, R, O): Supported,
+{
+    let (cpu, [m, n, k]) = (args.execution.cpu(), shapes.size);
+    let a = Matrices::new(a, [m, k], [k, 1])?;
+    let b = Matrices::new(b, [k, n], if args.transpose_b { [1, k] } else { [n, 1] })?;
+    let [_, last] = operands_at(&shapes.axes, result.len() / (m * n) - 1);
+    let pack = |index| Ok(PackedRhs::for_cpu(cpu, b.get(index)?)?);
+    let packed =
+        args.prepack.then(|| (0..=last).map(pack).collect::<Result<Vec<_>>>()).transpose()?;
+
+    // A call takes the innermost axis as its batch, unless that needs more than one packed B.
+    let (batch, calls) = match shapes.axes.split_first() {
+        Some((&inner, outer)) if !args.prepack || inner.steps[1] == 0 => (inner, outer),
+        _ => (Axis::UNIT, &shapes.axes[..]),
+    };
+    let call = |(position, part): (usize, &mut [O])| {
+        let [a_index, b_index] = operands_at(calls, position);
+        let lhs = a.get(a_index)?.batch(batch.len, batch.steps[0] * a.stride)?;
+        let rhs: Rhs<'_, L, R, O> = match &packed {
+            Some(packed) => (&packed[b_index]).into(),
+            None => b.get(b_index)?.batch(batch.len, batch.steps[1] * b.stride)?.into(),
+        };
+        let part = MatMut::row_major(part, m, n)?.batch(batch.len, m * n)?;
+        Ok(Matmul::new(lhs, rhs).cpu(cpu).run(part)?)
+    };
+    let result = cast_slice_mut(result.bytes_mut());
+    args.execution
+        .repeat(|| result.par_chunks_mut(batch.len * m * n).enumerate().try_for_each(call))
+}
+
+/// A tensor as a list of matrices, each of which starts on a byte.
+struct Matrices<'a> {
+    tensor: Cow<'a, Tensor>,
+    shape: [usize; 2],
+    strides: [usize; 2],
+    /// The elements from one matrix to the next.
+    stride: usize,
+}
+
+impl<'a> Matrices<'a> {
+    fn new(tensor: &'a Tensor, shape: [usize; 2], strides: [usize; 2]) -> Result<Self> {
+        let len = shape[0] * shape[1];
+        if tensor.element().bits() != 4 || len.is_multiple_of(2) {
+            return Ok(Self { tensor: Cow::Borrowed(tensor), shape, strides, stride: len });
+        }
+        let mut spaced = Tensor::zeros(tensor.element(), &[tensor.len() / len, len + 1])?;
+        (0..tensor.len()).for_each(|index| spaced.set(index + index / len, tensor.get(index)));
+        Ok(Self { tensor: Cow::Owned(spaced), shape, strides, stride: len + 1 })
+    }
+
+    /// One matrix, in a slice that holds the later ones too.
+    fn get<T: Element>(&self, index: usize) -> tilewright::Result<MatRef<'_, T>> {
+        let start = index * self.stride * self.tensor.element().bits() as usize / 8;
+        let [rows, cols] = self.shape;
+        MatRef::strided(cast_slice(&self.tensor.bytes()[start..]), rows, cols, self.strides)
+    }
+}
