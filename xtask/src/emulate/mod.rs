@@ -30,8 +30,13 @@ const KERNELS: Suite = Suite {
     runs_on: |_| true,
 };
 
-const SUITES: [Suite; 3] = [
+const SUITES: [Suite; 4] = [
     KERNELS,
+    Suite {
+        name: "matmul",
+        selection: &["--package=tilewright-matmul", "--test=matmul"],
+        runs_on: |_| true,
+    },
     Suite {
         name: "ukernels",
         selection: &["--package=tilewright-ukernels", "--lib"],
