@@ -1,5 +1,5 @@
-//! `cargo xtask loops`: checks the K loop of each mmt4d kernel in the release build, and models its
-//! speed on cores that we need not have.
+//! `cargo xtask loops`: checks the K loop of each mmt4d and strip kernel in the release build, and
+//! models the speed of the former on cores that we need not have.
 
 mod cores;
 mod k_loop;
@@ -39,15 +39,17 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let sh = crate::workspace()?;
     let filter = options.filter.as_deref();
-    let mut kernels = Vec::from_iter(Mmt4d::all());
-    kernels.retain(|kernel| kernel.name.contains(filter.unwrap_or_default()));
-    ensure!(!kernels.is_empty(), "no mmt4d kernel has `{}` in its name", filter.unwrap_or(""));
+    let strips = catalog::strips().flat_map(Kernel::of_strip);
+    let mut kernels = Vec::from_iter(Mmt4d::all().map(|it| it.kernel).chain(strips));
+    kernels.retain(|kernel| kernel.to_string().contains(filter.unwrap_or_default()));
+    ensure!(!kernels.is_empty(), "no kernel has `{}` in its name", filter.unwrap_or(""));
 
     apt::require(&sh, &[(MCA, "llvm-22")])?;
     let mut faults = Vec::new();
-    let mut loops = k_loops(&sh, &kernels, &mut faults)?;
+    let loops = k_loops(&sh, &kernels, &mut faults)?;
     let sound = loops.len();
-    loops.retain(|(kernel, _)| filter.is_some() || kernel.has_widest_tile());
+    let loops = loops.into_iter().filter_map(|(kernel, k_loop)| Some((Mmt4d::of(kernel)?, k_loop)));
+    let loops = Vec::from_iter(loops.filter(|(it, _)| filter.is_some() || it.has_widest_tile()));
     let shares = model::shares(&loops)?;
     for (kernel, _) in &loops {
         faults.extend(report(kernel, &shares));
@@ -61,7 +63,7 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// A kernel that multiplies.
+/// A kernel that multiplies tiles.
 struct Mmt4d {
     kernel: Kernel,
     name: String,
@@ -96,13 +98,6 @@ impl Mmt4d {
         matches!(self.kernel, Kernel::Prepared(..))
     }
 
-    /// The kernels with the same code. LLVM keeps one function for them all, under any of the names.
-    fn twins(&self) -> impl Iterator<Item = Self> {
-        let code = |it: &Self| Some(it.kernel.source().ok()?.split_once(&it.name)?.1.to_owned());
-        let own = code(self);
-        Self::all().filter(move |other| other.block == self.block && code(other) == own)
-    }
-
     fn has_widest_tile(&self) -> bool {
         catalog::families(self.arch()).contains(&self.row)
     }
@@ -131,31 +126,41 @@ impl Shares {
 }
 
 /// The kernels whose K loops are sound. What is wrong with each of the others goes into `faults`.
-fn k_loops<'a>(
+fn k_loops(
     sh: &Shell,
-    kernels: &'a [Mmt4d],
+    kernels: &[Kernel],
     faults: &mut Vec<String>,
-) -> Result<Vec<(&'a Mmt4d, KLoop)>> {
+) -> Result<Vec<(Kernel, KLoop)>> {
     let mut loops = Vec::new();
-    for kernels in kernels.chunk_by(|a, b| a.arch() == b.arch()) {
-        let arch = kernels[0].arch();
+    for arch in catalog::ARCHES {
+        let kernels = Vec::from_iter(kernels.iter().filter(|it| it.tier().isa.arch() == arch));
+        if kernels.is_empty() {
+            continue;
+        }
         let target = Target::set_up(match arch {
             Arch::X86_64 => "x86_64-unknown-linux-gnu",
             Arch::Aarch64 => "aarch64-unknown-linux-gnu",
             _ => "riscv64gc-unknown-linux-gnu",
         })?;
         let listing = Listing::of_archive(sh, arch, &archive::build(&target)?)?;
-        for kernel in kernels {
-            let merged = || kernel.twins().find_map(|twin| listing.function(&twin.name));
-            let function =
-                listing.function(&kernel.name).or_else(merged).context("it is not in the archive");
+        for &kernel in kernels {
+            let code = |kernel: Kernel| listing.function(&kernel.to_string());
+            let function = code(kernel).or_else(|| twins(kernel).find_map(code));
+            let function = function.context("it is not in the archive");
             match function.and_then(|function| KLoop::find(arch, function)) {
                 Ok(k_loop) => loops.push((kernel, k_loop)),
-                Err(fault) => faults.push(format!("{}: {fault}", kernel.name)),
+                Err(fault) => faults.push(format!("{kernel}: {fault}")),
             }
         }
     }
     Ok(loops)
+}
+
+/// The kernels with the same code. LLVM keeps one function for them all, under any of the names.
+fn twins(kernel: Kernel) -> impl Iterator<Item = Kernel> {
+    let code = |it: Kernel| Some(it.source().ok()?.split_once(&it.to_string())?.1.to_owned());
+    let (own, isa) = (code(kernel), kernel.tier().isa);
+    tilewright_generator::kernels().filter(move |&it| it.tier().isa == isa && code(it) == own)
 }
 
 /// Prints a kernel's shares, and returns the goals that it misses.
@@ -190,8 +195,8 @@ mod tests {
     #[test]
     fn only_a_kernel_with_the_same_code_is_a_twin() {
         let tile = kernel("mmt4d_f32f32f32_8x8x1_avx2");
-        let same_code = Mmt4d::of(Kernel::Span(tile.row, tile.block)).unwrap();
-        assert_eq!(Vec::from_iter(same_code.twins().map(|twin| twin.name)), [tile.name]);
+        let twins = twins(Kernel::Span(tile.row, tile.block));
+        assert_eq!(Vec::from_iter(twins.map(|twin| twin.to_string())), [tile.name]);
     }
 
     #[test]

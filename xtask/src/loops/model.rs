@@ -17,7 +17,7 @@ use super::{MCA, Mmt4d, Shares};
 const ITERATIONS: &str = "100";
 
 /// Models each loop on each core that can run it.
-pub fn shares(loops: &[(&Mmt4d, KLoop)]) -> Result<Shares> {
+pub fn shares(loops: &[(Mmt4d, KLoop)]) -> Result<Shares> {
     thread::scope(|scope| {
         let mut shares = Shares::default();
         for thread in CORES.each_ref().map(|core| scope.spawn(|| on_core(core, loops))) {
@@ -27,7 +27,7 @@ pub fn shares(loops: &[(&Mmt4d, KLoop)]) -> Result<Shares> {
     })
 }
 
-fn on_core(core: &Core, loops: &[(&Mmt4d, KLoop)]) -> Result<Shares> {
+fn on_core(core: &Core, loops: &[(Mmt4d, KLoop)]) -> Result<Shares> {
     let mut cases = Vec::new();
     for (kernel, k_loop) in loops.iter().filter(|(kernel, _)| core.runs(kernel)) {
         let multiply = Multiply::of(k_loop).with_context(|| kernel.name.clone())?;

@@ -1,7 +1,8 @@
-//! The tables in `docs/kernels.md`: one for each architecture, with a line for each family.
+//! The tables in `docs/kernels.md`: one for each architecture and one of strips, with a line for
+//! each family.
 
 use anyhow::{Context, Result};
-use tilewright_spec::catalog::{self, Block, Row};
+use tilewright_spec::catalog::{self, Block, Row, Strip};
 use tilewright_spec::{Arch, Rounding, Tier};
 use xshell::Shell;
 
@@ -17,7 +18,8 @@ const MEASURED: [Tier; 2] = [Tier::SSE2, Tier::AVX2];
 /// Rewrites stale tables if asked to, and otherwise returns the complaint about them.
 pub fn update(sh: &Shell, shares: &Shares, bless: bool) -> Result<Option<String>> {
     let page = sh.read_file(PAGE)?.replace("\r\n", "\n");
-    let fresh = with_tables(&page, &catalog::ARCHES.map(|arch| table(arch, shares)).concat())?;
+    let tables = catalog::ARCHES.map(|arch| table(arch, shares)).concat() + &strips();
+    let fresh = with_tables(&page, &tables)?;
     if bless {
         sh.write_file(PAGE, fresh)?;
     } else if fresh != page {
@@ -36,11 +38,41 @@ fn with_tables(page: &str, tables: &str) -> Result<String> {
 fn table(arch: Arch, shares: &Shares) -> String {
     let mut header = ["Tier", "Type", "Tiles", "Blocks", "Has run on"].map(String::from).to_vec();
     header.extend(cores::of(arch).map(|core| format!("{}, modelled %", core.name)));
-    let rule = vec!["---".into(); header.len()];
     let families = catalog::families(arch).iter().map(|&family| cells(family, shares));
-    let lines = [header, rule].into_iter().chain(families);
+    section(&arch.to_string(), header, families)
+}
+
+fn strips() -> String {
+    let header = ["Tier", "Type", "Strips", "Blocks", "Has run on"].map(String::from).to_vec();
+    let families = catalog::ARCHES.into_iter().flat_map(catalog::strip_families);
+    section("Strips", header, families.map(|&family| strip_cells(family)))
+}
+
+fn section(title: &str, header: Vec<String>, lines: impl Iterator<Item = Vec<String>>) -> String {
+    let rule = vec!["---".into(); header.len()];
+    let lines = [header, rule].into_iter().chain(lines);
     let lines = String::from_iter(lines.map(|cells| format!("| {} |\n", cells.join(" | "))));
-    format!("\n### {arch}\n\n{lines}")
+    format!("\n### {title}\n\n{lines}")
+}
+
+fn strip_cells(family: Strip) -> Vec<String> {
+    let Strip { tier, ty, rows, n0, .. } = family;
+    let wide = (1..=rows).map(|rows| family.narrowed(rows)).filter(|strip| strip.panels > 1);
+    vec![
+        tier.name.into(),
+        ty.to_string(),
+        format!("{{1…{rows}}}×{}", columns(tier, n0)),
+        Vec::from_iter(wide.map(|strip| format!("{}×{}", strip.rows, strip.panels))).join(" / "),
+        has_run_on(tier),
+    ]
+}
+
+fn columns(tier: Tier, n0: usize) -> String {
+    if tier.isa.is_scalable() { format!("{}v", n0 / 4) } else { n0.to_string() }
+}
+
+fn has_run_on(tier: Tier) -> String {
+    if MEASURED.contains(&tier) { "[hardware](performance.md)" } else { "emulators only" }.into()
 }
 
 fn cells(family: Row, shares: &Shares) -> Vec<String> {
@@ -51,7 +83,7 @@ fn cells(family: Row, shares: &Shares) -> Vec<String> {
         other => format!(", `{other:?}`"),
     };
     let heights = Vec::from_iter(family.heights().map(|m0| m0.to_string())).join(",");
-    let n0 = if tier.isa.is_scalable() { format!("{}v", tile.n0 / 4) } else { tile.n0.to_string() };
+    let n0 = columns(tier, tile.n0);
     let blocks = kernels[1..].iter().map(|kernel| {
         let Block { rows, panels } = kernel.block;
         format!("{rows}×{panels}{}", if kernel.is_prepared() { " prepared" } else { "" })
@@ -61,8 +93,7 @@ fn cells(family: Row, shares: &Shares) -> Vec<String> {
         format!("{ty}{rounding}"),
         format!("{{{heights}}}×{n0}×{}", tile.k0),
         Vec::from_iter(blocks).join(" / "),
-        if MEASURED.contains(&tier) { "[hardware](performance.md)" } else { "emulators only" }
-            .into(),
+        has_run_on(tier),
     ];
     cells.extend(cores::of(tier.isa.arch()).map(|core| {
         let shares = kernels.iter().filter_map(|kernel| shares.get(kernel, core));
@@ -85,6 +116,15 @@ mod tests {
             cells(family, &shares).join("|"),
             "avx2|f32f32f32|{1,2,4,8}×8×1|4×3|[hardware](performance.md)|91 / 99|"
         );
+    }
+
+    #[test]
+    fn a_family_of_strips_shows_its_blocks_of_several_panels() {
+        let ty = tilewright_spec::MatmulType::F32F16F32;
+        let cells = strip_cells(Strip { tier: Tier::SVE, ty, rows: 2, n0: 16, panels: 1 });
+        assert_eq!(cells.join("|"), "sve|f32f16f32|{1…2}×4v||emulators only");
+        let cells = strip_cells(Strip { tier: Tier::AVX2, ty, rows: 1, n0: 16, panels: 2 });
+        assert_eq!(cells[3], "1×2");
     }
 
     #[test]
