@@ -3,10 +3,7 @@
 #include <string.h>
 
 #include "check.h"
-
-typedef enum { F32, F16, BF16, S32, S16, S8, S4, U4 } element_t;
-
-static const int BITS[] = {32, 16, 16, 32, 16, 8, 4, 4};
+#include "elements.h"
 
 /* pack moves 16-bit integers as it does f16, and pairs of nibbles as bytes. */
 static const uint32_t PACK_TYPES[] = {
@@ -25,19 +22,6 @@ static const struct {
 /* No tile divides these. With elements of at most 2, every partial sum is exact even in bf16. */
 enum { M = 19, N = 37, K = 26, MAX_BYTES = 1 << 16 };
 
-/* The bits of a small integer as an element. */
-static uint32_t encode(element_t element, int value) {
-  float real = (float)value;
-  uint32_t bits;
-  memcpy(&bits, &real, sizeof bits);
-  switch (element) {
-  case F32: return bits;
-  case BF16: return bits >> 16;
-  case F16: return value ? (bits >> 16 & 0x8000) | (((bits & 0x7FFFFFFF) >> 13) - (112 << 10)) : 0;
-  default: return (uint32_t)value;
-  }
-}
-
 typedef struct {
   element_t element;
   index_t rows, cols;
@@ -48,15 +32,8 @@ typedef struct {
 /* Writes the values out row by row. */
 static void store(const matrix_t *matrix, void *flat) {
   memset(flat, 0, MAX_BYTES);
-  for (index_t i = 0; i < matrix->rows * matrix->cols; i++) {
-    uint32_t bits = encode(matrix->element, matrix->values[i / matrix->cols][i % matrix->cols]);
-    switch (BITS[matrix->element]) {
-    case 32: ((uint32_t *)flat)[i] = bits; break;
-    case 16: memcpy((char *)flat + 2 * i, &(uint16_t){(uint16_t)bits}, 2); break;
-    case 8: ((uint8_t *)flat)[i] = (uint8_t)bits; break;
-    default: ((uint8_t *)flat)[i / 2] |= (uint8_t)((bits & 15) << i % 2 * 4);
-    }
-  }
+  for (index_t i = 0; i < matrix->rows * matrix->cols; i++)
+    put(matrix->element, flat, (size_t)i, matrix->values[i / matrix->cols][i % matrix->cols]);
 }
 
 static void randomize(matrix_t *matrix, element_t element, index_t rows, index_t cols) {

@@ -12,6 +12,8 @@ enum { ONE_TILE_LIMIT = 4 << 10, LIMIT = 64 << 10, PAINT = 0xA5, WORDS = 1 << 22
 static uint32_t in[WORDS], out[WORDS];
 static iree_uk_mmt4d_params_t mmt4d;
 static iree_uk_pack_params_t pack;
+static tw_matmul_cpu_t matmul_cpu;
+static tw_matmul_problem_t problem;
 static tw_status_t status;
 
 static void run_mmt4d(void) { status = flat_mmt4d(&mmt4d); }
@@ -19,6 +21,16 @@ static void run_pack(void) { status = flat_pack(&pack); }
 static void run_unpack(void) {
   iree_uk_unpack_params_t unpack = inverse(&pack);
   status = flat_unpack(&unpack);
+}
+
+static void run_matmul(void) {
+  static uint32_t workspace[WORDS];
+  static tw_matmul_plan_t plan;
+  static const tw_matmul_operands_t operands = {
+      .lhs = {in, sizeof in}, .rhs = {in, sizeof in}, .out = {out, sizeof out}};
+  status = tw_matmul_plan(&matmul_cpu, &problem, 1, &plan);
+  if (status) return;
+  status = tw_matmul_run(&plan, &operands, 0, (tw_output_t){workspace, sizeof workspace});
 }
 
 static size_t stack_used(void (*run)(void)) {
@@ -70,11 +82,21 @@ static void measure_tile(tile_t tile, uint32_t flags, const uint64_t *cpu_data) 
   }
 }
 
+static void measure_matmuls(const uint64_t *cpu_data) {
+  matmul_cpu.cpu_data[0] = cpu_data[0];
+  for (uint32_t type = 1; type <= TW_MATMUL_TYPE_F32BF16F32; type++) {
+    problem = tw_matmul_row_major(type, 49, 70, 130);
+    size_t used = stack_used(run_matmul);
+    CHECK(used <= LIMIT, "%zu bytes: a matmul of type %u", used, type);
+  }
+}
+
 int main(void) {
   static const index_t tiles[][2] = {{8, 1}, {8, 2}, {8, 4}, {8, 8}, {16, 16}, {3, 5}, {96, 96}};
   uint64_t cpus[2][TW_CPU_DATA_WORDS] = {{0}};
   CHECK_OK(tw_cpu_detect(cpus[1]));
   for (size_t cpu = 0; cpu < COUNT(cpus); cpu++) {
+    measure_matmuls(cpus[cpu]);
     for (uint32_t type = 1; type < IREE_UK_FLAG_MMT4D_TYPE_END; type++) {
       uint32_t flags = type | IREE_UK_FLAG_MMT4D_SKIP_INTERMEDIATE_ROUNDINGS;
       each_tile(flags, cpus[cpu], measure_tile);

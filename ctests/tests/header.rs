@@ -1,7 +1,7 @@
 //! The header, as bindgen reads it, says what the Rust side does.
 
 use std::collections::BTreeMap;
-use std::mem::offset_of;
+use std::mem::{MaybeUninit, offset_of};
 
 use tilewright_ffi::{self as ffi, Status};
 use tilewright_spec::{Element, MatmulType, Operand, flags};
@@ -15,7 +15,10 @@ mod types {
 #[allow(non_snake_case)]
 mod functions {
     use tilewright_ffi::{
-        Mmt4dParams as iree_uk_mmt4d_params_t, PackParams as iree_uk_pack_params_t,
+        Input as tw_input_t, MatmulCpu as tw_matmul_cpu_t, MatmulOperands as tw_matmul_operands_t,
+        MatmulPlan as tw_matmul_plan_t, MatmulProblem as tw_matmul_problem_t,
+        Mmt4dParams as iree_uk_mmt4d_params_t, Output as tw_output_t,
+        PackParams as iree_uk_pack_params_t,
         QueryOutParams as iree_uk_query_tile_sizes_2d_out_params_t,
         QueryParams as iree_uk_query_tile_sizes_2d_params_t, Status as tw_status_t,
         UnpackParams as iree_uk_unpack_params_t,
@@ -38,17 +41,34 @@ fn every_function_has_the_signature_of_its_definition() {
         iree_uk_mmt4d iree_uk_mmt4d_p iree_uk_mmt4d_info iree_uk_mmt4d_info_p
         iree_uk_pack iree_uk_pack_p iree_uk_unpack iree_uk_unpack_p
         iree_uk_query_tile_sizes_2d tw_cpu_detect tw_status_message
+        tw_matmul_cpu_detect tw_matmul_row_major tw_matmul_plan tw_matmul_run
+        tw_matmul_packed_bytes tw_matmul_pack
     };
     let declared = include_str!(concat!(env!("OUT_DIR"), "/functions.rs")).matches("pub fn ");
     assert_eq!(compared.len(), declared.count());
 }
+
+/// Pairs the type of a field in the header with its type in Rust.
+trait Twin<Rust>: Sized {
+    fn twin(self) -> Rust {
+        unreachable!("only the types are compared")
+    }
+}
+
+impl<T> Twin<T> for T {}
+impl Twin<ffi::Strides> for types::tw_strides_t {}
+impl Twin<ffi::Input> for types::tw_input_t {}
+impl Twin<ffi::Output> for types::tw_output_t {}
+impl<const N: usize> Twin<[MaybeUninit<u64>; N]> for [u64; N] {}
 
 #[test]
 fn every_type_has_the_layout_of_its_definition() {
     macro_rules! compare {
         ($c:ident, $rust:ident: $($field:ident $(= $in_c:ident)?),*) => {
             // This compiles only if the list has every field, and each has one type on both sides.
-            let _ = |c: types::$c| ffi::$rust { $($field: compare!(@read c $($in_c)? $field)),* };
+            let _ = |c: types::$c| ffi::$rust {
+                $($field: compare!(@read c $($in_c)? $field).twin()),*
+            };
             assert_eq!(size_of::<types::$c>(), size_of::<ffi::$rust>());
             assert_eq!(align_of::<types::$c>(), align_of::<ffi::$rust>());
             assert_eq!(
@@ -74,6 +94,13 @@ fn every_type_has_the_layout_of_its_definition() {
         in_size0, in_size1, in_size2, in_size3, out_size0, out_size1, flags, cpu_data);
     compare!(iree_uk_query_tile_sizes_2d_params_t, QueryParams: flags, size0, size1, cpu_data);
     compare!(iree_uk_query_tile_sizes_2d_out_params_t, QueryOutParams: tile_size0, tile_size1);
+    compare!(tw_matmul_cpu_t, MatmulCpu: cpu_data, extra_features, l1_bytes, l2_bytes);
+    compare!(tw_strides_t, Strides: batch, row, column);
+    compare!(tw_matmul_problem_t, MatmulProblem: ty = type_, flags, batch, m, n, k, lhs, rhs, out);
+    compare!(tw_matmul_plan_t, MatmulPlan: tasks, workspace_bytes, opaque);
+    compare!(tw_input_t, Input: data, bytes);
+    compare!(tw_output_t, Output: data, bytes);
+    compare!(tw_matmul_operands_t, MatmulOperands: lhs, rhs, packed_rhs, out, scale, bias, clamp);
     let _: fn(types::tw_status_t) -> Status = Status;
 }
 
@@ -129,8 +156,15 @@ fn the_macros_are_the_constants_of_the_rust_side() {
     let statuses =
         Status::ALL.iter().map(|(name, status)| (format!("TW_STATUS_{name}"), status.0.into()));
     let words = ("TW_CPU_DATA_WORDS".into(), ffi::CPU_DATA_WORDS as i64);
+    let types = MatmulType::ALL.iter().map(|ty| format!("TYPE_{ty}").to_uppercase()).zip(1..);
+    let bits = [
+        ("ACCUMULATE".into(), ffi::MatmulProblem::ACCUMULATE.into()),
+        ("PACKED_RHS".into(), ffi::MatmulProblem::PACKED_RHS.into()),
+        ("EXTRA_AVXVNNI".into(), ffi::MatmulCpu::EXTRA_AVXVNNI.cast_signed()),
+    ];
+    let matmul = types.chain(bits).map(|(name, value)| (format!("TW_MATMUL_{name}"), value));
     assert_eq!(
         BTreeMap::from(header.map(|(name, value)| (name.to_owned(), value))),
-        BTreeMap::from_iter(flags.chain(statuses).chain([words]))
+        BTreeMap::from_iter(flags.chain(statuses).chain([words]).chain(matmul))
     );
 }

@@ -1,4 +1,4 @@
-//! A user's build finds the library. That user's program is the manual's example.
+//! A user's build finds the library. That user's programs are the manual's examples.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,20 +8,24 @@ use tilewright_ctests::{Installation, Language, run, sources};
 
 const MANUAL: &str = include_str!("../../docs/c-api.md");
 
-/// The manual's first block of code in `language`.
-fn block(language: &str) -> &'static str {
-    let (_, rest) = MANUAL.split_once(&format!("```{language}\n")).unwrap();
+const WHOLE_MATMULS: &str = "Whole matmuls";
+const MICROKERNELS: &str = "Microkernels";
+
+/// The first block of code in `language` under one of the manual's headings.
+fn block(heading: &str, language: &str) -> &'static str {
+    let (_, section) = MANUAL.split_once(&format!("## {heading}\n")).unwrap();
+    let (_, rest) = section.split_once(&format!("```{language}\n")).unwrap();
     rest.split_once("```").unwrap().0
 }
 
-fn write_example(installation: &Installation) -> PathBuf {
+fn write_example(installation: &Installation, heading: &str) -> PathBuf {
     let path = installation.path("example.c");
-    fs::write(&path, block("c")).unwrap();
+    fs::write(&path, block(heading, "c")).unwrap();
     path
 }
 
-fn assert_prints_what_the_manual_says(program: &Path) {
-    assert_eq!(run(&mut Command::new(program)), block("text"));
+fn assert_prints_what_the_manual_says(program: &Path, heading: &str) {
+    assert_eq!(run(&mut Command::new(program)), block(heading, "text"));
 }
 
 #[test]
@@ -40,10 +44,11 @@ fn pkg_config_builds_the_example_as_c_and_as_cpp() {
     let options = run(Command::new("pkg-config")
         .env("PKG_CONFIG_PATH", installation.prefix().join("lib/pkgconfig"))
         .args(["--cflags", "--libs", concat!("tilewright = ", env!("CARGO_PKG_VERSION"))]));
-    let (source, program) = (write_example(&installation), installation.path("example"));
+    let (source, program) =
+        (write_example(&installation, MICROKERNELS), installation.path("example"));
     for language in [Language::C99, Language::Cpp] {
         run(installation.compiler(language, &source, &program).args(options.split_whitespace()));
-        assert_prints_what_the_manual_says(&program);
+        assert_prints_what_the_manual_says(&program, MICROKERNELS);
     }
 }
 
@@ -54,8 +59,8 @@ fn cmake_builds_the_example() {
     run(Command::new("cmake")
         .args([Path::new("-S"), &sources(), Path::new("-B"), &build])
         .arg(format!("-DCMAKE_PREFIX_PATH={}", installation.prefix().display()))
-        .arg(format!("-DEXAMPLE={}", write_example(&installation).display()))
+        .arg(format!("-DEXAMPLE={}", write_example(&installation, WHOLE_MATMULS).display()))
         .arg(concat!("-DVERSION=", env!("CARGO_PKG_VERSION"))));
     run(Command::new("cmake").arg("--build").arg(&build));
-    assert_prints_what_the_manual_says(&build.join("example"));
+    assert_prints_what_the_manual_says(&build.join("example"), WHOLE_MATMULS);
 }

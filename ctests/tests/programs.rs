@@ -10,7 +10,10 @@ use xtask::machine::{Machine, Runner};
 use xtask::{Gaps, Target};
 
 /// What each program that uses the C library shows, and its file.
-const HOSTED: [(&str, &str); 7] = [
+const HOSTED: [(&str, &str); 10] = [
+    ("every_type_multiplies_through_a_plan", "plans.c"),
+    ("bad_matmuls_get_a_status_and_write_nothing", "refusals.c"),
+    ("the_example_runs_its_tasks_on_threads", "../../examples/matmul.c"),
     ("every_type_multiplies_through_pack_mmt4d_and_unpack", "matmul.c"),
     ("pack_and_unpack_follow_transposes_strides_and_padding", "layouts.c"),
     ("a_flag_decides_how_often_a_narrow_result_is_rounded", "rounding.c"),
@@ -87,11 +90,12 @@ fn main() -> ExitCode {
 
     let mut trials = Vec::new();
     for platform in &linux {
-        trials.extend(HOSTED.map(|(name, file)| platform.program(name, file, "-lm")));
+        trials.extend(HOSTED.map(|(name, file)| platform.program(name, file, "-lm -pthread")));
         trials.push(platform.check("the_archive_links_alone_as_a_shared_object", sealing::shares));
     }
     for platform in &baseline {
-        let detecting = HOSTED.iter().filter(|(_, file)| ["matmul.c", "features.c"].contains(file));
+        let detecting =
+            HOSTED.iter().filter(|(_, file)| ["plans.c", "matmul.c", "features.c"].contains(file));
         trials.extend(detecting.map(|(name, file)| platform.program(name, file, "-lm")));
     }
     for platform in linux.iter().chain(&bare) {

@@ -1,4 +1,4 @@
-/* tilewright: matmul microkernels behind IREE's ukernel ABI. C99 or C++.
+/* tilewright: whole matmuls, and microkernels behind IREE's ukernel ABI. C99 or C++.
  * SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
  *
  * True of every function:
@@ -18,6 +18,7 @@
 #ifndef TILEWRIGHT_H_
 #define TILEWRIGHT_H_
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -43,6 +44,20 @@ typedef int32_t tw_status_t;
 #define TW_STATUS_NEGATIVE_STRIDE 6
 /* The K0, offset or stride of a 4-bit operand is odd. */
 #define TW_STATUS_ODD_NIBBLE 7
+/* A buffer is shorter than the call needs. */
+#define TW_STATUS_SHORT_BUFFER 8
+/* A buffer is not aligned for its elements. */
+#define TW_STATUS_MISALIGNED 9
+/* The result's strides make its elements overlap. */
+#define TW_STATUS_OVERLAP 10
+/* The plan was not made by tw_matmul_plan. */
+#define TW_STATUS_INVALID_PLAN 11
+/* The plan has no task of that number. */
+#define TW_STATUS_INVALID_TASK 12
+/* The packed RHS was not made by tw_matmul_pack. */
+#define TW_STATUS_NOT_PACKED 13
+/* The RHS was packed for another size, type or CPU. */
+#define TW_STATUS_WRONG_PACKING 14
 
 /* Describes any status in English. The text is static, and never null. */
 const char *tw_status_message(tw_status_t status);
@@ -55,6 +70,109 @@ const char *tw_status_message(tw_status_t status);
  * IREE. Detection is slow, so do it once. Clear bits to use fewer features; all zeros is valid on
  * any CPU. Passing a feature that the CPU lacks to a kernel is undefined behaviour. */
 tw_status_t tw_cpu_detect(uint64_t cpu_data[TW_CPU_DATA_WORDS]);
+
+/* ---- Whole matmuls ---- */
+
+/* What a matmul may assume of the CPU. All zeros is valid on any. */
+typedef struct tw_matmul_cpu_t {
+  /* As tw_cpu_detect fills it in. */
+  uint64_t cpu_data[TW_CPU_DATA_WORDS];
+  /* TW_MATMUL_EXTRA_ bits, for the features that IREE does not number. */
+  uint64_t extra_features;
+  /* One core's data caches, or 0 for common sizes. They change the speed, and never the result. */
+  size_t l1_bytes, l2_bytes;
+} tw_matmul_cpu_t;
+
+#define TW_MATMUL_EXTRA_AVXVNNI 0x1
+
+/* Fills in this CPU's features and caches. Detection is slow, so do it once. */
+tw_status_t tw_matmul_cpu_detect(tw_matmul_cpu_t *cpu);
+
+/* The elements of the LHS, the RHS and the result. Sums are f32 or int32, and an f16 or bf16
+ * result is rounded once. Integer sums are exact, and wrap at 32 bits. */
+#define TW_MATMUL_TYPE_F32F32F32 1
+#define TW_MATMUL_TYPE_S8S8S32 2
+#define TW_MATMUL_TYPE_F16F16F32 3
+#define TW_MATMUL_TYPE_F16F16F16 4
+#define TW_MATMUL_TYPE_BF16BF16F32 5
+#define TW_MATMUL_TYPE_BF16BF16BF16 6
+#define TW_MATMUL_TYPE_S16S16S32 7
+#define TW_MATMUL_TYPE_S16U4S32 8
+#define TW_MATMUL_TYPE_S16S8S32 9
+#define TW_MATMUL_TYPE_S8S4S32 10
+#define TW_MATMUL_TYPE_F32F16F32 11
+#define TW_MATMUL_TYPE_F32BF16F32 12
+
+/* Start the sums from the result. Without this the result is never read. */
+#define TW_MATMUL_ACCUMULATE 0x1
+/* The RHS comes from tw_matmul_pack, and the whole batch shares it. */
+#define TW_MATMUL_PACKED_RHS 0x2
+
+/* From one matrix, row and column to the next. Swapping row and column transposes a matrix, and a
+ * stride of 0 repeats an input. */
+typedef struct tw_strides_t {
+  size_t batch, row, column;
+} tw_strides_t;
+
+/* out (+)= lhs * rhs, for each of a batch of [m][k] and [k][n] matrices. Any size may be 0. */
+typedef struct tw_matmul_problem_t {
+  uint32_t type, flags;
+  size_t batch, m, n, k;
+  tw_strides_t lhs, rhs, out;
+} tw_matmul_problem_t;
+
+/* One product of dense row-major matrices, with no flags. Its batch strides are dense too. */
+tw_matmul_problem_t tw_matmul_row_major(uint32_t type, size_t m, size_t n, size_t k);
+
+/* How to compute one problem. It holds no data and needs no freeing. It can be copied, and used
+ * by many threads at once, but only within the process that made it. */
+typedef struct tw_matmul_plan_t {
+  /* How many tasks to run: at least one. */
+  size_t tasks;
+  /* The workspace that a task needs while it runs. It need not be aligned or initialized. */
+  size_t workspace_bytes;
+  uint64_t opaque[126];
+} tw_matmul_plan_t;
+
+/* Plans a problem as at most `threads` tasks, and as one if `threads` is 0 or the work is small. */
+tw_status_t tw_matmul_plan(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
+                           size_t threads, tw_matmul_plan_t *plan);
+
+/* Memory that a call reads, and memory that it writes. */
+typedef struct tw_input_t {
+  const void *data;
+  size_t bytes;
+} tw_input_t;
+
+typedef struct tw_output_t {
+  void *data;
+  size_t bytes;
+} tw_output_t;
+
+typedef struct tw_matmul_operands_t {
+  /* With TW_MATMUL_PACKED_RHS, packed_rhs is read in place of rhs. */
+  tw_input_t lhs, rhs, packed_rhs;
+  tw_output_t out;
+  /* out = clamp(sum * scale + bias), less each step whose data is null. scale and bias hold a
+   * number for each column, and clamp the least result and then the greatest. All are float for
+   * a float matmul, and int32_t otherwise. Each step rounds or wraps, and a NaN stays one. */
+  tw_input_t scale, bias, clamp;
+} tw_matmul_operands_t;
+
+/* Runs one task, from 0 to plan->tasks - 1. The result is complete once each has run once, on the
+ * same operands. They may run in any order, or at once, each with a workspace of its own. */
+tw_status_t tw_matmul_run(const tw_matmul_plan_t *plan, const tw_matmul_operands_t *operands,
+                          size_t task, tw_output_t workspace);
+
+/* Gives the size of the buffer that tw_matmul_pack needs. */
+tw_status_t tw_matmul_packed_bytes(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
+                                   size_t *bytes);
+
+/* Packs the first matrix of a problem's RHS, for any problem with the same type, k and n. The
+ * buffer records its layout and holds no pointer, so it can be moved or saved. It must be aligned
+ * for the RHS's element, and is fastest if aligned to 64 bytes. */
+tw_status_t tw_matmul_pack(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
+                           tw_input_t rhs, tw_output_t packed);
 
 /* ---- IREE's index type and flags ---- */
 

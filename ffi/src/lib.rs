@@ -5,6 +5,7 @@
 #![no_std]
 
 mod cpu;
+mod matmul;
 mod mmt4d;
 mod pack;
 mod query;
@@ -13,6 +14,11 @@ mod runtime;
 mod status;
 
 pub use cpu::{CPU_DATA_WORDS, tw_cpu_detect};
+pub use matmul::{
+    Input, MatmulCpu, MatmulOperands, MatmulPlan, MatmulProblem, Output, Strides,
+    tw_matmul_cpu_detect, tw_matmul_pack, tw_matmul_packed_bytes, tw_matmul_plan,
+    tw_matmul_row_major, tw_matmul_run,
+};
 pub use mmt4d::{
     Mmt4dParams, iree_uk_mmt4d, iree_uk_mmt4d_info, iree_uk_mmt4d_info_p, iree_uk_mmt4d_p,
 };

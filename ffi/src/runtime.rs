@@ -88,6 +88,13 @@ fn trap(_: &core::panic::PanicInfo) -> ! {
     }
 }
 
+/// The unwind tables of the compiler's builtins name this. Nothing unwinds, so nothing calls it.
+#[cfg(sealed)]
+#[unsafe(no_mangle)]
+extern "C" fn rust_eh_personality() -> ! {
+    unreachable!()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

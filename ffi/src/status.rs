@@ -42,6 +42,13 @@ statuses! {
     UNCOVERED_MATRIX = 5, "the tiles do not cover the matrix";
     NEGATIVE_STRIDE = 6, "a stride of a pack or unpack is negative";
     ODD_NIBBLE = 7, "the K0, offset or stride of a 4-bit operand is odd";
+    SHORT_BUFFER = 8, "a buffer is shorter than the call needs";
+    MISALIGNED = 9, "a buffer is not aligned for its elements";
+    OVERLAP = 10, "the result's strides make its elements overlap";
+    INVALID_PLAN = 11, "the plan was not made by tw_matmul_plan";
+    INVALID_TASK = 12, "the plan has no task of that number";
+    NOT_PACKED = 13, "the packed RHS was not made by tw_matmul_pack";
+    WRONG_PACKING = 14, "the RHS was packed for another size, type or CPU";
 }
 
 impl Status {
@@ -66,6 +73,18 @@ impl From<Error> for Status {
             Error::Negative => Self::NEGATIVE_STRIDE,
             Error::OddNibble => Self::ODD_NIBBLE,
             // A negative size is passed on as a huge one. The other errors are about slices.
+            _ => Self::INVALID_SIZE,
+        }
+    }
+}
+
+impl From<tilewright_matmul::Error> for Status {
+    fn from(error: tilewright_matmul::Error) -> Self {
+        match error {
+            tilewright_matmul::Error::Overlap => Self::OVERLAP,
+            tilewright_matmul::Error::TooShort { .. } => Self::SHORT_BUFFER,
+            tilewright_matmul::Error::Misaligned(_) => Self::MISALIGNED,
+            tilewright_matmul::Error::PackedLayout { .. } => Self::WRONG_PACKING,
             _ => Self::INVALID_SIZE,
         }
     }

@@ -1,0 +1,161 @@
+//! A plan in the caller's storage, and the running of its tasks.
+
+use super::packed::Header;
+use super::{Input, MatmulCpu, MatmulProblem, Output, given};
+use crate::Status;
+use core::mem::MaybeUninit;
+use tilewright_matmul::{Epilogue, Operands, Plan, RhsLayout};
+use tilewright_spec::{Element, MatmulType};
+
+/// Tells a plan from storage that was never planned.
+const MAGIC: u64 = u64::from_le_bytes(*b"tw plan ");
+
+/// The room for a [`Planned`]. It is part of the ABI.
+type Storage = [MaybeUninit<u64>; 126];
+
+const _: () = assert!(size_of::<Planned>() <= size_of::<Storage>());
+const _: () = assert!(align_of::<Planned>() <= align_of::<Storage>());
+
+/// A `tw_matmul_plan_t`. Its public fields are answers, and are never read back.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct MatmulPlan {
+    /// How many tasks there are.
+    pub tasks: usize,
+    /// The workspace that a task needs while it runs.
+    pub workspace_bytes: usize,
+    /// The plan itself.
+    pub opaque: Storage,
+}
+
+#[repr(C)]
+struct Planned {
+    magic: u64,
+    plan: Plan,
+    ty: MatmulType,
+    n: usize,
+    /// What the RHS starts with, if it is packed.
+    header: Option<Header>,
+}
+
+/// A `tw_matmul_operands_t`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct MatmulOperands {
+    /// The LHS.
+    pub lhs: Input,
+    /// The RHS, unless it is packed.
+    pub rhs: Input,
+    /// The RHS, if it is. Having a field of its own, it is never taken for a matrix.
+    pub packed_rhs: Input,
+    /// The result.
+    pub out: Output,
+    /// A factor for each column, or null.
+    pub scale: Input,
+    /// A term for each column, or null.
+    pub bias: Input,
+    /// The least and the greatest result, or null.
+    pub clamp: Input,
+}
+
+impl Planned {
+    /// # Safety
+    /// `plan` must be null, or point to a plan or other initialized memory.
+    unsafe fn within<'a>(plan: *const MatmulPlan) -> Result<&'a Self, Status> {
+        // SAFETY: the caller vouches for the pointer.
+        let storage = unsafe { &given(plan)?.opaque };
+        // SAFETY: the first word is initialized, and only `tw_matmul_plan` puts the magic there.
+        unsafe {
+            Status::INVALID_PLAN.unless(storage[0].assume_init() == MAGIC)?;
+            Ok(&*storage.as_ptr().cast())
+        }
+    }
+
+    /// Checks the operands against the plan.
+    ///
+    /// # Safety
+    /// Each buffer must be null, or as long as it says.
+    unsafe fn bind(&self, given: &MatmulOperands) -> Result<Operands<*const u8, *mut u8>, Status> {
+        let (ty, [lhs_bytes, rhs_bytes, out_bytes]) = (self.ty, self.plan.operand_bytes());
+        Ok(Operands {
+            lhs: given.lhs.holding(lhs_bytes, ty.lhs())?,
+            rhs: match &self.header {
+                // SAFETY: the caller vouches for the buffer.
+                Some(header) => unsafe { header.tiles(given.packed_rhs, rhs_bytes, ty.rhs())? },
+                None => given.rhs.holding(rhs_bytes, ty.rhs())?,
+            },
+            out: given.out.holding(out_bytes, ty.out())?,
+            epilogue: Epilogue {
+                scale: given.scale.optional(self.n)?,
+                bias: given.bias.optional(self.n)?,
+                // SAFETY: `optional` finds the two bounds to be there, and aligned.
+                clamp: given.clamp.optional(2)?.map(|at| unsafe { at.cast::<[u32; 2]>().read() }),
+            },
+        })
+    }
+}
+
+/// Plans `problem` as at most `threads` tasks.
+///
+/// # Safety
+/// Each pointer must be null or valid, and `cpu` must hold features that this CPU has.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_matmul_plan(
+    cpu: *const MatmulCpu,
+    problem: *const MatmulProblem,
+    threads: usize,
+    plan: *mut MatmulPlan,
+) -> Status {
+    let answer = || {
+        Status::NULL_POINTER.unless(!plan.is_null())?;
+        // SAFETY: the caller vouches for the pointers and the features.
+        let (caches, cpu, asked) =
+            unsafe { (given(cpu)?.caches(), given(cpu)?.granted(), given(problem)?) };
+        let problem = asked.decode(cpu)?;
+        let planned = Planned {
+            magic: MAGIC,
+            plan: Plan::new(cpu, caches, &problem, threads)?,
+            ty: problem.ty,
+            n: problem.n,
+            header: match problem.rhs {
+                RhsLayout::Packed(layout) => Some(Header::new(asked, layout)),
+                RhsLayout::Strided(_) => None,
+            },
+        };
+        // SAFETY: `plan` is not null, so it can be written, and its storage fits a `Planned`.
+        unsafe {
+            (*plan).tasks = planned.plan.tasks();
+            (*plan).workspace_bytes = planned.plan.workspace_bytes();
+            (&raw mut (*plan).opaque).cast::<Planned>().write(planned);
+        }
+        Ok(())
+    };
+    answer().into()
+}
+
+/// Runs one of a plan's tasks.
+///
+/// # Safety
+/// Each pointer must be null or valid, and each buffer null or as long as it says. The result and
+/// the workspace must overlap nothing else. No other thread may be using the workspace, or running
+/// this task on this result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_matmul_run(
+    plan: *const MatmulPlan,
+    operands: *const MatmulOperands,
+    task: usize,
+    workspace: Output,
+) -> Status {
+    let run = || {
+        // SAFETY: the caller vouches for the pointer.
+        let planned @ Planned { plan, .. } = unsafe { Planned::within(plan)? };
+        Status::INVALID_TASK.unless(task < plan.tasks())?;
+        // SAFETY: the caller vouches for the pointer and the buffers.
+        let operands = unsafe { planned.bind(given(operands)?)? };
+        let workspace = workspace.holding(plan.workspace_bytes(), Element::S8)?;
+        // SAFETY: the task and every buffer were just checked, and the caller keeps them apart.
+        unsafe { plan.run_unchecked(&operands, task..task + 1, workspace) };
+        Ok(())
+    };
+    run().into()
+}
