@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -49,13 +50,15 @@ fn left_out(all: &[Series]) -> impl Iterator<Item = String> {
 }
 
 pub fn for_terminal(all: &[Series], rounds: u32) -> String {
-    let mut text =
-        format!("GOP/s, the best of {rounds} rounds: ours over the best rival's, ours, theirs.\n");
+    let mut text = format!(
+        "Best of {rounds} rounds: our ratio, our time, then GOP/s for us and the rivals.\n"
+    );
     for series in all {
         text += &format!("\n{}\n", series.title);
         for race in &series.races {
             let (shape, ours) = (race.shape.to_string(), race.ours.rate());
-            text += &format!("{shape:>16} {:>7} {ours:6.1} ", ratio(race.ratio()));
+            let time = Duration::from_secs_f64(race.shape.operations() / ours / 1e9);
+            text += &format!("{shape:>16} {:>7} {time:>8.1?} {ours:6.1} ", ratio(race.ratio()));
             text.extend(race.ranking().iter().map(|it| format!(" {:5.1} {}", it.rate(), it.name)));
             text += "\n";
         }
