@@ -95,8 +95,8 @@ fn markdown(all: &[Series], columns: &[&Series], seed: u64) -> String {
 }
 
 fn cell(race: &Race) -> String {
-    let best = race.ranking().first().map(|best| format!("{:.0} {}", best.rate(), best.name));
-    format!("**{:.0}** / {}", race.ours.rate(), best.as_deref().unwrap_or("no peer"))
+    let best = race.ranking().first().map(|best| format!("{:.1} {}", best.rate(), best.name));
+    format!("**{:.1}** / {}", race.ours.rate(), best.as_deref().unwrap_or("no peer"))
 }
 
 /// Rewrites the chart, and what is between the markers.
