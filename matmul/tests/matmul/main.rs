@@ -57,6 +57,13 @@ fn every_block(cpu: Cpu, strip: Strip) {
             case.check(cpu, Caches::COMMON, 1, &mut rng);
         }
     }
+    // A panel is packed on the way only if more strips follow, and the RHS does not fit in L1.
+    if strip.has_packing() {
+        for accumulate in [false, true] {
+            let size = [1, 2 * strip.rows + 1, 2 * n0 + 1, 150];
+            Case { accumulate, ..Case::row_major(strip.ty, size) }.check(cpu, TINY, 1, &mut rng);
+        }
+    }
 }
 
 fn random_problems(cpu: Cpu, ty: MatmulType) {
