@@ -132,7 +132,7 @@ mod tests {
         let product = Product::<f32, f32, f32>::random(Shape::new(9, 1, 1));
         let fill = |round: fn(f32) -> f32| {
             let mut c = product.c.borrow_mut();
-            c.iter_mut().zip(&product.a).for_each(|(c, a)| *c = round(a * product.b[0]));
+            c.iter_mut().zip(&product.a[..]).for_each(|(c, a)| *c = round(a * product.b[0]));
         };
         assert!(product.check().is_err());
         fill(|c| c);
