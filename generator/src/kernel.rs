@@ -61,7 +61,8 @@ impl Kernel {
         [Self::Strip(strip, 1)]
             .into_iter()
             .chain(wide)
-            .chain(strip.has_half().then_some(Self::HalfStrip(strip))).chain(strip.has_packing().then_some(Self::PackingStrip(strip)))
+            .chain(strip.has_half().then_some(Self::HalfStrip(strip)))
+            .chain(strip.has_packing().then_some(Self::PackingStrip(strip)))
     }
 
     /// The catalog row that it belongs to, if it is part of mmt4d.
@@ -83,7 +84,9 @@ impl Kernel {
             | Self::Prepared(row, ..)
             | Self::Prepare(row, ..) => row.tier,
             Self::Pack(transposer) | Self::Unpack(transposer) => transposer.tier,
-            Self::Strip(strip, _) | Self::HalfStrip(strip) | Self::PackingStrip(strip) => strip.tier,
+            Self::Strip(strip, _) | Self::HalfStrip(strip) | Self::PackingStrip(strip) => {
+                strip.tier
+            }
         }
     }
 
@@ -110,7 +113,7 @@ impl Kernel {
             let shape =
                 Shape { tier, ty, tile, block, rounding: Rounding::Reproducible, strided: true };
             let copier = matches!(self, Self::PackingStrip(_)).then_some(isa as &dyn Shuffles);
-let layout = Layout::strided(asm, &shape, copier);
+            let layout = Layout::strided(asm, &shape, copier);
             isa.mmt4d(asm, Recipe::Fma, &shape, layout);
         };
         match *self {
@@ -144,7 +147,9 @@ let layout = Layout::strided(asm, &shape, copier);
             Self::HalfStrip(Strip { rows, .. }) => {
                 format!("Computes {rows} rows of half a panel, from strided operands.")
             }
-            Self::PackingStrip(Strip { rows, .. }) => format!("Computes {rows} rows of a panel, from strided operands, and packs the panel."),
+            Self::PackingStrip(Strip { rows, .. }) => format!(
+                "Computes {rows} rows of a panel, from strided operands, and packs the panel."
+            ),
             Self::Prepare(.., operand) => format!("Prepares a panel of the {operand}."),
             Self::Pack(Transposer { rows, unit, .. }) => {
                 format!("Interleaves {rows} rows in units of {unit} bytes.")

@@ -41,9 +41,10 @@ pub fn strips_module(arch: Arch) -> Result<String, OverBudget> {
         for strip in (1..=family.rows).map(|rows| family.narrowed(rows)) {
             let (panels, wide) = (strip.panels, Kernel::Strip(strip, strip.panels));
             let half = optional(strip.has_half().then_some(Kernel::HalfStrip(strip)));
-let packing = optional(strip.has_packing().then_some(Kernel::PackingStrip(strip)));
-            let entry =
-                format!("Entry {{ panels: {panels}, wide: {wide}, one: {strip}, half: {half}, packing: {packing} }}");
+            let packing = optional(strip.has_packing().then_some(Kernel::PackingStrip(strip)));
+            let entry = format!(
+                "Entry {{ panels: {panels}, wide: {wide}, one: {strip}, half: {half}, packing: {packing} }}"
+            );
             table.add(index.to_string(), entry, Kernel::of_strip(strip))?;
         }
     }
@@ -61,8 +62,7 @@ fn mmt4d_entry(family: usize, row: Row) -> String {
         let (step_bytes, depth) = (form.row_bytes * row.tile.m0, form.depth);
         format!("Prepared {{ kernel: {kernel}, prepare: [{lhs}, {rhs}], step_bytes: {step_bytes}, depth: {depth} }}")
     });
-    let [span, prepared] =
-        [span, prepared].map(optional);
+    let [span, prepared] = [span, prepared].map(optional);
     let m0 = row.tile.m0;
     format!(
         "Entry {{ row: FAMILIES[{family}].narrowed({m0}), tile: {row}, span: {span}, prepared: {prepared} }}"
@@ -98,8 +98,12 @@ impl Table {
     fn finish(self, parameters: &str, key: &str) -> String {
         let mut source = self.source;
         if self.arms.is_empty() {
-            let parameters = Vec::from_iter(parameters.split(", ").map(|parameter| format!("_{parameter}")));
-            return format!("pub fn entries({}) -> &'static [Entry] {{\n    &[]\n}}\n", parameters.join(", "));
+            let parameters =
+                Vec::from_iter(parameters.split(", ").map(|parameter| format!("_{parameter}")));
+            return format!(
+                "pub fn entries({}) -> &'static [Entry] {{\n    &[]\n}}\n",
+                parameters.join(", ")
+            );
         }
         source += &format!(
             "#[inline(always)]\npub fn entries({parameters}) -> &'static [Entry] {{\n    match {key} {{\n"

@@ -60,6 +60,20 @@ impl Matrix {
         to: *mut u8,
         padding: u64,
     ) {
+        if size[0] <= tile[0]
+            && (tile[1], self.row, padding) == (1, 1, 0)
+            && self.element.bits() > 4
+        {
+            // One panel of a row-major RHS is a plain copy. Small matmuls would notice the general way.
+            let (len, step) = (self.element.bytes(size[0]), self.element.bytes(tile[0]));
+            // SAFETY: the caller vouches for both sides.
+            return unsafe {
+                to.write_bytes(0, size[1] * step);
+                (0..size[1]).for_each(|k| {
+                    to.add(k * step).copy_from_nonoverlapping(self.at(0, k).pointer(), len)
+                });
+            };
+        }
         let (packing, flat, packed) = self.sides(size, tile, to);
         let flat =
             Strided { data: flat.data.cast_const(), offset: flat.offset, strides: flat.strides };

@@ -10,10 +10,6 @@ use tilewright_spec::{Element, MatmulType, Operand, Rounding, Tile, choice};
 use tilewright_ukernels::blocks::parts;
 use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Panels};
 
-fn knob(name: &str, default: usize) -> usize {
-    cfg_select! { feature = "std" => std::env::var(name).map_or(default, |v| v.parse().unwrap()), _ => default }
-}
-
 /// The blocking of one problem.
 #[derive(Clone, Copy, Debug)]
 pub struct Tiled {
@@ -50,18 +46,15 @@ impl Tiled {
 
     pub fn new(cpu: Cpu, caches: Caches, problem: &Problem, [m, n]: [usize; 2]) -> Self {
         let (ty, tile) = (problem.ty.with_wide_result(), Self::widest_tile(cpu, problem.ty));
-        // Each block takes about half of L2, and the sums are as square as the problem lets them be.
-        let budget = caches.l2 * knob("TB", 8) / 16;
-        let rows = even(m, (budget / 4).isqrt() * knob("TM", 4) / 4, tile.m0);
+        // Each block takes about half of L2. Each block of sums packs its operands anew, so it is
+        // square, unless the RHS needs no packing.
+        let budget = caches.l2 / 2;
+        let prepacked = matches!(problem.rhs, RhsLayout::Packed(_));
+        let rows = even(m, (budget / 4).isqrt() / if prepacked { 2 } else { 1 }, tile.m0);
         let columns = even(n, budget / (4 * rows), tile.n0);
         let lhs_bytes = ty.lhs().bytes(rows);
-        let rhs_bytes = if let RhsLayout::Packed(_) = problem.rhs {
-            0
-        } else {
-            ty.rhs().bytes(columns.next_multiple_of(2))
-        };
-        let depth =
-            even(problem.k, budget * knob("TK", 4) / 4 / lhs_bytes.max(rhs_bytes), 8 * tile.k0);
+        let rhs_bytes = if prepacked { 0 } else { ty.rhs().bytes(columns.next_multiple_of(2)) };
+        let depth = even(problem.k, budget / lhs_bytes.max(rhs_bytes), 8 * tile.k0);
         Self {
             ty,
             tile,

@@ -71,7 +71,16 @@ impl Upcoming {
         let turns = (steps / 2).max(1);
         let blocks_per_run = len.div_ceil(turns * LINE).max(1);
         let share = len.div_ceil(blocks_per_run);
-        Self { run, runs, len, stride, taken: 0, share, pace: share.div_ceil(turns), blocks_per_run }
+        Self {
+            run,
+            runs,
+            len,
+            stride,
+            taken: 0,
+            share,
+            pace: share.div_ceil(turns),
+            blocks_per_run,
+        }
     }
 
     /// As many runs of the same kind, from elsewhere.
@@ -94,7 +103,8 @@ impl Upcoming {
             (call.upcoming, call.pace) = (self.run.wrapping_add(self.taken), self.pace);
             self.taken += self.share;
             if self.taken >= self.len {
-                (self.run, self.runs, self.taken) = (self.run.wrapping_add(self.stride), self.runs - 1, 0);
+                (self.run, self.runs, self.taken) =
+                    (self.run.wrapping_add(self.stride), self.runs - 1, 0);
             }
         }
     }
@@ -157,7 +167,13 @@ impl Strips {
     /// # Safety
     /// There must be from one row to a tile's, and the operands must hold them.
     #[inline(always)]
-    pub unsafe fn run(&self, rows: usize, mut panels: usize, mut call: Call, upcoming: &mut Upcoming) {
+    pub unsafe fn run(
+        &self,
+        rows: usize,
+        mut panels: usize,
+        mut call: Call,
+        upcoming: &mut Upcoming,
+    ) {
         let entry = &self.entries[rows - 1];
         // Each block prefetches the result to its right.
         let next_strip = call.out.wrapping_add(rows * call.out_row);
@@ -205,7 +221,13 @@ impl Strips {
     /// As for [`run`](Self::run). Unless it [`computes_exactly`](Self::computes_exactly), the RHS
     /// and the result must hold a whole panel.
     #[inline(always)]
-    pub unsafe fn run_edge(&self, rows: usize, columns: usize, mut call: Call, upcoming: &mut Upcoming) {
+    pub unsafe fn run_edge(
+        &self,
+        rows: usize,
+        columns: usize,
+        mut call: Call,
+        upcoming: &mut Upcoming,
+    ) {
         let (entry, n0) = (&self.entries[rows - 1], self.tile.n0);
         let (kernel, n0) = match entry.half {
             None => (entry.one, columns),

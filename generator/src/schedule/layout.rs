@@ -29,7 +29,7 @@ impl Layout {
         Self {
             depth: 1,
             rhs_is_near: false,
-copier: None,
+            copier: None,
             lhs_row: shape.lhs_row_bytes(),
             lhs_step: tile.m0 * shape.lhs_row_bytes(),
             rhs_step: shape.per_column(asm, ty.rhs().bytes(tile.k0)),
@@ -55,7 +55,7 @@ copier: None,
         Self {
             depth: 1,
             rhs_is_near: false,
-copier,
+            copier,
             lhs_row: 0,
             lhs_step: shape.lhs_row_bytes(),
             rhs_step: Stride::Held(asm.input("rhs_step", "call.rhs_step")),
@@ -84,7 +84,9 @@ copier,
         }
         let step = Stride::Fixed(shape.ty.rhs().bytes(shape.tile.n0));
         Streams {
-            copy: self.copier.map(|copier| (copier, Cursor::new(asm.input("copy", "call.copy"), step))),
+            copy: self
+                .copier
+                .map(|copier| (copier, Cursor::new(asm.input("copy", "call.copy"), step))),
             lhs: rows
                 .into_iter()
                 .map(|row| Cursor::new(row, Stride::Fixed(self.lhs_step)))
@@ -150,7 +152,8 @@ impl Streams {
     ) -> T {
         let loaded = load(asm, self.rhs[index].at);
         if let Some((copier, to)) = &mut self.copy
-            && let (Stride::Fixed(step), Stride::Fixed(vector)) = (to.step, copier.vector_bytes(asm, 1))
+            && let (Stride::Fixed(step), Stride::Fixed(vector)) =
+                (to.step, copier.vector_bytes(asm, 1))
         {
             for offset in (0..step).step_by(vector) {
                 let bytes = copier.load_row(asm, self.rhs[index].at + offset);
@@ -169,6 +172,6 @@ impl Streams {
 
     pub fn settle(&mut self, asm: &mut Asm) {
         let copy = self.copy.iter_mut().map(|(_, cursor)| cursor);
-self.lhs.iter_mut().chain(&mut self.rhs).chain(copy).for_each(|cursor| cursor.settle(asm));
+        self.lhs.iter_mut().chain(&mut self.rhs).chain(copy).for_each(|cursor| cursor.settle(asm));
     }
 }

@@ -12,11 +12,8 @@ const MOST_UNROLLED: usize = 8;
 const LEAST_STAGED: usize = 4;
 /// How far ahead the RHS is prefetched from L2, in bytes over all the panels of a block.
 const PREFETCH_DISTANCE: usize = 2048;
-/// The same for an RHS that comes from memory: some steps ahead if it is packed, and some panels
-/// ahead if it is row-major.
-const STREAMING_DISTANCE: usize = 256;
-/// The most rows of a strip that waits for its RHS more than for its multiply-adds.
-const FEW_ROWS: usize = 4;
+/// How far along its rows an RHS is prefetched while it is being packed.
+const PACKING_DISTANCE: usize = 256;
 const CACHE_LINE: usize = 64;
 
 /// Writes the kernel that computes `shape`'s block with the recipe that `recipe` sets up.
@@ -206,10 +203,11 @@ impl<R: Recipe> Schedule<'_, R> {
                         at + byte + PREFETCH_DISTANCE / block.panels.next_power_of_two()
                     }));
                 }
-                // A strip that packs, or has few rows, reads an RHS that nobody has prefetched.
-                _ if self.shape.strided && (self.layout.copier.is_some() || block.rows <= FEW_ROWS) => {
+                // A strip that packs is the first to read its row-major RHS. Strips that only
+                // stream one are faster when left to the hardware.
+                _ if self.layout.copier.is_some() => {
                     let lines = (0..ty.rhs().bytes(tile.n0)).step_by(CACHE_LINE);
-                    ahead.extend(lines.map(|byte| at + byte + STREAMING_DISTANCE));
+                    ahead.extend(lines.map(|byte| at + byte + PACKING_DISTANCE));
                 }
                 _ => {}
             }
@@ -220,13 +218,14 @@ impl<R: Recipe> Schedule<'_, R> {
     /// Prefetches a little of what the caller will need after this block, before step `index` of
     /// the unrolled loop. A strided call sets the pace itself, for every second step.
     fn prefetch_upcoming(&self, asm: &mut Asm, index: usize) {
-        let due = if self.shape.strided { index % 2 == 0 } else { index == 0 };
+        let due = if self.shape.strided { index.is_multiple_of(2) } else { index == 0 };
         // A kernel that packs has no register to spare, and waits for memory already.
-if due && self.has_neighbours() && self.layout.copier.is_none() {
+        if due && self.has_neighbours() && self.layout.copier.is_none() {
             let upcoming = asm.input("upcoming", "call.upcoming");
             asm.machine.prefetch(asm, upcoming.into());
+            let usual = if self.layout.rhs_is_near { CACHE_LINE } else { CACHE_LINE / 2 };
             let pace = self.shape.strided.then(|| asm.machine.argument(asm, "pace"));
-            asm.add(upcoming, pace.map_or(Stride::Fixed(CACHE_LINE / 2), Stride::Held));
+            asm.add(upcoming, pace.map_or(Stride::Fixed(usual), Stride::Held));
         }
     }
 

@@ -44,19 +44,30 @@ impl Block<'_> {
     /// The block must lie within its matrices, and the room hold what goes through it.
     pub unsafe fn run(&self, mut next_slab: Upcoming) {
         let ([rows, _, steps], Tile { m0, .. }) = (self.size, self.strips.tile());
-        let next_lhs = Upcoming::new(self.lhs.pointer(), m0, 4 * steps, self.lhs.row_bytes(), steps);
+        // With few blocks to a strip, a prefetch would only be one more stream to wait for.
+        let runs = if self.rhs.panels > 1 { m0 } else { 0 };
+        let next_lhs =
+            Upcoming::new(self.lhs.pointer(), runs, 4 * steps, self.lhs.row_bytes(), steps);
         // Only the tallest strip can pack. The others differ by one row at most, so that none is
         // too short to run at full speed.
         let (count, packing) = (rows.div_ceil(m0), usize::from(self.rhs.source.is_some()));
         let (others, their_rows) = ((count - packing).max(1), rows - packing * m0);
         let (shortest, taller, mut row) = (their_rows / others, their_rows % others, 0);
-        let blocks_per_strip = (self.rhs.panels * self.strips.tile().n0 / self.strips.widest(shortest)).max(1);
+        let blocks_per_strip =
+            (self.rhs.panels * self.strips.tile().n0 / self.strips.widest(shortest)).max(1);
         let for_lhs = count.saturating_sub(next_slab.blocks().div_ceil(blocks_per_strip).max(1));
         for index in 0..count {
-            let height = if index < packing { m0 } else { shortest + usize::from(index - packing < taller) };
+            let height =
+                if index < packing { m0 } else { shortest + usize::from(index - packing < taller) };
             let mut next_lhs = next_lhs.moved_to(self.lhs.at(row + height, 0).pointer());
             // SAFETY: the strip lies within the block.
-            unsafe { self.strip(row, height, if index < for_lhs { &mut next_lhs } else { &mut next_slab }) };
+            unsafe {
+                self.strip(
+                    row,
+                    height,
+                    if index < for_lhs { &mut next_lhs } else { &mut next_slab },
+                )
+            };
             row += height;
         }
     }
@@ -78,7 +89,11 @@ impl Block<'_> {
             ..Call::default()
         };
         let scattered = out.column != 1;
-        let sums = if scattered { Matrix::row_major(Element::F32, self.room, columns.next_multiple_of(n0)) } else { out };
+        let sums = if scattered {
+            Matrix::row_major(Element::F32, self.room, columns.next_multiple_of(n0))
+        } else {
+            out
+        };
 
         // SAFETY: the caller vouches for the strip, and the room holds whatever goes through it.
         unsafe {
@@ -86,12 +101,16 @@ impl Block<'_> {
                 self.fetch(out, sums, [rows, columns]);
             }
             match rhs.source.filter(|_| row == 0) {
-Some(source) => self.strips.run_packing(rhs.panels, Call { copy: rhs.whole.slab.data.cast_mut(), ..call(source, sums) }),
-None => self.strips.run(rows, rhs.panels, call(rhs.whole, sums), upcoming),
-}
+                Some(source) => self.strips.run_packing(
+                    rhs.panels,
+                    Call { copy: rhs.whole.slab.data.cast_mut(), ..call(source, sums) },
+                ),
+                None => self.strips.run(rows, rhs.panels, call(rhs.whole, sums), upcoming),
+            }
             if rhs.edge_columns > 0 {
                 let (edge, size) = (sums.at(0, whole), [rows, rhs.edge_columns]);
-                let mut multiply = |sums| self.strips.run_edge(rows, size[1], call(rhs.edge, sums), upcoming);
+                let mut multiply =
+                    |sums| self.strips.run_edge(rows, size[1], call(rhs.edge, sums), upcoming);
                 if scattered || self.strips.computes_exactly(size[1]) {
                     multiply(edge);
                 } else {
@@ -127,6 +146,8 @@ unsafe fn copy(from: Matrix, to: Matrix, [rows, columns]: [usize; 2]) {
     for row in 0..rows {
         let [source, target] = [from, to].map(|matrix| matrix.at(row, 0).pointer().cast::<f32>());
         // SAFETY: the caller vouches for both matrices.
-        (0..columns).for_each(|j| unsafe { target.add(j * to.column).write(source.add(j * from.column).read()) });
+        (0..columns).for_each(|j| unsafe {
+            target.add(j * to.column).write(source.add(j * from.column).read())
+        });
     }
 }

@@ -5,17 +5,20 @@
 
 mod block;
 
-use block::{Block, Columns, Panels};
 use crate::matrix::Matrix;
 use crate::plan::even;
 use crate::tasks::{Job, Rhs, Slab};
 use crate::{Caches, Problem, RhsLayout};
+use block::{Block, Columns, Panels};
 use tilewright_spec::{Element, Tile};
 use tilewright_ukernels::blocks::{LINE, Strips, Upcoming};
 
-fn knob(name: &str, default: usize) -> usize {
-    cfg_select! { feature = "std" => std::env::var(name).map_or(default, |v| v.parse().unwrap()), _ => default }
-}
+/// From this many rows on, bringing in the RHS is a small part of the work.
+const TALL: usize = 256;
+/// The rows of a wide RHS that one strip reads at a time. Memory slows down with more streams.
+const STREAMS: usize = 8;
+/// The bytes in a row of the RHS from which on it is worth streaming so.
+const WIDE: usize = 1024;
 
 /// The blocking of one problem.
 #[derive(Clone, Copy, Debug)]
@@ -25,9 +28,6 @@ pub struct InPlace {
     block: [usize; 3],
     /// Whether whole panels of a strided RHS are read where they lie.
     direct: bool,
-    /// Whether each slab is prefetched during the one before.
-    prefetches_rhs: bool,
-fuses: bool,
     /// Bytes for the LHS if its rows are not contiguous, for a slab, and for sums that cannot be
     /// written in place.
     pub workspace: [usize; 3],
@@ -54,29 +54,37 @@ impl InPlace {
         let (Tile { m0, n0, .. }, k, rhs) = (strips.tile(), problem.k.max(1), problem.ty.rhs());
         let contiguous = matches!(problem.rhs, RhsLayout::Strided(strides) if strides.column == 1);
         let prepacked = matches!(problem.rhs, RhsLayout::Packed(_));
-        let small = rhs.bytes(k.saturating_mul(n).min(caches.l2)) <= caches.l1 * knob("SMALL", 1);
-        let direct = contiguous && (small || m <= knob("DM", 1) * m0);
+        let small = k.saturating_mul(n) <= caches.l1 / rhs.bytes(1);
+        let direct = contiguous && (small || m <= m0);
+        let streamed = direct && !small && n >= WIDE / rhs.bytes(1);
 
-        // With few rows the RHS comes from afar, and memory is fastest along its rows. So the slab
-        // is then shallow and wide, and leaves room in L2 for the next one.
-        let tall = m >= knob("TALL", 256);
-        let slab = if tall { caches.l2 / 2 } else { caches.l2 / knob("S", 4) };
-        let mut depth = caches.l1 / knob("KD", 64);
-        if contiguous && !tall {
-            depth = depth.min(m.next_power_of_two().max(32).max(slab / rhs.bytes(n)));
-        } else if prepacked && !tall {
-            depth /= 2;
-        }
-        let mut columns = slab / rhs.bytes(depth.min(k));
-        if direct && !small && rhs.bytes(n) >= knob("WIDE", 1024) {
-            (depth, columns) = (knob("SK", 8), caches.l2 / knob("SN", 4) / (4 * m));
+        // The elements in a slab. For few rows it leaves room in L2 for the next one.
+        let slab = caches.l2 / if m >= TALL { 2 } else { 4 } / rhs.bytes(1);
+        // A strip of the LHS takes under half of L1.
+        let usual = caches.l1 / 64;
+        let depth = if streamed {
+            STREAMS
+        } else if n <= n0 {
+            // The LHS is read only once, so each run through it may as well be long.
+            slab / n0
         } else if prepacked && m <= m0 {
-            depth = knob("PK", 4096);
-        }
-        let depth = even(k, depth, depth.min(8)).min(k);
-        let (rows, columns) = (
-            even(m, caches.l2 / if problem.lhs.column == 1 { knob("MC", 256) } else { 512 }, m0),
-            even(n, columns, strips.widest(m)),
+            8 * usual
+        } else if m >= TALL {
+            usual
+        } else if contiguous {
+            // Memory is fastest along rows, so the fewer the strips, the wider the slab.
+            usual.min(m.next_power_of_two().max(32).max(slab / n))
+        } else {
+            usual / 2
+        };
+        let depth = even(k, depth, 8).min(k);
+        let columns = if streamed { caches.l2 / (16 * m) } else { slab / depth };
+        let columns = even(n, columns, strips.widest(m));
+        // Each block of rows packs the RHS anew. A copy of the LHS may take four times L2.
+        let rows = even(
+            m,
+            if problem.lhs.column == 1 { caches.l2 / 256 } else { caches.l2 / depth.max(usual) },
+            m0,
         );
 
         let lhs_bytes = if problem.lhs.column == 1 { 0 } else { 4 * rows * Self::pitch(depth) };
@@ -85,17 +93,11 @@ impl InPlace {
         } else if direct {
             n0
         } else {
-            columns.next_multiple_of(n0)
+            columns
         };
-        let staged = if problem.out.column == 1 { n0 } else { columns.next_multiple_of(n0) };
-        Self {
-            strips,
-            block: [rows, columns, depth],
-            direct,
-fuses: knob("FU", 1) == 1,
-            prefetches_rhs: knob("PR", 1) == 1 && m > m0,
-            workspace: [lhs_bytes, rhs.bytes(packed * depth), 4 * m0 * staged],
-        }
+        let staged = if problem.out.column == 1 { n0 } else { columns };
+        let workspace = [lhs_bytes, rhs.bytes(packed * depth), 4 * m0 * staged];
+        Self { strips, block: [rows, columns, depth], direct, workspace }
     }
 
     /// The row stride of a copy of the LHS: an odd number of cache lines, so that rows share no set.
@@ -115,7 +117,9 @@ fuses: knob("FU", 1) == 1,
                 let (depth, mut lhs) = (most_steps.min(k - p), job.lhs.at(i, p));
                 if lhs.column != 1 {
                     // SAFETY: the block lies within the LHS, and fits its room.
-                    unsafe { lhs.pack(job.cpu, [rows, depth], [1, Self::pitch(depth)], lhs_room, 0) };
+                    unsafe {
+                        lhs.pack(job.cpu, [rows, depth], [1, Self::pitch(depth)], lhs_room, 0)
+                    };
                     lhs = Matrix::row_major(Element::F32, lhs_room, Self::pitch(depth));
                 }
                 for j in (0..n).step_by(most_columns) {
@@ -139,14 +143,22 @@ fuses: knob("FU", 1) == 1,
         }
     }
 
-    /// Where the slab from (`k`, `n`) on is now, for blocks of `steps` to prefetch.
+    /// Where the slab from (`k`, `n`) on is now, for blocks of `steps` to prefetch. A single
+    /// strip has no time to.
     fn upcoming(&self, job: &Job, [k, n]: [usize; 2], steps: usize) -> Upcoming {
         let (element, n0) = (self.strips.ty().rhs(), self.strips.tile().n0);
-        let (depth, columns) = (self.block[2].min(job.size[2] - k), self.block[1].min(job.size[1] - n));
+        let (depth, columns) =
+            (self.block[2].min(job.size[2] - k), self.block[1].min(job.size[1] - n));
         let (start, runs, len, stride) = match job.rhs {
-            _ if depth == 0 || !self.prefetches_rhs => return Upcoming::new(job.lhs.pointer(), 0, 0, 0, 0),
-            Rhs::Packed(layout, data) => (layout.tile_at(data, k, n), columns.div_ceil(n0), depth * n0, layout.panel_len()),
-            Rhs::Strided(rhs) if rhs.column == 1 => (rhs.at(k, n).pointer().cast_const(), depth, columns, rhs.row),
+            _ if depth == 0 || job.size[0] <= self.strips.tile().m0 => {
+                return Upcoming::new(job.lhs.pointer(), 0, 0, 0, 0);
+            }
+            Rhs::Packed(layout, data) => {
+                (layout.tile_at(data, k, n), columns.div_ceil(n0), depth * n0, layout.panel_len())
+            }
+            Rhs::Strided(rhs) if rhs.column == 1 => {
+                (rhs.at(k, n).pointer().cast_const(), depth, columns, rhs.row)
+            }
             Rhs::Strided(rhs) => (rhs.at(k, n).pointer().cast_const(), columns, depth, rhs.column),
         };
         Upcoming::new(start, runs, element.bytes(len), element.bytes(stride), steps)
@@ -154,27 +166,54 @@ fuses: knob("FU", 1) == 1,
 
     /// `size` rows and columns of the RHS from `origin` on, for a block of `rows`. A partial panel
     /// is always packed first, as the kernels read whole ones.
-    unsafe fn slab(&self, job: &Job, rows: usize, origin @ [k, n]: [usize; 2], size @ [depth, columns]: [usize; 2], room: *mut u8) -> Columns {
+    unsafe fn slab(
+        &self,
+        job: &Job,
+        rows: usize,
+        origin @ [k, n]: [usize; 2],
+        size @ [depth, columns]: [usize; 2],
+        room: *mut u8,
+    ) -> Columns {
         let Tile { m0, n0, .. } = self.strips.tile();
-        let (panels, edge_columns, panel_bytes) = (columns / n0, columns % n0, self.strips.ty().rhs().bytes(n0));
+        let (panels, edge_columns, panel_bytes) =
+            (columns / n0, columns % n0, self.strips.ty().rhs().bytes(n0));
         // SAFETY: the caller vouches for the slab and its room.
         let pack = |origin, size, room| unsafe { job.slab(origin, size, [n0, 1], room) };
         let packed = |slab| Panels { slab, step: panel_bytes };
         let (whole, source, edge) = match job.rhs {
-            Rhs::Strided(rhs) if self.direct || rhs.column == 1 && rows >= m0 && self.strips.can_pack() && self.fuses => {
-                let source = Panels { slab: Slab { data: rhs.at(k, n).pointer(), stride: panel_bytes }, step: rhs.row_bytes() };
-                let edge = if self.direct { room } else { room.wrapping_add(panels * depth * panel_bytes) };
+            Rhs::Strided(rhs)
+                if self.direct || rhs.column == 1 && rows >= m0 && self.strips.can_pack() =>
+            {
+                let source = Panels {
+                    slab: Slab { data: rhs.at(k, n).pointer(), stride: panel_bytes },
+                    step: rhs.row_bytes(),
+                };
+                let edge = if self.direct {
+                    room
+                } else {
+                    room.wrapping_add(panels * depth * panel_bytes)
+                };
                 if edge_columns > 0 {
                     pack([k, n + panels * n0], [depth, edge_columns], edge);
                 }
                 let copy = packed(Slab { data: room, stride: depth * panel_bytes });
-                if self.direct { (source, None, edge.cast_const()) } else { (copy, Some(source), edge.cast_const()) }
+                if self.direct {
+                    (source, None, edge.cast_const())
+                } else {
+                    (copy, Some(source), edge.cast_const())
+                }
             }
             _ => {
                 let slab = pack(origin, size, room);
                 (packed(slab), None, slab.data.wrapping_add(panels * slab.stride))
             }
         };
-        Columns { whole, source, panels, edge: packed(Slab { data: edge, stride: 0 }), edge_columns }
+        Columns {
+            whole,
+            source,
+            panels,
+            edge: packed(Slab { data: edge, stride: 0 }),
+            edge_columns,
+        }
     }
 }

@@ -74,7 +74,6 @@ pub const TRANSPOSERS: Transposers = &[
 
 #[cfg(test)]
 mod tests {
-    use super::strip::{Strip, strip};
     use crate::MatmulType::*;
     use crate::{Arch, Features, Target, Tile, choice};
 

@@ -153,7 +153,8 @@ impl Kernel {
 
     #[inline(never)]
     unsafe fn run_job(self, job: Job) -> Result<(), Error> {
-        let op = Mmt4d { m: job.m, n: job.n, k: job.first.steps, accumulate: job.first.accumulate > 0 };
+        let op =
+            Mmt4d { m: job.m, n: job.n, k: job.first.steps, accumulate: job.first.accumulate > 0 };
         self.panel_lens(op)?;
         // SAFETY: the entry was chosen for this CPU, and the caller vouches for the panels.
         unsafe {

@@ -32,32 +32,47 @@ pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job) {
     let mut scratch = MaybeUninit::<Aligned<[u8; SCRATCH_BYTES]>>::uninit();
     let scratch = scratch.as_mut_ptr().cast::<u8>();
 
-    for (start, steps) in parts(whole_steps, PANEL_BYTES / step_bytes, depth) {
-        let job = job.part(start, steps);
-        let stride = ((steps + 1) * step_bytes).next_multiple_of(LINE);
-        let slot = |index: usize| scratch.wrapping_add(index * stride);
-        let rewrite = |from, to| Call::new(from, from, to, steps, false);
-        // Slot 0 holds an LHS panel, and the others a slab of the RHS.
-        for (first, panels) in parts(whole_panels, SCRATCH_BYTES / stride - 1, block.panels) {
+    // Slot 0 holds an LHS panel, and the others a slab of the RHS.
+    let most_steps =
+        parts(whole_steps, PANEL_BYTES / step_bytes, depth).next().map_or(0, |(_, steps)| steps);
+    let stride = ((most_steps + 1) * step_bytes).next_multiple_of(LINE);
+    let slot = |index: usize| scratch.wrapping_add(index * stride);
+
+    for (first, panels) in parts(whole_panels, SCRATCH_BYTES / stride - 1, block.panels) {
+        for (start, steps) in parts(whole_steps, most_steps, depth) {
+            let next_slab = match start + steps {
+                end if end < whole_steps => job.part(end, steps).call(0, first),
+                _ => job.call(0, first + panels),
+            };
+            let job = job.part(start, steps);
+            let rewrite = |from, to| Call::new(from, from, to, steps, false);
             for n in 0..panels {
                 // SAFETY: the panel is the job's, and `parts` keeps the slot within the scratch.
                 unsafe { prepare_rhs(&rewrite(job.call(0, first + n).rhs, slot(1 + n))) };
             }
-            let share = steps * job.lhs_step() / panels;
+            let (lhs_share, rhs_share) =
+                (steps * job.lhs_step() / panels, steps * job.rhs_step() / 2);
             for m in 0..job.m {
+                let (here, below) = (job.call(m, first), job.call(m + 1, first));
                 // SAFETY: as above.
-                unsafe { prepare_lhs(&rewrite(job.call(m, 0).lhs, slot(0))) };
-                let (here, next) = (job.call(m, first), job.call(m + 1, first));
+                unsafe { prepare_lhs(&rewrite(here.lhs, slot(0))) };
                 for n in (0..panels).step_by(block.panels) {
-                    for row in (0..job.tile.m0).step_by(block.rows) {
+                    for (index, row) in (0..job.tile.m0).step_by(block.rows).enumerate() {
+                        // The last two LHS panels each prefetch half of the next slab.
+                        let upcoming = match job.m - m {
+                            left @ ..=2 => {
+                                next_slab.panel(n + index).wrapping_add((2 - left) * rhs_share)
+                            }
+                            _ => below.lhs.wrapping_add(n * lhs_share),
+                        };
                         let out = (n * job.tile.m0 + row) * out_row;
                         let call = Call {
                             lhs: slot(0).wrapping_add(row * lhs_row),
                             rhs: slot(1 + n),
                             rhs_stride: stride as isize,
                             out: here.out.wrapping_add(out),
-                            upcoming: next.lhs.wrapping_add(n * share),
-                            next_out: next.out.wrapping_add(out),
+                            upcoming,
+                            next_out: below.out.wrapping_add(out),
                             ..here
                         };
                         // SAFETY: the slots were just filled, and the block lies within the result.
