@@ -109,6 +109,9 @@ impl Plan {
         let (each, more) = (down * across * batch / self.tasks, down * across * batch % self.tasks);
         let first = |task: usize| task * each + task.min(more);
         (first(tasks.start)..first(tasks.end)).map(move |index| {
+            if down * across == 1 {
+                return Piece { batch: index, origin: [0, 0], size: [m, n] };
+            }
             let origin = [index / across % down * height, index % across * width];
             Piece {
                 batch: index / (down * across),

@@ -1,6 +1,6 @@
 //! Running a plan's tasks on rayon's threads, each with a workspace that it keeps.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use tilewright_matmul::{Caches, Error, Operands, Plan, Problem, Tasks};
 
@@ -9,16 +9,27 @@ use crate::Cpu;
 thread_local! {
     /// It only grows, and the sizes of the caches bound it.
     static WORKSPACE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+    /// The last plan for two threads. Small matmuls come in runs, and would notice being planned anew.
+    static LAST: RefCell<Option<(Cpu, Problem, Plan)>> = const { RefCell::new(None) };
 }
 
 /// Plans `problem` for the current pool, and computes it.
 pub fn run(cpu: Cpu, problem: &Problem, operands: Operands<&[u8], &mut [u8]>) -> Result<(), Error> {
     let plan_for = |threads| Plan::new(cpu, Caches::detect(), problem, threads);
-    // Asking for the size of the global pool starts it, so first see if a second thread would help.
-    let mut plan = plan_for(2)?;
-    if plan.tasks() > 1 {
-        plan = plan_for(rayon::current_num_threads())?;
-    }
+    let shared = LAST.with_borrow_mut(|last| {
+        let (.., plan) = match last {
+            Some(known) if (known.0, &known.1) == (cpu, problem) => known,
+            // Asking for the size of the global pool starts it, so see if a second thread would help.
+            _ => last.insert((cpu, *problem, plan_for(2)?)),
+        };
+        match plan.tasks() {
+            1 => share(plan.bind(operands)?, plan.workspace_bytes()).map(|()| None),
+            // While it waits for the others, this thread may start another matmul.
+            _ => Ok(Some(operands)),
+        }
+    })?;
+    let Some(operands) = shared else { return Ok(()) };
+    let plan = plan_for(rayon::current_num_threads())?;
     share(plan.bind(operands)?, plan.workspace_bytes())
 }
 

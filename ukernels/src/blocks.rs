@@ -65,6 +65,18 @@ pub struct Upcoming {
 }
 
 impl Upcoming {
+    /// Nothing to prefetch.
+    pub const NONE: Self = Self {
+        run: core::ptr::null(),
+        runs: 0,
+        len: 0,
+        stride: 0,
+        taken: 0,
+        share: 0,
+        pace: 0,
+        blocks_per_run: 0,
+    };
+
     /// `runs` runs of `len` bytes, for blocks of `steps`. They need not be valid.
     #[inline]
     pub fn new(run: *const u8, runs: usize, len: usize, stride: usize, steps: usize) -> Self {

@@ -6,6 +6,9 @@ use crate::tasks::Slab;
 use tilewright_spec::{Element, Tile};
 use tilewright_ukernels::blocks::{Call, Strips, Upcoming};
 
+/// The elements of an LHS that fits a small L1.
+const NEAR: usize = 4 << 10;
+
 /// Panels of the RHS, and their bytes from one step along K to the next.
 #[derive(Clone, Copy)]
 pub struct Panels {
@@ -44,18 +47,21 @@ impl Block<'_> {
     /// The block must lie within its matrices, and the room hold what goes through it.
     pub unsafe fn run(&self, mut next_slab: Upcoming) {
         let ([rows, _, steps], Tile { m0, .. }) = (self.size, self.strips.tile());
-        // With few blocks to a strip, a prefetch would only be one more stream to wait for.
-        let runs = if self.rhs.panels > 1 { m0 } else { 0 };
-        let next_lhs =
-            Upcoming::new(self.lhs.pointer(), runs, 4 * steps, self.lhs.row_bytes(), steps);
+        // A single panel leaves no time to prefetch, and a small LHS has no need.
+        let next_lhs = if self.rhs.panels > 1 && rows * steps > NEAR {
+            Upcoming::new(self.lhs.pointer(), m0, 4 * steps, self.lhs.row_bytes(), steps)
+        } else {
+            Upcoming::NONE
+        };
         // Only the tallest strip can pack. The others differ by one row at most, so that none is
         // too short to run at full speed.
         let (count, packing) = (rows.div_ceil(m0), usize::from(self.rhs.source.is_some()));
         let (others, their_rows) = ((count - packing).max(1), rows - packing * m0);
         let (shortest, taller, mut row) = (their_rows / others, their_rows % others, 0);
-        let blocks_per_strip =
-            (self.rhs.panels * self.strips.tile().n0 / self.strips.widest(shortest)).max(1);
-        let for_lhs = count.saturating_sub(next_slab.blocks().div_ceil(blocks_per_strip).max(1));
+        let for_lhs = count.saturating_sub(match next_slab.blocks() {
+            0 => 1,
+            blocks => (blocks * self.strips.widest(shortest)).div_ceil(self.size[1]),
+        });
         for index in 0..count {
             let height =
                 if index < packing { m0 } else { shortest + usize::from(index - packing < taller) };

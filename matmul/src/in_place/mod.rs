@@ -77,7 +77,7 @@ impl InPlace {
         } else {
             usual / 2
         };
-        let depth = even(k, depth, 8).min(k);
+        let depth = even(k, depth, depth.min(8)).min(k);
         let columns = if streamed { caches.l2 / (16 * m) } else { slab / depth };
         let columns = even(n, columns, strips.widest(m));
         // Each block of rows packs the RHS anew. A copy of the LHS may take four times L2.
@@ -151,7 +151,7 @@ impl InPlace {
             (self.block[2].min(job.size[2] - k), self.block[1].min(job.size[1] - n));
         let (start, runs, len, stride) = match job.rhs {
             _ if depth == 0 || job.size[0] <= self.strips.tile().m0 => {
-                return Upcoming::new(job.lhs.pointer(), 0, 0, 0, 0);
+                return Upcoming::NONE;
             }
             Rhs::Packed(layout, data) => {
                 (layout.tile_at(data, k, n), columns.div_ceil(n0), depth * n0, layout.panel_len())
