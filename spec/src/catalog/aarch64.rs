@@ -72,6 +72,17 @@ pub const TRANSPOSERS: Transposers = &[
     (Tier::SVE, &[2, 4, 8], &[1, 2, 4, 8]),
 ];
 
+/// The tier, the type, the rows, N0 and the panels.
+#[rustfmt::skip]
+pub const STRIPS: &[Strip] = &[
+    strip(Tier::NEON, F32F32F32, 6, 16, 1),
+    strip(Tier::NEON, F32F16F32, 6, 16, 1),
+    strip(Tier::NEON, F32Bf16F32, 6, 16, 1),
+    strip(Tier::SVE, F32F32F32, 6, 16, 1),
+    strip(Tier::SVE, F32F16F32, 6, 16, 1),
+    strip(Tier::SVE, F32Bf16F32, 6, 16, 1),
+];
+
 #[cfg(test)]
 mod tests {
     use crate::MatmulType::*;
@@ -102,14 +113,3 @@ mod tests {
         assert_eq!(tile(Bf16Bf16F32), Tile::new(8, 16, 1));
     }
 }
-
-/// The tier, the type, the rows, N0 and the panels.
-#[rustfmt::skip]
-pub const STRIPS: &[Strip] = &[
-    strip(Tier::NEON, F32F32F32, 6, 16, 1),
-    strip(Tier::NEON, F32F16F32, 6, 16, 1),
-    strip(Tier::NEON, F32Bf16F32, 6, 16, 1),
-    strip(Tier::SVE, F32F32F32, 6, 16, 1),
-    strip(Tier::SVE, F32F16F32, 6, 16, 1),
-    strip(Tier::SVE, F32Bf16F32, 6, 16, 1),
-];
