@@ -105,6 +105,8 @@ static void operands(void) {
   REFUSES(SHORT_BUFFER, run(), (a.operands.bias = (tw_input_t){in, 4 * N - 1}));
   REFUSES(SHORT_BUFFER, run(), (a.operands.clamp = (tw_input_t){in, 7}));
   REFUSES(SHORT_BUFFER, run(), a.room.bytes = planned().workspace_bytes - 1);
+  static const float reversed[2] = {1, -1};
+  REFUSES(INVALID_CLAMP, run(), (a.operands.clamp = (tw_input_t){reversed, sizeof reversed}));
   REFUSES(MISALIGNED, run(), a.operands.lhs.data = (const char *)in + 2);
   REFUSES(MISALIGNED, run(), a.operands.out.data = (char *)target.out + 1);
   REFUSES(INVALID_TASK, run(), a.task = 1);

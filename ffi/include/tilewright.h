@@ -58,6 +58,8 @@ typedef int32_t tw_status_t;
 #define TW_STATUS_NOT_PACKED 13
 /* The RHS was packed for another size, type or CPU. */
 #define TW_STATUS_WRONG_PACKING 14
+/* The bounds of the clamp are out of order, or NaN. */
+#define TW_STATUS_INVALID_CLAMP 15
 
 /* Describes any status in English. The text is static, and never null. */
 const char *tw_status_message(tw_status_t status);

@@ -49,6 +49,7 @@ statuses! {
     INVALID_TASK = 12, "the plan has no task of that number";
     NOT_PACKED = 13, "the packed RHS was not made by tw_matmul_pack";
     WRONG_PACKING = 14, "the RHS was packed for another size, type or CPU";
+    INVALID_CLAMP = 15, "the bounds of the clamp are out of order, or NaN";
 }
 
 impl Status {

@@ -1,9 +1,12 @@
 //! Finds the tools that the tests need, and installs the missing ones.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::apt;
+use crate::cache::Entry;
 
 /// Each program that the tests run, and the Debian package that has it.
 const PROGRAMS: [(&str, &str); 8] = [
@@ -19,6 +22,16 @@ const PROGRAMS: [(&str, &str); 8] = [
 
 /// Each Cargo subcommand that the lints run, and the rustup component that has it.
 const SUBCOMMANDS: [(&str, &str); 2] = [("fmt", "rustfmt"), ("clippy", "clippy")];
+
+/// A fixed version, since each one has its own rules.
+const RUFF: &str = "ruff==0.14.0";
+
+/// The Python linter, from the cache.
+pub(crate) fn ruff(sh: &Shell) -> Result<PathBuf> {
+    let install =
+        |folder: &Path| Ok(cmd!(sh, "pip3 install --quiet --target {folder} {RUFF}").run()?);
+    Ok(Entry::named(&RUFF.replace("==", "-"))?.get_or_fill(install)?.join("bin/ruff"))
+}
 
 /// Installs what is missing, or fails with the list of it where that cannot be done.
 pub(crate) fn install_missing(sh: &Shell) -> Result<()> {

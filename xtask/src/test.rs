@@ -18,6 +18,8 @@ pub fn run() -> Result<()> {
 
     let everything = ["--workspace", "--all-features", "--locked"];
     cmd!(sh, "cargo fmt --all --check").run()?;
+    let ruff = crate::setup::ruff(&sh)?;
+    cmd!(sh, "{ruff} check --no-cache").run()?;
     cmd!(sh, "cargo clippy {everything...} --all-targets -- -D warnings").run()?;
     cmd!(sh, "cargo clippy {SEALED...} -D warnings").run()?;
     crate::peers::lint(&sh)?;

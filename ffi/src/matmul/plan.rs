@@ -77,6 +77,15 @@ impl Planned {
     /// Each buffer must be null, or as long as it says.
     unsafe fn bind(&self, given: &MatmulOperands) -> Result<Operands<*const u8, *mut u8>, Status> {
         let (ty, [lhs_bytes, rhs_bytes, out_bytes]) = (self.ty, self.plan.operand_bytes());
+        // SAFETY: `optional` finds the two bounds to be there, and aligned.
+        let clamp = given.clamp.optional(2)?.map(|at| unsafe { at.cast::<[u32; 2]>().read() });
+        Status::INVALID_CLAMP.unless(clamp.is_none_or(|bounds| {
+            if ty.out().is_float() {
+                bounds.map(f32::from_bits).is_sorted()
+            } else {
+                bounds.map(u32::cast_signed).is_sorted()
+            }
+        }))?;
         Ok(Operands {
             lhs: given.lhs.holding(lhs_bytes, ty.lhs())?,
             rhs: match &self.header {
@@ -88,8 +97,7 @@ impl Planned {
             epilogue: Epilogue {
                 scale: given.scale.optional(self.n)?,
                 bias: given.bias.optional(self.n)?,
-                // SAFETY: `optional` finds the two bounds to be there, and aligned.
-                clamp: given.clamp.optional(2)?.map(|at| unsafe { at.cast::<[u32; 2]>().read() }),
+                clamp,
             },
         })
     }

@@ -254,9 +254,10 @@ impl<R: Recipe> Schedule<'_, R> {
         });
     }
 
-    /// Whether the kernel is one of many blocks of a call, which knows what comes next.
+    /// Whether the kernel is one of many blocks of a call, which knows what comes next. The
+    /// lowest strips stream their operands, and have no time for anything else.
     fn has_neighbours(&self) -> bool {
-        self.shape.strided || self.shape.block.panels > 1
+        if self.shape.strided { self.shape.block.rows > 2 } else { self.shape.block.panels > 1 }
     }
 }
 
