@@ -24,6 +24,16 @@ impl Shape {
         self.ty.lhs().bytes(self.tile.k0)
     }
 
+    /// A register that holds a field of the call. Only a strided kernel is short enough of
+    /// registers to load it late, which costs a call of one tile some cycles.
+    pub fn argument(&self, asm: &mut Asm, field: &str) -> Reg {
+        if self.strided {
+            asm.machine.argument(asm, field)
+        } else {
+            asm.input(field, &format!("call.{field}"))
+        }
+    }
+
     /// The size of something that has `bytes` for each column of a tile.
     pub fn per_column(&self, asm: &mut Asm, bytes: usize) -> Stride {
         if self.tier.isa.is_scalable() {

@@ -27,7 +27,7 @@ impl Tier {
     /// Whether `target` can run this tier's kernels.
     #[inline]
     pub fn runs_on(self, target: Target) -> bool {
-        self.isa.arch() == target.arch && target.features.contains(self.features)
+        target.features.contains(self.features) && self.isa.arch() == target.arch
     }
 }
 
@@ -68,7 +68,7 @@ impl Isa {
     /// How many times the catalog's N0 `target` has.
     #[inline]
     pub(crate) const fn scale(self, target: Target) -> usize {
-        if self.is_scalable() { target.vector_bits / 128 } else { 1 }
+        if target.vector_bits > 0 && self.is_scalable() { target.vector_bits / 128 } else { 1 }
     }
 
     /// A kernel's name counts a scalable N0 in vectors of 32-bit lanes.

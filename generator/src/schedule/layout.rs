@@ -103,7 +103,7 @@ impl Layout {
         field: &str,
         visit: impl Fn(&mut Asm, [usize; 2], Address),
     ) {
-        let out = asm.machine.argument(asm, field).into();
+        let out = shape.argument(asm, field).into();
         let out_row = match self.out_row {
             None if shape.block.rows > 1 => Stride::Held(asm.machine.argument(asm, "out_row")),
             known => known.unwrap_or(Stride::Fixed(0)),

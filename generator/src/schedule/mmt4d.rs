@@ -30,7 +30,7 @@ pub fn kernel<R: Recipe>(
     let schedule = Schedule { shape, layout, recipe, sums: &sums };
 
     asm.comment("Start from the result, or from zero.");
-    let accumulate = asm.machine.argument(asm, "accumulate");
+    let accumulate = shape.argument(asm, "accumulate");
     asm.if_else(
         accumulate,
         |asm| {

@@ -94,7 +94,7 @@ impl Row {
     }
 
     /// Whether the row computes `tile` on `target`, rounding as asked.
-    #[inline]
+    #[inline(always)]
     pub fn serves(&self, target: Target, tile: Tile, rounding: Rounding) -> bool {
         let widest = self.tile_on(target);
         // RVV's vector length register lets a kernel take fewer columns.

@@ -41,11 +41,14 @@ impl Kernel {
     /// Chooses the kernel for `ty` and `tile`.
     #[inline(always)]
     pub fn new(cpu: Cpu, ty: MatmulType, tile: Tile, rounding: Rounding) -> Result<Self, Error> {
-        let (target, mut entries) = (cpu.target(), table::entries(ty, tile.m0).iter());
-        match entries.find(|entry| entry.row.serves(target, tile, rounding)) {
-            None => Self::portable(cpu, ty, tile, rounding),
-            entry => Ok(Self { cpu, ty, tile, rounding, entry }),
+        let target = cpu.target();
+        // `find` is not inlined here, which a call of one tile would notice.
+        for entry in table::entries(ty, tile.m0) {
+            if entry.row.serves(target, tile, rounding) {
+                return Ok(Self { cpu, ty, tile, rounding, entry: Some(entry) });
+            }
         }
+        Self::portable(cpu, ty, tile, rounding)
     }
 
     /// The portable kernel, even if the CPU has a generated one.
