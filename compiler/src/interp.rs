@@ -1,6 +1,6 @@
 //! The interpreter, which defines what a function means. Each op's case is in its definition.
 
-use std::{collections::HashMap, rc::Rc};
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use crate::{
     Scalar, Tensor, TensorType,
@@ -14,6 +14,8 @@ use crate::{
 pub(crate) enum Datum {
     Scalar(Scalar),
     Tensor(Rc<Tensor>),
+    /// What a binding or a pointer refers to.
+    Memory(Rc<RefCell<Tensor>>),
 }
 
 impl From<Scalar> for Datum {
@@ -42,14 +44,21 @@ impl Frame<'_> {
     pub fn scalar(&self, value: Value) -> Scalar {
         match self.datum(value) {
             Datum::Scalar(scalar) => *scalar,
-            Datum::Tensor(_) => unreachable!("the verifier found a scalar here"),
+            _ => unreachable!("the verifier found a scalar here"),
         }
     }
 
     pub fn tensor(&self, value: Value) -> &Tensor {
         match self.datum(value) {
             Datum::Tensor(tensor) => tensor,
-            Datum::Scalar(_) => unreachable!("the verifier found a tensor here"),
+            _ => unreachable!("the verifier found a tensor here"),
+        }
+    }
+
+    pub fn memory(&self, value: Value) -> &RefCell<Tensor> {
+        match self.datum(value) {
+            Datum::Memory(memory) => memory,
+            _ => unreachable!("the verifier found a binding or a pointer here"),
         }
     }
 

@@ -63,8 +63,18 @@ impl Tensor {
         offsets: &[usize],
         padding: Scalar,
     ) -> Result<()> {
-        let to = View::part(self, offsets, &vec![1; offsets.len()], source.shape())?;
         self.fill(padding);
+        self.insert_from(source, offsets, &vec![1; offsets.len()])
+    }
+
+    /// Puts the elements of `source` at `offsets` and on, `steps` apart.
+    pub(crate) fn insert_from(
+        &mut self,
+        source: &Self,
+        offsets: &[usize],
+        steps: &[usize],
+    ) -> Result<()> {
+        let to = View::part(self, offsets, steps, source.shape())?;
         self.copy(&to, source, &View::whole(source), source.shape());
         Ok(())
     }

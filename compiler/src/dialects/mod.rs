@@ -3,6 +3,7 @@
 mod affine;
 mod arith;
 mod encoding;
+mod flow;
 mod func;
 mod linalg;
 mod pack;
@@ -11,6 +12,8 @@ mod ukernel;
 
 use std::fmt;
 
+#[expect(unused_imports)]
+pub(crate) use flow::Transfer;
 pub(crate) use func::Function;
 pub(crate) use tensor::{Pad, Slice};
 pub use ukernel::Mmt4d;
@@ -48,6 +51,10 @@ ops! {
     SetEncoding => encoding::SET,
     UnsetEncoding => encoding::UNSET,
     UpperBoundTileSize => encoding::UPPER_BOUND_TILE_SIZE,
+    Load => flow::binding::LOAD,
+    Ordinal => flow::binding::ORDINAL,
+    Store => flow::binding::STORE,
+    TieShape => flow::binding::TIE_SHAPE,
     Module => func::MODULE,
     Func => func::FUNC,
     Return => func::RETURN,

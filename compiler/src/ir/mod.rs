@@ -13,7 +13,7 @@ pub(crate) use attribute::{Attribute, Attributes, ExecutableTarget};
 pub(crate) use builder::Builder;
 pub(crate) use encoding::Encoding;
 pub use types::TensorType;
-pub(crate) use types::Type;
+pub(crate) use types::{Access, Binding, Type};
 
 use crate::{
     ElementType,

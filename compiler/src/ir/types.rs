@@ -9,6 +9,29 @@ use crate::ElementType;
 pub(crate) enum Type {
     Scalar(ElementType),
     Tensor(TensorType),
+    Binding(Binding),
+}
+
+/// `!flow.dispatch.tensor`: memory that holds a tensor, as the body of a dispatch sees it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Binding {
+    pub access: Access,
+    pub tensor: TensorType,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Access {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
+
+impl Access {
+    pub const ALL: [Self; 3] = [Self::ReadOnly, Self::WriteOnly, Self::ReadWrite];
+
+    pub fn name(self) -> &'static str {
+        ["readonly", "writeonly", "readwrite"][self as usize]
+    }
 }
 
 /// A ranked tensor type. It displays as `tensor<2x?xf32>`, and with `{:#}` as `2x?xf32`.
@@ -28,13 +51,14 @@ impl Type {
     pub fn element(&self) -> ElementType {
         match self {
             Self::Scalar(element) | Self::Tensor(TensorType { element, .. }) => *element,
+            Self::Binding(binding) => binding.tensor.element,
         }
     }
 
     pub fn encoding(&self) -> Option<&Encoding> {
         match self {
             Self::Scalar(_) => None,
-            Self::Tensor(ty) => ty.encoding(),
+            Self::Tensor(ty) | Self::Binding(Binding { tensor: ty, .. }) => ty.encoding(),
         }
     }
 }

@@ -10,7 +10,8 @@ use crate::{
 
 /// Common subexpression elimination.
 pub(super) fn merge_identical(ir: &mut Ir, body: BlockId) -> Result<()> {
-    merge(ir, body, |op| op.regions.is_empty() && !op.results.is_empty())
+    // A store may stand between two loads.
+    merge(ir, body, |op| op.regions.is_empty() && !op.results.is_empty() && op.kind != OpKind::Load)
 }
 
 /// Merges constants and moves them to the top, latest first, as MLIR does after any rewriting.

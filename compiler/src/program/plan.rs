@@ -169,7 +169,7 @@ impl Planner {
                 Call::Unpack(tiling) => (Action::Unpack(tiling), 1, None),
                 Call::Mmt4d(call) => (Action::Mmt4d(call), 2, None),
             },
-            OpKind::Module | OpKind::Func | OpKind::UtilFunc | OpKind::Yield => {
+            _ => {
                 return Err(Error::new("cannot be compiled"));
             }
         };

@@ -71,6 +71,9 @@ impl Parser<'_> {
 
     pub fn ty(&mut self) -> Result<Type> {
         let start = self.position();
+        if let Some(ty) = self.dispatch_type()? {
+            return Ok(ty);
+        }
         if self.at("!") {
             let name = self.name('!', "a type")?;
             return match self.alias(start, name)? {
@@ -102,7 +105,7 @@ impl Parser<'_> {
         }
     }
 
-    fn tensor_parameters(&mut self) -> Result<TensorType> {
+    pub(super) fn tensor_parameters(&mut self) -> Result<TensorType> {
         let start = self.position();
         let mut shape = Vec::new();
         while self.rest().starts_with(|c: char| c == '?' || c.is_ascii_digit()) {

@@ -3,6 +3,7 @@
 mod affine;
 mod attributes;
 mod cursor;
+mod dispatch;
 mod encoding;
 mod names;
 mod parser;

@@ -148,6 +148,9 @@ impl Print for Type {
         match self {
             Self::Scalar(element) => emit!(out, element),
             Self::Tensor(ty) => emit!(out, ty),
+            Self::Binding(ty) => {
+                emit!(out, "!flow.dispatch.tensor<", ty.access.name(), ":", ty.tensor, ">")
+            }
         }
     }
 }

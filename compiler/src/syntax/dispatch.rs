@@ -1,0 +1,35 @@
+//! Parsing the types that only dispatches use.
+
+use super::Parser;
+use crate::{
+    error::Result,
+    ir::{Access, Binding, Type},
+};
+
+impl Parser<'_> {
+    /// The next type, if it is one of these.
+    pub(super) fn dispatch_type(&mut self) -> Result<Option<Type>> {
+        let parameters: fn(&mut Self) -> Result<Type> = match () {
+            () if self.eat("!flow.dispatch.tensor") => |p| {
+                let access = Access::ALL.into_iter().find(|access| p.eat(access.name()));
+                let access = access.ok_or_else(|| p.expected("an access such as `readonly`"))?;
+                p.expect(":")?;
+                p.binding(access)
+            },
+            () if self.eat("!flow.dispatch.input") => |p| p.binding(Access::ReadOnly),
+            () if self.eat("!flow.dispatch.output") => |p| p.binding(Access::WriteOnly),
+            () => return Ok(None),
+        };
+        self.nested(|p| p.within("<>", parameters)).map(Some)
+    }
+
+    /// A tensor type, which older spellings write without `tensor<>`.
+    fn binding(&mut self, access: Access) -> Result<Type> {
+        let tensor = if self.at("tensor") || self.at("!") {
+            self.tensor_type()
+        } else {
+            self.tensor_parameters()
+        };
+        Ok(Type::Binding(Binding { access, tensor: tensor? }))
+    }
+}
