@@ -62,6 +62,10 @@ impl Error {
         matches!(self.place, Place::Report(_))
     }
 
+    pub(crate) fn has_place(&self) -> bool {
+        self.place != Place::Unknown
+    }
+
     /// Points at `span`, unless a more exact place is known already.
     pub(crate) fn at(mut self, span: Span) -> Self {
         if self.place == Place::Unknown {

@@ -4,9 +4,9 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use crate::{
     Scalar, Tensor, TensorType,
-    dialects::Function,
+    dialects::{Function, Workgroup},
     error::{Error, Result, ensure},
-    ir::{Ir, Mixed, Op, Value},
+    ir::{BlockId, Ir, Mixed, Op, Value},
 };
 
 /// What a value holds at run time.
@@ -16,6 +16,22 @@ pub(crate) enum Datum {
     Tensor(Rc<Tensor>),
     /// What a binding or a pointer refers to.
     Memory(Rc<RefCell<Tensor>>),
+}
+
+impl Datum {
+    pub fn scalar(&self) -> Scalar {
+        match self {
+            Self::Scalar(scalar) => *scalar,
+            _ => unreachable!("the verifier found a scalar here"),
+        }
+    }
+
+    pub fn memory(&self) -> &RefCell<Tensor> {
+        match self {
+            Self::Memory(memory) => memory,
+            _ => unreachable!("the verifier found a binding or a pointer here"),
+        }
+    }
 }
 
 impl From<Scalar> for Datum {
@@ -30,35 +46,49 @@ impl From<Tensor> for Datum {
     }
 }
 
-/// The values of one call of a function.
+/// The values of one run of a block.
 pub(crate) struct Frame<'a> {
     pub ir: &'a Ir,
     values: HashMap<Value, Datum>,
+    /// That of the block around this one.
+    outer: Option<&'a Frame<'a>>,
+    pub workgroup: Option<Workgroup>,
 }
 
 impl Frame<'_> {
     pub fn datum(&self, value: Value) -> &Datum {
-        &self.values[&value]
+        let mut frames = std::iter::successors(Some(self), |frame| frame.outer);
+        frames
+            .find_map(|frame| frame.values.get(&value))
+            .expect("a value is defined before its use")
+    }
+
+    /// Runs `block` inside this frame, and returns what its terminator gives.
+    pub fn call(
+        &self,
+        block: BlockId,
+        arguments: &[Datum],
+        workgroup: Option<Workgroup>,
+    ) -> Result<Vec<Datum>> {
+        let values = self.ir[block].arguments.iter().copied().zip(arguments.iter().cloned());
+        let mut frame =
+            Frame { ir: self.ir, values: values.collect(), outer: Some(self), workgroup };
+        let mut given = &[][..];
+        for op in self.ir.ops(block) {
+            frame.run(op).map_err(|error| op.blame(error))?;
+            given = &op.operands;
+        }
+        Ok(given.iter().map(|&value| frame.datum(value).clone()).collect())
     }
 
     pub fn scalar(&self, value: Value) -> Scalar {
-        match self.datum(value) {
-            Datum::Scalar(scalar) => *scalar,
-            _ => unreachable!("the verifier found a scalar here"),
-        }
+        self.datum(value).scalar()
     }
 
     pub fn tensor(&self, value: Value) -> &Tensor {
         match self.datum(value) {
             Datum::Tensor(tensor) => tensor,
             _ => unreachable!("the verifier found a tensor here"),
-        }
-    }
-
-    pub fn memory(&self, value: Value) -> &RefCell<Tensor> {
-        match self.datum(value) {
-            Datum::Memory(memory) => memory,
-            _ => unreachable!("the verifier found a binding or a pointer here"),
         }
     }
 
@@ -140,7 +170,7 @@ pub(crate) fn interpret(ir: &Ir, function: Function, arguments: &[Tensor]) -> Re
         arguments,
     )?;
     let values = function.arguments.iter().copied().zip(arguments.iter().cloned().map(Datum::from));
-    let mut frame = Frame { ir, values: values.collect() };
+    let mut frame = Frame { ir, values: values.collect(), outer: None, workgroup: None };
     for op in ir.ops(function.body) {
         frame.run(op).map_err(|error| op.blame(error))?;
     }

@@ -4,7 +4,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use crate::{
     Tensor, TensorType,
-    dialects::{Function, OpKind},
+    dialects::Function,
     error::{Error, Result, Source},
     interp,
     ir::{Ir, OpId},
@@ -66,7 +66,7 @@ impl Module {
         let (mut found, mut pending) = (Vec::new(), vec![vec![self.root]]);
         while let Some(path) = pending.pop() {
             let op = &self.ir[path[path.len() - 1]];
-            if op.kind == OpKind::Module {
+            if op.kind.holds_symbols() {
                 let members = self.ir[op.regions[0]].ops.iter().rev();
                 pending.extend(members.map(|&member| [&path[..], &[member]].concat()));
             } else if Function::of(&self.ir, op).is_some() {

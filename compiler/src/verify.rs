@@ -19,9 +19,9 @@ pub(crate) fn verify(ir: &Ir, op: &Op) -> Result<()> {
 }
 
 fn check(ir: &Ir, op: &Op) -> Result<()> {
-    for &block in op.regions.iter().filter(|_| op.kind != OpKind::Module) {
+    for &block in op.regions.iter().filter(|_| !op.kind.holds_symbols()) {
         let last = ir.ops(block).next_back().map(|last| last.kind.definition().position);
-        ensure!(last == Some(Position::EndOf(op.kind)), "must end by returning or yielding");
+        ensure!(matches!(last, Some(Position::EndOf(_))), "must end by returning or yielding");
     }
     (op.kind.definition().verify)(ir, op)?;
     op.check_sizes(ir, |value, dimension| match dimension {
@@ -32,10 +32,11 @@ fn check(ir: &Ir, op: &Op) -> Result<()> {
 
 fn check_position(op: &Op, parent: OpKind, is_last: bool) -> Result<()> {
     match op.kind.definition().position {
-        Position::Global => ensure!(parent == OpKind::Module, "must be in a module"),
-        Position::Local => ensure!(parent != OpKind::Module, "must be in a function"),
-        Position::EndOf(kind) => {
-            ensure!(parent == kind && is_last, "must be last in a '{}'", kind.definition().name);
+        Position::Global => ensure!(parent.holds_symbols(), "must be in a module"),
+        Position::Local => ensure!(!parent.holds_symbols(), "must be in a function"),
+        Position::EndOf(kinds) => {
+            let name = kinds[0].definition().name;
+            ensure!(kinds.contains(&parent) && is_last, "must be last in a '{name}'");
         }
     }
     Ok(())

@@ -73,10 +73,10 @@ pub(super) static FUNC: Definition =
 pub(super) static UTIL_FUNC: Definition = Definition { name: "util.func", ..FUNCTION };
 
 /// An op that ends a region by giving some values.
-pub(super) const fn terminator(name: &'static str, parent: OpKind) -> Definition {
+pub(super) const fn terminator(name: &'static str, parents: &'static [OpKind]) -> Definition {
     Definition {
         name,
-        position: Position::EndOf(parent),
+        position: Position::EndOf(parents),
         parse: |p, op| Ok(Draft { operands: p.typed_values()?, ..op }),
         print: |p, op| {
             if !op.operands.is_empty() {
@@ -88,9 +88,9 @@ pub(super) const fn terminator(name: &'static str, parent: OpKind) -> Definition
     }
 }
 
-pub(super) static RETURN: Definition = terminator("func.return", OpKind::Func);
+pub(super) static RETURN: Definition = terminator("func.return", &[OpKind::Func]);
 
-pub(super) static UTIL_RETURN: Definition = terminator("util.return", OpKind::UtilFunc);
+pub(super) static UTIL_RETURN: Definition = terminator("util.return", &[OpKind::UtilFunc]);
 
 fn parse_attributes(p: &mut Parser, op: Draft) -> Result<Draft> {
     if p.eat("attributes") { p.extra_attributes(op) } else { Ok(op) }

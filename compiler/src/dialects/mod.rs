@@ -7,14 +7,18 @@ mod flow;
 mod func;
 mod linalg;
 mod pack;
+mod processor;
+mod shapex;
 mod tensor;
 mod ukernel;
 
 use std::fmt;
 
-#[expect(unused_imports)]
-pub(crate) use flow::Transfer;
+#[allow(unused_imports)]
+pub(crate) use flow::{Transfer, Workgroups};
 pub(crate) use func::Function;
+#[allow(unused_imports)]
+pub(crate) use processor::{Grid, Level, Processor, Quantity, Workgroup, along_axes};
 pub(crate) use tensor::{Pad, Slice};
 pub use ukernel::Mmt4d;
 pub(crate) use ukernel::{Call, kernel_element, matmul_type};
@@ -55,6 +59,23 @@ ops! {
     Ordinal => flow::binding::ORDINAL,
     Store => flow::binding::STORE,
     TieShape => flow::binding::TIE_SHAPE,
+    Workgroups => flow::workgroups::WORKGROUPS,
+    CountFromSlice => flow::workgroups::COUNT_FROM_SLICE,
+    Executable => flow::EXECUTABLE,
+    Export => flow::EXPORT,
+    Region => flow::REGION,
+    FlowReturn => flow::RETURN,
+    BlockDim => processor::BLOCK_DIM,
+    ThreadId => processor::THREAD_ID,
+    FlowWorkgroupCount => processor::FLOW_COUNT,
+    FlowWorkgroupId => processor::FLOW_ID,
+    FlowWorkgroupSize => processor::FLOW_SIZE,
+    HalWorkgroupCount => processor::HAL_COUNT,
+    HalWorkgroupId => processor::HAL_ID,
+    HalWorkgroupSize => processor::HAL_SIZE,
+    DispatchShape => shapex::DISPATCH_SHAPE,
+    GetRankedShape => shapex::GET_RANKED_SHAPE,
+    RankedDim => shapex::RANKED_DIM,
     Module => func::MODULE,
     Func => func::FUNC,
     Return => func::RETURN,
@@ -77,8 +98,20 @@ ops! {
 }
 
 impl OpKind {
+    /// Whether the op's region is a list of functions and the like, with no terminator.
+    pub fn holds_symbols(self) -> bool {
+        matches!(self, Self::Module | Self::Executable)
+    }
+
     /// The op of this name, which may leave out `builtin.` or `func.`.
     pub fn named(name: &str) -> Option<Self> {
+        let name = match name {
+            // The spellings of 2020.
+            "constant" => "arith.constant",
+            "flow.dispatch.input.load" => "flow.dispatch.tensor.load",
+            "flow.dispatch.output.store" => "flow.dispatch.tensor.store",
+            name => name,
+        };
         Self::ALL.iter().copied().find(|kind| {
             let prefix = kind.definition().name.strip_suffix(name);
             matches!(prefix, Some("" | "builtin." | "func."))
@@ -93,8 +126,8 @@ pub(crate) enum Position {
     Global,
     /// In a function.
     Local,
-    /// Last in the region of an op of this kind, where it has to be.
-    EndOf(OpKind),
+    /// Last in the region of an op of one of these kinds, where it has to be.
+    EndOf(&'static [OpKind]),
 }
 
 /// A size that one of an op's operands has or is.
@@ -156,8 +189,12 @@ impl Op {
         self.kind.definition().name
     }
 
-    /// Makes `error` a complaint about this op, worded as MLIR's are.
+    /// Makes `error` a complaint about this op, worded as MLIR's are, unless it is already one
+    /// about an op inside it.
     pub fn blame(&self, error: Error) -> Error {
+        if error.has_place() {
+            return error;
+        }
         Error::new(format!("'{}' op {}", self.name(), error.message())).at(self.span)
     }
 

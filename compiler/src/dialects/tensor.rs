@@ -226,7 +226,7 @@ pub(super) static PAD: Definition = Definition {
     ..USUAL
 };
 
-pub(super) static YIELD: Definition = terminator("tensor.yield", OpKind::Pad);
+pub(super) static YIELD: Definition = terminator("tensor.yield", &[OpKind::Pad]);
 
 fn sized(sizes: &[Mixed], element: ElementType) -> TensorType {
     TensorType::new(sizes.iter().map(|size| size.dimension()), element)

@@ -10,6 +10,8 @@ pub(crate) enum Type {
     Scalar(ElementType),
     Tensor(TensorType),
     Binding(Binding),
+    /// `!shapex.ranked_shape`.
+    Shape(Vec<Option<usize>>),
 }
 
 /// `!flow.dispatch.tensor`: memory that holds a tensor, as the body of a dispatch sees it.
@@ -52,12 +54,13 @@ impl Type {
         match self {
             Self::Scalar(element) | Self::Tensor(TensorType { element, .. }) => *element,
             Self::Binding(binding) => binding.tensor.element,
+            Self::Shape(_) => ElementType::Index,
         }
     }
 
     pub fn encoding(&self) -> Option<&Encoding> {
         match self {
-            Self::Scalar(_) => None,
+            Self::Scalar(_) | Self::Shape(_) => None,
             Self::Tensor(ty) | Self::Binding(Binding { tensor: ty, .. }) => ty.encoding(),
         }
     }

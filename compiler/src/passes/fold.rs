@@ -27,6 +27,7 @@ pub(super) const CANONICAL: &[Fold] = &[
     (OpKind::Cast, needless_cast),
     (OpKind::Pack, needless_padding),
     (OpKind::Pad, pad_by_nothing),
+    (OpKind::RankedDim, |b, op| Ok(b.ranked_dim(op)?.map(|size| b.index(size)))),
 ];
 
 /// A walk sees each op after those that feed it, so few are needed. MLIR stops at the same number.

@@ -18,6 +18,10 @@ impl Parser<'_> {
             },
             () if self.eat("!flow.dispatch.input") => |p| p.binding(Access::ReadOnly),
             () if self.eat("!flow.dispatch.output") => |p| p.binding(Access::WriteOnly),
+            () if self.eat("!shapex.ranked_shape") => |p| {
+                let size = |p: &mut Self| if p.eat("?") { Ok(None) } else { p.size().map(Some) };
+                p.list("[]", size).map(Type::Shape)
+            },
             () => return Ok(None),
         };
         self.nested(|p| p.within("<>", parameters)).map(Some)

@@ -151,6 +151,14 @@ impl<'a> Parser<'a> {
         Ok(block)
     }
 
+    /// A region that sees no value from outside it, and so may use their names again.
+    pub fn isolated_region(&mut self, arguments: Vec<Argument<'a>>) -> Result<BlockId> {
+        let outer = std::mem::take(&mut self.scopes);
+        let block = self.region(arguments);
+        self.scopes = outer;
+        block
+    }
+
     /// `%name: type`.
     pub fn argument(&mut self) -> Result<Argument<'a>> {
         let start = self.position();

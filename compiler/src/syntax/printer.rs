@@ -54,24 +54,36 @@ impl<'a> Printer<'a> {
 
     /// ` { ops }` for a region whose arguments `op` has printed already.
     pub fn body(&mut self, op: &Op) {
+        self.block(op, op.regions[0]);
+    }
+
+    /// The same for any one of `op`'s regions.
+    pub fn block(&mut self, op: &Op, block: BlockId) {
         emit!(self, " {\n");
-        self.rest_of_region(op, op.regions[0]);
+        self.rest_of_region(op, block);
     }
 
     /// ` { ^bb0(arguments): ops }`.
     pub fn labelled_body(&mut self, op: &Op) {
-        emit!(self, " {\n", "  ".repeat(self.depth), "^bb0(");
-        for (position, &argument) in self.ir[op.regions[0]].arguments.iter().enumerate() {
-            emit!(
-                self,
-                if position == 0 { "" } else { ", " },
-                argument,
-                ": ",
-                self.ir.ty(argument)
-            );
-        }
-        emit!(self, "):\n");
+        emit!(self, " {\n", "  ".repeat(self.depth), "^bb0");
+        self.arguments(op.regions[0]);
+        emit!(self, ":\n");
         self.rest_of_region(op, op.regions[0]);
+    }
+
+    /// `(%a: type, %b: type)`.
+    pub fn arguments(&mut self, block: BlockId) {
+        emit!(self, "(");
+        for (position, &argument) in self.ir[block].arguments.iter().enumerate() {
+            let gap = if position == 0 { "" } else { ", " };
+            emit!(self, gap, argument, ": ", self.ir.ty(argument));
+        }
+        emit!(self, ")");
+    }
+
+    /// Breaks an op's line.
+    pub fn continue_below(&mut self) {
+        emit!(self, "\n", "  ".repeat(self.depth + 2));
     }
 
     fn rest_of_region(&mut self, owner: &Op, block: BlockId) {

@@ -148,6 +148,11 @@ impl Print for Type {
         match self {
             Self::Scalar(element) => emit!(out, element),
             Self::Tensor(ty) => emit!(out, ty),
+            Self::Shape(shape) => {
+                let sizes =
+                    shape.iter().map(|size| size.map_or("?".into(), |size| size.to_string()));
+                emit!(out, "!shapex.ranked_shape<[", sizes.collect::<Vec<_>>().join(","), "]>");
+            }
             Self::Binding(ty) => {
                 emit!(out, "!flow.dispatch.tensor<", ty.access.name(), ":", ty.tensor, ">")
             }

@@ -134,7 +134,7 @@ pub(crate) static LOAD: Definition = Definition {
     verify: Transfer::verify,
     evaluate: |frame, op| {
         let load = Transfer::of(op);
-        let bound = frame.memory(load.binding).borrow();
+        let bound = frame.datum(load.binding).memory().borrow();
         let [offsets, sizes, strides] = load.window(frame, &bound)?;
         let mut part = Tensor::zeros(bound.element(), &sizes)?;
         part.slice_from(&bound, &offsets, &strides)?;
@@ -168,7 +168,8 @@ pub(crate) static STORE: Definition = Definition {
     verify: Transfer::verify,
     evaluate: |frame, op| {
         let (store, stored) = (Transfer::of(op), op.operands[op.operands.len() - 1]);
-        let (mut bound, part) = (frame.memory(store.binding).borrow_mut(), frame.tensor(stored));
+        let (mut bound, part) =
+            (frame.datum(store.binding).memory().borrow_mut(), frame.tensor(stored));
         let [offsets, sizes, strides] = store.window(frame, &bound)?;
         let kept = store.kept_dimensions(frame.ir, stored)?;
         let fits = kept.iter().map(|&i| &sizes[i]).eq(part.shape());
@@ -196,7 +197,7 @@ pub(crate) static TIE_SHAPE: Definition = Definition {
     evaluate: |frame, op| {
         let ty = &frame.ir.binding(op.operands[0])?.tensor;
         let tied = frame.sizes(&ty.with_dims(&op.operands[1..])?)?;
-        let bound = frame.memory(op.operands[0]).borrow();
+        let bound = frame.datum(op.operands[0]).memory().borrow();
         ensure!(bound.shape() == tied, "gives sizes {tied:?} to {:#}", bound.ty());
         Ok(vec![frame.datum(op.operands[0]).clone()])
     },
