@@ -88,6 +88,19 @@ pub enum Error {
     /// A bound of a clamp is NaN, or its minimum is over its maximum.
     #[error("the bounds of the clamp are NaN or out of order")]
     InvalidClamp,
+    /// A group of quantized weights is empty, or shorter than K and not a multiple of 32.
+    #[error("the size of a group is {0}, but must be a multiple of 32")]
+    InvalidGroup(usize),
+    /// Quantized weights break the rule that is given.
+    #[error("these weights are not supported: {0}")]
+    Unsupported(&'static str),
+    /// A group of weights has a weight, a scale or an offset that is infinite or NaN, or needs a
+    /// scale too large for its type.
+    #[error("the group of weights from row {} of column {} has no finite scale or offset", .at[0], .at[1])]
+    NotFinite {
+        /// Where the group starts in the K×N matrix.
+        at: [usize; 2],
+    },
     /// A matrix was packed as one operand and passed as another.
     #[error("the matrix passed as the {expected} was packed as the {found}")]
     WrongOperand {

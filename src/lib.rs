@@ -1,7 +1,8 @@
 //! Matrix multiplication on generated microkernels, behind a safe API.
 //!
 //! A [`Matmul`] multiplies matrices with any strides, on the threads of the current rayon pool.
-//! Weights that are used many times are packed once, as a [`PackedRhs`].
+//! Weights that are used many times are packed once, as a [`PackedRhs`], or in four or eight bits
+//! as a [`QuantizedRhs`].
 //!
 //! ```
 //! use tilewright::{Mat, MatRef, Matmul, PackedRhs};
@@ -43,13 +44,14 @@ pub use element::{Element, I4x2, Supported, U4x2};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use mat::Mat;
-pub use matmul::{Matmul, PackedRhs, Rhs};
+pub use matmul::{Matmul, PackedRhs, QuantizedRhs, Rhs};
 pub use mmt4d::Mmt4d;
 pub use packed::Packed;
 #[cfg(feature = "compiler")]
 pub use program::Program;
 #[cfg(feature = "compiler")]
 pub use tilewright_compiler as compiler;
+pub use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};
 pub use tilewright_spec::{Arch, Features, Operand, Rounding, Tile};
 pub use tilewright_ukernels::Cpu;
 pub use view::{MatMut, MatRef};

@@ -1,6 +1,6 @@
 //! Why a matmul was refused. Nothing has been written when one of these is returned.
 
-use crate::PackedLayout;
+use crate::{PackedLayout, QuantizedLayout};
 use tilewright_spec::Operand;
 
 /// Why a matmul was refused.
@@ -20,6 +20,36 @@ pub enum Error {
         needed: PackedLayout,
         /// What it was given.
         found: PackedLayout,
+    },
+    /// The same, of quantized weights.
+    #[error("the RHS is packed as {found}, but this matmul needs {needed}")]
+    QuantizedLayout {
+        /// What the matmul reads.
+        needed: QuantizedLayout,
+        /// What it was given.
+        found: QuantizedLayout,
+    },
+    /// A group of quantized weights is empty, or shorter than K and not a multiple of 32.
+    #[error("a group of {0} weights is not a multiple of 32")]
+    Group(usize),
+    /// No CPU has quantized weights in tiles of this N0 and K0.
+    #[error("quantized weights cannot have tiles of {0:?}")]
+    Tile([usize; 2]),
+    /// Quantized weights, or their product, break the rule that is given.
+    #[error("{0}")]
+    Unsupported(&'static str),
+    /// The group of weights that starts at this row and column has no finite scale or offset.
+    #[error("the group of weights at {0:?} is not finite")]
+    NotFinite([usize; 2]),
+    /// An array of quantized weights is shorter or longer than its shape says.
+    #[error("the {buffer} holds {found} bytes, but should hold {needed}")]
+    WrongLength {
+        /// Which array.
+        buffer: &'static str,
+        /// The bytes that it should have.
+        needed: usize,
+        /// The bytes that there are.
+        found: usize,
     },
     /// A buffer is too short.
     #[error("the {buffer} holds {found} bytes, but needs {needed}")]

@@ -48,6 +48,20 @@ impl Matrix {
         self.element.bytes(self.row)
     }
 
+    /// Copies the first rows and columns of a matrix of f32.
+    ///
+    /// # Safety
+    /// They must be valid in both matrices, and writable in `to`.
+    pub unsafe fn copy_sums(self, to: Self, [rows, columns]: [usize; 2]) {
+        for row in 0..rows {
+            let [source, target] = [self, to].map(|it| it.at(row, 0).pointer().cast::<f32>());
+            // SAFETY: the caller vouches for both matrices.
+            (0..columns).for_each(|j| unsafe {
+                target.add(j * to.column).write(source.add(j * self.column).read())
+            });
+        }
+    }
+
     /// Packs the first `size` rows and columns, panel after panel, and pads them with `padding`.
     ///
     /// # Safety

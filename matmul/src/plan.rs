@@ -1,6 +1,7 @@
 //! The choice of how to compute a problem, and of how to share it among tasks.
 
 use crate::in_place::InPlace;
+use crate::quantized::Quantized;
 use crate::tiled::Tiled;
 use crate::{Caches, Error, PackedLayout, Problem, RhsLayout};
 use core::ops::Range;
@@ -34,6 +35,7 @@ pub struct Plan {
 pub enum Method {
     InPlace(InPlace),
     Tiled(Tiled),
+    Quantized(Quantized),
 }
 
 /// A rectangle of one result of the batch.
@@ -54,6 +56,14 @@ impl Plan {
             }
         }
 
+        if let RhsLayout::Quantized(layout) = problem.rhs {
+            let (kernels, problem) = (layout.kernels(cpu, problem)?, problem.simplified());
+            let method = |piece| {
+                Method::Quantized(Quantized::new(kernels, layout, caches.within_reason(), piece))
+            };
+            return Ok(Self::cut(cpu, problem, spans, Quantized::grain(kernels), threads, method));
+        }
+
         let (asked, strips) = (problem.simplified(), Strips::new(cpu, problem.ty));
         let tile = strips.map_or_else(|| Tiled::widest_tile(cpu, asked.ty), |strips| strips.tile());
         let better = |other: &Problem| match strips {
@@ -63,29 +73,33 @@ impl Plan {
         let transposed = asked.transposed().filter(better);
         let problem = transposed.unwrap_or(asked);
 
+        let method = |piece| match strips {
+            Some(strips) => {
+                Method::InPlace(InPlace::new(strips, caches.within_reason(), &problem, piece))
+            }
+            None => Method::Tiled(Tiled::new(cpu, caches.within_reason(), &problem, piece)),
+        };
+        let plan = Self::cut(cpu, problem, spans, tile, threads, method);
+        Ok(Self { transposed: transposed.is_some(), ..plan })
+    }
+
+    /// Cuts the result into pieces of whole tiles, for the `method` that suits their size.
+    fn cut(
+        cpu: Cpu,
+        problem: Problem,
+        spans: [usize; 3],
+        tile: Tile,
+        threads: usize,
+        method: impl FnOnce([usize; 2]) -> Method,
+    ) -> Self {
         let (piece, tasks) = share(&problem, tile, threads);
         let grid = if spans[2] == 0 {
             [0; 2]
         } else {
             [problem.m.div_ceil(piece[0]), problem.n.div_ceil(piece[1])]
         };
-        let method = match strips {
-            Some(strips) => {
-                Method::InPlace(InPlace::new(strips, caches.within_reason(), &problem, piece))
-            }
-            None => Method::Tiled(Tiled::new(cpu, caches.within_reason(), &problem, piece)),
-        };
         let tasks = tasks.min(grid[0] * grid[1] * problem.batch).max(1);
-        Ok(Self {
-            cpu,
-            problem,
-            transposed: transposed.is_some(),
-            spans,
-            method,
-            piece,
-            grid,
-            tasks,
-        })
+        Self { cpu, problem, transposed: false, spans, method: method(piece), piece, grid, tasks }
     }
 
     /// How many tasks there are: at least one. They may run in any order, or all at once.
@@ -98,6 +112,7 @@ impl Plan {
         let parts = match &self.method {
             Method::InPlace(method) => method.workspace,
             Method::Tiled(method) => method.workspace,
+            Method::Quantized(method) => method.workspace,
         };
         parts.iter().map(|bytes| bytes + LINE).sum()
     }

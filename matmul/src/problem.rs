@@ -1,6 +1,6 @@
 //! What a matmul is to compute, without the data.
 
-use crate::{Error, PackedLayout};
+use crate::{Error, PackedLayout, QuantizedLayout};
 use tilewright_spec::{Element, MatmulType, Operand};
 
 /// Elements between neighbours in a batch of matrices. A stride of 0 repeats an input.
@@ -21,6 +21,8 @@ pub enum RhsLayout {
     Strided(Strides),
     /// As one prepacked matrix, which the whole batch shares.
     Packed(PackedLayout),
+    /// The same, but quantized. The type is then `F32F32F32`.
+    Quantized(QuantizedLayout),
 }
 
 /// `out (+)= lhs · rhs`, for each of a batch of M×K and K×N matrices.
@@ -87,6 +89,7 @@ impl Problem {
         let rhs = match self.rhs {
             RhsLayout::Strided(strides) => strides.span(ty.rhs(), [batch, k, n], Operand::Rhs)?,
             RhsLayout::Packed(layout) => layout.bytes(),
+            RhsLayout::Quantized(layout) => layout.bytes(),
         };
         let lhs = self.lhs.span(ty.lhs(), [batch, m, k], Operand::Lhs)?;
         let out = self.out.span(ty.out(), [batch, m, n], Operand::Result)?;

@@ -113,6 +113,7 @@ impl Plan {
                     RhsLayout::Packed(layout) => {
                         Rhs::Packed(layout, layout.tile_at(rhs, 0, column))
                     }
+                    RhsLayout::Quantized(layout) => Rhs::Quantized(layout.slab(rhs, column)),
                 },
                 out: Matrix::new(problem.ty.out(), out, problem.out, batch).at(row, column),
                 accumulate: problem.accumulate,
@@ -123,6 +124,9 @@ impl Plan {
                 match &self.method {
                     Method::InPlace(method) => method.run(&job, carve(workspace, method.workspace)),
                     Method::Tiled(method) => method.run(&job, carve(workspace, method.workspace)),
+                    Method::Quantized(method) => {
+                        method.run(&job, carve(workspace, method.workspace))
+                    }
                 }
             }
         }
@@ -154,6 +158,7 @@ pub struct Job {
 pub enum Rhs {
     Strided(Matrix),
     Packed(PackedLayout, *const u8),
+    Quantized(Slab),
 }
 
 /// Panels of the RHS that a kernel can read.
@@ -177,6 +182,7 @@ impl Job {
         room: *mut u8,
     ) -> Slab {
         match self.rhs {
+            Rhs::Quantized(_) => unreachable!("quantized weights have a method of their own"),
             Rhs::Packed(layout, data) => Slab {
                 data: layout.tile_at(data, k, n),
                 stride: layout.element().bytes(layout.panel_len()),

@@ -7,6 +7,7 @@ pub mod catalog;
 pub mod choice;
 mod features;
 pub mod flags;
+pub mod quantization;
 mod recipe;
 mod tile;
 mod types;

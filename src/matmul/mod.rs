@@ -1,5 +1,6 @@
 //! Whole matmuls: what to compute, and the checks on it.
 
+mod quantized;
 mod rhs;
 mod threads;
 
@@ -7,6 +8,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use num_traits::Zero;
 use tilewright_matmul::{self as matmul, Epilogue, Operands, Problem};
 
+pub use self::quantized::QuantizedRhs;
 pub use self::rhs::{PackedRhs, Rhs};
 use crate::{
     Batch, Cpu, Element, Error, MatMut, MatRef, Operand, Result, Supported,
@@ -49,7 +51,7 @@ where
     (L, R, O): Supported,
 {
     /// `lhs · rhs`. Each is a [`MatRef`] or a [`Batch`] of them, and `rhs` may be a
-    /// [`&PackedRhs`](PackedRhs).
+    /// [`&PackedRhs`](PackedRhs) or a [`&QuantizedRhs`](QuantizedRhs).
     pub fn new(lhs: impl Into<Batch<MatRef<'a, L>>>, rhs: impl Into<Rhs<'a, L, R, O>>) -> Self {
         let (lhs, rhs, cpu) = (lhs.into(), rhs.into(), Cpu::detect());
         Self { lhs, rhs, accumulate: false, scale: None, bias: None, clamp: None, cpu }
@@ -144,6 +146,9 @@ fn explain(error: matmul::Error, &Problem { m, n, k, .. }: &Problem) -> Error {
     match error {
         matmul::Error::Overlap => Error::Interleaved,
         matmul::Error::PackedLayout { needed, found } => {
+            Error::WrongTile { operand: Operand::Rhs, expected: needed.tile(), found: found.tile() }
+        }
+        matmul::Error::QuantizedLayout { needed, found } => {
             Error::WrongTile { operand: Operand::Rhs, expected: needed.tile(), found: found.tile() }
         }
         matmul::Error::TooLarge(Operand::Lhs) => Error::TooLarge { shape: [m, k] },

@@ -6,8 +6,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use tilewright_matmul::{PackedLayout, RhsLayout, Strides};
 
 use crate::{
-    Batch, Cpu, Element, Error, MatRef, Operand, Result, Supported, Tile, buffer::Buffer,
-    element::sealed,
+    Batch, Cpu, Element, Error, MatRef, Operand, QuantizedRhs, Result, Supported, Tile,
+    buffer::Buffer, element::sealed,
 };
 
 /// The K×N RHS of a [`Matmul<L, R, O>`](crate::Matmul), in the order that its kernels read.
@@ -36,9 +36,18 @@ pub struct PackedRhs<'a, L, R, O> {
 }
 
 #[derive(Clone)]
-enum Memory<'a, T> {
+pub(super) enum Memory<'a, T> {
     Owned(Buffer<T>),
     Borrowed(&'a [T]),
+}
+
+impl<T: Element> Memory<'_, T> {
+    pub(super) fn as_slice(&self) -> &[T] {
+        match self {
+            Self::Owned(buffer) => buffer.as_slice(),
+            Self::Borrowed(slice) => slice,
+        }
+    }
 }
 
 impl<'a, L: Element, R: Element, O: Element> PackedRhs<'a, L, R, O>
@@ -144,10 +153,7 @@ impl<L, R: Element, O> PackedRhs<'_, L, R, O> {
 
     /// The tiles, as `[N][K][N0][K0]`, padded with zeros.
     pub fn as_slice(&self) -> &[R] {
-        match &self.memory {
-            Memory::Owned(buffer) => buffer.as_slice(),
-            Memory::Borrowed(slice) => slice,
-        }
+        self.memory.as_slice()
     }
 }
 
@@ -162,7 +168,7 @@ impl<L, R, O> fmt::Debug for PackedRhs<'_, L, R, O> {
 }
 
 /// What a [`Matmul`](crate::Matmul) takes as its RHS: a [`MatRef`], a [`Batch`] of them, or a
-/// [`&PackedRhs`](PackedRhs), which a whole batch shares.
+/// [`&PackedRhs`](PackedRhs) or [`&QuantizedRhs`](QuantizedRhs), which a whole batch shares.
 #[derive(Clone, Copy, Debug)]
 pub struct Rhs<'a, L, R, O>(Source<'a, L, R, O>);
 
@@ -170,6 +176,7 @@ pub struct Rhs<'a, L, R, O>(Source<'a, L, R, O>);
 enum Source<'a, L, R, O> {
     Strided(Batch<MatRef<'a, R>>),
     Packed(&'a PackedRhs<'a, L, R, O>),
+    Quantized(&'a QuantizedRhs<'a>),
 }
 
 impl<'a, L, R: Element, O> Rhs<'a, L, R, O> {
@@ -177,6 +184,7 @@ impl<'a, L, R: Element, O> Rhs<'a, L, R, O> {
         match self.0 {
             Source::Strided(batch) => batch.first.shape(),
             Source::Packed(packed) => packed.shape(),
+            Source::Quantized(weights) => weights.shape(),
         }
     }
 
@@ -184,6 +192,7 @@ impl<'a, L, R: Element, O> Rhs<'a, L, R, O> {
         cast_slice(match self.0 {
             Source::Strided(batch) => batch.first.data,
             Source::Packed(packed) => packed.as_slice(),
+            Source::Quantized(weights) => return weights.as_bytes(),
         })
     }
 
@@ -195,6 +204,8 @@ impl<'a, L, R: Element, O> Rhs<'a, L, R, O> {
             }
             Source::Packed(packed) => Error::check_shape(Operand::Rhs, shape, packed.shape())
                 .map(|()| RhsLayout::Packed(packed.layout)),
+            Source::Quantized(weights) => Error::check_shape(Operand::Rhs, shape, weights.shape())
+                .map(|()| RhsLayout::Quantized(weights.layout)),
         }
     }
 }
@@ -214,5 +225,11 @@ impl<'a, L, R: Element, O> From<Batch<MatRef<'a, R>>> for Rhs<'a, L, R, O> {
 impl<'a, L, R: Element, O> From<&'a PackedRhs<'_, L, R, O>> for Rhs<'a, L, R, O> {
     fn from(packed: &'a PackedRhs<'_, L, R, O>) -> Self {
         Self(Source::Packed(packed))
+    }
+}
+
+impl<'a> From<&'a QuantizedRhs<'_>> for Rhs<'a, f32, f32, f32> {
+    fn from(weights: &'a QuantizedRhs<'_>) -> Self {
+        Self(Source::Quantized(weights))
     }
 }

@@ -5,6 +5,7 @@
 mod data;
 mod guarded;
 pub mod oracle;
+pub mod quantized;
 
 pub use data::{Data, Values};
 pub use fastrand::Rng;

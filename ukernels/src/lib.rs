@@ -13,6 +13,7 @@ mod cpu;
 mod error;
 mod mmt4d;
 mod pack;
+pub mod quantized;
 mod view;
 
 pub use cpu::Cpu;

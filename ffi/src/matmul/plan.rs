@@ -127,7 +127,7 @@ pub unsafe extern "C" fn tw_matmul_plan(
             n: problem.n,
             header: match problem.rhs {
                 RhsLayout::Packed(layout) => Some(Header::new(asked, layout)),
-                RhsLayout::Strided(_) => None,
+                _ => None,
             },
         };
         // SAFETY: `plan` is not null, so it can be written, and its storage fits a `Planned`.

@@ -123,14 +123,14 @@ impl Block<'_> {
                     let padded = Matrix::row_major(Element::F32, self.room, n0);
                     self.fetch(edge, padded, size);
                     multiply(padded);
-                    copy(padded, edge, size);
+                    padded.copy_sums(edge, size);
                 }
             }
             if let Some(finish) = &self.finish {
                 finish.at(row, 0).apply(sums, [rows, columns]);
             }
             if scattered {
-                copy(sums, out, [rows, columns]);
+                sums.copy_sums(out, [rows, columns]);
             }
         }
     }
@@ -142,18 +142,8 @@ impl Block<'_> {
             // which is slow.
             unsafe {
                 room.pointer().write_bytes(0, size[0] * room.row_bytes());
-                copy(out, room, size);
+                out.copy_sums(room, size);
             }
         }
-    }
-}
-
-unsafe fn copy(from: Matrix, to: Matrix, [rows, columns]: [usize; 2]) {
-    for row in 0..rows {
-        let [source, target] = [from, to].map(|matrix| matrix.at(row, 0).pointer().cast::<f32>());
-        // SAFETY: the caller vouches for both matrices.
-        (0..columns).for_each(|j| unsafe {
-            target.add(j * to.column).write(source.add(j * from.column).read())
-        });
     }
 }

@@ -153,6 +153,7 @@ impl InPlace {
             _ if depth == 0 || job.size[0] <= self.strips.tile().m0 => {
                 return Upcoming::NONE;
             }
+            Rhs::Quantized(_) => return Upcoming::NONE,
             Rhs::Packed(layout, data) => {
                 (layout.tile_at(data, k, n), columns.div_ceil(n0), depth * n0, layout.panel_len())
             }

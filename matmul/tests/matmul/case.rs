@@ -2,10 +2,13 @@
 
 use std::cell::RefCell;
 use tilewright_matmul::{
-    Caches, Epilogue, Operands, PackedLayout, Plan, Problem, RhsLayout, Strides, Tasks,
+    Caches, Epilogue, Operands, PackedLayout, Plan, Problem, QuantizedLayout, RhsLayout, Strides,
+    Tasks, Weights,
 };
+use tilewright_spec::quantization::Quantization;
 use tilewright_spec::{Arch, Element, MatmulType, Tier};
 use tilewright_testkit::oracle::{Summation, dot};
+use tilewright_testkit::quantized::Quantized;
 use tilewright_testkit::{Data, Edge, Guarded, Rng, Values};
 use tilewright_ukernels::Cpu;
 
@@ -16,6 +19,8 @@ pub struct Case {
     /// Of the LHS, the RHS and the result.
     pub strides: [Strides; 3],
     pub prepacked: bool,
+    /// The format of weights that take the place of the RHS.
+    pub quantized: Option<Quantization>,
     pub accumulate: bool,
     /// Whether there is a scale, a bias and a clamp.
     pub epilogue: [bool; 3],
@@ -32,7 +37,15 @@ impl Case {
             row,
             column: 1,
         });
-        Self { ty, size, strides, prepacked: false, accumulate: false, epilogue: [false; 3] }
+        Self {
+            ty,
+            size,
+            strides,
+            prepacked: false,
+            quantized: None,
+            accumulate: false,
+            epilogue: [false; 3],
+        }
     }
 
     pub fn random(rng: &mut Rng, ty: MatmulType, size @ [_, m, n, k]: [usize; 4]) -> Self {
@@ -56,6 +69,7 @@ impl Case {
             size,
             strides,
             prepacked,
+            quantized: None,
             accumulate: rng.bool(),
             epilogue: [(); 3].map(|()| rng.usize(..3) == 0),
         }
@@ -69,13 +83,13 @@ impl Case {
     /// Checks every byte of the result's buffer, and returns how many tasks there were.
     pub fn check(&self, cpu: Cpu, caches: Caches, threads: usize, rng: &mut Rng) -> usize {
         let ([batch, m, n, k], mut problem) = (self.size, self.problem());
-        let data = [0, 1, 2].map(|operand| {
+        let mut data = [0, 1, 2].map(|operand| {
             let (sizes, strides) = (
                 [[batch.max(1), m, k], [batch.max(1), k, n], [batch, m, n]][operand],
                 self.strides[operand],
             );
-            let len =
-                if sizes.contains(&0) { 0 } else { place(strides, sizes.map(|size| size - 1)) + 1 };
+            let unused = sizes.contains(&0) || operand == 1 && self.quantized.is_some();
+            let len = if unused { 0 } else { place(strides, sizes.map(|size| size - 1)) + 1 };
             Data::random(rng, self.ty.elements()[operand], len, Values::Any)
         });
         let sum = self.ty.with_wide_result().out();
@@ -83,11 +97,25 @@ impl Case {
             [0, 1].map(|i| self.epilogue[i].then(|| Data::random(rng, sum, n, Values::Any)));
         let clamp = self.epilogue[2]
             .then(|| Data::from_fn(sum, 2, |i| [0.0, if sum.is_float() { 6.0 } else { 1e5 }][i]));
-        let expected = self.expected(cpu, &data, [&scale, &bias, &clamp]);
+        let quantized = self.quantized.map(|format| {
+            // Runs of one value reach the ends of the integer sums.
+            let (lhs, value) = (&mut data[0], if rng.bool() { 1.5 } else { -1.5 });
+            (0..(lhs.bytes.len() / 4).min(32)).for_each(|index| lhs.set(index, value));
+            let layout = QuantizedLayout::new(cpu, format, k, n).unwrap();
+            (layout, Quantized::random(rng, layout.format(), [k, n]))
+        });
+        let weights = quantized.as_ref().map(|(_, weights)| weights);
+        let expected = self.expected(cpu, &data, weights, [&scale, &bias, &clamp]);
 
         let [lhs, rhs, out] = &data;
         let mut rhs = rhs.bytes.clone();
-        if self.prepacked {
+        if let Some((layout, weights)) = &quantized {
+            rhs = crate::quantized::pack(
+                *layout,
+                Weights::Packed([1, 1], &weights.packed_by_column()),
+            );
+            problem.rhs = RhsLayout::Quantized(*layout);
+        } else if self.prepacked {
             let layout = PackedLayout::new(cpu, self.ty, k, n).unwrap();
             let mut packed = vec![0xFF; layout.bytes()];
             layout.pack(cpu, &rhs, self.strides[1], &mut packed).unwrap();
@@ -127,6 +155,7 @@ impl Case {
         &self,
         cpu: Cpu,
         [lhs, rhs, out]: &[Data; 3],
+        weights: Option<&Quantized>,
         [scale, bias, clamp]: [&Option<Data>; 3],
     ) -> Data {
         let ([batch, m, n, k], [lhs_strides, rhs_strides, out_strides]) = (self.size, self.strides);
@@ -148,18 +177,21 @@ impl Case {
             let line = |data: &Data, strides, i| {
                 Vec::from_iter((0..k).map(|p| data.get(place(strides, [b, i, p]))))
             };
-            let columns: Vec<_> = (0..n).map(|j| line(rhs, rhs_strides.transposed(), j)).collect();
+            let dense = (0..n).filter(|_| weights.is_none());
+            let columns = Vec::from_iter(dense.map(|j| line(rhs, rhs_strides.transposed(), j)));
             for i in 0..m {
                 let row = line(lhs, lhs_strides, i);
-                for (j, column) in columns.iter().enumerate() {
-                    let at = place(out_strides, [b, i, j]);
-                    let start = if self.accumulate { out.get(at) } else { 0.0 };
-                    let mut sum = dot(
-                        element,
-                        summation,
-                        start,
-                        row.iter().copied().zip(column.iter().copied()),
-                    );
+                let places = (0..n).map(|j| place(out_strides, [b, i, j]));
+                let starts =
+                    places.clone().map(|at| if self.accumulate { out.get(at) } else { 0.0 });
+                let dense = |(start, column): (f64, &Vec<f64>)| {
+                    dot(element, summation, start, row.iter().copied().zip(column.iter().copied()))
+                };
+                let sums = match weights {
+                    Some(weights) => weights.multiply(&row, starts),
+                    None => starts.zip(&columns).map(dense).collect(),
+                };
+                for (j, (at, mut sum)) in places.zip(sums).enumerate() {
                     sum = scale.as_ref().map_or(sum, |scale| {
                         apply(|a, b| a * b, i32::wrapping_mul, sum, scale.get(j))
                     });

@@ -2,6 +2,7 @@
 //! the catalog, and on random problems of every type. A kernel that this CPU lacks is ignored.
 
 mod case;
+mod quantized;
 mod refusals;
 
 use case::Case;
@@ -27,7 +28,12 @@ fn main() -> ExitCode {
         for &ty in MatmulType::ALL {
             trials.push(trial(format!("random_{ty}_{name}"), move || random_problems(cpu, ty)));
         }
+        trials.push(trial(format!("random_quantized_{name}"), move || {
+            quantized::random_problems(cpu)
+        }));
     }
+    trials.push(trial("quantized_tasks_give_the_same_bits", move || quantized::several_tasks(cpu)));
+    trials.push(trial("quantized_imports_lose_nothing", quantized::imports_lose_nothing));
     trials.push(trial("bad_problems_are_refused", move || refusals::of_problems(cpu)));
     trials.push(trial("bad_operands_are_refused", move || refusals::of_operands(cpu)));
     trials.push(trial("workspace_is_bounded_by_the_caches", move || {

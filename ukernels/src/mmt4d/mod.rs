@@ -1,7 +1,7 @@
 //! mmt4d: choosing a kernel, validating a call, and sending it down the right path.
 
 mod blocking;
-mod fused;
+pub(crate) mod fused;
 mod portable;
 mod prepared;
 mod table;

@@ -1,0 +1,93 @@
+//! The header that says what a packed RHS is, wherever its bytes have been kept.
+
+use crate::{PackedLayout, QuantizedLayout, RhsLayout};
+use tilewright_spec::MatmulType;
+use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};
+
+/// The first word of a header. Its last byte counts the versions of the format.
+const MAGIC: u64 = u64::from_le_bytes(*b"twpackd1");
+
+/// Eight little-endian words: `twpackd1`, the type, K, N, N0, K0, and for quantized weights their
+/// group and their format. It fills a cache line, so tiles after it are as well aligned as it is.
+///
+/// The type counts from 1 in [`MatmulType::ALL`]. The format has the bits of a code in its first
+/// byte, then those of a scale, and then 1 for zero points or 2 for minimums.
+#[derive(Clone, Copy, Debug)]
+pub struct Header(pub [u8; Self::BYTES]);
+
+const SCALES: [(Scale, u8); 2] = [(Scale::F16, 16), (Scale::F32, 32)];
+const OFFSETS: [(Offset, u8); 3] =
+    [(Offset::None, 0), (Offset::ZeroPoint, 1), (Offset::Minimum, 2)];
+
+impl Header {
+    /// Its size.
+    pub const BYTES: usize = 64;
+
+    /// The header of a packed RHS for matmuls of type `ty`. A strided one has none.
+    pub fn new(ty: MatmulType, layout: RhsLayout) -> Option<Self> {
+        let ([k, n], [n0, k0], group, format) = match layout {
+            RhsLayout::Strided(_) => return None,
+            RhsLayout::Packed(layout) => (layout.size(), layout.tile(), 0, [0; 3]),
+            RhsLayout::Quantized(layout) => {
+                let Quantization { bits, group, scale, offset } = layout.format();
+                let format = [bits as u8, number(SCALES, scale)?, number(OFFSETS, offset)?];
+                (layout.size(), layout.tile(), group, format)
+            }
+        };
+        let ty = MatmulType::ALL.iter().position(|&known| known == ty)? + 1;
+        let mut bytes = [0; Self::BYTES];
+        let words = [MAGIC].into_iter().chain([ty, k, n, n0, k0, group].map(|word| word as u64));
+        bytes
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(words)
+            .for_each(|(to, word)| *to = word.to_le_bytes());
+        bytes[56..59].copy_from_slice(&format);
+        Some(Self(bytes))
+    }
+
+    /// What it says, if [`new`](Self::new) could have written it.
+    pub fn read(&self) -> Option<(MatmulType, RhsLayout)> {
+        let word = |index: usize| usize::try_from(self.word(index)).ok();
+        let ty = *MatmulType::ALL.get(word(1)?.checked_sub(1)?)?;
+        let (k, n, tile) = (word(2)?, word(3)?, [word(4)?, word(5)?]);
+        let layout = match self.word(7).to_le_bytes() {
+            [0, ..] => RhsLayout::Packed(PackedLayout::with_tile(ty.rhs(), k, n, tile)?),
+            [bits, scale, offset, ..] => {
+                let format = Quantization {
+                    bits: [Bits::Four, Bits::Eight].into_iter().find(|&it| it as u8 == bits)?,
+                    group: word(6)?,
+                    scale: numbered(SCALES, scale)?,
+                    offset: numbered(OFFSETS, offset)?,
+                };
+                RhsLayout::Quantized(QuantizedLayout::with_tile(format, k, n, tile).ok()?)
+            }
+        };
+        (Self::new(ty, layout)? == *self).then_some((ty, layout))
+    }
+
+    /// Whether it starts as every header of this version does.
+    pub fn has_magic(&self) -> bool {
+        self.word(0) == MAGIC
+    }
+
+    fn word(&self, index: usize) -> u64 {
+        u64::from_le_bytes(self.0.as_chunks().0[index])
+    }
+}
+
+/// Comparing the arrays whole would call the C library.
+impl PartialEq for Header {
+    fn eq(&self, other: &Self) -> bool {
+        (0..8).fold(0, |differences, index| differences | self.word(index) ^ other.word(index)) == 0
+    }
+}
+
+fn number<T: PartialEq>(table: impl IntoIterator<Item = (T, u8)>, value: T) -> Option<u8> {
+    table.into_iter().find(|(known, _)| *known == value).map(|(_, number)| number)
+}
+
+fn numbered<T>(table: impl IntoIterator<Item = (T, u8)>, number: u8) -> Option<T> {
+    table.into_iter().find(|(_, known)| *known == number).map(|(value, _)| value)
+}

@@ -1,0 +1,150 @@
+//! Packs quantized weights from the forms that they come in.
+
+use super::layout::{Codes, Factors, QuantizedLayout, read_float};
+use super::rounding;
+use crate::{Error, Strides};
+use core::array;
+use tilewright_spec::quantization::{Bits, Offset, Quantization, RUN, Scale, code_bytes};
+use tilewright_spec::{Element, Operand};
+
+/// Weights to be packed. Their bytes are little-endian, and need no alignment.
+#[derive(Clone, Copy, Debug)]
+pub enum Weights<'a> {
+    /// A K×N matrix of f32, f16 or bf16, to be quantized. Its `batch` stride is unused.
+    Floats(Element, &'a [u8], Strides),
+    /// GGUF's blocks of 32 weights: all those of the first column, then of the second, and so on.
+    Gguf(&'a [u8]),
+    /// The inputs of onnxruntime's MatMulNBits, which have a row for each of the N columns.
+    NBits {
+        /// Its `block_size`, which may be longer than the layout's group if it is longer than K.
+        block: usize,
+        /// `B`: whole blocks of codes, with the low nibble first.
+        codes: &'a [u8],
+        /// A scale for each block.
+        scales: &'a [u8],
+        /// A zero point for each block, packed as codes are, with each row starting a byte. It is
+        /// empty in a format without them.
+        zero_points: &'a [u8],
+    },
+    /// The same weights in other tiles: N0 and K0.
+    Packed([usize; 2], &'a [u8]),
+}
+
+impl QuantizedLayout {
+    /// Packs `weights`, which have this layout's format and size. Only [`Weights::Floats`] are
+    /// rounded. After [`Error::NotFinite`], `packed` is partly written.
+    pub fn pack(&self, weights: Weights<'_>, packed: &mut [u8]) -> Result<(), Error> {
+        let (format, [k, n], groups) = (self.format(), self.size(), self.groups());
+        let (bits, scale) = (format.bits, Element::from(format.scale));
+        match weights {
+            Weights::Floats(element, data, strides) => {
+                let needed = strides.span(element, [1, k, n], Operand::Rhs)?;
+                crate::error::check("RHS", data, needed, 8)?;
+                let read = |column, k| {
+                    read_float(element, data, k * strides.row + column * strides.column)
+                };
+                self.fill(packed, |column, group| {
+                    let first = group * format.group;
+                    let len = format.group.min(k - first);
+                    let rounder = rounding::fit(format, (0..len).map(|k| read(column, first + k)));
+                    let code =
+                        move |k| rounder.code(if k < len { read(column, first + k) } else { 0.0 });
+                    (rounder.factors, move |run| array::from_fn(|k| code(run * RUN + k)))
+                })
+            }
+            Weights::Gguf(blocks) => {
+                let known = [Quantization::Q4_0, Quantization::Q4_1, Quantization::Q8_0];
+                if !known.contains(&format) || !k.is_multiple_of(RUN) {
+                    return Err(Error::Unsupported(GGUF));
+                }
+                let size = self.factor_bytes() + code_bytes(bits, RUN);
+                exactly("GGUF tensor", blocks, n * groups * size)?;
+                self.fill(packed, |column, group| {
+                    gguf_block(format, &blocks[(column * groups + group) * size..][..size])
+                })
+            }
+            Weights::NBits { block, codes, scales, zero_points } => {
+                if format.offset == Offset::Minimum
+                    || !block.is_multiple_of(RUN)
+                    || block < format.group
+                {
+                    return Err(Error::Unsupported(NBITS));
+                }
+                let (blob, has_zeros) = (code_bytes(bits, block), format.offset != Offset::None);
+                let zero_row = if has_zeros { (groups * bits as usize).div_ceil(8) } else { 0 };
+                exactly("B", codes, (n * groups).saturating_mul(blob))?;
+                exactly("scales", scales, scale.bytes(n * groups))?;
+                exactly("zero_points", zero_points, n * zero_row)?;
+                self.fill(packed, |column, group| {
+                    let index = column * groups + group;
+                    let zero =
+                        has_zeros.then(|| code(bits, &zero_points[column * zero_row..], group));
+                    let offset = zero.unwrap_or_default().into();
+                    let codes = &codes[index * blob..];
+                    let run = move |run| array::from_fn(|k| code(bits, codes, run * RUN + k));
+                    (Factors { scale: read_float(scale, scales, index), offset }, run)
+                })
+            }
+            Weights::Packed(tile, data) => {
+                let from = Self::with_tile(format, k, n, tile)?;
+                exactly("packed RHS", data, from.bytes())?;
+                self.fill(packed, |column, group| {
+                    let at = from.place(column, group);
+                    (from.factors(data, at), move |run| from.codes(data, at, run))
+                })
+            }
+        }
+    }
+
+    /// Writes each group of each column, given its factors and the codes of its runs.
+    fn fill<Runs: Fn(usize) -> Codes>(
+        &self,
+        packed: &mut [u8],
+        source: impl Fn(usize, usize) -> (Factors, Runs),
+    ) -> Result<(), Error> {
+        crate::error::check("packed RHS", packed, self.bytes(), 8)?;
+        let whole_panels = self.size()[1] / self.tile()[0];
+        packed[whole_panels * self.panel_bytes()..self.bytes()].fill(0);
+        for column in (0..self.size()[1]).take_while(|_| self.groups() > 0) {
+            for group in 0..self.groups() {
+                let (at, (factors, runs)) = (self.place(column, group), source(column, group));
+                self.set_factors(packed, at, factors);
+                let Factors { scale, offset } = self.factors(packed, at);
+                if !(scale.is_finite() && offset.is_finite()) {
+                    return Err(Error::NotFinite([group * self.format().group, column]));
+                }
+                (0..self.runs_per_group())
+                    .for_each(|run| self.set_codes(packed, at, run, &runs(run)));
+            }
+        }
+        Ok(())
+    }
+}
+
+const GGUF: &str = "GGUF blocks are Q4_0, Q4_1 or Q8_0, and K is a multiple of 32";
+const NBITS: &str = "MatMulNBits has no minimum, and its block size is a multiple of 32";
+
+/// A block is its scale, any minimum, and its codes. Signed bytes are in order, and nibbles have
+/// the first half of the block in the low ones.
+fn gguf_block(format: Quantization, block: &[u8]) -> (Factors, impl Fn(usize) -> Codes) {
+    let factor = |index| read_float(Scale::F16.into(), block, index);
+    let offset = if format.offset == Offset::Minimum { factor(1) } else { 0.0 };
+    let bytes = &block[block.len() - code_bytes(format.bits, RUN)..];
+    let code = move |k: usize| match format.bits {
+        Bits::Four => bytes[k % (RUN / 2)] >> (k / (RUN / 2) * 4) & 15,
+        _ => bytes[k] ^ 0x80,
+    };
+    (Factors { scale: factor(0), offset }, move |_| array::from_fn(code))
+}
+
+/// One of the unsigned codes in `data`, where the low nibble comes first.
+#[inline(always)]
+fn code(bits: Bits, data: &[u8], index: usize) -> u8 {
+    if bits == Bits::Four { data[index / 2] >> (index % 2 * 4) & 15 } else { data[index] }
+}
+
+/// An array of another length was made for another shape or format, even if it is longer.
+fn exactly(buffer: &'static str, data: &[u8], needed: usize) -> Result<(), Error> {
+    let found = data.len();
+    if found == needed { Ok(()) } else { Err(Error::WrongLength { buffer, needed, found }) }
+}

@@ -1,0 +1,98 @@
+//! The formats of weights that are quantized in groups.
+
+use crate::Element;
+use core::fmt;
+
+/// How weights are quantized. Each is a small unsigned code, and a group of them along K shares a
+/// scale and perhaps an [`Offset`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Quantization {
+    /// The width of a code.
+    pub bits: Bits,
+    /// The weights in a group: a multiple of 32. K or more makes one group of them all.
+    pub group: usize,
+    /// The type of the scales, and of the offsets.
+    pub scale: Scale,
+    /// Which code stands for which weight.
+    pub offset: Offset,
+}
+
+/// The width of a quantized weight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Bits {
+    /// Codes from 0 to 15.
+    Four = 4,
+    /// Codes from 0 to 255.
+    Eight = 8,
+}
+
+/// The type of a group's scale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Scale {
+    /// IEEE binary16.
+    F16,
+    /// IEEE binary32.
+    F32,
+}
+
+/// What a group has besides its scale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Offset {
+    /// Nothing. A weight is `scale × (code − 8)`, or with eight bits `scale × (code − 128)`.
+    None,
+    /// A weight is `scale × (code − zero_point)`.
+    ZeroPoint,
+    /// A weight is `scale × code + minimum`.
+    Minimum,
+}
+
+impl Quantization {
+    /// GGUF's Q4_0: four bits, and an f16 scale for each 32.
+    pub const Q4_0: Self =
+        Self { bits: Bits::Four, group: 32, scale: Scale::F16, offset: Offset::None };
+    /// GGUF's Q4_1: four bits, and an f16 scale and minimum for each 32.
+    pub const Q4_1: Self = Self { offset: Offset::Minimum, ..Self::Q4_0 };
+    /// GGUF's Q8_0: eight bits, and an f16 scale for each 32.
+    pub const Q8_0: Self = Self { bits: Bits::Eight, ..Self::Q4_0 };
+}
+
+/// The products that are summed as integers, and then scaled. Activations are quantized in runs of
+/// this length.
+pub const RUN: usize = 32;
+
+/// The bytes that hold `count` codes, of which there must be an even number.
+pub const fn code_bytes(bits: Bits, count: usize) -> usize {
+    count / (8 / bits as usize)
+}
+
+/// The code that is taken off every weight of a format, besides any zero point.
+pub const fn fixed_zero(format: Quantization) -> u8 {
+    match format.offset {
+        Offset::None => 1 << (format.bits as u8 - 1),
+        Offset::ZeroPoint | Offset::Minimum => 0,
+    }
+}
+
+impl From<Scale> for Element {
+    fn from(scale: Scale) -> Self {
+        match scale {
+            Scale::F16 => Self::F16,
+            Scale::F32 => Self::F32,
+        }
+    }
+}
+
+impl fmt::Display for Quantization {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (bits, scale) = (self.bits as u8, Element::from(self.scale));
+        let offset = match self.offset {
+            Offset::None => "",
+            Offset::ZeroPoint => " and zero point",
+            Offset::Minimum => " and minimum",
+        };
+        write!(f, "{bits} bits with an {scale} scale{offset} for each {}", self.group)
+    }
+}

@@ -1,0 +1,202 @@
+//! Weights of four or eight bits, as the RHS of a matmul of f32.
+
+use std::fmt;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use tilewright_matmul::{self as matmul, QuantizedLayout, Strides, Weights};
+
+use super::rhs::Memory;
+use crate::{Cpu, Element, Error, MatRef, Quantization, Result, Tile, buffer::Buffer};
+
+/// K×N weights that are quantized in groups along K, and packed for one kind of CPU.
+///
+/// A [`Matmul`](crate::Matmul) of f32 takes a reference to them as its RHS. It quantizes each 32
+/// numbers of a row of the LHS to 8 bits, so its result is close to the product with the
+/// [dequantized](Self::dequantize_column) weights. Its bits are the same on every CPU.
+///
+/// ```
+/// use tilewright::{Mat, MatRef, Matmul, Quantization, QuantizedRhs};
+///
+/// // Two outputs of 64 weights each, a row for each output.
+/// let w = [[0.5f32; 64], [-2.0; 64]];
+/// let w = MatRef::row_major(w.as_flattened(), 2, 64)?;
+/// let weights = QuantizedRhs::quantize(w.transposed(), Quantization::Q4_0)?;
+///
+/// let mut y = Mat::zeros(1, 2)?;
+/// Matmul::new(MatRef::row_major(&[1.0; 64], 1, 64)?, &weights).run(y.view_mut())?;
+/// assert_eq!(y.as_slice(), [32.0, -128.0]);
+/// # Ok::<(), tilewright::Error>(())
+/// ```
+///
+/// Every constructor answers a group that is not a multiple of 32 with [`Error::InvalidGroup`], and
+/// a size that does not fit in memory with [`Error::TooLarge`].
+#[derive(Clone)]
+pub struct QuantizedRhs<'a> {
+    memory: Memory<'a, i8>,
+    pub(super) layout: QuantizedLayout,
+}
+
+impl<'a> QuantizedRhs<'a> {
+    /// Quantizes a K×N matrix of f32, f16 or bf16. For weights that are stored N×K, pass their
+    /// [`transposed`](MatRef::transposed) view.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFinite`] if a weight is not, or a scale is too large for its type.
+    pub fn quantize<T: Element<Sum = f32>>(
+        weights: MatRef<'_, T>,
+        format: Quantization,
+    ) -> Result<Self> {
+        let [row, column] = weights.strides();
+        let strides = Strides { batch: 0, row, column };
+        let floats = Weights::Floats(T::TYPE, cast_slice(weights.data), strides);
+        Self::pack(Cpu::detect(), floats, weights.shape(), format)
+    }
+
+    /// Imports the data of a GGUF tensor without loss. `shape` is K and N, which is the order in
+    /// which the file lists them.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::Unsupported`] unless the format is [`Q4_0`](Quantization::Q4_0),
+    ///   [`Q4_1`](Quantization::Q4_1) or [`Q8_0`](Quantization::Q8_0), and K a multiple of 32.
+    /// - [`Error::WrongLength`] unless the blocks are exactly those of this shape.
+    /// - [`Error::NotFinite`] if a scale or a minimum is not.
+    pub fn from_gguf(blocks: &[u8], shape: [usize; 2], format: Quantization) -> Result<Self> {
+        Self::pack(Cpu::detect(), Weights::Gguf(blocks), shape, format)
+    }
+
+    /// Imports the inputs `B`, `scales` and `zero_points` of onnxruntime's MatMulNBits without loss,
+    /// from their little-endian bytes. `shape` is K and N, and the format's group the `block_size`.
+    ///
+    /// The zero points are those of type `uint8`. They are empty unless the format has
+    /// [`Offset::ZeroPoint`](crate::Offset::ZeroPoint).
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::Unsupported`] if the format has a minimum.
+    /// - [`Error::WrongLength`] unless each input has exactly the length for this shape.
+    /// - [`Error::NotFinite`] if a scale is not.
+    pub fn from_matmul_nbits(
+        codes: &[u8],
+        scales: &[u8],
+        zero_points: &[u8],
+        shape: [usize; 2],
+        format: Quantization,
+    ) -> Result<Self> {
+        let inputs = Weights::NBits { block: format.group, codes, scales, zero_points };
+        Self::pack(Cpu::detect(), inputs, shape, format)
+    }
+
+    /// Borrows weights that were packed earlier, on any CPU, given their
+    /// [`as_bytes`](Self::as_bytes), [`shape`](Self::shape), [`format`](Self::format) and
+    /// [`tile_shape`](Self::tile_shape). Follow it with [`for_cpu`](Self::for_cpu).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidTile`] if no CPU has such tiles, [`Error::WrongLength`] if `memory` has
+    /// another length, and [`Error::Unsupported`] unless it is aligned to 4 bytes.
+    pub fn from_bytes(
+        memory: &'a [u8],
+        shape @ [k, n]: [usize; 2],
+        format: Quantization,
+        tile_shape: [usize; 2],
+    ) -> Result<Self> {
+        let layout = QuantizedLayout::with_tile(format, k, n, tile_shape);
+        let layout = layout.map_err(|error| explain(error, shape))?;
+        Error::check_length("packed RHS", layout.bytes(), memory.len())?;
+        if !memory.is_empty() && !memory.as_ptr().cast::<f32>().is_aligned() {
+            return Err(Error::Unsupported("packed quantized weights are aligned to 4 bytes"));
+        }
+        Ok(Self { memory: Memory::Borrowed(cast_slice(memory)), layout })
+    }
+
+    /// The same weights in the tiles that `cpu` reads. They are copied only if they are in others.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotFinite`] if a scale or an offset to be copied is not.
+    pub fn for_cpu(self, cpu: Cpu) -> Result<Self> {
+        let (shape @ [k, n], format) = (self.shape(), self.format());
+        if QuantizedLayout::new(cpu, format, k, n) == Ok(self.layout) {
+            return Ok(self);
+        }
+        Self::pack(cpu, Weights::Packed(self.tile_shape(), self.as_bytes()), shape, format)
+    }
+
+    /// The length of [`as_bytes`](Self::as_bytes), and the [`tile_shape`](Self::tile_shape), that
+    /// weights of this shape and format have on `cpu`.
+    ///
+    /// # Errors
+    ///
+    /// Those of every constructor.
+    pub fn packing(
+        cpu: Cpu,
+        shape @ [k, n]: [usize; 2],
+        format: Quantization,
+    ) -> Result<(usize, [usize; 2])> {
+        let layout =
+            QuantizedLayout::new(cpu, format, k, n).map_err(|error| explain(error, shape))?;
+        Ok((layout.bytes(), layout.tile()))
+    }
+
+    /// K and N, without padding.
+    pub fn shape(&self) -> [usize; 2] {
+        self.layout.size()
+    }
+
+    /// The format. Its group is no longer than K, rounded up to a multiple of 32.
+    pub fn format(&self) -> Quantization {
+        self.layout.format()
+    }
+
+    /// The size of a tile: N0×K0.
+    pub fn tile_shape(&self) -> [usize; 2] {
+        self.layout.tile()
+    }
+
+    /// The packed scales, offsets and codes.
+    pub fn as_bytes(&self) -> &[u8] {
+        cast_slice(self.memory.as_slice())
+    }
+
+    /// The K weights of one of the N columns, such as a token's embedding, if there is that column.
+    pub fn dequantize_column(&self, column: usize) -> Option<Vec<f32>> {
+        let [k, n] = self.shape();
+        let mut weights = (column < n).then(|| vec![0.0; k])?;
+        self.layout.dequantize(self.as_bytes(), column, &mut weights).ok().map(|()| weights)
+    }
+
+    fn pack(
+        cpu: Cpu,
+        weights: Weights<'_>,
+        shape @ [k, n]: [usize; 2],
+        format: Quantization,
+    ) -> Result<Self> {
+        let explain = |error| explain(error, shape);
+        let layout = QuantizedLayout::new(cpu, format, k, n).map_err(explain)?;
+        let mut buffer = Buffer::zeros(layout.bytes(), 1).ok_or(Error::TooLarge { shape })?;
+        layout.pack(weights, cast_slice_mut(buffer.as_mut_slice())).map_err(explain)?;
+        Ok(Self { memory: Memory::Owned(buffer), layout })
+    }
+}
+
+/// Puts a layout's objection in this crate's terms.
+fn explain(error: matmul::Error, shape: [usize; 2]) -> Error {
+    match error {
+        matmul::Error::Group(group) => Error::InvalidGroup(group),
+        matmul::Error::Tile([n0, k0]) => Error::InvalidTile(Tile::new(1, n0, k0)),
+        matmul::Error::NotFinite(at) => Error::NotFinite { at },
+        matmul::Error::Unsupported(rule) => Error::Unsupported(rule),
+        matmul::Error::WrongLength { buffer, needed, found } => {
+            Error::WrongLength { slice: buffer, expected: needed, found }
+        }
+        _ => Error::TooLarge { shape },
+    }
+}
+
+impl fmt::Debug for QuantizedRhs<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "QuantizedRhs({})", self.layout)
+    }
+}
