@@ -5,6 +5,7 @@ mod chart;
 mod ours;
 mod peers;
 mod product;
+mod quantized;
 mod race;
 mod report;
 mod sections;
@@ -44,6 +45,9 @@ struct Options {
     /// The folder of the peers' shared libraries.
     #[arg(long, hide = true)]
     libraries: PathBuf,
+    /// The folder of ggml's.
+    #[arg(long, hide = true)]
+    ggml: PathBuf,
 }
 
 fn main() -> ExitCode {
@@ -51,9 +55,9 @@ fn main() -> ExitCode {
     if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn run(Options { shapes, only, seconds, seed, libraries }: Options) -> Result<()> {
+fn run(Options { shapes, only, seconds, seed, libraries, ggml }: Options) -> Result<()> {
     // SAFETY: no thread has been started yet.
-    let peers = unsafe { Peers::load(&libraries)? };
+    let peers = unsafe { Peers::load(&libraries, &ggml)? };
     // Both tilewright and rten-gemm use as many threads as the current pool has.
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
 

@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use tilewright::{Element, MatMut, MatRef, Matmul, PackedRhs, Supported};
+use tilewright::{Element, MatMut, MatRef, Matmul, PackedRhs, QuantizedRhs, Supported};
 
 use crate::product::{F32, Product, Run};
+use crate::quantized::Quantized;
 use crate::shape::Shape;
 
 pub fn as_given(product: &F32) -> Run {
@@ -42,6 +43,16 @@ where
 {
     let (product, Shape { m, n, k }) = (product.clone(), product.shape);
     let weights = PackedRhs::<L, R, O>::new(MatRef::row_major(&product.b, k, n)?)?;
+    let multiply = move || {
+        let (a, c) = (MatRef::row_major(&product.a, m, k)?, &mut product.c.borrow_mut());
+        Matmul::new(a, &weights).run(MatMut::row_major(c, m, n)?)
+    };
+    Ok(Box::new(move || multiply().expect("the shapes agree")))
+}
+
+pub fn quantized(weights: &Quantized) -> Result<Run> {
+    let (product, Shape { m, n, k }) = (weights.product.clone(), weights.product.shape);
+    let weights = QuantizedRhs::from_gguf(&weights.gguf(), [k, n], weights.format)?;
     let multiply = move || {
         let (a, c) = (MatRef::row_major(&product.a, m, k)?, &mut product.c.borrow_mut());
         Matmul::new(a, &weights).run(MatMut::row_major(c, m, n)?)

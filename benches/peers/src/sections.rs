@@ -1,12 +1,13 @@
 //! What is compared with what, and the goal for each comparison.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use tilewright::{bf16, f16};
+use tilewright::{Quantization, bf16, f16};
 
 use crate::ours;
 use crate::peers::{Field, Peers};
 use crate::product::{F32, Product, Run};
+use crate::quantized::{GROUP, Quantized};
 use crate::race::{Contestant, Race};
 use crate::shape::Shape;
 
@@ -23,6 +24,8 @@ pub enum Section {
     Random,
     /// Prepacked f16 and bf16 weights, against our own f32.
     Half,
+    /// Q4_0 and Q8_0 weights, against ggml and MatMulNBits.
+    Quantized,
     /// Two threads against one.
     Threads,
     /// 8192³ against 2048³. It takes as long as it takes, whatever --seconds says.
@@ -66,7 +69,7 @@ impl Section {
                 }
             }
             Self::Half => {
-                for shape in or(&[Shape::new(1, 4096, 4096), Shape::new(128, 4096, 4096)]) {
+                for shape in or(&Shape::LANGUAGE_MODEL) {
                     // One row is bound by memory, where half the bytes should take half the time.
                     let goal = if shape.m == 1 { 1.7 } else { 0.9 };
                     let (half, brain) = (Product::random(shape), Product::random(shape));
@@ -76,6 +79,19 @@ impl Section {
                         let full: F32 = Product::random(shape);
                         race.rivals.push(own("f32", &full, ours::prepacked(&full)?)?);
                         all.push(self.single(&format!("{name} weights over f32"), goal, race));
+                    }
+                }
+            }
+            Self::Quantized => {
+                for shape in or(&Shape::LANGUAGE_MODEL) {
+                    ensure!(shape.k % GROUP == 0, "the K of {shape} is not a multiple of {GROUP}");
+                    // One row of 8-bit weights is bound by memory, for everyone.
+                    let q8 = ("Q8_0", Quantization::Q8_0, if shape.m == 1 { 1.0 } else { 1.5 });
+                    for (name, format, goal) in [("Q4_0", Quantization::Q4_0, 1.5), q8] {
+                        let weights = Quantized::random(format, shape);
+                        let mut race = Race::new(&weights.product, ours::quantized(&weights)?)?;
+                        peers.quantized(&weights, &mut race)?;
+                        all.push(self.single(&format!("{name} over the best peer"), goal, race));
                     }
                 }
             }

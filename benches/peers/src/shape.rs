@@ -32,6 +32,9 @@ impl Shape {
         Self::new(127, 255, 511),
     ];
 
+    /// A layer of a language model, for one token and for a prompt.
+    pub const LANGUAGE_MODEL: [Self; 2] = [Self::new(1, 4096, 4096), Self::new(128, 4096, 4096)];
+
     pub const fn new(m: usize, n: usize, k: usize) -> Self {
         Self { m, n, k }
     }

@@ -2,6 +2,7 @@
 
 mod blas;
 mod crates;
+mod ggml;
 mod libxsmm;
 mod onednn;
 mod onnxruntime;
@@ -11,8 +12,10 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
+use tilewright::Quantization;
 
 use crate::product::{F32, Product};
+use crate::quantized::Quantized;
 use crate::race::Race;
 use onnxruntime::{Onnxruntime, Weights};
 
@@ -30,15 +33,16 @@ pub struct Peers {
     libxsmm: Shared,
     onednn: Shared,
     onnxruntime: Onnxruntime,
+    ggml: Shared,
     mkl: Shared,
 }
 
 impl Peers {
-    /// Loads them from `dir`.
+    /// Loads them from `dir`, and ggml from its own folder.
     ///
     /// # Safety
     /// No other thread may be running: this sets the environment, which they read as they load.
-    pub unsafe fn load(dir: &Path) -> Result<Self> {
+    pub unsafe fn load(dir: &Path, ggml: &Path) -> Result<Self> {
         // SAFETY: the caller's promise.
         unsafe {
             for library in ["OMP", "OPENBLAS", "BLIS", "MKL"] {
@@ -57,6 +61,7 @@ impl Peers {
             libxsmm: open("libxsmm.so")?,
             onednn: open("libdnnl.so")?,
             onnxruntime: Onnxruntime::load(&dir.join("libonnxruntime.so"))?,
+            ggml: Shared::open(&ggml.join("libggml-cpu.so"))?,
             mkl: open("libmkl_rt.so")?,
         })
     }
@@ -96,6 +101,17 @@ impl Peers {
         let product: Rc<Product<u8, u8, i32>> = Product::random(race.shape);
         let run = self.onnxruntime.matmul("MatMulInteger", &product, Weights::Constant);
         race.enter("onnxruntime", &product, run);
+    }
+
+    /// Enters ggml, and MatMulNBits for 4-bit weights.
+    pub fn quantized(&self, weights: &Quantized, race: &mut Race) -> Result<()> {
+        for (name, run) in ggml::mul_mats(self.ggml, weights)? {
+            race.enter(name, &weights.product, Ok(run));
+        }
+        if weights.format == Quantization::Q4_0 {
+            race.enter("MatMulNBits", &weights.product, self.onnxruntime.matmul_nbits(weights));
+        }
+        Ok(())
     }
 }
 

@@ -10,13 +10,17 @@ use ort::AsPointer;
 use ort::editor::{Graph, Model, Node, ONNX_DOMAIN, Opset};
 use ort::environment::Environment;
 use ort::memory::{Allocator, MemoryInfo};
+use ort::operator::Attribute;
 use ort::session::Session;
 use ort::value::{
     Outlet, PrimitiveTensorElementType, SymbolicDimensions, Tensor, TensorRefMut, ValueType,
 };
 
 use crate::product::{Input, Output, Product, Run};
+use crate::quantized::{GROUP, Quantized};
 use crate::shape::Shape;
+
+const MICROSOFT: &str = "com.microsoft";
 
 /// What B is to the model. onnxruntime packs a constant when it makes the session.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,17 +46,53 @@ impl Onnxruntime {
         I: Input + PrimitiveTensorElementType + Debug,
         O: Output + PrimitiveTensorElementType + Debug,
     {
-        let (product, Shape { m, n, k }) = (product.clone(), product.shape);
-        let mut graph = Graph::new()?;
-        let mut inputs = vec![outlet::<I>("a", [m, k])];
-        match weights {
-            Weights::Input => inputs.push(outlet::<I>("b", [k, n])),
-            Weights::Constant => graph.add_initializer("b", tensor(&product.b, [k, n])?, false)?,
+        let (Shape { n, k, .. }, mut graph) = (product.shape, Graph::new()?);
+        if weights == Weights::Constant {
+            graph.add_initializer("b", tensor(&product.b, [k, n])?, false)?;
         }
+        graph.add_node(Node::new(operator, ONNX_DOMAIN, "product", ["a", "b"], ["c"], [])?)?;
+        self.bind(graph, product, weights)
+    }
+
+    /// MatMulNBits on 4-bit weights, at the level of accuracy that makes the activations int8.
+    pub fn matmul_nbits(&self, weights: &Quantized) -> Result<Run> {
+        let (Shape { n, k, .. }, mut graph) = (weights.product.shape, Graph::new()?);
+        graph.add_initializer("b", tensor(&weights.nbits(), [n, k / GROUP, GROUP / 2])?, false)?;
+        graph.add_initializer("scales", tensor(&weights.scales, [n, k / GROUP])?, false)?;
+        let numbers =
+            [("K", k), ("N", n), ("bits", 4), ("block_size", GROUP), ("accuracy_level", 4)];
+        let attributes =
+            numbers.into_iter().map(|(name, value)| Attribute::new(name, value as i64));
+        let (inputs, attributes) =
+            (["a", "b", "scales"], attributes.collect::<Result<Vec<_>, _>>()?);
+        graph.add_node(Node::new(
+            "MatMulNBits",
+            MICROSOFT,
+            "product",
+            inputs,
+            ["c"],
+            attributes,
+        )?)?;
+        self.bind(graph, &weights.product, Weights::Constant)
+    }
+
+    /// Makes a session of `graph`, whose node takes `a` and `b` and gives `c`.
+    fn bind<I, O>(
+        &self,
+        mut graph: Graph,
+        product: &Rc<Product<I, I, O>>,
+        weights: Weights,
+    ) -> Result<Run>
+    where
+        I: Input + PrimitiveTensorElementType + Debug,
+        O: Output + PrimitiveTensorElementType + Debug,
+    {
+        let (product, Shape { m, n, k }) = (product.clone(), product.shape);
+        let mut inputs = vec![outlet::<I>("a", [m, k])];
+        inputs.extend((weights == Weights::Input).then(|| outlet::<I>("b", [k, n])));
         graph.set_inputs(inputs)?;
         graph.set_outputs([outlet::<O>("c", [m, n])])?;
-        graph.add_node(Node::new(operator, ONNX_DOMAIN, "product", ["a", "b"], ["c"], [])?)?;
-        let mut model = Model::new([Opset::new(ONNX_DOMAIN, 21)?])?;
+        let mut model = Model::new([Opset::new(ONNX_DOMAIN, 21)?, Opset::new(MICROSOFT, 1)?])?;
         model.set_graph(graph)?;
         let options = Session::builder(&self.0)?.with_intra_threads(1);
         let session = model.into_session(&options.map_err(|error| anyhow!("{error}"))?)?;
@@ -84,7 +124,7 @@ fn outlet<T: PrimitiveTensorElementType>(name: &str, sides: [usize; 2]) -> Outle
 }
 
 /// A copy of `data` from onnxruntime's allocator, which aligns to 64 bytes.
-fn tensor<T>(data: &[T], sides: [usize; 2]) -> Result<Tensor<T>>
+fn tensor<T, const RANK: usize>(data: &[T], sides: [usize; RANK]) -> Result<Tensor<T>>
 where
     T: Copy + PrimitiveTensorElementType + Debug,
 {

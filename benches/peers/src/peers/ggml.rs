@@ -1,0 +1,124 @@
+//! ggml's CPU backend, running a graph of one `mul_mat` that was planned beforehand.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::ptr::null_mut;
+
+use anyhow::{Result, ensure};
+use tilewright::Quantization;
+
+use super::Shared;
+use crate::product::Run;
+use crate::quantized::Quantized;
+use crate::shape::Shape;
+
+/// Any of ggml's objects. None is ever freed.
+type Handle = *mut c_void;
+
+/// `ggml_type`.
+const F32: c_int = 0;
+const Q4_0: c_int = 2;
+const Q8_0: c_int = 8;
+
+#[repr(C)]
+struct InitParams {
+    mem_size: usize,
+    mem_buffer: Handle,
+    no_alloc: bool,
+}
+
+/// Calls a function of `library`, given the type of each argument and of the result.
+macro_rules! call {
+    ($library:expr, $name:ident($($value:expr => $type:ty),*) $(-> $result:ty)?) => {
+        $library.function::<unsafe extern "C" fn($($type),*) $(-> $result)?>(stringify!($name))?(
+            $($value),*
+        )
+    };
+}
+
+/// The weights as a file has them, and then in each layout of ggml's own that suits them.
+pub fn mul_mats(ggml: Shared, weights: &Quantized) -> Result<Vec<(&'static str, Run)>> {
+    // SAFETY: the types are those of ggml's headers, and the list ends with a null.
+    unsafe {
+        call!(ggml, ggml_log_set(ignore => extern "C" fn(c_int, Handle, Handle), null_mut() => Handle));
+        let backend = call!(ggml, ggml_backend_cpu_init() -> Handle);
+        call!(ggml, ggml_backend_cpu_set_n_threads(backend => Handle, 1 => c_int));
+        let device = call!(ggml, ggml_backend_get_device(backend => Handle) -> Handle);
+        let plain = call!(ggml, ggml_backend_dev_buffer_type(device => Handle) -> Handle);
+        let mut runs =
+            Vec::from_iter(mul_mat(ggml, backend, plain, weights)?.map(|run| ("ggml", run)));
+
+        let registry = call!(ggml, ggml_backend_cpu_reg() -> Handle);
+        let name = c"ggml_backend_dev_get_extra_bufts".as_ptr();
+        let extras = call!(ggml, ggml_backend_reg_get_proc_address(
+            registry => Handle, name => *const c_char
+        ) -> unsafe extern "C" fn(Handle) -> *const Handle)(device);
+        for extra in (0..).map(|index| *extras.add(index)).take_while(|extra| !extra.is_null()) {
+            runs.extend(mul_mat(ggml, backend, extra, weights)?.map(|run| ("ggml repacked", run)));
+        }
+        Ok(runs)
+    }
+}
+
+extern "C" fn ignore(_level: c_int, _message: Handle, _user_data: Handle) {}
+
+/// The product with the weights in a buffer of type `kind`, if ggml can multiply them there.
+///
+/// # Safety
+/// `backend` must be the CPU's, and `kind` one of its buffer types.
+unsafe fn mul_mat(
+    ggml: Shared,
+    backend: Handle,
+    kind: Handle,
+    weights: &Quantized,
+) -> Result<Option<Run>> {
+    let (product, blocks) = (weights.product.clone(), weights.gguf());
+    let (Shape { m, n, k }, (a, _, c)) = (product.shape, product.pointers());
+    let ty = if weights.format == Quantization::Q4_0 { Q4_0 } else { Q8_0 };
+    // SAFETY: the types are those of ggml's headers. Each tensor is given memory of its own size,
+    // and the closure keeps that of A and C alive.
+    unsafe {
+        let params = InitParams { mem_size: 1 << 20, mem_buffer: null_mut(), no_alloc: true };
+        let context = call!(ggml, ggml_init(params => InitParams) -> Handle);
+        let tensor = |ty, rows: usize| {
+            anyhow::Ok(call!(ggml, ggml_new_tensor_2d(
+                context => Handle, ty => c_int, k as i64 => i64, rows as i64 => i64
+            ) -> Handle))
+        };
+        let place = |tensor, data: Handle, len: usize| {
+            let buffer = call!(ggml, ggml_backend_cpu_buffer_from_ptr(
+                data => Handle, len * size_of::<f32>() => usize
+            ) -> Handle);
+            let status = call!(ggml, ggml_backend_tensor_alloc(
+                buffer => Handle, tensor => Handle, data => Handle
+            ) -> c_int);
+            ensure!(status == 0, "ggml cannot use our memory");
+            Ok(())
+        };
+
+        let w = tensor(ty, n)?;
+        let buffer = call!(ggml, ggml_backend_alloc_ctx_tensors_from_buft(
+            context => Handle, kind => Handle
+        ) -> Handle);
+        ensure!(!buffer.is_null(), "ggml has no memory for the weights");
+        let x = tensor(F32, m)?;
+        let y = call!(ggml, ggml_mul_mat(context => Handle, w => Handle, x => Handle) -> Handle);
+        place(x, a.cast_mut().cast(), m * k)?;
+        place(y, c.cast(), m * n)?;
+        if !call!(ggml, ggml_backend_supports_op(backend => Handle, y => Handle) -> bool) {
+            return Ok(None);
+        }
+        call!(ggml, ggml_backend_tensor_set(
+            w => Handle, blocks.as_ptr() => *const u8, 0 => usize, blocks.len() => usize
+        ));
+
+        let graph = call!(ggml, ggml_new_graph(context => Handle) -> Handle);
+        call!(ggml, ggml_build_forward_expand(graph => Handle, y => Handle));
+        let plan = call!(ggml, ggml_backend_graph_plan_create(backend => Handle, graph => Handle) -> Handle);
+        let compute: unsafe extern "C" fn(Handle, Handle) -> c_int =
+            ggml.function("ggml_backend_graph_plan_compute")?;
+        Ok(Some(Box::new(move || {
+            let _alive = &product;
+            assert_eq!(compute(backend, plan), 0, "ggml could not run its graph");
+        })))
+    }
+}
