@@ -38,8 +38,13 @@ impl Layout {
         if fits { Ok(self) } else { Err(Error::OutOfBounds { shape, strides, len }) }
     }
 
+    #[inline]
     fn check_disjoint(self) -> Result<Self> {
         let Self { shape: shape @ [rows, cols], strides: strides @ [down, right] } = self;
+        if right == 1 && down >= cols {
+            // The usual case, in which a small matmul would notice the divisions below.
+            return Ok(self);
+        }
         let overlaps = match num_integer::gcd(down, right) {
             0 => rows.saturating_mul(cols) > 1,
             // These are the fewest steps down, and the fewest to the right, that go equally far.

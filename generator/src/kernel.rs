@@ -26,6 +26,8 @@ pub enum Kernel {
     HalfStrip(Strip),
     /// Computes a strip of one panel, and leaves a packed copy of that panel.
     PackingStrip(Strip),
+    /// Adds a few steps to any number of panels of one row.
+    Sweep(Strip),
     /// Interleaves rows.
     Pack(Transposer),
     /// Undoes that.
@@ -63,6 +65,7 @@ impl Kernel {
             .chain(wide)
             .chain(strip.has_half().then_some(Self::HalfStrip(strip)))
             .chain(strip.has_packing().then_some(Self::PackingStrip(strip)))
+            .chain(strip.has_sweep().then_some(Self::Sweep(strip)))
     }
 
     /// The catalog row that it belongs to, if it is part of mmt4d.
@@ -84,9 +87,10 @@ impl Kernel {
             | Self::Prepared(row, ..)
             | Self::Prepare(row, ..) => row.tier,
             Self::Pack(transposer) | Self::Unpack(transposer) => transposer.tier,
-            Self::Strip(strip, _) | Self::HalfStrip(strip) | Self::PackingStrip(strip) => {
-                strip.tier
-            }
+            Self::Strip(strip, _)
+            | Self::HalfStrip(strip)
+            | Self::PackingStrip(strip)
+            | Self::Sweep(strip) => strip.tier,
         }
     }
 
@@ -108,17 +112,19 @@ impl Kernel {
             let layout = Layout::packed(asm, &shape);
             isa.mmt4d(asm, row.recipe, &shape, layout);
         };
-        let strided = |asm: &mut Asm, Strip { tier, ty, rows, .. }, n0, panels| {
-            let (tile, block) = (Tile::new(rows, n0, 1), Block { rows, panels });
+        let strided = |asm: &mut Asm, strip @ Strip { tier, rows, .. }, n0, panels| {
+            let (recipe, ty) = strip.recipe();
+            let (tile, block) = (Tile::new(rows, n0, strip.k0()), Block { rows, panels });
             let shape =
                 Shape { tier, ty, tile, block, rounding: Rounding::Reproducible, strided: true };
             let copier = matches!(self, Self::PackingStrip(_)).then_some(isa as &dyn Shuffles);
             let layout = Layout::strided(asm, &shape, copier);
-            isa.mmt4d(asm, Recipe::Fma, &shape, layout);
+            let layout = if matches!(self, Self::Sweep(_)) { layout.swept() } else { layout };
+            isa.mmt4d(asm, recipe, &shape, layout);
         };
         match *self {
             Self::Strip(strip, panels) => strided(&mut asm, strip, strip.n0, panels),
-            Self::PackingStrip(strip) => strided(&mut asm, strip, strip.n0, 1),
+            Self::PackingStrip(strip) | Self::Sweep(strip) => strided(&mut asm, strip, strip.n0, 1),
             Self::HalfStrip(strip) => strided(&mut asm, strip, strip.n0 / 2, 1),
             Self::Tile(row) => packed(&mut asm, row, one_tile(row)),
             Self::Span(row, block) => packed(&mut asm, row, shape(row, block)),
@@ -150,6 +156,9 @@ impl Kernel {
             Self::PackingStrip(Strip { rows, .. }) => format!(
                 "Computes {rows} rows of a panel, from strided operands, and packs the panel."
             ),
+            Self::Sweep(_) => {
+                format!("Adds {} steps to a row, panel after panel.", Strip::SWEPT_STEPS)
+            }
             Self::Prepare(.., operand) => format!("Prepares a panel of the {operand}."),
             Self::Pack(Transposer { rows, unit, .. }) => {
                 format!("Interleaves {rows} rows in units of {unit} bytes.")
@@ -176,6 +185,7 @@ impl fmt::Display for Kernel {
             Self::Strip(strip, 1) => write!(f, "{strip}"),
             Self::Strip(strip, panels) => write!(f, "{strip}_block{}x{panels}", strip.rows),
             Self::PackingStrip(strip) => write!(f, "{strip}_packing"),
+            Self::Sweep(strip) => write!(f, "{strip}_sweep"),
             Self::HalfStrip(strip) => write!(f, "{strip}_half"),
             Self::Pack(transposer) => write!(f, "{transposer}"),
             Self::Unpack(transposer) => write!(f, "un{transposer}"),

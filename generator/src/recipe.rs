@@ -159,7 +159,7 @@ pub trait Shuffles {
     fn store_row(&self, asm: &mut Asm, row: Reg, at: Address);
 
     /// Stores the first unit of every row, then the second, and so on. `at` is where that stream
-    /// starts, or, if the kernel scatters, where it goes on for each unit of a register.
+    /// starts, or, if it has gaps, where it goes on for each unit of a register.
     fn store_interleaved(&self, asm: &mut Asm, rows: Vec<Reg>, unit: usize, at: &[Address]);
 
     /// Undoes `store_interleaved`.

@@ -67,6 +67,7 @@ pub enum Error {
 }
 
 /// Checks that `data` holds `needed` bytes, and is aligned for elements of `bits`.
+#[inline]
 pub(crate) fn check(
     buffer: &'static str,
     data: &[u8],

@@ -48,16 +48,19 @@ impl Matrix {
         self.element.bytes(self.row)
     }
 
-    /// Copies the first rows and columns of a matrix of f32.
+    /// Copies the first rows and columns of a matrix of 32-bit sums.
     ///
     /// # Safety
     /// They must be valid in both matrices, and writable in `to`.
     pub unsafe fn copy_sums(self, to: Self, [rows, columns]: [usize; 2]) {
-        for row in 0..rows {
-            let [source, target] = [self, to].map(|it| it.at(row, 0).pointer().cast::<f32>());
+        let [source, target] = [self, to].map(|it| it.pointer().cast::<u32>());
+        // A result whose columns lie apart mostly has each of them contiguous.
+        for j in 0..columns {
             // SAFETY: the caller vouches for both matrices.
-            (0..columns).for_each(|j| unsafe {
-                target.add(j * to.column).write(source.add(j * self.column).read())
+            (0..rows).for_each(|i| unsafe {
+                target
+                    .add(i * to.row + j * to.column)
+                    .write(source.add(i * self.row + j * self.column).read())
             });
         }
     }
@@ -74,20 +77,6 @@ impl Matrix {
         to: *mut u8,
         padding: u64,
     ) {
-        if size[0] <= tile[0]
-            && (tile[1], self.row, padding) == (1, 1, 0)
-            && self.element.bits() > 4
-        {
-            // One panel of a row-major RHS is a plain copy. Small matmuls would notice the general way.
-            let (len, step) = (self.element.bytes(size[0]), self.element.bytes(tile[0]));
-            // SAFETY: the caller vouches for both sides.
-            return unsafe {
-                to.write_bytes(0, size[1] * step);
-                (0..size[1]).for_each(|k| {
-                    to.add(k * step).copy_from_nonoverlapping(self.at(0, k).pointer(), len)
-                });
-            };
-        }
         let (packing, flat, packed) = self.sides(size, tile, to);
         let flat =
             Strided { data: flat.data.cast_const(), offset: flat.offset, strides: flat.strides };

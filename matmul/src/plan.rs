@@ -103,11 +103,13 @@ impl Plan {
     }
 
     /// How many tasks there are: at least one. They may run in any order, or all at once.
+    #[inline]
     pub fn tasks(&self) -> usize {
         self.tasks
     }
 
     /// The workspace that a task needs while it runs. It need not be aligned or initialized.
+    #[inline]
     pub fn workspace_bytes(&self) -> usize {
         let parts = match &self.method {
             Method::InPlace(method) => method.workspace,
@@ -121,7 +123,10 @@ impl Plan {
     pub(crate) fn pieces(&self, tasks: Range<usize>) -> impl Iterator<Item = Piece> {
         let ([down, across], [height, width], Problem { batch, m, n, .. }) =
             (self.grid, self.piece, self.problem);
-        let (each, more) = (down * across * batch / self.tasks, down * across * batch % self.tasks);
+        let count = down * across * batch;
+        // A small matmul would notice a division.
+        let (each, more) =
+            if count == self.tasks { (1, 0) } else { (count / self.tasks, count % self.tasks) };
         let first = |task: usize| task * each + task.min(more);
         (first(tasks.start)..first(tasks.end)).map(move |index| {
             if down * across == 1 {
@@ -162,11 +167,4 @@ fn share(problem: &Problem, tile: Tile, threads: usize) -> ([usize; 2], usize) {
         work(piece).saturating_mul(count.div_ceil(tasks))
     };
     (pieces.min_by_key(longest_task).unwrap_or([m, n]), tasks)
-}
-
-/// The length of the fewest equal blocks that cover `len`: a multiple of `grain`, and no more than
-/// `most` unless a grain is.
-pub fn even(len: usize, most: usize, grain: usize) -> usize {
-    let count = if len > most { len.div_ceil((most - most % grain).max(grain)) } else { 1 };
-    len.div_ceil(count).max(1).next_multiple_of(grain)
 }

@@ -83,6 +83,15 @@ impl Strides {
 }
 
 impl Problem {
+    /// How many tasks to plan for `threads` that each take the next one when they are free. Much
+    /// work gets a few for each, so that a thread which is held up does not hold up the rest.
+    pub fn tasks_for(&self, threads: usize) -> usize {
+        /// The multiply-adds in a task that hardly notices packing its operands anew.
+        const AMPLE: usize = 1 << 28;
+        let work = [self.batch, self.m, self.n, self.k].into_iter().fold(1, usize::saturating_mul);
+        if threads > 1 { threads.saturating_mul((work / AMPLE / threads).clamp(1, 4)) } else { 1 }
+    }
+
     /// The bytes that the LHS, the RHS and the result span, if the problem is a valid one.
     pub(crate) fn spans(&self) -> Result<[usize; 3], Error> {
         let Self { ty, batch, m, n, k, .. } = *self;

@@ -37,6 +37,7 @@ unsafe impl Send for Tasks<'_> {}
 
 impl Tasks<'_> {
     /// How many tasks these are.
+    #[inline]
     pub fn count(&self) -> usize {
         self.range.len()
     }
@@ -49,6 +50,7 @@ impl Tasks<'_> {
     }
 
     /// Runs them, one after another.
+    #[inline]
     pub fn run(self, workspace: &mut [u8]) -> Result<(), Error> {
         check("workspace", workspace, self.plan.workspace_bytes(), 8)?;
         // SAFETY: `bind` checked the operands, and the workspace was checked just now.
@@ -59,6 +61,7 @@ impl Tasks<'_> {
 
 impl Plan {
     /// Checks the operands against the plan, and gives all of its tasks.
+    #[inline]
     pub fn bind<'a>(
         &'a self,
         operands: Operands<&'a [u8], &'a mut [u8]>,

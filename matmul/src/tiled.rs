@@ -2,12 +2,11 @@
 //! 32-bit tiles, from blocks of the operands that are packed on the way.
 
 use crate::matrix::Matrix;
-use crate::plan::even;
 use crate::tasks::Job;
 use crate::{Caches, Problem, RhsLayout};
 use half::{bf16, f16};
 use tilewright_spec::{Element, MatmulType, Operand, Rounding, Tile, choice};
-use tilewright_ukernels::blocks::parts;
+use tilewright_ukernels::blocks::{even, parts};
 use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Panels};
 
 /// The blocking of one problem.

@@ -14,23 +14,25 @@ thread_local! {
 }
 
 /// Plans `problem` for the current pool, and computes it.
+#[inline]
 pub fn run(cpu: Cpu, problem: &Problem, operands: Operands<&[u8], &mut [u8]>) -> Result<(), Error> {
-    let plan_for = |threads| Plan::new(cpu, Caches::detect(), problem, threads);
-    let shared = LAST.with_borrow_mut(|last| {
-        let (.., plan) = match last {
+    let plan_for = |tasks| Plan::new(cpu, Caches::detect(), problem, tasks);
+    LAST.with(|last| {
+        let mut last = last.borrow_mut();
+        let (.., plan) = match &mut *last {
             Some(known) if (known.0, &known.1) == (cpu, problem) => known,
             // Asking for the size of the global pool starts it, so see if a second thread would help.
-            _ => last.insert((cpu, *problem, plan_for(2)?)),
+            other => other.insert((cpu, *problem, plan_for(2)?)),
         };
-        match plan.tasks() {
-            1 => share(plan.bind(operands)?, plan.workspace_bytes()).map(|()| None),
-            // While it waits for the others, this thread may start another matmul.
-            _ => Ok(Some(operands)),
+        if plan.tasks() == 1 {
+            let tasks = plan.bind(operands)?;
+            return with_workspace(plan.workspace_bytes(), |workspace| tasks.run(workspace));
         }
-    })?;
-    let Some(operands) = shared else { return Ok(()) };
-    let plan = plan_for(rayon::current_num_threads())?;
-    share(plan.bind(operands)?, plan.workspace_bytes())
+        // While it waits for the others, this thread may start another matmul.
+        drop(last);
+        let plan = plan_for(problem.tasks_for(rayon::current_num_threads()))?;
+        share(plan.bind(operands)?, plan.workspace_bytes())
+    })
 }
 
 fn share(mut tasks: Tasks<'_>, workspace_bytes: usize) -> Result<(), Error> {
@@ -44,6 +46,7 @@ fn share(mut tasks: Tasks<'_>, workspace_bytes: usize) -> Result<(), Error> {
 }
 
 /// Lends this thread's workspace. A thread that is exiting may have none left, and gets a new one.
+#[inline]
 fn with_workspace<T>(bytes: usize, work: impl FnOnce(&mut [u8]) -> T) -> T {
     let mut workspace = WORKSPACE.try_with(Cell::take).unwrap_or_default();
     if workspace.len() < bytes {

@@ -1,11 +1,11 @@
 //! What a whole matmul is built from, besides mmt4d and pack: kernels for strips of rows that
 //! work on strided operands, and the means to block for caches.
 
-pub use crate::cache::{LINE, parts};
+pub use crate::cache::{LINE, even, parts};
 
 use crate::Cpu;
 use tilewright_spec::catalog::{self, Strip};
-use tilewright_spec::{Arch, MatmulType, Tile};
+use tilewright_spec::{Arch, MatmulType, Operand, Tile, choice};
 
 #[allow(unused_imports, dead_code, reason = "which names are used depends on the architecture")]
 mod generated {
@@ -48,6 +48,8 @@ pub struct Call {
     pub copy: *mut u8,
     /// The result of a later block, to prefetch too.
     pub next_out: *const u8,
+    /// How many panels a sweep goes along.
+    pub panels: usize,
 }
 
 /// Memory that a strip prefetches while it computes: a share of one of these runs for each block.
@@ -130,6 +132,7 @@ pub(crate) struct Entry {
     one: unsafe fn(&Call),
     half: Option<unsafe fn(&Call)>,
     packing: Option<unsafe fn(&Call)>,
+    sweep: Option<unsafe fn(&Call)>,
 }
 
 /// The best strip kernels that a CPU has for one type, for every number of rows.
@@ -147,7 +150,14 @@ impl Strips {
         let (target, families) = (cpu.target(), catalog::strip_families(Arch::HOST));
         let serves = |family: &Strip| family.ty == ty && family.tier.runs_on(target);
         let index = families.iter().rposition(serves)?;
-        Some(Self { ty, tile: families[index].tile_on(target), entries: generated::entries(index) })
+        let tile = families[index].tile_on(target);
+        // Integers share their packed layout with mmt4d, whose better instructions want another.
+        let fits = || choice::tuned(target, ty, None).of(Operand::Rhs) == tile.of(Operand::Rhs);
+        (ty.lhs().is_float() || fits()).then(|| Self {
+            ty,
+            tile,
+            entries: generated::entries(index),
+        })
     }
 
     /// The element types.
@@ -156,7 +166,7 @@ impl Strips {
         self.ty
     }
 
-    /// The most rows in a strip, and the columns in a panel.
+    /// The most rows in a strip, the columns in a panel and the elements along K in a step.
     #[inline]
     pub fn tile(&self) -> Tile {
         self.tile
@@ -171,7 +181,7 @@ impl Strips {
     /// Whether a last panel of `columns` is computed with none to spare.
     #[inline]
     pub fn computes_exactly(&self, columns: usize) -> bool {
-        columns == 0 || 2 * columns == self.tile.n0 || self.entries[0].half.is_none()
+        Arch::HOST == Arch::Riscv64 || self.entries[0].half.is_some() && 2 * columns == self.tile.n0
     }
 
     /// Computes `rows` rows of `panels` whole panels.
@@ -187,9 +197,17 @@ impl Strips {
         upcoming: &mut Upcoming,
     ) {
         let entry = &self.entries[rows - 1];
+        call.n0 = self.tile.n0;
+        if let Some(sweep) = entry.sweep
+            && (call.steps, call.accumulate) == (Strip::SWEPT_STEPS, 1)
+            && call.rhs_panel == self.ty.rhs().bytes(call.n0)
+        {
+            call.panels = panels;
+            // SAFETY: the kernel was chosen for this CPU, and the panels are side by side.
+            return unsafe { sweep(&call) };
+        }
         // Each block prefetches the result to its right.
         let next_strip = call.out.wrapping_add(rows * call.out_row);
-        call.n0 = self.tile.n0;
         while panels > 0 {
             let (kernel, count) =
                 if panels >= entry.panels { (entry.wide, entry.panels) } else { (entry.one, 1) };
@@ -247,7 +265,8 @@ impl Strips {
             Some(_) => (entry.one, n0),
         };
         upcoming.give(&mut call);
+        (call.n0, call.next_out) = (n0, call.out);
         // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
-        unsafe { kernel(&Call { n0, next_out: call.out, ..call }) };
+        unsafe { kernel(&call) };
     }
 }

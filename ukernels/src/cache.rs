@@ -7,12 +7,18 @@ pub const LINE: usize = 64;
 #[repr(align(64))]
 pub struct Aligned<T>(pub T);
 
-/// The equal parts, each a multiple of `grain` and no longer than `most`, that `0..len` falls
-/// into, as (start, length). An empty range has one empty part.
+/// The length of the fewest equal parts that cover `len`: a multiple of `grain`, and no more than
+/// `most` unless a grain is.
+#[inline]
+pub fn even(len: usize, most: usize, grain: usize) -> usize {
+    let count = len.div_ceil((most - most % grain).max(grain)).max(1);
+    len.div_ceil(count).next_multiple_of(grain).max(grain)
+}
+
+/// The [`even`] parts of `0..len`, as (start, length). An empty range has one empty part.
 #[inline]
 pub fn parts(len: usize, most: usize, grain: usize) -> impl Iterator<Item = (usize, usize)> {
-    let count = len.div_ceil((most - most % grain).max(grain)).max(1);
-    let each = len.div_ceil(count).next_multiple_of(grain).max(grain);
+    let each = even(len, most, grain);
     (0..len.max(1)).step_by(each).map(move |start| (start, each.min(len - start)))
 }
 

@@ -20,6 +20,8 @@ pub struct Layout {
     pub(super) rhs_is_near: bool,
     /// The loads and stores with which to leave a packed copy of the RHS at `call.copy`.
     pub(super) copier: Option<&'static dyn Shuffles>,
+    /// Whether the kernel walks along the rows of the RHS, and not down its columns.
+    pub(super) is_swept: bool,
 }
 
 impl Layout {
@@ -30,6 +32,7 @@ impl Layout {
             depth: 1,
             rhs_is_near: false,
             copier: None,
+            is_swept: false,
             lhs_row: shape.lhs_row_bytes(),
             lhs_step: tile.m0 * shape.lhs_row_bytes(),
             rhs_step: shape.per_column(asm, ty.rhs().bytes(tile.k0)),
@@ -56,12 +59,18 @@ impl Layout {
             depth: 1,
             rhs_is_near: false,
             copier,
+            is_swept: false,
             lhs_row: 0,
             lhs_step: shape.lhs_row_bytes(),
             rhs_step: Stride::Held(asm.input("rhs_step", "call.rhs_step")),
             out_row: None,
             out_panel: shape.per_column(asm, shape.ty.out().bytes(1)),
         }
+    }
+
+    /// The same operands, for a sweep.
+    pub fn swept(self) -> Self {
+        Self { is_swept: true, ..self }
     }
 
     /// The pointers at the first step.

@@ -25,6 +25,9 @@ pub fn kernel<R: Recipe>(
     recipe: impl FnOnce(&mut Asm, &Shape) -> R,
 ) {
     let recipe = &recipe(asm, shape);
+    if layout.is_swept {
+        return super::sweep::kernel(asm, shape, results, recipe);
+    }
     let mut row = || (0..shape.block.panels).map(|_| results.sums(asm, shape)).collect();
     let sums: Vec<Vec<_>> = (0..shape.block.rows).map(|_| row()).collect();
     let schedule = Schedule { shape, layout, recipe, sums: &sums };

@@ -3,6 +3,7 @@
 pub mod layout;
 pub mod mmt4d;
 pub mod prepare;
+mod sweep;
 pub mod transpose;
 
 use crate::asm::{Address, Asm, Reg, Stride};

@@ -35,7 +35,11 @@ impl Shuffles for X86 {
         }
         for (group, regs) in stream.chunks(self.bytes / LANE).enumerate() {
             for (lane, reg) in self.transpose_lanes(asm, regs.into()).into_iter().enumerate() {
-                self.store(asm, reg, stretch(at, lane, count) + group * self.bytes);
+                self.store(
+                    asm,
+                    reg,
+                    self.place(at, count, lane * count * LANE + group * self.bytes),
+                );
             }
         }
     }
@@ -50,13 +54,13 @@ impl Shuffles for X86 {
     ) -> Vec<Reg> {
         let piece = unit.max(LANE);
         let load = |index| {
-            let reg = self.load_bytes(asm, at[0] + index * piece, piece);
+            let reg = self.load_bytes(asm, self.place(at, rows, index * piece), piece);
             let insert = if self.bytes == 64 { "vinserti32x4" } else { "vinserti128" };
             for lane in 1..self.bytes / piece {
                 emit!(
                     asm,
                     "{insert} {reg}, {reg}, {}, {lane}",
-                    memory(stretch(at, lane, rows) + index * LANE)
+                    memory(self.place(at, rows, (lane * rows + index) * LANE))
                 );
             }
             reg
@@ -66,12 +70,13 @@ impl Shuffles for X86 {
     }
 }
 
-/// Where a lane's stretch of the stream starts.
-fn stretch(at: &[Address], lane: usize, rows: usize) -> Address {
-    at.get(lane).copied().unwrap_or(at[0] + lane * rows * LANE)
-}
-
 impl X86 {
+    /// Where a byte of the stream of `rows` registers lies, which has equal stretches `at` some places.
+    fn place(self, at: &[Address], rows: usize, byte: usize) -> Address {
+        let stretch = rows * self.bytes / at.len();
+        at[byte / stretch] + byte % stretch
+    }
+
     /// Transposes a square of lanes, by taking the even ones and then the odd ones in each round.
     fn transpose_lanes(self, asm: &mut Asm, mut regs: Vec<Reg>) -> Vec<Reg> {
         let (name, picks) = if self.bytes == 64 {

@@ -11,12 +11,12 @@ pub use import::Weights;
 pub use layout::QuantizedLayout;
 
 use crate::matrix::Matrix;
-use crate::plan::even;
 use crate::tasks::{Job, Rhs, Slab};
 use crate::{Caches, Error, Problem};
 use core::array;
 use tilewright_spec::{Element, MatmulType, Tile};
 use tilewright_ukernels::Cpu;
+use tilewright_ukernels::blocks::even;
 use tilewright_ukernels::quantized::{Activations, Kernels, MOST_PANELS, Operands};
 
 /// The most columns in a slab, so that a strip of the result is still in L1 for its epilogue.

@@ -63,6 +63,13 @@ fn every_block(cpu: Cpu, strip: Strip) {
             case.check(cpu, Caches::COMMON, 1, &mut rng);
         }
     }
+    // A sweep adds to sums that are there, and so takes a row's later steps or an accumulation.
+    if strip.has_sweep() {
+        for (accumulate, k) in [(true, Strip::SWEPT_STEPS), (false, 3 * Strip::SWEPT_STEPS + 1)] {
+            let size = [1, 1, 600 + 3 * n0, k];
+            Case { accumulate, ..Case::row_major(strip.ty, size) }.check(cpu, TINY, 1, &mut rng);
+        }
+    }
     // A panel is packed on the way only if more strips follow, and the RHS does not fit in L1.
     if strip.has_packing() {
         for accumulate in [false, true] {

@@ -1,10 +1,10 @@
-//! The catalog's entries for whole matmuls of floats.
+//! The catalog's entries for whole matmuls.
 
-use crate::{Isa, MatmulType, Target, Tier, Tile};
+use crate::{Isa, MatmulType, Recipe, Target, Tier, Tile};
 use core::fmt;
 
-/// The kernels that multiply a few rows of an f32 LHS by panels of the RHS. Every stride is the
-/// caller's, so they read a row-major LHS and RHS, and write the result, where those lie.
+/// The kernels that multiply a few rows of the LHS by panels of the RHS. Every stride is the
+/// caller's, so they read row-major operands, and write the result, where those lie.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Strip {
     /// The CPUs that run them.
@@ -30,6 +30,9 @@ pub(super) const fn strip(
 }
 
 impl Strip {
+    /// The rows of the RHS that a sweep reads side by side. Memory slows down with more streams.
+    pub const SWEPT_STEPS: usize = 8;
+
     /// A family's strip of fewer rows, with enough panels to hide a multiply-add's latency.
     pub const fn narrowed(self, rows: usize) -> Self {
         let panels = match self.rows * self.panels * 2 / (3 * rows) {
@@ -40,21 +43,50 @@ impl Strip {
         Self { rows, panels, ..self }
     }
 
+    /// How a step is done, and the types that it reads. A step of a row always has 32 bits: one
+    /// float, or two bytes that the caller has widened.
+    pub const fn recipe(self) -> (Recipe, MatmulType) {
+        if self.is_float() {
+            (Recipe::Fma, self.ty)
+        } else {
+            (Recipe::WordDot, MatmulType::S16S8S32)
+        }
+    }
+
+    /// The elements along K in a step.
+    #[inline]
+    pub const fn k0(self) -> usize {
+        32 / self.recipe().1.lhs().bits()
+    }
+
+    /// Only floats can be read from an RHS that is not packed.
+    const fn is_float(self) -> bool {
+        self.ty.lhs().is_float()
+    }
+
     /// Whether there is a kernel for half a panel. RVV's take any number of columns.
     pub const fn has_half(self) -> bool {
-        !matches!(self.tier.isa, Isa::Rvv)
+        self.is_float() && !matches!(self.tier.isa, Isa::Rvv)
     }
 
     /// Whether there is a kernel that also packs the panel that it reads. The tallest strips of
     /// fixed-length vectors have one.
     pub fn has_packing(self) -> bool {
-        !self.tier.isa.is_scalable() && super::strip_families(self.tier.isa.arch()).contains(&self)
+        self.is_float()
+            && !self.tier.isa.is_scalable()
+            && super::strip_families(self.tier.isa.arch()).contains(&self)
+    }
+
+    /// Whether there is a kernel that adds a few steps to a whole row, reading along the rows of
+    /// the RHS. A strip of one row has too little to do between calls to keep memory busy.
+    pub const fn has_sweep(self) -> bool {
+        self.is_float() && self.rows == 1
     }
 
     /// The rows, and the columns of a panel on `target`.
     #[inline]
     pub fn tile_on(self, target: Target) -> Tile {
-        Tile::new(self.rows, self.n0 * self.tier.isa.scale(target), 1)
+        Tile::new(self.rows, self.n0 * self.tier.isa.scale(target), self.k0())
     }
 }
 

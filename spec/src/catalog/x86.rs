@@ -73,7 +73,9 @@ pub const TRANSPOSERS: Transposers = &[
     (Tier::SSE2, &[2, 4, 8], &[1, 2, 4, 8]),
     (Tier::AVX2, &[2, 4, 8], &[1, 2, 4, 8]),
     (Tier::AVX2, &[8], &[16, 32]),
+    (Tier::AVX2, &[16], &[4]),
     (Tier::AVX512, &[4, 8, 16], &[1, 2, 4, 8]),
+    (Tier::AVX512, &[32], &[4]),
 ];
 
 /// The tier, the type, the rows, N0 and the panels.
@@ -83,6 +85,7 @@ pub const STRIPS: &[Strip] = &[
     strip(Tier::AVX2, F32F32F32, 6, 16, 1),
     strip(Tier::AVX2, F32F16F32, 6, 16, 1),
     strip(Tier::AVX2, F32Bf16F32, 6, 16, 1),
+    strip(Tier::AVX2, S8S8S32, 6, 8, 2),
     strip(Tier::AVX512, F32F32F32, 6, 32, 2),
     strip(Tier::AVX512, F32F16F32, 6, 32, 2),
     strip(Tier::AVX512, F32Bf16F32, 6, 32, 2),

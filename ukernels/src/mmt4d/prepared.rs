@@ -3,7 +3,7 @@
 use super::Job;
 use super::blocking;
 use super::table::{Call, Entry, Prepared};
-use crate::cache::{Aligned, LINE, parts};
+use crate::cache::{Aligned, LINE, even, parts};
 use core::mem::MaybeUninit;
 
 /// What the contract's 64 KiB of stack leaves for scratch.
@@ -33,8 +33,7 @@ pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job) {
     let scratch = scratch.as_mut_ptr().cast::<u8>();
 
     // Slot 0 holds an LHS panel, and the others a slab of the RHS.
-    let most_steps =
-        parts(whole_steps, PANEL_BYTES / step_bytes, depth).next().map_or(0, |(_, steps)| steps);
+    let most_steps = even(whole_steps, PANEL_BYTES / step_bytes, depth);
     let stride = ((most_steps + 1) * step_bytes).next_multiple_of(LINE);
     let slot = |index: usize| scratch.wrapping_add(index * stride);
 

@@ -1,0 +1,33 @@
+//! The schedule of a sweep: a few steps of one row are held in registers, and the loop goes along N.
+
+use super::walk;
+use crate::asm::{Address, Asm, Stride};
+use crate::recipe::{Recipe, Results, Shape};
+use tilewright_spec::catalog::Strip;
+
+/// Writes the kernel that adds [`Strip::SWEPT_STEPS`] steps to `call.panels` panels of one row.
+pub fn kernel(asm: &mut Asm, shape: &Shape, results: &dyn Results, recipe: &impl Recipe) {
+    let (lhs, steps) = (Address::from(asm.input("lhs", "call.lhs")), Strip::SWEPT_STEPS);
+    let held = (0..steps).map(|step| recipe.load_lhs(asm, &[lhs + step * shape.lhs_row_bytes()]));
+    let held = Vec::from_iter(held);
+
+    let [rhs, rhs_step] = ["rhs", "rhs_step"].map(|field| shape.argument(asm, field));
+    let mut rows = Vec::new();
+    walk(asm, rhs.into(), Stride::Held(rhs_step), steps, |_, _, at| rows.push(at));
+    let [out, panels] = ["out", "panels"].map(|field| shape.argument(asm, field));
+    let [rhs_panel, out_panel] =
+        [shape.ty.rhs(), shape.ty.out()].map(|element| shape.per_column(asm, element.bytes(1)));
+
+    asm.comment("The main loop.");
+    asm.repeat(panels, 1, |asm| {
+        let sums = results.sums(asm, shape);
+        results.load(asm, shape, &sums, out.into());
+        for (lhs, &row) in held.iter().zip(&rows) {
+            let rhs = recipe.load_rhs(asm, row);
+            asm.add(row.base, rhs_panel);
+            recipe.multiply_add(asm, &sums, lhs, &rhs);
+        }
+        results.store(asm, shape, &sums, out.into());
+        asm.add(out, out_panel);
+    });
+}
