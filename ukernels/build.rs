@@ -11,6 +11,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(out.join("mmt4d.rs"), tilewright_generator::mmt4d_module(arch)?)?;
     fs::write(out.join("pack.rs"), tilewright_generator::pack_module(arch)?)?;
     fs::write(out.join("strips.rs"), tilewright_generator::strips_module(arch)?)?;
+    fs::write(out.join("quantized.rs"), tilewright_generator::quantized_module(arch)?)?;
     println!("cargo::rerun-if-changed=build.rs");
     Ok(())
 }

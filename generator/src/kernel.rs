@@ -6,8 +6,8 @@ use crate::schedule::layout::Layout;
 use crate::schedule::transpose;
 use crate::x86::{X86, preparation};
 use std::fmt;
-use tilewright_spec::catalog::{self, Block, Row, Strip, Transposer};
-use tilewright_spec::{Isa, Operand, Recipe, Rounding, Tier, Tile};
+use tilewright_spec::catalog::{self, Block, Quantized, Row, Strip, Transposer};
+use tilewright_spec::{Isa, MatmulType, Operand, Recipe, Rounding, Tier, Tile};
 
 /// One generated function.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +28,8 @@ pub enum Kernel {
     PackingStrip(Strip),
     /// Adds a few steps to any number of panels of one row.
     Sweep(Strip),
+    /// Computes a strip of a few panels of quantized weights.
+    Quantized(Quantized),
     /// Interleaves rows.
     Pack(Transposer),
     /// Undoes that.
@@ -41,6 +43,7 @@ pub fn kernels() -> impl Iterator<Item = Kernel> {
     catalog::rows()
         .flat_map(Kernel::of_row)
         .chain(catalog::strips().flat_map(Kernel::of_strip))
+        .chain(catalog::quantized().map(Kernel::Quantized))
         .chain(transposes)
 }
 
@@ -86,6 +89,7 @@ impl Kernel {
             | Self::Span(row, _)
             | Self::Prepared(row, ..)
             | Self::Prepare(row, ..) => row.tier,
+            Self::Quantized(row) => row.tier,
             Self::Pack(transposer) | Self::Unpack(transposer) => transposer.tier,
             Self::Strip(strip, _)
             | Self::HalfStrip(strip)
@@ -134,6 +138,12 @@ impl Kernel {
             Self::Prepare(row, recipe, operand) => {
                 (preparation(recipe, row.tile.k0).prepare)(&mut asm, &one_tile(row), operand)
             }
+            Self::Quantized(row @ Quantized { tier, tile, .. }) => {
+                let (ty, block, rounding) =
+                    (MatmulType::S8S8S32, row.block(), Rounding::Reproducible);
+                let shape = Shape { tier, ty, tile, block, rounding, strided: false };
+                isa.quantized(&mut asm, row, &shape);
+            }
             Self::Pack(transposer) => transpose::pack(&mut asm, isa, transposer),
             Self::Unpack(transposer) => transpose::unpack(&mut asm, isa, transposer),
         }
@@ -160,6 +170,9 @@ impl Kernel {
                 format!("Adds {} steps to a row, panel after panel.", Strip::SWEPT_STEPS)
             }
             Self::Prepare(.., operand) => format!("Prepares a panel of the {operand}."),
+            Self::Quantized(row) => {
+                format!("{}, of {}-bit weights.", block(row.block()), row.bits as u8)
+            }
             Self::Pack(Transposer { rows, unit, .. }) => {
                 format!("Interleaves {rows} rows in units of {unit} bytes.")
             }
@@ -187,6 +200,7 @@ impl fmt::Display for Kernel {
             Self::PackingStrip(strip) => write!(f, "{strip}_packing"),
             Self::Sweep(strip) => write!(f, "{strip}_sweep"),
             Self::HalfStrip(strip) => write!(f, "{strip}_half"),
+            Self::Quantized(row) => write!(f, "{row}"),
             Self::Pack(transposer) => write!(f, "{transposer}"),
             Self::Unpack(transposer) => write!(f, "un{transposer}"),
         }

@@ -12,10 +12,11 @@ mod aarch64;
 mod kernel;
 mod recipe;
 mod riscv;
+mod scaling;
 mod schedule;
 mod table;
 mod x86;
 
 pub use asm::OverBudget;
 pub use kernel::{Kernel, kernels};
-pub use table::{mmt4d_module, pack_module, strips_module};
+pub use table::{mmt4d_module, pack_module, quantized_module, strips_module};

@@ -2,7 +2,7 @@
 
 use crate::asm::{Address, Asm, Machine, Reg, Stride};
 use crate::schedule::layout::Layout;
-use tilewright_spec::catalog::Block;
+use tilewright_spec::catalog::{Block, Quantized};
 use tilewright_spec::{MatmulType, Operand, Rounding, Tier, Tile};
 
 /// What one mmt4d kernel computes.
@@ -52,6 +52,9 @@ pub trait Backend: Machine + Shuffles {
 
     /// Writes an mmt4d kernel, by handing the schedule this instruction set's `recipe`.
     fn mmt4d(&self, asm: &mut Asm, recipe: tilewright_spec::Recipe, shape: &Shape, layout: Layout);
+
+    /// Writes a kernel for quantized weights, whose steps are those of `shape`.
+    fn quantized(&self, asm: &mut Asm, row: Quantized, shape: &Shape);
 }
 
 /// How sums move between registers and the result. `sums` are one row of one tile.

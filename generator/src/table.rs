@@ -52,6 +52,18 @@ pub fn strips_module(arch: Arch) -> Result<String, OverBudget> {
     Ok(table.finish("family: usize", "family"))
 }
 
+/// The kernels of `arch` for quantized weights, and `entries(family)`, which lists them lowest first.
+pub fn quantized_module(arch: Arch) -> Result<String, OverBudget> {
+    let mut table = Table::default();
+    for (index, family) in catalog::quantized_families().iter().enumerate() {
+        for row in family.narrowed().filter(|row| row.tier.isa.arch() == arch) {
+            let entry = format!("Entry {{ block: {:?}, run: {row} }}", row.block());
+            table.add(index.to_string(), entry, [Kernel::Quantized(row)].into_iter())?;
+        }
+    }
+    Ok(table.finish("family: usize", "family"))
+}
+
 fn mmt4d_entry(family: usize, row: Row) -> String {
     let block_kernel =
         |block: Block, kernel: Kernel| format!("BlockKernel {{ block: {block:?}, run: {kernel} }}");

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use tilewright_generator::{Kernel, kernels};
+use tilewright_spec::quantization::Bits;
 
 #[test]
 fn each_recipe_writes_what_was_reviewed() {
@@ -11,6 +12,9 @@ fn each_recipe_writes_what_was_reviewed() {
         let recipe = match kernel {
             Kernel::Tile(row) if row.tile.m0 == 2 => format!("{:?}", row.recipe),
             Kernel::Prepared(_, recipe, _) => format!("prepared_{recipe:?}"),
+            Kernel::Quantized(row) if row.tile.m0 == 2 && row.bits == Bits::Four => {
+                format!("quantized_{:?}", row.recipe)
+            }
             Kernel::Pack(pair) if pair.rows == 4 => "pack".into(),
             _ => continue,
         };

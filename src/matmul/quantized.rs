@@ -90,7 +90,7 @@ impl<'a> QuantizedRhs<'a> {
 
     /// Borrows weights that were packed earlier, on any CPU, given their
     /// [`as_bytes`](Self::as_bytes), [`shape`](Self::shape), [`format`](Self::format) and
-    /// [`tile_shape`](Self::tile_shape). Follow it with [`for_cpu`](Self::for_cpu).
+    /// [`tile_shape`](Self::tile_shape). Follow it with [`repacked`](Self::repacked).
     ///
     /// # Errors
     ///
@@ -116,28 +116,12 @@ impl<'a> QuantizedRhs<'a> {
     /// # Errors
     ///
     /// [`Error::NotFinite`] if a scale or an offset to be copied is not.
-    pub fn for_cpu(self, cpu: Cpu) -> Result<Self> {
+    pub fn repacked(self, cpu: Cpu) -> Result<Self> {
         let (shape @ [k, n], format) = (self.shape(), self.format());
         if QuantizedLayout::new(cpu, format, k, n) == Ok(self.layout) {
             return Ok(self);
         }
         Self::pack(cpu, Weights::Packed(self.tile_shape(), self.as_bytes()), shape, format)
-    }
-
-    /// The length of [`as_bytes`](Self::as_bytes), and the [`tile_shape`](Self::tile_shape), that
-    /// weights of this shape and format have on `cpu`.
-    ///
-    /// # Errors
-    ///
-    /// Those of every constructor.
-    pub fn packing(
-        cpu: Cpu,
-        shape @ [k, n]: [usize; 2],
-        format: Quantization,
-    ) -> Result<(usize, [usize; 2])> {
-        let layout =
-            QuantizedLayout::new(cpu, format, k, n).map_err(|error| explain(error, shape))?;
-        Ok((layout.bytes(), layout.tile()))
     }
 
     /// K and N, without padding.

@@ -13,7 +13,7 @@ use tilewright_spec::Element;
 const EVEN_THEN_ODD: [[u8; 4]; 4] = [[0, 2, 4, 6], [1, 3, 5, 7], [8, 10, 12, 14], [9, 11, 13, 15]];
 
 pub struct ByteDot {
-    arm: Arm,
+    pub(super) arm: Arm,
     shape: Shape,
     /// [`EVEN_THEN_ODD`], if the RHS is nibbles.
     order: Option<Reg>,

@@ -10,7 +10,7 @@ use crate::recipe::{Recipe, Shape};
 use tilewright_spec::Element;
 
 pub struct Matrix {
-    arm: Arm,
+    pub(super) arm: Arm,
     shape: Shape,
 }
 

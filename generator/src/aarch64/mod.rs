@@ -7,6 +7,7 @@ mod byte_dot;
 mod fma;
 mod machine;
 mod matrix;
+mod quantized;
 mod results;
 mod shuffles;
 mod vector;
@@ -20,6 +21,7 @@ use byte_dot::ByteDot;
 use fma::Fma;
 use matrix::Matrix;
 use results::Rows;
+use tilewright_spec::catalog::Quantized;
 use tilewright_spec::{Arch, Isa, Recipe, Tier};
 use widening::Widening;
 
@@ -65,6 +67,15 @@ impl Backend for Arm {
             Recipe::ByteDot => kernel(asm, shape, layout, rows, ByteDot::new),
             Recipe::Matrix => kernel(asm, shape, layout, rows, Matrix::new),
             _ => unreachable!("AArch64 has no {recipe:?}"),
+        }
+    }
+
+    fn quantized(&self, asm: &mut Asm, row: Quantized, shape: &Shape) {
+        use crate::schedule::quantized::kernel;
+        let rows = &Rows { arm: *self, paired: row.recipe == Recipe::Matrix };
+        match row.recipe {
+            Recipe::Matrix => kernel(asm, (shape, row.bits), (rows, self), Matrix::new),
+            _ => kernel(asm, (shape, row.bits), (rows, self), ByteDot::new),
         }
     }
 }

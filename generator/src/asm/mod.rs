@@ -227,6 +227,14 @@ impl Asm {
         });
     }
 
+    /// Runs `body` if `value` is not zero.
+    pub fn if_set(&mut self, value: Reg, body: impl FnOnce(&mut Self)) {
+        let end = self.label();
+        self.machine.jump_if_zero(self, value, end);
+        body(self);
+        self.lines.push(Line::Label(end));
+    }
+
     /// Runs `then` if `value` is not zero, and `otherwise` if it is.
     pub fn if_else(
         &mut self,

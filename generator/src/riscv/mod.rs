@@ -5,6 +5,7 @@
 
 mod fma;
 mod machine;
+mod quantized;
 mod results;
 mod scalars;
 mod shuffles;
@@ -16,6 +17,7 @@ use crate::recipe::{Backend, Shape};
 use crate::schedule::layout::Layout;
 use crate::schedule::mmt4d::kernel;
 use fma::Fma;
+use tilewright_spec::catalog::Quantized;
 use tilewright_spec::{Arch, Recipe, Tier};
 use widening::Widening;
 
@@ -40,5 +42,10 @@ impl Backend for Rvv {
             Recipe::Widening => kernel(asm, shape, layout, self, Widening::new),
             _ => unreachable!("RISC-V has no {recipe:?}"),
         }
+    }
+
+    fn quantized(&self, asm: &mut Asm, row: Quantized, shape: &Shape) {
+        results::begin(asm, shape);
+        crate::schedule::quantized::kernel(asm, (shape, row.bits), (self, self), Widening::new);
     }
 }

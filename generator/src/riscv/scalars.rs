@@ -48,7 +48,7 @@ impl Scalars {
 }
 
 impl Load {
-    fn emit(self, asm: &mut Asm, at: Address) -> Reg {
+    pub fn emit(self, asm: &mut Asm, at: Address) -> Reg {
         let Self::AsItIs(element) = self else {
             let (bits, float) = (Self::AsItIs(Element::S16).emit(asm, at), float(asm));
             emit!(asm, "slli {bits}, {bits}, 16");

@@ -3,6 +3,7 @@
 use super::{Cursor, walk};
 use crate::asm::{Address, Asm, Stride};
 use crate::recipe::{Preparation, Shape, Shuffles};
+use tilewright_spec::quantization::Bits;
 
 /// The strides of a kernel's operands, in bytes. Those of a step cover `depth` steps.
 #[derive(Clone, Copy)]
@@ -51,6 +52,13 @@ impl Layout {
             rhs_step: Stride::Fixed(P::DEPTH * P::ROW_BYTES * shape.tile.n0),
             ..Self::packed(asm, shape)
         }
+    }
+
+    /// Tiles of bytes, and a row-major result. A step of nibbles takes two of the LHS.
+    pub fn quantized(asm: &mut Asm, shape: &Shape, bits: Bits) -> Self {
+        let packed = Self::packed(asm, shape);
+        let (lhs_step, out_panel) = (packed.lhs_step * 8 / bits as usize, shape.per_column(asm, 4));
+        Self { lhs_step, out_row: None, out_panel, ..packed }
     }
 
     /// Row-major operands, with strides from the call.

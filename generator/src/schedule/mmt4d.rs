@@ -14,7 +14,7 @@ const LEAST_STAGED: usize = 4;
 const PREFETCH_DISTANCE: usize = 2048;
 /// How far along its rows an RHS is prefetched while it is being packed.
 const PACKING_DISTANCE: usize = 256;
-const CACHE_LINE: usize = 64;
+pub(super) const CACHE_LINE: usize = 64;
 
 /// Writes the kernel that computes `shape`'s block with the recipe that `recipe` sets up.
 pub fn kernel<R: Recipe>(
@@ -52,11 +52,11 @@ pub fn kernel<R: Recipe>(
     schedule.each_result(asm, "out", |asm, sums, at| results.store(asm, shape, sums, at));
 }
 
-struct Schedule<'a, R> {
-    shape: &'a Shape,
-    layout: Layout,
-    recipe: &'a R,
-    sums: &'a Sums,
+pub(super) struct Schedule<'a, R> {
+    pub shape: &'a Shape,
+    pub layout: Layout,
+    pub recipe: &'a R,
+    pub sums: &'a Sums,
 }
 
 impl<R: Recipe> Schedule<'_, R> {
@@ -128,7 +128,7 @@ impl<R: Recipe> Schedule<'_, R> {
     }
 
     /// One step. Whichever operand has fewer parts is held in registers while the other passes.
-    fn step(&self, asm: &mut Asm, streams: &mut Streams, staged: Option<Address>) {
+    pub fn step(&self, asm: &mut Asm, streams: &mut Streams, staged: Option<Address>) {
         let recipe = self.recipe;
         let rows = match staged.zip(recipe.staged_row_bytes()) {
             Some((slot, bytes)) => {
@@ -244,7 +244,7 @@ impl<R: Recipe> Schedule<'_, R> {
     }
 
     /// Visits the sums of each group of rows in each panel.
-    fn each_group(&self, mut visit: impl FnMut(&[Reg])) {
+    pub fn each_group(&self, mut visit: impl FnMut(&[Reg])) {
         for group in self.sums.chunks(self.recipe.group()) {
             (0..self.shape.block.panels).for_each(|panel| visit(&of_panel(group, panel)));
         }
@@ -264,6 +264,6 @@ impl<R: Recipe> Schedule<'_, R> {
     }
 }
 
-fn of_panel(rows: &Sums, panel: usize) -> Vec<Reg> {
+pub(super) fn of_panel(rows: &Sums, panel: usize) -> Vec<Reg> {
     rows.iter().flat_map(|row| row[panel].clone()).collect()
 }

@@ -3,6 +3,7 @@
 pub mod layout;
 pub mod mmt4d;
 pub mod prepare;
+pub mod quantized;
 mod sweep;
 pub mod transpose;
 

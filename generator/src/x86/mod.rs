@@ -7,6 +7,7 @@ mod dot;
 mod fma;
 mod machine;
 mod paired_fma;
+mod quantized;
 mod results;
 mod shuffles;
 mod vector;
@@ -23,6 +24,7 @@ use bias::Biased;
 use byte_dot::{ByteDot, PreparedBytes, PreparedNibbles};
 use fma::Fma;
 use paired_fma::PairedFma;
+use tilewright_spec::catalog::Quantized;
 use tilewright_spec::{Isa, Operand, Recipe};
 use winograd::Words;
 use word_dot::{Pairs, WordDot};
@@ -68,6 +70,11 @@ impl Backend for X86 {
             Recipe::ByteDot | Recipe::ByteVnni => kernel(asm, shape, layout, self, ByteDot::new),
             _ => unreachable!("x86 has no {recipe:?} for packed operands"),
         }
+    }
+
+    fn quantized(&self, asm: &mut Asm, row: Quantized, shape: &Shape) {
+        let recipe = |asm: &mut Asm, shape: &Shape| quantized::Bytes::new(asm, shape, row);
+        crate::schedule::quantized::kernel(asm, (shape, row.bits), (self, self), recipe);
     }
 }
 

@@ -14,10 +14,10 @@ use crate::matrix::Matrix;
 use crate::tasks::{Job, Rhs, Slab};
 use crate::{Caches, Error, Problem};
 use core::array;
-use tilewright_spec::{Element, MatmulType, Tile};
+use tilewright_spec::{Element, MatmulType, Tile, catalog};
 use tilewright_ukernels::Cpu;
 use tilewright_ukernels::blocks::even;
-use tilewright_ukernels::quantized::{Activations, Kernels, MOST_PANELS, Operands};
+use tilewright_ukernels::quantized::{Activations, Kernels, Operands};
 
 /// The most columns in a slab, so that a strip of the result is still in L1 for its epilogue.
 const WIDEST: usize = 512;
@@ -55,7 +55,7 @@ impl QuantizedLayout {
 impl Quantized {
     /// The rows and columns that every block of the kernels divides.
     pub fn grain(kernels: Kernels) -> Tile {
-        Tile { n0: MOST_PANELS * kernels.tile().n0, ..kernels.tile() }
+        Tile { n0: catalog::Quantized::MOST_PANELS * kernels.tile().n0, ..kernels.tile() }
     }
 
     pub fn new(

@@ -24,6 +24,11 @@ fn main() -> ExitCode {
         let test = trial(strip, move || every_block(cpu.restrict(strip.tier.features), strip));
         trials.push(test.with_ignored_flag(!strip.tier.runs_on(cpu.target())));
     }
+    for row in catalog::quantized().filter(|row| row.tier.isa.arch() == Arch::HOST) {
+        let test =
+            trial(row, move || quantized::every_format(cpu.restrict(row.tier.features), row));
+        trials.push(test.with_ignored_flag(!row.tier.runs_on(cpu.target())));
+    }
     for (name, cpu) in [("native", cpu), ("baseline", cpu.restrict(Features::NONE))] {
         for &ty in MatmulType::ALL {
             trials.push(trial(format!("random_{ty}_{name}"), move || random_problems(cpu, ty)));

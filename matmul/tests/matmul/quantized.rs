@@ -3,10 +3,12 @@
 use crate::case::Case;
 use tilewright_matmul::{Caches, Header, QuantizedLayout, RhsLayout, Weights};
 use tilewright_spec::MatmulType::F32F32F32;
+use tilewright_spec::catalog;
 use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};
 use tilewright_testkit::Rng;
 use tilewright_testkit::quantized::Quantized;
 use tilewright_ukernels::Cpu;
+use tilewright_ukernels::quantized::Kernels;
 
 const OFFSETS: [Offset; 3] = [Offset::None, Offset::ZeroPoint, Offset::Minimum];
 
@@ -16,6 +18,28 @@ fn random_format(rng: &mut Rng) -> Quantization {
         group: [32, 32, 64, 128][rng.usize(..4)],
         scale: [Scale::F16, Scale::F32][rng.usize(..2)],
         offset: OFFSETS[rng.usize(..3)],
+    }
+}
+
+/// Each branch of one kernel, on whole blocks and on a last one that repeats a panel.
+pub fn every_format(cpu: Cpu, row: catalog::Quantized) {
+    let (tile, mut rng) = (row.tile_on(cpu.target()), Rng::with_seed(3));
+    for (round, (group, k)) in
+        [(32, 64), (64, 100), (32, 33), (usize::MAX, 70), (32, 32), (32, 32), (32, 0)]
+            .into_iter()
+            .enumerate()
+    {
+        let (scale, offset) = ([Scale::F16, Scale::F32][round % 2], OFFSETS[round % 3]);
+        let format = Quantization { bits: row.bits, group, scale, offset };
+        let kernels = Kernels::new(cpu, format, 0);
+        assert_eq!((kernels.block(tile.m0), kernels.tile().k0), (row.block(), tile.k0));
+        let size = [1, tile.m0, row.panels * tile.n0 + usize::from(round == 2), k];
+        let case = Case {
+            quantized: Some(format),
+            accumulate: rng.bool(),
+            ..Case::row_major(F32F32F32, size)
+        };
+        case.check(cpu, Caches::COMMON, 1, &mut rng);
     }
 }
 

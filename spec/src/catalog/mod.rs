@@ -1,12 +1,14 @@
 //! Every generated kernel. Generation, dispatch, tile choice, tests and benchmarks all read this.
 
 mod aarch64;
+mod quantized;
 mod riscv;
 mod row;
 mod strip;
 mod transposer;
 mod x86;
 
+pub use quantized::Quantized;
 pub use row::{Block, Row};
 pub use strip::Strip;
 pub use transposer::Transposer;
@@ -48,6 +50,17 @@ pub const fn strip_families(arch: Arch) -> &'static [Strip] {
 pub fn strips() -> impl Iterator<Item = Strip> {
     let families = ARCHES.into_iter().flat_map(strip_families);
     families.flat_map(|family| (1..=family.rows).map(|rows| family.narrowed(rows)))
+}
+
+/// The tallest kernel of each family for quantized weights, for all architectures. A later family is
+/// preferred.
+pub const fn quantized_families() -> &'static [Quantized] {
+    quantized::FAMILIES
+}
+
+/// Every kernel of those families.
+pub fn quantized() -> impl Iterator<Item = Quantized> {
+    quantized::FAMILIES.iter().flat_map(|family| family.narrowed())
 }
 
 /// Every pair of pack and unpack kernels, for all architectures. Later ones are preferred.

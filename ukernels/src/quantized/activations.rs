@@ -5,7 +5,7 @@
 
 use super::Kernels;
 use core::array;
-use tilewright_spec::quantization::{Offset, RUN};
+use tilewright_spec::quantization::{Offset, RUN, fixed_zero};
 
 /// The factors that a row has for each run.
 pub(super) const FACTORS: usize = 3;
@@ -69,6 +69,10 @@ impl Kernels {
         let factors = self.factors(strip, height).cast_mut().cast::<u32>();
         // A zero point is taken off, where a minimum is added.
         let sign = if self.format.offset == Offset::ZeroPoint { -1 } else { 1 };
+        // Starting a sum from a multiple of the row's makes up for the code that counts as zero.
+        let zero = self.family.map_or(0, |family| family.zero());
+        let excess = i32::from(zero) - i32::from(fixed_zero(self.format));
+        let in_halves = self.family.is_some_and(|family| family.sums_in_halves());
         for row in 0..height {
             for run in 0..self.runs() {
                 // SAFETY: the caller vouches for the rows, and for room for every run of them.
@@ -78,7 +82,8 @@ impl Kernels {
                     for (tile, codes) in codes.as_chunks().0.iter().enumerate() {
                         tiles.add(tile * height + row).write(*codes);
                     }
-                    let start = self.start(sum).cast_unsigned();
+                    let half = u32::from((excess / 2 * sum) as u16);
+                    let start = if in_halves { half << 16 | half } else { (excess * sum) as u32 };
                     let values = [start, ((sign * sum) as f32).to_bits(), scale.to_bits()];
                     for (index, bits) in values.into_iter().enumerate() {
                         factors.add((run * FACTORS + index) * height + row).write(bits);

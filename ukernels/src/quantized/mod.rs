@@ -11,11 +11,20 @@ pub use activations::Activations;
 
 use crate::Cpu;
 use tilewright_spec::Tile;
-use tilewright_spec::catalog::Block;
-use tilewright_spec::quantization::{Quantization, RUN};
+use tilewright_spec::catalog::{self, Block, Quantized};
+use tilewright_spec::quantization::{Offset, Quantization, RUN, Scale};
 
-/// The most panels in a block.
-pub const MOST_PANELS: usize = 4;
+#[allow(unused_imports, dead_code, reason = "which names are used depends on the architecture")]
+mod generated {
+    use super::*;
+    use crate::cache::Aligned;
+    use core::arch::asm;
+    use core::mem::offset_of;
+
+    include!(concat!(env!("OUT_DIR"), "/quantized.rs"));
+}
+
+const MOST_PANELS: usize = Quantized::MOST_PANELS;
 
 /// What one block is computed from.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +43,42 @@ pub struct Operands {
     pub room: *mut u8,
 }
 
+/// The arguments of a generated kernel. A flag is 0 or 1.
+#[allow(dead_code, reason = "which fields are read depends on the architecture")]
+struct Call {
+    lhs: *const u8,
+    factors: *const u8,
+    rhs: *const u8,
+    panels: [*const u8; MOST_PANELS],
+    out: *mut u8,
+    out_row: usize,
+    accumulate: usize,
+    room: *mut u8,
+    groups: usize,
+    /// The runs in a group.
+    runs: usize,
+    /// Whether scales and offsets are f32.
+    wide: usize,
+    offsets: usize,
+    zero_points: usize,
+    minimums: usize,
+    n0: usize,
+}
+
+impl Call {
+    #[allow(dead_code, reason = "some architectures have no generated kernels")]
+    fn panel(&self, index: usize) -> *const u8 {
+        self.panels[index]
+    }
+}
+
+/// The generated code of one of the catalog's kernels.
+#[derive(Debug)]
+struct Entry {
+    block: Block,
+    run: unsafe fn(&Call),
+}
+
 /// The best kernels that a CPU has for weights of one format and one K.
 #[derive(Clone, Copy, Debug)]
 pub struct Kernels {
@@ -41,31 +86,38 @@ pub struct Kernels {
     format: Quantization,
     groups: usize,
     tile: Tile,
+    /// Without one, the portable kernel runs and there are no entries.
+    family: Option<&'static Quantized>,
+    entries: &'static [Entry],
 }
 
 impl Kernels {
     /// The kernels for `groups` groups along K. The size of a group must be a multiple of [`RUN`].
     pub fn new(cpu: Cpu, format: Quantization, groups: usize) -> Self {
-        Self { cpu, format, groups, tile: portable::TILE }
+        let (target, families) = (cpu.target(), catalog::quantized_families());
+        let index =
+            families.iter().rposition(|it| it.bits == format.bits && it.tier.runs_on(target));
+        let family = index.map(|index| &families[index]);
+        let tile = family.map_or(portable::TILE, |family| family.tile_on(target));
+        Self { cpu, format, groups, tile, family, entries: index.map_or(&[], generated::entries) }
     }
 
     /// The most rows in a strip, and the tile of the weights.
+    #[inline]
     pub fn tile(&self) -> Tile {
         self.tile
     }
 
     /// The lowest block with as many rows, or else the tallest.
+    #[inline]
     pub fn block(&self, rows: usize) -> Block {
-        Block { rows: rows.min(self.tile.m0), panels: 1 }
+        let portable = Block { rows: rows.min(self.tile.m0), panels: 1 };
+        self.entry(rows).map_or(portable, |entry| entry.block)
     }
 
     /// The size of [`Operands::room`].
     pub fn room_bytes(&self) -> usize {
         2 * MOST_PANELS * self.tile.n0 * size_of::<f32>()
-    }
-
-    fn runs(&self) -> usize {
-        self.groups * (self.format.group / RUN)
     }
 
     /// Computes the [`block`](Self::block) for `rows`.
@@ -74,11 +126,39 @@ impl Kernels {
     /// The operands must hold all of that block, and be aligned for f32.
     #[inline]
     pub unsafe fn run(&self, rows: usize, operands: &Operands) {
-        // SAFETY: the caller vouches for the block.
-        unsafe { portable::run(self, self.block(rows).rows, operands) }
+        let Some(entry) = self.entry(rows) else {
+            // SAFETY: the caller vouches for the block.
+            return unsafe { portable::run(self, self.block(rows).rows, operands) };
+        };
+        let Operands { strip, panels, out, out_row, accumulate, room } = *operands;
+        let Quantization { group, scale, offset, .. } = self.format;
+        let call = Call {
+            lhs: strip,
+            factors: self.factors(strip, entry.block.rows),
+            rhs: panels[0],
+            panels,
+            out,
+            out_row,
+            accumulate: accumulate.into(),
+            room,
+            groups: self.groups,
+            runs: group / RUN,
+            wide: (scale == Scale::F32).into(),
+            offsets: (offset != Offset::None).into(),
+            zero_points: (offset == Offset::ZeroPoint).into(),
+            minimums: (offset == Offset::Minimum).into(),
+            n0: self.tile.n0,
+        };
+        // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
+        unsafe { (entry.run)(&call) }
     }
 
-    fn start(&self, sum: i32) -> i32 {
-        -i32::from(tilewright_spec::quantization::fixed_zero(self.format)) * sum
+    #[inline]
+    fn entry(&self, rows: usize) -> Option<&'static Entry> {
+        self.entries.iter().find(|entry| entry.block.rows >= rows.min(self.tile.m0))
+    }
+
+    fn runs(&self) -> usize {
+        self.groups * (self.format.group / RUN)
     }
 }

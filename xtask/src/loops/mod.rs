@@ -40,6 +40,7 @@ pub fn run(options: &Options) -> Result<()> {
     let sh = crate::workspace()?;
     let filter = options.filter.as_deref();
     let strips = catalog::strips().flat_map(Kernel::of_strip);
+    let strips = strips.chain(catalog::quantized().map(Kernel::Quantized));
     let mut kernels = Vec::from_iter(Mmt4d::all().map(|it| it.kernel).chain(strips));
     kernels.retain(|kernel| kernel.to_string().contains(filter.unwrap_or_default()));
     ensure!(!kernels.is_empty(), "no kernel has `{}` in its name", filter.unwrap_or(""));

@@ -2,7 +2,7 @@
 //! each family.
 
 use anyhow::{Context, Result};
-use tilewright_spec::catalog::{self, Block, Row, Strip};
+use tilewright_spec::catalog::{self, Block, Quantized, Row, Strip};
 use tilewright_spec::{Arch, Rounding, Tier};
 use xshell::Shell;
 
@@ -18,7 +18,8 @@ const MEASURED: [Tier; 2] = [Tier::SSE2, Tier::AVX2];
 /// Rewrites stale tables if asked to, and otherwise returns the complaint about them.
 pub fn update(sh: &Shell, shares: &Shares, bless: bool) -> Result<Option<String>> {
     let page = sh.read_file(PAGE)?.replace("\r\n", "\n");
-    let tables = catalog::ARCHES.map(|arch| table(arch, shares)).concat() + &strips();
+    let tables =
+        catalog::ARCHES.map(|arch| table(arch, shares)).concat() + &strips() + &quantized();
     let fresh = with_tables(&page, &tables)?;
     if bless {
         sh.write_file(PAGE, fresh)?;
@@ -46,6 +47,21 @@ fn strips() -> String {
     let header = ["Tier", "Type", "Strips", "Blocks", "Has run on"].map(String::from).to_vec();
     let families = catalog::ARCHES.into_iter().flat_map(catalog::strip_families);
     section("Strips", header, families.map(|&family| strip_cells(family)))
+}
+
+fn quantized() -> String {
+    let header = ["Tier", "Bits", "Tile", "Blocks", "Has run on"].map(String::from).to_vec();
+    let cells = |family @ &Quantized { tier, bits, tile, .. }: &Quantized| {
+        let blocks = family.narrowed().map(|row| format!("{}×{}", row.tile.m0, row.panels));
+        vec![
+            tier.name.into(),
+            (bits as u8).to_string(),
+            format!("{}×{}", columns(tier, tile.n0), tile.k0),
+            Vec::from_iter(blocks).join(" / "),
+            has_run_on(tier),
+        ]
+    };
+    section("Quantized weights", header, catalog::quantized_families().iter().map(cells))
 }
 
 fn section(title: &str, header: Vec<String>, lines: impl Iterator<Item = Vec<String>>) -> String {

@@ -1,0 +1,202 @@
+//! The loops for quantized weights: mmt4d's steps, with a scaling step after each run of them.
+
+use super::layout::{Layout, Streams};
+use super::mmt4d::{CACHE_LINE, Schedule, of_panel};
+use super::walk;
+use crate::asm::{Address, Asm, Class, Reg, Stride};
+use crate::recipe::{Results, Shape};
+use crate::scaling::{Nibbles, Scalable, Scaling};
+use tilewright_spec::Element;
+use tilewright_spec::quantization::{Bits, RUN, code_bytes};
+
+/// How far ahead each panel is prefetched.
+const PREFETCH_DISTANCE: usize = 1024;
+
+/// Writes the kernel that computes `shape`'s block from weights of `bits`, with the recipe for
+/// s8 × s8 that `recipe` sets up.
+pub fn kernel<R: Scalable>(
+    asm: &mut Asm,
+    (shape, bits): (&Shape, Bits),
+    (results, scaling): (&dyn Results, &dyn Scaling),
+    recipe: impl FnOnce(&mut Asm, &Shape) -> R,
+) {
+    let (recipe, layout) = (&recipe(asm, shape), Layout::quantized(asm, shape, bits));
+    let mask = (bits == Bits::Four).then(|| scaling.nibble_mask(asm));
+    let totals = &new_sums(asm, shape, results);
+
+    asm.comment("Start from the result, or from zero.");
+    let accumulate = asm.machine.argument(asm, "accumulate");
+    asm.if_else(
+        accumulate,
+        |asm| {
+            layout.each_result(asm, shape, "out", |asm, [row, panel], at| {
+                results.load(asm, shape, &totals[row][panel], at)
+            })
+        },
+        |asm| totals.iter().flatten().for_each(|total| results.zero(asm, total[0])),
+    );
+
+    let (mut streams, mut room) = (layout.streams(asm, shape), Vec::new());
+    let (first, vector) = (asm.input("room", "call.room").into(), shape.per_column(asm, 4));
+    walk(asm, first, vector, 2 * shape.block.panels, |_, _, at| room.push(at));
+    let (scales, offsets) = room.split_at(shape.block.panels);
+    let factors = asm.input("factors", "call.factors");
+    let loops = Loops { shape, bits, layout, results, scaling, scales, offsets, factors };
+
+    let groups = asm.input("groups", "call.groups");
+    asm.repeat(groups, 1, |asm| {
+        loops.begin_group(asm, &streams.panels());
+        let (runs, count) = (asm.machine.argument(asm, "runs"), asm.reg(Class::GENERAL, ""));
+        asm.machine.add(asm, count, runs, Stride::Fixed(0));
+        asm.repeat(count, 1, |asm| {
+            let sums = loops.sum_run(asm, recipe, mask, &mut streams);
+            loops.scale(asm, &sums, totals);
+        });
+    });
+
+    asm.comment("Store the result.");
+    layout.each_result(asm, shape, "out", |asm, [row, panel], at| {
+        results.store(asm, shape, &totals[row][panel], at)
+    });
+}
+
+/// Registers by row and then by panel. The first of each holds that row of that panel.
+type Sums = Vec<Vec<Vec<Reg>>>;
+
+fn new_sums(asm: &mut Asm, shape: &Shape, results: &dyn Results) -> Sums {
+    let mut row = || (0..shape.block.panels).map(|_| results.sums(asm, shape)).collect();
+    (0..shape.block.rows).map(|_| row()).collect()
+}
+
+/// What each row of a strip has for a run, in this order.
+#[derive(Clone, Copy)]
+enum Factor {
+    Start,
+    Sum,
+    Scale,
+}
+
+struct Loops<'a> {
+    shape: &'a Shape,
+    bits: Bits,
+    layout: Layout,
+    results: &'a dyn Results,
+    scaling: &'a dyn Scaling,
+    /// Where each panel has the scales and the offsets of the current group, as f32.
+    scales: &'a [Address],
+    offsets: &'a [Address],
+    /// The pointer to the rows' factors for the current run.
+    factors: Reg,
+}
+
+impl Loops<'_> {
+    fn begin_group(&self, asm: &mut Asm, panels: &[Address]) {
+        let take = |asm: &mut Asm, element: Element, places: &[Address]| {
+            let bytes = self.shape.per_column(asm, element.bytes(1));
+            for (&panel, &place) in panels.iter().zip(places) {
+                let floats = self.scaling.load_floats(asm, element, panel);
+                self.results.store(asm, self.shape, &[floats], place);
+                asm.add(panel.base, bytes);
+            }
+        };
+        let take_both = |asm: &mut Asm, element| {
+            take(asm, element, self.scales);
+            when(asm, "offsets", |asm| take(asm, element, self.offsets));
+        };
+        asm.comment("Set the group's scales and offsets aside, as f32.");
+        let wide = asm.machine.argument(asm, "wide");
+        asm.if_else(wide, |asm| take_both(asm, Element::F32), |asm| take_both(asm, Element::F16));
+    }
+
+    /// The exact sums of one run.
+    fn sum_run<R: Scalable>(
+        &self,
+        asm: &mut Asm,
+        recipe: &R,
+        mask: Option<Reg>,
+        streams: &mut Streams,
+    ) -> Sums {
+        let (&Self { shape, layout, .. }, group) = (self, recipe.group());
+        let sums = new_sums(asm, shape, self.results);
+        asm.comment("Sum a run as integers.");
+        self.prefetch(asm, streams);
+        for (index, rows) in sums.chunks(group).enumerate() {
+            for panel in 0..shape.block.panels {
+                let at = self.factor(Factor::Start, index * group);
+                recipe.start(asm, &of_panel(rows, panel), rows.len(), at);
+            }
+        }
+        recipe.enter(asm);
+        let schedule = Schedule { shape, layout, recipe, sums: &sums };
+        for _ in 0..code_bytes(self.bits, RUN) / shape.tile.k0 {
+            if let Some(mask) = mask {
+                let recipe = &Nibbles { bytes: recipe, mask, lhs_step: layout.lhs_step / 2 };
+                Schedule { shape, layout, recipe, sums: &sums }.step(asm, streams, None);
+            } else {
+                schedule.step(asm, streams, None);
+            }
+        }
+        streams.settle(asm);
+        schedule.each_group(|sums| recipe.finish(asm, sums));
+        sums
+    }
+
+    /// Adds the sums of a run to the totals. This sequence is what defines a result's bits.
+    fn scale(&self, asm: &mut Asm, sums: &Sums, totals: &Sums) {
+        let scaling = self.scaling;
+        let load = |asm: &mut Asm, places: &[Address]| {
+            Vec::from_iter(places.iter().map(|&at| scaling.load_floats(asm, Element::F32, at)))
+        };
+        let add_offsets = |asm: &mut Asm| {
+            let offsets = load(asm, self.offsets);
+            self.add_products(asm, sums, Factor::Sum, |_, panel| offsets[panel]);
+        };
+        asm.comment("Scale them into the totals.");
+        sums.iter().flatten().for_each(|sum| scaling.convert_sums(asm, sum[0]));
+        when(asm, "zero_points", add_offsets);
+        for (panel, scales) in load(asm, self.scales).into_iter().enumerate() {
+            sums.iter().for_each(|row| scaling.multiply(asm, row[panel][0], scales));
+        }
+        when(asm, "minimums", add_offsets);
+        self.add_products(asm, totals, Factor::Scale, |row, panel| sums[row][panel][0]);
+        asm.add(self.factors, Stride::Fixed(self.factor(Factor::Scale, sums.len()).offset));
+    }
+
+    /// Adds a vector times its row's `factor` to each row of each panel.
+    fn add_products(
+        &self,
+        asm: &mut Asm,
+        sums: &Sums,
+        factor: Factor,
+        vector: impl Fn(usize, usize) -> Reg,
+    ) {
+        for (row, sums) in sums.iter().enumerate() {
+            let factor = self.scaling.load_factor(asm, self.factor(factor, row));
+            for (panel, sum) in sums.iter().enumerate() {
+                self.scaling.add_product(asm, sum[0], vector(row, panel), factor);
+            }
+        }
+    }
+
+    fn factor(&self, factor: Factor, row: usize) -> Address {
+        Address::from(self.factors) + 4 * (factor as usize * self.shape.block.rows + row)
+    }
+
+    /// Prefetches as much of each panel as a run and its scales take, if that is known now.
+    fn prefetch(&self, asm: &mut Asm, streams: &Streams) {
+        let Shape { tier, tile, .. } = self.shape;
+        let bytes =
+            if tier.isa.is_scalable() { 0 } else { tile.n0 * (code_bytes(self.bits, RUN) + 2) };
+        for at in streams.panels() {
+            for line in (0..bytes).step_by(CACHE_LINE) {
+                asm.machine.prefetch(asm, at + PREFETCH_DISTANCE + line);
+            }
+        }
+    }
+}
+
+/// Runs `body` if a field of the call is set.
+fn when(asm: &mut Asm, field: &str, body: impl FnOnce(&mut Asm)) {
+    let flag = asm.machine.argument(asm, field);
+    asm.if_set(flag, body);
+}
