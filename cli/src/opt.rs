@@ -23,7 +23,7 @@ pub fn main(args: Args) -> Result<()> {
     // A mistyped flag should not wait for standard input to end.
     compiler::opt("", "", &flags)?;
     let source = Source::read(input.as_deref().unwrap_or("-").as_ref())?;
-    let text = compiler::opt(&source.name, &source.text, &flags)?;
+    let text = compiler::opt(&source.name, source.text, &flags)?;
     let write = |out: &mut dyn Write| out.write_all(text.as_bytes());
     match output.as_deref() {
         None | Some("-") => files::print(write),

@@ -18,6 +18,52 @@ pub(crate) struct Source {
     pub text: String,
 }
 
+/// The most of a line that a report shows on each side of its place, in bytes.
+const CONTEXT: usize = 200;
+
+impl Source {
+    /// The number of the line that holds `offset`, from 1.
+    pub fn line(&self, offset: usize) -> usize {
+        1 + self.text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count()
+    }
+
+    /// `message` with its place and that part of its line. A line can hold a whole model's weights.
+    fn report(&self, level: Level, message: &str, span: Span) -> String {
+        let (before, after) = self.text.split_at(span.start);
+        let before = &before[before.rfind('\n').map_or(0, |end| end + 1)..];
+        let (line, column) = (self.line(span.start), before.chars().count() + 1);
+        let before = &before[before.ceil_char_boundary(before.len().saturating_sub(CONTEXT))..];
+        let after = after[..after.floor_char_boundary(CONTEXT)].lines().next().unwrap_or_default();
+        let marked = before.len()..before.len() + after.len().min(span.end - span.start);
+        let snippet = Snippet::source([before, after].concat())
+            .path(self.name.as_str())
+            .line_start(line)
+            .annotation(AnnotationKind::Primary.span(marked));
+        let report = Renderer::plain().render(&[level.primary_title(message).element(snippet)]);
+        // The renderer counts columns in the part of the line that it was given.
+        let place = |column| format!("{}:{line}:{column}\n", self.name);
+        report.replacen(&place(before.chars().count() + 1), &place(column), 1)
+    }
+}
+
+/// Something that a user should know about a correct program, such as why a part of it is slow.
+///
+/// It displays as a report, with `file:line:column` and the line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark(String);
+
+impl Remark {
+    pub(crate) fn new(source: &Source, span: Span, message: &str) -> Self {
+        Self(source.report(Level::NOTE.with_name("remark"), message, span))
+    }
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 /// Why a source could not be read, compiled or run.
 ///
 /// An error in MLIR source displays as a whole report, with `file:line:column` and the line.
@@ -31,7 +77,7 @@ pub struct Error {
 enum Place {
     Unknown,
     Span(Span),
-    Report(Box<str>),
+    Report(Span, Box<str>),
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -59,7 +105,14 @@ impl Error {
 
     /// Whether this displays as a report on MLIR source, which starts with `error:`.
     pub fn is_located(&self) -> bool {
-        matches!(self.place, Place::Report(_))
+        matches!(self.place, Place::Report(..))
+    }
+
+    pub(crate) fn span(&self) -> Option<Span> {
+        match self.place {
+            Place::Unknown => None,
+            Place::Span(span) | Place::Report(span, _) => Some(span),
+        }
     }
 
     pub(crate) fn has_place(&self) -> bool {
@@ -76,12 +129,9 @@ impl Error {
 
     /// Turns the span into a report, so that the error can outlive its source.
     pub(crate) fn within(mut self, source: &Source) -> Self {
-        if let Place::Span(Span { start, end }) = self.place {
-            let snippet = Snippet::source(source.text.as_str())
-                .path(source.name.as_str())
-                .annotation(AnnotationKind::Primary.span(start..end));
-            let report = [Level::ERROR.primary_title(self.message.as_str()).element(snippet)];
-            self.place = Place::Report(Renderer::plain().render(&report).into());
+        if let Place::Span(span) = self.place {
+            self.place =
+                Place::Report(span, source.report(Level::ERROR, &self.message, span).into());
         }
         self
     }
@@ -90,7 +140,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.place {
-            Place::Report(report) => f.write_str(report),
+            Place::Report(_, report) => f.write_str(report),
             _ => f.write_str(&self.message),
         }
     }

@@ -1,6 +1,6 @@
 //! The interpreter, which defines what a function means. Each op's case is in its definition.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
+use std::{cell::RefCell, collections::HashMap, rc::Rc, sync::Arc};
 
 use crate::{
     Scalar, Tensor, TensorType,
@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone)]
 pub(crate) enum Datum {
     Scalar(Scalar),
-    Tensor(Rc<Tensor>),
+    Tensor(Arc<Tensor>),
     /// What a binding or a pointer refers to.
     Memory(Rc<RefCell<Tensor>>),
 }
@@ -42,7 +42,7 @@ impl From<Scalar> for Datum {
 
 impl From<Tensor> for Datum {
     fn from(tensor: Tensor) -> Self {
-        Self::Tensor(Rc::new(tensor))
+        Self::Tensor(Arc::new(tensor))
     }
 }
 
@@ -90,6 +90,16 @@ impl Frame<'_> {
             Datum::Tensor(tensor) => tensor,
             _ => unreachable!("the verifier found a tensor here"),
         }
+    }
+
+    /// A tensor, or a scalar as a tensor of no dimensions.
+    pub fn as_tensor(&self, value: Value) -> Result<Arc<Tensor>> {
+        if let Datum::Tensor(tensor) = self.datum(value) {
+            return Ok(tensor.clone());
+        }
+        let mut tensor = Tensor::zeros(self.ir.element(value), &[])?;
+        tensor.fill(self.scalar(value));
+        Ok(tensor.into())
     }
 
     pub fn sizes(&self, sizes: &[Mixed]) -> Result<Vec<usize>> {

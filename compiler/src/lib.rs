@@ -35,7 +35,7 @@ mod verify;
 
 pub use data::{ElementType, Scalar, Tensor, Transposes};
 pub use dialects::Mmt4d;
-pub use error::Error;
+pub use error::{Error, Remark};
 pub use ir::TensorType;
 pub use module::Module;
 pub use opt::opt;

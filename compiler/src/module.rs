@@ -8,7 +8,7 @@ use crate::{
     error::{Error, Result, Source},
     interp,
     ir::{Ir, OpId},
-    syntax::{Cursor, Parser, Printer},
+    syntax::{Cursor, Parser, Printer, UnknownOps},
     verify::verify,
 };
 
@@ -25,19 +25,25 @@ pub(crate) type Path = Vec<OpId>;
 
 impl Module {
     /// Parses and verifies `text`. Errors call it `file_name`.
-    pub fn parse(file_name: &str, text: &str) -> Result<Self> {
-        Self::parse_part(
-            Arc::new(Source { name: file_name.into(), text: text.into() }),
-            0..text.len(),
-        )
+    pub fn parse(file_name: &str, text: impl Into<String>) -> Result<Self> {
+        let source = Arc::new(Source { name: file_name.into(), text: text.into() });
+        Self::parse_part(source.clone(), 0..source.text.len(), UnknownOps::Refuse)
     }
 
-    pub(crate) fn parse_part(source: Arc<Source>, range: Range<usize>) -> Result<Self> {
-        let parsed = Parser::file(Cursor::new(&source.text, range));
+    pub(crate) fn parse_part(
+        source: Arc<Source>,
+        range: Range<usize>,
+        unknown_ops: UnknownOps,
+    ) -> Result<Self> {
+        let parsed = Parser::file(Cursor::new(&source.text, range), unknown_ops);
         let (ir, root) = parsed.map_err(|error| error.within(&source))?;
         let module = Self { ir, root, source };
         module.verify()?;
         Ok(module)
+    }
+
+    pub(crate) fn text(&self) -> String {
+        Printer::file(&self.ir, &self.ir[self.root])
     }
 
     pub(crate) fn verify(&self) -> Result<()> {
@@ -101,6 +107,6 @@ impl Module {
 
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Printer::file(&self.ir, &self.ir[self.root]))
+        f.write_str(&self.text())
     }
 }

@@ -19,7 +19,9 @@ pub(crate) fn verify(ir: &Ir, op: &Op) -> Result<()> {
 }
 
 fn check(ir: &Ir, op: &Op) -> Result<()> {
-    for &block in op.regions.iter().filter(|_| !op.kind.holds_symbols()) {
+    for &block in
+        op.regions.iter().filter(|_| !op.kind.holds_symbols() && op.kind != OpKind::Opaque)
+    {
         let last = ir.ops(block).next_back().map(|last| last.kind.definition().position);
         ensure!(matches!(last, Some(Position::EndOf(_))), "must end by returning or yielding");
     }
@@ -33,6 +35,10 @@ fn check(ir: &Ir, op: &Op) -> Result<()> {
 fn check_position(op: &Op, parent: OpKind, is_last: bool) -> Result<()> {
     match op.kind.definition().position {
         Position::Global => ensure!(parent.holds_symbols(), "must be in a module"),
+        Position::Local if op.kind == OpKind::Opaque && op.results.is_empty() => {}
+        Position::Within(kinds) => {
+            ensure!(kinds.contains(&parent), "must be in a '{}'", kinds[0].definition().name);
+        }
         Position::Local => ensure!(!parent.holds_symbols(), "must be in a function"),
         Position::EndOf(kinds) => {
             let name = kinds[0].definition().name;

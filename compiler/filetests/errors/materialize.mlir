@@ -15,7 +15,3 @@ func.func @f(%a: !lhs) attributes {hal.executable.target = #avx2} {
   %0 = iree_encoding.unset_encoding %a : !lhs -> tensor<2x2xf32>
   return
 }
-// -----
-func.func @f() attributes {hal.executable.target = #hal.executable.target<"vmvx", "vmvx-bytecode-fb">} {
-  return
-}

@@ -1,7 +1,7 @@
 // What the parser refuses.
 
 func.func @f(%a: tensor<2x3xf32>) {
-  %0 = math.exp %a : tensor<2x3xf32>
+  %0 = math.atan %a : tensor<2x3xf32>
   return
 }
 // -----
@@ -29,7 +29,7 @@ func.func @f(%a: tensor<2x3xf32>) {
 }
 // -----
 func.func @f(%a: tensor<2x3xf32>) {
-  %0 = arith.constant dense<1.0> : tensor<2x3xf32>
+  %0 = arith.constant dense<[1.0, 2.0]> : tensor<3xf32>
   return
 }
 // -----

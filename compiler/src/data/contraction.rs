@@ -7,15 +7,65 @@ use super::{ElementType, Scalar, Tensor, walk};
 pub(crate) struct Contraction {
     /// The loop that runs along each dimension of the LHS, the RHS and the result.
     pub loops: [Vec<usize>; 3],
-    /// Whether signless inputs are widened as unsigned.
-    pub unsigned: bool,
+    /// Whether each input, if signless, is widened as unsigned.
+    pub unsigned: [bool; 2],
     /// Whether a 16-bit sum is rounded after every product, or kept in f32 until the end.
     pub round_each_step: bool,
 }
 
+/// What a loop is to a batch of matmuls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    Batch,
+    M,
+    N,
+    K,
+}
+
 impl Contraction {
+    pub fn new(loops: [Vec<usize>; 3]) -> Self {
+        Self { loops, unsigned: [false; 2], round_each_step: false }
+    }
+
+    /// The sizes of the result, where each is that of an input.
+    pub fn result_shape<T: Copy>(&self, inputs: [&[T]; 2]) -> Vec<T> {
+        let sizes = || (0..2).flat_map(|i| self.loops[i].iter().zip(inputs[i]));
+        let size = |index| sizes().find(|(other, _)| *other == index).map(|(_, &size)| size);
+        self.loops[2].iter().filter_map(size).collect()
+    }
+
     pub fn loop_count(&self) -> usize {
         self.loops.iter().flatten().max().map_or(0, |last| last + 1)
+    }
+
+    /// The role of each loop, unless one runs along only one operand.
+    pub fn roles(&self) -> Option<Vec<Role>> {
+        let role = |index| match self.loops.each_ref().map(|loops| loops.contains(&index)) {
+            [true, true, true] => Some(Role::Batch),
+            [true, false, true] => Some(Role::M),
+            [false, true, true] => Some(Role::N),
+            [true, true, false] => Some(Role::K),
+            _ => None,
+        };
+        (0..self.loop_count()).map(role).collect()
+    }
+
+    /// The role of each dimension of each operand, if an encoding can describe this contraction:
+    /// no two loops share a role, and it has a K, and an M or an N.
+    pub fn encodable(&self) -> Option<[Vec<Role>; 3]> {
+        let roles = self.roles()?;
+        let has = |role| roles.contains(&role);
+        let are_distinct = (0..roles.len()).all(|i| !roles[..i].contains(&roles[i]));
+        (are_distinct && has(Role::K) && (has(Role::M) || has(Role::N)))
+            .then(|| self.loops.each_ref().map(|loops| loops.iter().map(|&i| roles[i]).collect()))
+    }
+
+    /// The types of the operands, when each input that is widened as unsigned counts as such.
+    pub fn element_types(&self, mut elements: [ElementType; 3]) -> [ElementType; 3] {
+        for (element, _) in elements.iter_mut().zip(self.unsigned).filter(|(_, is)| *is) {
+            *element = element.to_unsigned();
+        }
+        elements
     }
 
     /// Adds the products to `out`. Dimensions that share a loop must have the same size.
@@ -73,9 +123,10 @@ impl Contraction {
             walk(&only(false), offsets, |[i, j, _]| products.push([i, j]));
         }
 
-        let widen = |value: Scalar| if self.unsigned { value.to_unsigned() } else { value };
-        let [lhs, rhs] = inputs.map(|input| -> Vec<T> {
-            (0..input.len()).map(|i| read(widen(input.get(i)).cast(out.element()))).collect()
+        let [lhs, rhs] = [0, 1].map(|i| -> Vec<T> {
+            let widen = |value: Scalar| if self.unsigned[i] { value.to_unsigned() } else { value };
+            let converted = |at| read(widen(inputs[i].get(at)).cast(out.element()));
+            (0..inputs[i].len()).map(converted).collect()
         });
         walk(&only(true), offsets, |[row, column, at]| {
             let step = |sum, &[i, j]: &[usize; 2]| multiply_add(lhs[row + i], rhs[column + j], sum);
@@ -94,8 +145,7 @@ mod tests {
             values.iter().enumerate().for_each(|(i, &v)| tensor.set(i, Scalar::from_f64(F64, v)));
             tensor
         };
-        let loops = [vec![0], vec![0], vec![]];
-        let mut dot = Contraction { loops, unsigned: false, round_each_step: false };
+        let mut dot = Contraction::new([vec![0], vec![0], vec![]]);
         edit(&mut dot);
         let mut out = Tensor::zeros(types[2], &[]).unwrap();
         dot.accumulate([&vector(types[0], lhs), &vector(types[1], rhs)], &mut out);
@@ -120,7 +170,7 @@ mod tests {
         let (lhs, rhs) = ([1.0, 10.0], [8.0, 7.0]);
         assert_eq!(dot([I8, I4, I32], &lhs, &rhs, |_| {}), 62.0);
         assert_eq!(dot([I16, U4, I32], &lhs, &rhs, |_| {}), 78.0);
-        assert_eq!(dot([I8, I4, I32], &lhs, &rhs, |dot| dot.unsigned = true), 78.0);
+        assert_eq!(dot([I8, I4, I32], &lhs, &rhs, |dot| dot.unsigned[1] = true), 78.0);
     }
 
     #[test]

@@ -3,12 +3,16 @@
 mod contraction;
 mod copy;
 mod element;
+mod nest;
+mod operation;
 mod scalar;
 mod tensor;
 mod tiling;
 
-pub(crate) use contraction::Contraction;
+pub(crate) use contraction::{Contraction, Role};
 pub use element::ElementType;
+pub(crate) use nest::{Formula, Nest, Node, Subscript};
+pub(crate) use operation::{Form, Predicate, ScalarOp};
 pub use scalar::Scalar;
 pub use tensor::Tensor;
 pub(crate) use tiling::Tiling;

@@ -82,6 +82,11 @@ impl Scalar {
         self.to_i128() as i64
     }
 
+    /// The value, if it is an integer that is not negative.
+    pub(crate) fn to_size(self) -> Option<usize> {
+        self.to_i64().try_into().ok().filter(|_| !self.element.is_float())
+    }
+
     fn to_i128(self) -> i128 {
         let unused = 128 - self.element.bits();
         match self.element {

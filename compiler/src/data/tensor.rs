@@ -117,6 +117,14 @@ impl Tensor {
         self.bytes_mut().chunks_exact_mut(size).for_each(|element| element.copy_from_slice(bits));
     }
 
+    /// The same elements in another shape, which must have as many.
+    pub(crate) fn reshaped(self, shape: &[usize]) -> Result<Self> {
+        let fits = byte_count(self.element, shape).is_some();
+        let fits = fits && shape.iter().product::<usize>() == self.len();
+        ensure!(fits, "cannot give {:#} the sizes {shape:?}", self.ty());
+        Ok(Self { shape: shape.to_vec(), ..self })
+    }
+
     /// The distance in elements between neighbours along each dimension.
     pub(crate) fn strides(&self) -> Vec<usize> {
         (1..=self.shape.len()).map(|next| self.shape[next..].iter().product()).collect()

@@ -11,12 +11,12 @@ use crate::{
 pub(super) static APPLY: Definition = Definition {
     name: "affine.apply",
     inherent: &["map"],
+    signature: "index* -> index",
     parse: |p, op| {
         let start = p.position();
         let Attribute::Map(map) = p.attribute()? else {
             return Err(p.error_from(start, "expected an affine map"));
         };
-        ensure!(map.results.len() == 1, "the map must have one result");
         let dimensions = p.list("()", |p| p.index())?;
         let symbols = if p.at("[") { p.list("[]", |p| p.index())? } else { Vec::new() };
         let needed = (map.dimensions, map.symbols);
@@ -33,6 +33,12 @@ pub(super) static APPLY: Definition = Definition {
             emit!(p, "[", commas(symbols), "]");
         }
         p.extra_attributes(" ", op);
+    },
+    verify: |_, op| {
+        let map = op.affine_map()?;
+        ensure!(map.results.len() == 1, "needs a map with one result");
+        ensure!(op.operands.len() == map.dimensions + map.symbols, "does not fit its map");
+        Ok(())
     },
     evaluate: |frame, op| {
         let operands = op.operands.iter().map(|&operand| frame.scalar(operand).to_i64());

@@ -11,6 +11,7 @@ use crate::{
 
 /// An op that gives a tensor another type of the same shape.
 pub(super) const RETYPE: Definition = Definition {
+    signature: "tensor -> tensor",
     parse: |p, op| {
         let op = Draft { operands: vec![p.value()?], ..op };
         p.conversion(op, "->")
@@ -50,43 +51,52 @@ fn verify(ir: &Ir, verb: &str, plain: (&str, Value), encoded: (&str, Value)) -> 
     Ok(())
 }
 
-pub(super) static UPPER_BOUND_TILE_SIZE: Definition = Definition {
-    name: "iree_encoding.upper_bound_tile_size",
+/// An op that gives an index for each dimension of a type.
+pub(super) const ABOUT_A_TYPE: Definition = Definition {
     inherent: &["tensor_type"],
+    signature: "-> index*",
     parse: |p, op| {
         let mut op = p.extra_attributes(op)?;
         let ty = p.tensor_type()?;
         p.expect("->")?;
         op.types = p.separated(|p| p.ty())?;
-        ensure!(op.types == vec![Type::INDEX; ty.rank()], "expected one index per dimension");
+        ensure!(op.types.iter().all(|ty| *ty == Type::INDEX), "expected only `index`");
         Ok(op.with("tensor_type", Attribute::Type(ty.into())))
     },
     print: |p, op| {
         p.extra_attributes(" ", op);
-        emit!(p, " ", commas(op.bounded_type()), " -> ");
+        emit!(p, " ", commas(op.subject()), " -> ");
         p.types(&op.results);
     },
-    // Until a target is chosen there are no tiles, and so nothing to pad to.
-    evaluate: |_, op| Ok(op.results.iter().map(|_| Scalar::index(1).into()).collect()),
+    verify: |_, op| {
+        let rank = op.subject().map(TensorType::rank).filter(|&rank| rank > 0);
+        ensure!(rank == Some(op.results.len()), "must give one index per dimension");
+        Ok(())
+    },
     ..USUAL
 };
 
+pub(super) static UPPER_BOUND_TILE_SIZE: Definition = Definition {
+    name: "iree_encoding.upper_bound_tile_size",
+    // Until a target is chosen there are no tiles, and so nothing to pad to.
+    evaluate: |_, op| Ok(op.results.iter().map(|_| Scalar::index(1).into()).collect()),
+    ..ABOUT_A_TYPE
+};
+
 impl Op {
-    /// The type whose tiles an `upper_bound_tile_size` asks about.
-    pub fn bounded_type(&self) -> Option<&TensorType> {
+    /// The type whose tiles or size the op asks about.
+    pub fn subject(&self) -> Option<&TensorType> {
         match self.attributes.get("tensor_type")? {
-            Attribute::Type(Type::Tensor(ty)) if self.kind == OpKind::UpperBoundTileSize => {
-                Some(ty)
-            }
+            Attribute::Type(Type::Tensor(ty)) => Some(ty),
             _ => None,
         }
     }
 }
 
 impl Builder<'_> {
-    pub fn upper_bound_tile_size(&mut self, ty: TensorType) -> Vec<Value> {
-        let types = vec![Type::INDEX; ty.rank()];
-        let op = Draft { types, ..Draft::new(OpKind::UpperBoundTileSize, []) };
+    /// An `upper_bound_tile_size` or a `query_tile_sizes`.
+    pub fn ask_about(&mut self, kind: OpKind, ty: TensorType) -> Vec<Value> {
+        let op = Draft { types: vec![Type::INDEX; ty.rank()], ..Draft::new(kind, []) };
         self.add_all(op.with("tensor_type", Attribute::Type(ty.into())))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Definition, OpKind, Position, USUAL};
 use crate::{
-    error::{Result, ensure},
+    error::{Error, Result, ensure},
     ir::{Attribute, BlockId, Draft, Ir, Op, Type, Value},
     syntax::{Parser, Printer, Symbol, commas, emit},
 };
@@ -32,6 +32,7 @@ pub(super) static MODULE: Definition = Definition {
     position: Position::Global,
     inherent: &["sym_name"],
     default_dialect: "builtin.",
+    signature: "{} ->",
     parse: |p, mut op| {
         if p.at("@") {
             op = op.with("sym_name", Attribute::String(p.symbol()?));
@@ -61,6 +62,8 @@ pub(super) static MODULE: Definition = Definition {
 const FUNCTION: Definition = Definition {
     position: Position::Global,
     inherent: &["sym_name", "sym_visibility", "arg_attrs", "res_attrs", "result_types"],
+    signature: "{} ->",
+    adopt: adopt_function,
     parse: parse_function,
     print: print_function,
     verify: verify_function,
@@ -77,6 +80,7 @@ pub(super) const fn terminator(name: &'static str, parents: &'static [OpKind]) -
     Definition {
         name,
         position: Position::EndOf(parents),
+        signature: "any* ->",
         parse: |p, op| Ok(Draft { operands: p.typed_values()?, ..op }),
         print: |p, op| {
             if !op.operands.is_empty() {
@@ -107,7 +111,10 @@ fn parse_function(p: &mut Parser, mut op: Draft) -> Result<Draft> {
         op = op.with("sym_visibility", Attribute::String(visibility.into()));
     }
     op = op.with("sym_name", Attribute::String(p.symbol()?));
-    let arguments = p.list("()", |p| Ok((p.argument()?, parse_annotations(p)?)))?;
+    let arguments = p.list("()", |p| {
+        let argument = (p.argument()?, parse_annotations(p)?);
+        p.location().map(|()| argument)
+    })?;
     let results = match p.eat("->") {
         false => Vec::new(),
         true if p.at("(") => {
@@ -123,6 +130,19 @@ fn parse_function(p: &mut Parser, mut op: Draft) -> Result<Draft> {
         .with("arg_attrs", Attribute::Array(argument_annotations))
         .with("res_attrs", Attribute::Array(result_annotations))
         .with("result_types", Attribute::Array(result_types)))
+}
+
+fn adopt_function(ir: &Ir, mut op: Draft) -> Result<Draft> {
+    op.attributes.0.remove("tied_operands");
+    let Some(Attribute::Function([inputs, results])) = op.attributes.0.remove("function_type")
+    else {
+        return Err(Error::new("a function needs a `function_type`"));
+    };
+    let arguments = ir[op.regions[0]].arguments.iter().map(|&argument| ir.ty(argument));
+    ensure!(arguments.eq(&inputs), "the body does not take the arguments of `function_type`");
+    ensure!(op.attributes.string("sym_name").is_some(), "a function needs a `sym_name`");
+    Ok(op
+        .with("result_types", Attribute::Array(results.into_iter().map(Attribute::Type).collect())))
 }
 
 fn print_function(p: &mut Printer, op: &Op) {

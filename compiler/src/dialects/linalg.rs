@@ -1,17 +1,23 @@
-//! The `linalg` dialect's named ops. Each has `ins`, and one `outs` whose type its result has.
+//! The syntax of the `linalg` ops that are not contractions. Each has `ins`, and then `outs`, whose
+//! types its results have.
 
-use super::{Definition, Extent, OpKind, USUAL, are_distinct_dimensions};
+use super::{
+    Definition, OpKind, Position, USUAL, are_distinct_dimensions, func::terminator,
+    structured::STRUCTURED,
+};
 use crate::{
-    data::Contraction,
-    error::{Error, Result, ensure},
-    ir::{AffineMap, Attribute, Builder, Draft, Ir, Op, Type, Value},
+    ElementType, Scalar, TensorType,
+    data::{Form, ScalarOp},
+    error::{Error, Result, Span, ensure},
+    ir::{AffineMap, Attribute, BlockId, Builder, Draft, Ir, Op, Type, Value},
     syntax::{Parser, Printer, commas, emit},
 };
 
 /// `{attributes} ins(...) outs(...) -> type`, with `N` inputs.
-const fn named<const N: usize>(name: &'static str) -> Definition {
+pub(super) const fn named<const N: usize>(name: &'static str) -> Definition {
     Definition {
         name,
+        adopt: check_results,
         parse: |p, op| {
             let op = p.extra_attributes(op)?;
             let op = parse_operands::<N>(p, op)?;
@@ -29,6 +35,13 @@ const fn named<const N: usize>(name: &'static str) -> Definition {
     }
 }
 
+/// Checks that the last operands of `op` are `outs` for its results.
+pub(super) fn check_results(ir: &Ir, op: Draft) -> Result<Draft> {
+    let outs = op.operands.iter().rev().take(op.types.len()).map(|&out| ir.ty(out));
+    ensure!(outs.eq(op.types.iter().rev()), "the results must have the types of the `outs`");
+    Ok(op)
+}
+
 fn parse_operands<const N: usize>(p: &mut Parser, mut op: Draft) -> Result<Draft> {
     op.operands.extend(p.clause::<N>("ins")?);
     op.operands.extend(p.clause::<1>("outs")?);
@@ -36,13 +49,30 @@ fn parse_operands<const N: usize>(p: &mut Parser, mut op: Draft) -> Result<Draft
     Ok(op.returning(ty))
 }
 
+/// Any number of `ins`, which may be left out, and of `outs`.
+fn parse_any_operands(p: &mut Parser, mut op: Draft) -> Result<Draft> {
+    if p.eat("ins") {
+        op.operands = p.within("()", Parser::typed_values)?;
+    }
+    p.expect("outs")?;
+    for out in p.within("()", Parser::typed_values)? {
+        op.operands.push(out);
+        op = op.returning(p.ir.tensor(out)?.clone());
+    }
+    ensure!(!op.types.is_empty(), "expected a tensor in `outs`");
+    Ok(op)
+}
+
 fn print_operands(p: &mut Printer, op: &Op) {
-    let (inputs, output) = op.operands.split_at(op.operands.len() - 1);
-    p.clause("ins", inputs);
-    p.clause("outs", output);
+    let (inputs, outputs) = op.ins_and_outs();
+    if !inputs.is_empty() {
+        p.clause("ins", inputs);
+    }
+    p.clause("outs", outputs);
 }
 
 pub(super) static FILL: Definition = Definition {
+    signature: "scalar tensor -> tensor",
     verify: |ir, op| {
         ensure!(matches!(ir.ty(op.operands[0]), Type::Scalar(_)), "needs a scalar to fill with");
         Ok(())
@@ -56,117 +86,144 @@ pub(super) static FILL: Definition = Definition {
     ..named::<1>("linalg.fill")
 };
 
-pub(super) static BROADCAST: Definition = Definition {
-    inherent: &["dimensions"],
+/// `ins(...) outs(...) name = [dimensions]`: an op that only moves elements.
+const MOVE: Definition = Definition {
+    signature: "tensor tensor -> tensor",
     parse: |p, op| {
+        let name = op.kind.definition().inherent[0];
         let op = parse_operands::<1>(p, op)?;
-        let added = p.named_sizes("dimensions")?;
-        p.extra_attributes(op.with("dimensions", Attribute::from_sizes(&added)))
+        let list = p.named_sizes(name)?;
+        p.extra_attributes(op.with(name, Attribute::from_sizes(&list)))
     },
     print: |p, op| {
+        let name = op.kind.definition().inherent[0];
         print_operands(p, op);
-        emit!(p, " dimensions = [", commas(op.attributes.integers("dimensions")), "]");
+        emit!(p, " ", name, " = [", commas(op.attributes.integers(name)), "]");
         p.extra_attributes(" ", op);
     },
-    result_name: |_| Some("broadcasted".into()),
     verify: |ir, op| {
         let (input, out) = (ir.tensor(op.operands[0])?, ir.tensor(op.operands[1])?);
-        let added = op.attributes.sizes("dimensions");
+        let name = op.kind.definition().inherent[0];
+        let list = op.attributes.sizes(name);
+        let rank = if op.kind == OpKind::Broadcast { input.rank() } else { 0 } + list.len();
         ensure!(
             input.element == out.element
-                && input.rank() + added.len() == out.rank()
-                && are_distinct_dimensions(&added, out.rank()),
-            "cannot make {out:#} by adding dimensions {added:?} to {input:#}"
+                && rank == out.rank()
+                && (op.kind == OpKind::Broadcast || rank == input.rank())
+                && are_distinct_dimensions(&list, rank),
+            "cannot make {out:#} from {input:#} with `{name} = {list:?}`"
         );
         Ok(())
     },
-    equal_sizes: |ir, op| {
-        let added = op.attributes.sizes("dimensions");
-        let rank = ir.tensor(op.operands[1]).map_or(0, |out| out.rank());
-        let all: Vec<_> = (0..rank).collect();
-        let kept = (0..rank).filter(|dimension| !added.contains(dimension)).collect();
-        sizes_of_loops(&[kept, all])
-    },
-    evaluate: |frame, op| {
-        frame.update(op.operands[1], |out| {
-            out.broadcast_from(frame.tensor(op.operands[0]), &op.attributes.sizes("dimensions"));
-            Ok(())
-        })
-    },
-    ..named::<1>("linalg.broadcast")
+    ..STRUCTURED
 };
 
-/// Pairs the dimensions of an op's first operands that one loop runs along.
-pub(super) fn sizes_of_loops(loops: &[Vec<usize>]) -> Vec<[Extent; 2]> {
-    let mut seen: Vec<(usize, Extent)> = Vec::new();
-    let mut pairs = Vec::new();
-    for (operand, loops) in loops.iter().enumerate() {
-        for (dimension, &index) in loops.iter().enumerate() {
-            let extent = Extent { operand, dimension: Some(dimension) };
-            let earlier = seen.iter().filter(|(other, _)| *other == index);
-            pairs.extend(earlier.map(|&(_, other)| [other, extent]));
-            seen.push((index, extent));
+pub(super) static BROADCAST: Definition = Definition {
+    name: "linalg.broadcast",
+    inherent: &["dimensions"],
+    result_name: |_| Some("broadcasted".into()),
+    ..MOVE
+};
+
+pub(super) static TRANSPOSE: Definition = Definition {
+    name: "linalg.transpose",
+    inherent: &["permutation"],
+    result_name: |_| Some("transposed".into()),
+    ..MOVE
+};
+
+const TRAITS: [&str; 2] = ["indexing_maps", "iterator_types"];
+
+pub(super) static GENERIC: Definition = Definition {
+    name: "linalg.generic",
+    inherent: &TRAITS,
+    signature: "any* {} -> tensor tensor*",
+    parse: |p, op| {
+        let op = Draft { attributes: p.dictionary()?, ..op };
+        let mut op = parse_any_operands(p, op)?;
+        if p.eat("attrs") {
+            p.expect("=")?;
+            op = p.extra_attributes(op)?;
         }
-    }
-    pairs
-}
+        op.regions.push(p.region(Vec::new())?);
+        p.expect("->")?;
+        op.types = if p.at("(") { p.list("()", Parser::ty)? } else { p.separated(Parser::ty)? };
+        ensure!(!op.types.is_empty(), "expected a result");
+        check_results(&p.ir, op)
+    },
+    print: |p, op| {
+        let traits = op.attributes.0.iter().filter(|(name, _)| TRAITS.contains(&name.as_str()));
+        emit!(p, " {", commas(traits), "}");
+        print_operands(p, op);
+        p.extra_attributes(" attrs = ", op);
+        p.labelled_body(op);
+        let (open, close) = if op.results.len() == 1 { ("", "") } else { ("(", ")") };
+        emit!(p, " -> ", open);
+        p.types(&op.results);
+        emit!(p, close);
+    },
+    ..STRUCTURED
+};
 
-const fn contraction(name: &'static str) -> Definition {
-    Definition {
-        verify: |ir, op| {
-            ensure!(
-                op.attributes.get("indexing_maps").is_none(),
-                "with `indexing_maps` is not supported"
-            );
-            let cast = op.attributes.get("cast");
-            ensure!(matches!(cast, None | Some(Attribute::Cast { .. })), "has an invalid `cast`");
-            Contraction::of(op)?.check_ranks(ir, op)
-        },
-        equal_sizes: |_, op| Contraction::of(op).map_or(vec![], |c| sizes_of_loops(&c.loops)),
-        evaluate: |frame, op| {
-            frame.update(op.operands[2], |out| {
-                Contraction::of(op)?.accumulate([0, 1].map(|i| frame.tensor(op.operands[i])), out);
-                Ok(())
-            })
-        },
-        ..named::<2>(name)
-    }
-}
-
-pub(super) static MATMUL: Definition = contraction("linalg.matmul");
-pub(super) static MATMUL_TRANSPOSE_B: Definition = contraction("linalg.matmul_transpose_b");
-pub(super) static MMT4D: Definition = contraction("linalg.mmt4d");
-
-impl Contraction {
-    /// The loops of an op that sums products. Its first three operands are those of the sum.
-    pub fn of(op: &Op) -> Result<Self> {
-        let (m, n, k) = (0, 1, 2);
-        let loops = match op.kind {
-            OpKind::Matmul => [vec![m, k], vec![k, n], vec![m, n]],
-            OpKind::MatmulTransposeB => [vec![m, k], vec![n, k], vec![m, n]],
-            OpKind::Mmt4d => Self::mmt4d().loops,
-            _ => return Err(Error::new("is not a contraction")),
+pub(super) static MAP: Definition = Definition {
+    name: "linalg.map",
+    signature: "tensor* {} -> tensor",
+    parse: |p, op| {
+        let start = p.position();
+        let payload = p.at("{").then(|| p.within("{}", |p| p.word("an op"))).transpose()?;
+        let span = p.span_from(start);
+        let op = parse_any_operands(p, op)?;
+        let mut op = p.extra_attributes(op)?;
+        ensure!(op.types.len() == 1, "expected one tensor in `outs`");
+        let Some(name) = payload else {
+            let arguments = p.list("()", Parser::argument)?;
+            op.regions.push(p.region(arguments)?);
+            return Ok(op);
         };
-        let unsigned = op.attributes.get("cast") == Some(&Attribute::Cast { unsigned: true });
-        Ok(Self { loops, unsigned, round_each_step: false })
-    }
+        let payload = ScalarOp::named(name).filter(|op| !matches!(op.form(), Form::Compare(_)));
+        let payload = payload.ok_or_else(|| Error::new(format!("unsupported op `{name}`")))?;
+        let mut elements: Vec<_> = op.operands.iter().map(|&value| p.ir.element(value)).collect();
+        let result = elements.remove(elements.len() - 1);
+        op.regions.push(p.ir.payload(payload, &elements, result, span));
+        Ok(op)
+    },
+    print: |p, op| {
+        print_operands(p, op);
+        p.extra_attributes(" ", op);
+        emit!(p, " ");
+        p.arguments(op.regions[0]);
+        p.body(op);
+    },
+    result_name: |_| Some("mapped".into()),
+    ..STRUCTURED
+};
 
-    pub fn mmt4d() -> Self {
-        let [m, n, k, m0, n0, k0] = [0, 1, 2, 3, 4, 5];
-        let loops = [vec![m, k, m0, k0], vec![n, k, n0, k0], vec![m, n, m0, n0]];
-        Self { loops, unsigned: false, round_each_step: false }
-    }
+pub(super) static YIELD: Definition = terminator("linalg.yield", &[OpKind::Generic, OpKind::Map]);
 
-    pub fn maps(&self) -> [AffineMap; 3] {
-        self.loops.each_ref().map(|loops| AffineMap::projection(self.loop_count(), loops))
-    }
+pub(super) static INDEX: Definition = Definition {
+    name: "linalg.index",
+    position: Position::Within(&[OpKind::Generic, OpKind::Map]),
+    inherent: &["dim"],
+    signature: "-> index",
+    parse: |p, op| {
+        let number = Scalar::from_bits(ElementType::I64, p.size()? as u64);
+        let op = p.extra_attributes(op.with("dim", Attribute::Scalar(number)))?;
+        p.expect(":")?;
+        p.expect("index")?;
+        Ok(op.returning(Type::INDEX))
+    },
+    print: |p, op| {
+        emit!(p, " ", commas(op.attributes.size("dim")));
+        p.extra_attributes(" ", op);
+        emit!(p, " : index");
+    },
+    ..USUAL
+};
 
-    pub(super) fn check_ranks(&self, ir: &Ir, op: &Op) -> Result<()> {
-        for (number, (&operand, loops)) in op.operands.iter().zip(&self.loops).enumerate() {
-            let (ty, rank) = (ir.tensor(operand)?, loops.len());
-            ensure!(ty.rank() == rank, "needs operand #{number} to have rank {rank}, found {ty:#}");
-        }
-        Ok(())
+impl Op {
+    /// The operands of a `linalg` op.
+    pub fn ins_and_outs(&self) -> (&[Value], &[Value]) {
+        self.operands.split_at(self.operands.len() - self.results.len())
     }
 }
 
@@ -175,10 +232,26 @@ impl Ir {
     pub fn as_fill(&self, tensor: Value) -> Option<(Value, Value)> {
         self.defined_by(tensor, OpKind::Fill).map(|op| (op.operands[0], op.operands[1]))
     }
+
+    /// A body with arguments of `elements`, that yields `op` at the first of them.
+    fn payload(
+        &mut self,
+        op: ScalarOp,
+        elements: &[ElementType],
+        result: ElementType,
+        span: Span,
+    ) -> BlockId {
+        let block = self.add_block(elements.iter().copied().map(Type::from));
+        let operands = self[block].arguments.iter().copied().take(op.form().arity());
+        let value = self.add_op(Draft::new(OpKind::Scalar(op), operands).returning(result), span);
+        let end = self.add_op(Draft::new(OpKind::LinalgYield, [self[value].results[0]]), span);
+        self[block].ops = vec![value, end];
+        block
+    }
 }
 
 impl Builder<'_> {
-    /// A named op, whose last operand is its `outs`.
+    /// An op whose last operand is its only `outs`.
     pub fn linalg(&mut self, op: Draft) -> Value {
         let types = op.operands.last().map(|&out| self.ty(out).clone()).into_iter().collect();
         self.add(Draft { types, ..op })
@@ -186,5 +259,29 @@ impl Builder<'_> {
 
     pub fn fill(&mut self, value: Value, out: Value) -> Value {
         self.linalg(Draft::new(OpKind::Fill, [value, out]))
+    }
+
+    pub fn transpose(&mut self, input: Value, out: Value, permutation: &[usize]) -> Value {
+        let op = Draft::new(OpKind::Transpose, [input, out]);
+        self.linalg(op.with("permutation", Attribute::from_sizes(permutation)))
+    }
+
+    /// A `linalg.generic` that converts every element of `tensor`.
+    pub fn convert(&mut self, op: ScalarOp, tensor: Value, to: ElementType) -> Result<Value> {
+        let (sizes, ty) = (self.sizes(tensor)?, self.tensor(tensor)?.clone());
+        let out = self.empty_of(TensorType { element: to, ..ty.clone() }, &sizes)?;
+        let body = self.with_ir(|ir, span| ir.payload(op, &[ty.element, to], to, span));
+        let op = Draft { regions: vec![body], ..Draft::new(OpKind::Generic, [tensor, out]) };
+        Ok(self.linalg(op.elementwise(ty.rank())))
+    }
+}
+
+impl Draft {
+    /// Gives a `linalg.generic` one parallel loop for each of its operands' `rank` dimensions.
+    pub fn elementwise(self, rank: usize) -> Self {
+        let identity = AffineMap::projection(rank, &(0..rank).collect::<Vec<_>>());
+        let maps = vec![Attribute::Map(identity); self.operands.len()];
+        let iterators = vec![Attribute::String("parallel".into()); rank];
+        self.with(TRAITS[0], Attribute::Array(maps)).with(TRAITS[1], Attribute::Array(iterators))
     }
 }

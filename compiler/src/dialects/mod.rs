@@ -2,13 +2,21 @@
 
 mod affine;
 mod arith;
+mod contraction;
 mod encoding;
 mod flow;
 mod func;
+mod hal;
 mod linalg;
 mod pack;
 mod processor;
+mod query;
+mod reshape;
+mod scalar;
 mod shapex;
+mod slice;
+mod stream;
+mod structured;
 mod tensor;
 mod ukernel;
 
@@ -19,14 +27,19 @@ pub(crate) use flow::{Transfer, Workgroups};
 pub(crate) use func::Function;
 #[allow(unused_imports)]
 pub(crate) use processor::{Grid, Level, Processor, Quantity, Workgroup, along_axes};
-pub(crate) use tensor::{Pad, Slice};
+pub(crate) use query::Query;
+pub(crate) use reshape::Reshape;
+pub(crate) use slice::Slice;
+pub(crate) use structured::Structured;
+pub(crate) use tensor::Pad;
 pub use ukernel::Mmt4d;
-pub(crate) use ukernel::{Call, kernel_element, matmul_type};
+pub(crate) use ukernel::{Call, Linkage, kernel_element, matmul_type};
 
 use crate::{
+    data::ScalarOp,
     error::{Error, Result, ensure},
     interp::{Datum, Frame},
-    ir::{Draft, Ir, Op, Value},
+    ir::{Draft, Ir, Mixed, Op, Value},
     syntax::{Parser, Printer},
 };
 
@@ -35,6 +48,7 @@ macro_rules! ops {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum OpKind {
             $($kind,)*
+            Scalar(ScalarOp),
         }
 
         impl OpKind {
@@ -43,6 +57,7 @@ macro_rules! ops {
             pub fn definition(self) -> &'static Definition {
                 match self {
                     $(Self::$kind => &$definition,)*
+                    Self::Scalar(_) => &scalar::SCALAR,
                 }
             }
         }
@@ -81,20 +96,49 @@ ops! {
     Return => func::RETURN,
     UtilFunc => func::UTIL_FUNC,
     UtilReturn => func::UTIL_RETURN,
+    ConstantLoad => hal::CONSTANT_LOAD,
+    Subspan => hal::SUBSPAN,
+    TensorExport => hal::EXPORT,
+    TensorImport => hal::IMPORT,
     Broadcast => linalg::BROADCAST,
     Fill => linalg::FILL,
-    Matmul => linalg::MATMUL,
-    MatmulTransposeB => linalg::MATMUL_TRANSPOSE_B,
-    Mmt4d => linalg::MMT4D,
+    Generic => linalg::GENERIC,
+    Index => linalg::INDEX,
+    LinalgYield => linalg::YIELD,
+    Map => linalg::MAP,
+    Transpose => linalg::TRANSPOSE,
+    Contract => contraction::CONTRACT,
+    Dot => contraction::DOT,
+    Matvec => contraction::MATVEC,
+    Vecmat => contraction::VECMAT,
+    Matmul => contraction::MATMUL,
+    MatmulTransposeA => contraction::MATMUL_A,
+    MatmulTransposeB => contraction::MATMUL_B,
+    Mmt4d => contraction::MMT4D,
+    BatchMatvec => contraction::BATCH_MATVEC,
+    BatchVecmat => contraction::BATCH_VECMAT,
+    BatchMatmul => contraction::BATCH_MATMUL,
+    BatchMatmulTransposeA => contraction::BATCH_MATMUL_A,
+    BatchMatmulTransposeB => contraction::BATCH_MATMUL_B,
+    BatchMmt4d => contraction::BATCH_MMT4D,
+    StablehloDot => contraction::STABLEHLO_DOT,
+    SizeOf => stream::SIZE_OF,
+    CollapseShape => reshape::COLLAPSE,
+    ExpandShape => reshape::EXPAND,
+    Extract => slice::EXTRACT,
+    ExtractSlice => slice::EXTRACT_SLICE,
+    InsertSlice => slice::INSERT_SLICE,
     Pack => pack::PACK,
     Unpack => pack::UNPACK,
     Cast => tensor::CAST,
     Dim => tensor::DIM,
     Empty => tensor::EMPTY,
-    ExtractSlice => tensor::EXTRACT_SLICE,
     Pad => tensor::PAD,
     Yield => tensor::YIELD,
     Ukernel => ukernel::GENERIC,
+    QueryCall => query::CALL,
+    QueryTileSizes => query::QUERY,
+    Opaque => OPAQUE,
 }
 
 impl OpKind {
@@ -110,12 +154,16 @@ impl OpKind {
             "constant" => "arith.constant",
             "flow.dispatch.input.load" => "flow.dispatch.tensor.load",
             "flow.dispatch.output.store" => "flow.dispatch.tensor.store",
+            // Those of 2025.
+            "linalg.pack" => "tensor.pack",
+            "linalg.unpack" => "tensor.unpack",
             name => name,
         };
-        Self::ALL.iter().copied().find(|kind| {
+        let found = Self::ALL.iter().copied().find(|kind| {
             let prefix = kind.definition().name.strip_suffix(name);
             matches!(prefix, Some("" | "builtin." | "func."))
-        })
+        });
+        found.or_else(|| ScalarOp::named(name).map(Self::Scalar))
     }
 }
 
@@ -126,6 +174,8 @@ pub(crate) enum Position {
     Global,
     /// In a function.
     Local,
+    /// Anywhere in the region of an op of one of these kinds.
+    Within(&'static [OpKind]),
     /// Last in the region of an op of one of these kinds, where it has to be.
     EndOf(&'static [OpKind]),
 }
@@ -155,6 +205,11 @@ pub(crate) struct Definition {
     pub inherent: &'static [&'static str],
     /// The prefix that ops in this op's region print without.
     pub default_dialect: &'static str,
+    /// What the generic form has to give, such as `tensor index* {} -> tensor`, where `{}` is a
+    /// region. If this is empty, the op is read only in its own syntax.
+    pub signature: &'static str,
+    /// Makes an op in the generic form, which fits the signature, into what `parse` would give.
+    pub adopt: fn(&Ir, Draft) -> Result<Draft>,
     /// Reads what follows the name. Later steps rely on the operands and results it gives.
     pub parse: fn(&mut Parser, Draft) -> Result<Draft>,
     pub print: fn(&mut Printer, &Op),
@@ -175,6 +230,8 @@ const USUAL: Definition = Definition {
     position: Position::Local,
     inherent: &[],
     default_dialect: "",
+    signature: "",
+    adopt: |_, op| Ok(op),
     parse: |_, op| Ok(op),
     print: |_, _| {},
     result_name: |_| None,
@@ -184,9 +241,29 @@ const USUAL: Definition = Definition {
     evaluate: |_, _| Ok(Vec::new()),
 };
 
+/// The attribute that holds the name of an opaque op.
+pub(crate) const OPAQUE_NAME: &str = "<name>";
+
+/// An op of which nothing is known. Passes keep it as it is.
+static OPAQUE: Definition = Definition {
+    name: "<unknown>",
+    inherent: &[OPAQUE_NAME],
+    evaluate: |_, _| Err(Error::new("is not supported")),
+    ..USUAL
+};
+
 impl Op {
     pub fn name(&self) -> &'static str {
-        self.kind.definition().name
+        match self.kind {
+            OpKind::Scalar(op) => op.name(),
+            kind => kind.definition().name,
+        }
+    }
+
+    /// The operand that a dynamic `size` is.
+    fn extent(&self, size: Mixed) -> Option<Extent> {
+        let operand = self.operands.iter().position(|&value| Some(value) == size.value())?;
+        Some(Extent { operand, dimension: None })
     }
 
     /// Makes `error` a complaint about this op, worded as MLIR's are, unless it is already one
@@ -195,7 +272,8 @@ impl Op {
         if error.has_place() {
             return error;
         }
-        Error::new(format!("'{}' op {}", self.name(), error.message())).at(self.span)
+        let name = self.attributes.string(OPAQUE_NAME).unwrap_or(self.name());
+        Error::new(format!("'{name}' op {}", error.message())).at(self.span)
     }
 
     /// Checks [`Definition::equal_sizes`] wherever `size` knows both sides.

@@ -1,6 +1,6 @@
-//! The `tensor` dialect, but for pack and unpack.
+//! The `tensor` ops that make a tensor, pad it, retype it or ask for its size.
 
-use super::{Definition, OpKind, USUAL, encoding::RETYPE, func::terminator};
+use super::{Definition, OpKind, Reshape, Slice, USUAL, encoding::RETYPE, func::terminator};
 use crate::{
     ElementType, Scalar, Tensor, TensorType,
     error::{Error, Result, ensure},
@@ -10,6 +10,7 @@ use crate::{
 
 pub(super) static EMPTY: Definition = Definition {
     name: "tensor.empty",
+    signature: "index* -> tensor",
     parse: |p, op| {
         let op = Draft { operands: p.list("()", |p| p.index())?, ..op };
         let op = p.extra_attributes(op)?;
@@ -21,15 +22,7 @@ pub(super) static EMPTY: Definition = Definition {
         p.extra_attributes(" ", op);
         emit!(p, " : ", p.ir.ty(op.results[0]));
     },
-    verify: |ir, op| {
-        let needed = ir.tensor(op.results[0])?.shape.iter().filter(|size| size.is_none()).count();
-        ensure!(
-            op.operands.len() == needed,
-            "needs {needed} dynamic sizes, found {}",
-            op.operands.len()
-        );
-        Ok(())
-    },
+    verify: |ir, op| ir.empty_sizes(op).map(drop),
     // MLIR leaves the contents undefined. Zeros make every run repeatable.
     evaluate: |frame, op| {
         let shape = frame.sizes(&frame.ir.empty_sizes(op)?)?;
@@ -40,6 +33,7 @@ pub(super) static EMPTY: Definition = Definition {
 
 pub(super) static DIM: Definition = Definition {
     name: "tensor.dim",
+    signature: "tensor index -> index",
     parse: |p, op| {
         let mut op = p.extra_attributes(op)?;
         op.operands.push(p.value()?);
@@ -81,75 +75,6 @@ pub(super) static CAST: Definition = Definition {
     ..RETYPE
 };
 
-/// A typed view of `tensor.extract_slice`.
-pub(crate) struct Slice {
-    pub source: Value,
-    pub offsets: Vec<Mixed>,
-    pub sizes: Vec<Mixed>,
-    pub strides: Vec<Mixed>,
-}
-
-const SLICE_LISTS: [&str; 3] = ["static_offsets", "static_sizes", "static_strides"];
-
-impl Slice {
-    pub fn of(op: &Op) -> Self {
-        let [offsets, sizes, strides] = op.mixed(SLICE_LISTS);
-        Self { source: op.operands[0], offsets, sizes, strides }
-    }
-
-    /// Whether the slice only cuts off the end of each dimension.
-    pub fn is_prefix(&self, ir: &Ir) -> bool {
-        let all = |list: &[Mixed], value| list.iter().all(|&i| ir.as_static(i) == Some(value));
-        all(&self.offsets, 0) && all(&self.strides, 1)
-    }
-}
-
-pub(super) static EXTRACT_SLICE: Definition = Definition {
-    name: "tensor.extract_slice",
-    inherent: &SLICE_LISTS,
-    parse: |p, mut op| {
-        op.operands.push(p.value()?);
-        for name in SLICE_LISTS {
-            op = op.with_mixed(name, &p.mixed_list()?);
-        }
-        p.conversion(op, "to")
-    },
-    print: |p, op| {
-        let Slice { source, offsets, sizes, strides } = Slice::of(op);
-        emit!(
-            p,
-            " ",
-            source,
-            "[",
-            commas(&offsets),
-            "] [",
-            commas(&sizes),
-            "] [",
-            commas(&strides),
-            "]"
-        );
-        p.conversion(op, "to");
-    },
-    result_name: |_| Some("extracted_slice".into()),
-    verify: |ir, op| {
-        let (source, result) = (ir.tensor(op.operands[0])?, ir.tensor(op.results[0])?);
-        let Slice { offsets, sizes, strides, .. } = Slice::of(op);
-        let complete = [&offsets, &sizes, &strides].iter().all(|list| list.len() == source.rank());
-        ensure!(complete, "needs an offset, a size and a stride for each dimension of {source:#}");
-        let expected = sized(&sizes, source.element);
-        ensure!(result.unencoded() == expected, "gives {expected:#}, not {result:#}");
-        Ok(())
-    },
-    evaluate: |frame, op| {
-        let slice = Slice::of(op);
-        let source = frame.tensor(slice.source);
-        let mut out = Tensor::zeros(source.element(), &frame.sizes(&slice.sizes)?)?;
-        out.slice_from(source, &frame.sizes(&slice.offsets)?, &frame.sizes(&slice.strides)?)?;
-        Ok(vec![out.into()])
-    },
-    ..USUAL
-};
-
 /// A typed view of `tensor.pad`.
 pub(crate) struct Pad {
     pub source: Value,
@@ -184,6 +109,7 @@ impl Pad {
 pub(super) static PAD: Definition = Definition {
     name: "tensor.pad",
     inherent: &PAD_LISTS,
+    signature: "tensor index* {} -> tensor",
     parse: |p, mut op| {
         op.operands.push(p.value()?);
         for (keyword, name) in ["low", "high"].into_iter().zip(PAD_LISTS) {
@@ -228,19 +154,10 @@ pub(super) static PAD: Definition = Definition {
 
 pub(super) static YIELD: Definition = terminator("tensor.yield", &[OpKind::Pad]);
 
-fn sized(sizes: &[Mixed], element: ElementType) -> TensorType {
-    TensorType::new(sizes.iter().map(|size| size.dimension()), element)
-}
-
 impl Ir {
     /// Every size of a `tensor.empty`, static or not.
     pub fn empty_sizes(&self, op: &Op) -> Result<Vec<Mixed>> {
-        let mut dynamic = op.operands.iter().copied().map(Mixed::Dynamic);
-        let shape = &self.tensor(op.results[0])?.shape;
-        Ok(shape
-            .iter()
-            .filter_map(|size| size.map(Mixed::from).or_else(|| dynamic.next()))
-            .collect())
+        self.tensor(op.results[0])?.with_dims(&op.operands)
     }
 
     /// The dimension that a `tensor.dim` asks about.
@@ -250,6 +167,11 @@ impl Ir {
         let index = index.ok_or_else(|| Error::new("is supported only with a constant index"))?;
         ensure!((0..ty.rank() as i64).contains(&index), "asks for dimension {index} of {ty:#}");
         Ok(index as usize)
+    }
+
+    /// Whether two sizes are known to be equal.
+    pub fn is_same_size(&self, a: Mixed, b: Mixed) -> bool {
+        a == b || self.as_static(a).is_some_and(|a| Some(a) == self.as_static(b))
     }
 
     /// The first tensor in the chain of ops that hand `tensor` its size along `dimension`. Looking
@@ -265,8 +187,9 @@ impl Ir {
 }
 
 impl Builder<'_> {
+    #[allow(dead_code)]
     pub fn empty(&mut self, sizes: &[Mixed], element: ElementType) -> Result<Value> {
-        self.empty_of(sized(sizes, element), sizes)
+        self.empty_of(TensorType::sized(sizes, element), sizes)
     }
 
     /// A `tensor.empty` of type `ty`, whose dynamic sizes come from `sizes`.
@@ -287,7 +210,13 @@ impl Builder<'_> {
         }
         match self.definition(tensor) {
             Some(op) if op.kind == OpKind::Empty => Ok(self.empty_sizes(op)?[dimension]),
-            Some(op) if op.kind == OpKind::ExtractSlice => Ok(Slice::of(op).sizes[dimension]),
+            Some(op) if op.kind == OpKind::ExtractSlice => {
+                let slice = Slice::of(op);
+                Ok(slice.sizes[slice.kept(self)?[dimension]])
+            }
+            Some(op) if op.kind == OpKind::ExpandShape => {
+                self.reshaped_size(&Reshape::of(op), dimension)
+            }
             _ => {
                 let index = self.index(dimension);
                 let op = Draft::new(OpKind::Dim, [tensor, index]).returning(Type::INDEX);
@@ -312,18 +241,6 @@ impl Builder<'_> {
             return tensor;
         }
         self.add(Draft::new(OpKind::Cast, [tensor]).returning(ty))
-    }
-
-    /// The first `sizes` elements along each dimension, as a value of type `ty`.
-    pub fn prefix(&mut self, source: Value, sizes: &[Mixed], ty: TensorType) -> Value {
-        let as_typed = |(dimension, &size): (&Option<usize>, _)| {
-            dimension.map_or_else(|| Mixed::Dynamic(self.index(size)), Mixed::from)
-        };
-        let sizes: Vec<_> = ty.shape.iter().zip(sizes).map(as_typed).collect();
-        let [zeros, ones] = [0, 1].map(|value| vec![Mixed::Static(value); sizes.len()]);
-        let lists = SLICE_LISTS.into_iter().zip([zeros, sizes, ones]);
-        let op = Draft::new(OpKind::ExtractSlice, [source]).returning(ty);
-        self.add(lists.fold(op, |op, (name, list)| op.with_mixed(name, &list)))
     }
 
     /// `source` with `high` zeros after its end along each dimension.

@@ -3,20 +3,21 @@
 
 use tilewright_spec::{Element, MatmulType, flags};
 
-use super::{Definition, Extent, OpKind, USUAL, linalg::sizes_of_loops};
+use super::{Definition, Extent, OpKind, Structured, USUAL, query};
 use crate::{
-    ElementType::{self, I32, I64, Index},
+    ElementType::{self, I1, I32, I64, Index},
     Scalar,
-    data::{Contraction, Tiling, Transposes},
+    data::{Contraction, Node, ScalarOp, Tiling, Transposes},
     error::{Error, Result, ensure},
     ir::{Attribute, Attributes, Builder, Draft, Ir, Op, Type, Value},
-    syntax::{Quoted, emit},
+    syntax::{commas, emit},
 };
 
 /// What a call does, decoded from its flags.
 #[derive(Clone, Debug)]
 pub(crate) enum Call {
-    Pack(Tiling, Scalar),
+    /// With an `i64` that holds the bits of the padding.
+    Pack(Tiling, Value),
     Unpack(Tiling),
     Mmt4d(Mmt4d),
 }
@@ -33,6 +34,36 @@ pub struct Mmt4d {
     pub round_each_step: bool,
 }
 
+/// Who provides the kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Linkage {
+    /// A library with the C ABI, whose calls also give a status.
+    Cpu,
+    /// The module of IREE's virtual machine.
+    Vmvx,
+}
+
+impl Linkage {
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Cpu => "iree_uk_",
+            Self::Vmvx => "vmvx.",
+        }
+    }
+
+    /// The `fn_def_attrs` of a call.
+    pub fn import(self) -> Attribute {
+        let (mut import, string) = (Attributes::default(), |s: &str| Attribute::String(s.into()));
+        if self == Self::Vmvx {
+            import.set("vm.import.module", string("vmvx"));
+        } else {
+            import.set("hal.import.bitcode", Attribute::Scalar(Scalar::from_bits(I1, 1)));
+            import.set("hal.import.fields", Attribute::Array(vec![string("processor_data")]));
+        }
+        Attribute::Dictionary(import)
+    }
+}
+
 /// A kernel's name, and the arguments that it takes after its `ins` and its `outs`.
 struct Signature {
     name: &'static str,
@@ -45,7 +76,7 @@ struct Signature {
 }
 
 static MMT4D: Signature = Signature {
-    name: "iree_uk_mmt4d",
+    name: "mmt4d",
     inputs: 2,
     sizes: &[(0, 0, Index), (1, 0, Index), (1, 1, Index), (0, 2, I32), (1, 2, I32), (1, 3, I32)],
     rest: &[I32],
@@ -53,7 +84,7 @@ static MMT4D: Signature = Signature {
 };
 
 static PACK: Signature = Signature {
-    name: "iree_uk_pack",
+    name: "pack",
     inputs: 1,
     sizes: &[
         (0, 0, Index),
@@ -68,7 +99,7 @@ static PACK: Signature = Signature {
 };
 
 static UNPACK: Signature = Signature {
-    name: "iree_uk_unpack",
+    name: "unpack",
     inputs: 1,
     sizes: &[
         (0, 0, Index),
@@ -83,14 +114,28 @@ static UNPACK: Signature = Signature {
 };
 
 impl Signature {
-    fn named(name: &str) -> Result<&'static Self> {
-        let found = [&MMT4D, &PACK, &UNPACK].into_iter().find(|known| known.name == name);
+    fn named(name: &str) -> Result<(Linkage, &'static Self)> {
+        let found = [Linkage::Cpu, Linkage::Vmvx].into_iter().find_map(|linkage| {
+            let stem = name.strip_prefix(linkage.prefix())?;
+            Some((linkage, [&MMT4D, &PACK, &UNPACK].into_iter().find(|known| known.name == stem)?))
+        });
         found.ok_or_else(|| Error::new(format!("there is no microkernel `{name}`")))
     }
 
     fn of(op: &Op) -> &'static Self {
         let name = op.attributes.string("u_kernel_fn_name").unwrap_or_default();
-        Self::named(name).expect("the parser and the builder name only known kernels")
+        Self::named(name).expect("the parser and the builder name only known kernels").1
+    }
+
+    /// Adds the attributes that every call has, and its results: the `outs` and perhaps a status.
+    fn finish(&self, ir: &Ir, op: Draft, linkage: Linkage, strided_outer_dims: i64) -> Draft {
+        let out = ir.ty(op.operands[self.inputs]).clone();
+        let name = Attribute::String([linkage.prefix(), self.name].concat());
+        let op = op
+            .with("u_kernel_fn_name", name)
+            .with("strided_outer_dims", Attribute::Integers(vec![strided_outer_dims]))
+            .returning(out);
+        if linkage == Linkage::Cpu { op.returning(I32) } else { op }
     }
 }
 
@@ -99,7 +144,11 @@ pub(super) static GENERIC: Definition = Definition {
     inherent: &["u_kernel_fn_name", "fn_def_attrs", "strided_outer_dims"],
     parse: |p, op| {
         let mut op = p.extra_attributes(op)?;
-        let Signature { name, inputs, sizes, rest, .. } = Signature::named(&p.string()?)?;
+        let name = p.string()?;
+        if name == query::NAME {
+            return (query::CALL.parse)(p, Draft { kind: OpKind::QueryCall, ..op });
+        }
+        let (linkage, signature @ Signature { inputs, sizes, rest, .. }) = Signature::named(&name)?;
         p.expect("ins")?;
         op.operands = p.within("()", |p| p.typed_values())?;
         ensure!(op.operands.len() == *inputs, "`{name}` takes {inputs} `ins`");
@@ -116,14 +165,16 @@ pub(super) static GENERIC: Definition = Definition {
         let strided = p.within("()", |p| p.integer())?;
         p.expect("->")?;
         p.type_of(op.operands[*inputs])?;
-        p.expect(",")?;
-        p.expect("i32")?;
-        Ok(finish(&p.ir, op, name, *inputs, strided))
+        if linkage == Linkage::Cpu {
+            p.expect(",")?;
+            p.expect("i32")?;
+        }
+        Ok(signature.finish(&p.ir, op, linkage, strided))
     },
     print: |p, op| {
-        let Signature { name, inputs, .. } = *Signature::of(op);
+        let inputs = Signature::of(op).inputs;
         p.extra_attributes(" ", op);
-        emit!(p, " ", Quoted(name));
+        emit!(p, " ", commas(op.attributes.get("u_kernel_fn_name")));
         p.clause("ins", &op.operands[..inputs]);
         p.clause("outs", &op.operands[inputs..=inputs]);
         p.clause("", &op.operands[inputs + 1..]);
@@ -143,7 +194,7 @@ pub(super) static GENERIC: Definition = Definition {
         let mut pairs: Vec<_> =
             signature.sizes.iter().zip(signature.inputs + 1..).map(pair).collect();
         if signature.name == MMT4D.name {
-            pairs.extend(sizes_of_loops(&Contraction::mmt4d().loops));
+            pairs.extend(Contraction::like(OpKind::Mmt4d).equal_sizes());
         }
         pairs
     },
@@ -152,14 +203,16 @@ pub(super) static GENERIC: Definition = Definition {
         let input = |i: usize| frame.tensor(op.operands[i]);
         let destination = op.operands[Signature::of(op).inputs];
         let mut results = frame.update(destination, |out| match Call::of(frame.ir, op)? {
-            Call::Pack(tiling, padding) => tiling.pack(input(0), out, padding),
+            Call::Pack(tiling, padding) => {
+                let padding = Scalar::from_bits(out.element(), frame.scalar(padding).bits());
+                tiling.pack(input(0), out, padding)
+            }
             Call::Unpack(tiling) => tiling.unpack(input(0), out),
-            Call::Mmt4d(Mmt4d { accumulate, round_each_step, .. }) => {
-                if !accumulate {
+            Call::Mmt4d(call) => {
+                if !call.accumulate {
                     out.bytes_mut().fill(0);
                 }
-                Contraction { round_each_step, ..Contraction::mmt4d() }
-                    .accumulate([input(0), input(1)], out);
+                call.contraction(OpKind::Mmt4d).accumulate([input(0), input(1)], out);
                 Ok(())
             }
         })?;
@@ -168,15 +221,6 @@ pub(super) static GENERIC: Definition = Definition {
     },
     ..USUAL
 };
-
-/// Adds the attributes that every call has, and its results: the `outs` and a status.
-fn finish(ir: &Ir, op: Draft, name: &str, inputs: usize, strided_outer_dims: i64) -> Draft {
-    let out = ir.ty(op.operands[inputs]).clone();
-    op.with("u_kernel_fn_name", Attribute::String(name.into()))
-        .with("strided_outer_dims", Attribute::Integers(vec![strided_outer_dims]))
-        .returning(out)
-        .returning(I32)
-}
 
 /// The kernels' name for an element type.
 pub(crate) fn kernel_element(element: ElementType) -> Option<Element> {
@@ -203,43 +247,83 @@ fn flag(bit: u32, set: bool) -> u32 {
     if set { bit } else { 0 }
 }
 
+impl Mmt4d {
+    /// The call that does a `linalg.mmt4d`, or each batch of a `linalg.batch_mmt4d`, if a kernel has
+    /// its type. It comes with its tensors: a kernel widens its inputs and starts from zero by
+    /// itself, so those are from before any op that does that.
+    pub(crate) fn of(ir: &Ir, op: &Op) -> Option<(Self, [Value; 3])> {
+        matches!(op.kind, OpKind::Mmt4d | OpKind::BatchMmt4d).then_some(())?;
+        let written = Contraction::of(ir, op)?;
+        let zeroed = ir.as_fill(op.operands[2]).filter(|&(value, _)| ir.is_zero(value));
+        let out = zeroed.map_or(op.operands[2], |(_, destination)| destination);
+        let [lhs, rhs] = [0, 1].map(|i| {
+            let narrow = before_widening(ir, op.operands[i]).filter(|_| !written.unsigned[i]);
+            narrow.into_iter().chain([(op.operands[i], written.unsigned[i])])
+        });
+        let mut choices = lhs.flat_map(|lhs| rhs.clone().map(move |rhs| (lhs, rhs)));
+        choices.find_map(|((lhs, lhs_unsigned), (rhs, rhs_unsigned))| {
+            let sum = Contraction { unsigned: [lhs_unsigned, rhs_unsigned], ..written.clone() };
+            let ty = matmul_type(sum.element_types([lhs, rhs, out].map(|v| ir.element(v))))?;
+            let k0 = *ir.tensor(rhs).ok()?.shape.last()?;
+            let splits_a_byte = ty.rhs().bits() == 4 && k0.is_none_or(|k0| k0 % 2 == 1);
+            let call = Self { ty, accumulate: zeroed.is_none(), round_each_step: false };
+            (!splits_a_byte).then_some((call, [lhs, rhs, out]))
+        })
+    }
+
+    /// What the call sums, as an op of this kind would.
+    pub(crate) fn contraction(self, kind: OpKind) -> Contraction {
+        let unsigned = [false, self.ty.rhs() == Element::U4];
+        Contraction { unsigned, round_each_step: self.round_each_step, ..Contraction::like(kind) }
+    }
+}
+
+/// The tensor whose elements were extended to make `wide`, and whether as unsigned.
+fn before_widening(ir: &Ir, wide: Value) -> Option<(Value, bool)> {
+    let Structured { nest, inputs, .. } = Structured::of(ir, ir.definition(wide)?)?;
+    let [(Node::Argument(0), from), (Node::Apply(op, _), to)] = nest.body.nodes[..] else {
+        return None;
+    };
+    let widens = matches!(op, ScalarOp::ExtF | ScalarOp::ExtSI | ScalarOp::ExtUI);
+    let is_plain =
+        inputs.len() == 1 && nest.body.results == [1] && (0..2).all(|i| nest.is_identity(i));
+    let is_signless = !from.is_unsigned() && !to.is_unsigned();
+    (widens && is_plain && is_signless).then(|| (inputs[0], op.converts_unsigned()))
+}
+
 impl Call {
     pub fn of(ir: &Ir, op: &Op) -> Result<Self> {
-        let constant = |from_end: usize| {
-            let value = ir.as_constant(op.operands[op.operands.len() - from_end]);
-            value.map(Scalar::bits).ok_or_else(|| Error::new("needs constant flags and padding"))
-        };
-        let bits = constant(1)? as u32;
+        let from_end = |count: usize| op.operands[op.operands.len() - count];
+        let bits = ir.as_constant(from_end(1)).ok_or_else(|| Error::new("needs constant flags"))?;
+        let bits = bits.bits() as u32;
         let has = |flag| bits & flag != 0;
         let wrong_flags =
             || Error::new(format!("has flags {bits:#x}, which do not fit its operands"));
         let name = Signature::of(op).name;
         let call = if name == MMT4D.name {
-            Contraction::mmt4d().check_ranks(ir, op)?;
-            Self::Mmt4d(Mmt4d {
-                ty: matmul_type([0, 1, 2].map(|i| ir.element(op.operands[i])))
-                    .ok_or_else(wrong_flags)?,
+            Contraction::like(OpKind::Mmt4d).check_ranks(ir, op)?;
+            let call = Mmt4d {
+                ty: flags::MMT4D_TYPE.decode(bits).ok_or_else(wrong_flags)?,
                 accumulate: has(flags::MMT4D_ACCUMULATE),
                 round_each_step: !has(flags::MMT4D_SKIP_INTERMEDIATE_ROUNDINGS),
-            })
+            };
+            let elements = [0, 1, 2].map(|i| ir.element(op.operands[i]));
+            let ty = matmul_type(call.contraction(OpKind::Mmt4d).element_types(elements));
+            ty.filter(|&ty| ty == call.ty).ok_or_else(wrong_flags)?;
+            Self::Mmt4d(call)
         } else {
             let packs = name == PACK.name;
             let flat = ir.tensor(op.operands[usize::from(!packs)])?;
             let packed = ir.tensor(op.operands[usize::from(packs)])?;
-            let (2, &[_, _, Some(a @ 1..), Some(b @ 1..)]) = (flat.rank(), &packed.shape[..])
-            else {
-                return Err(Error::new(
-                    "needs a matrix, and four dimensions that end in a static tile",
-                ));
-            };
+            ensure!(flat.rank() == 2, "needs a matrix, found {flat:#}");
             let transposes = Transposes {
                 outer: has(flags::TRANSPOSE_OUTER),
                 inner: has(flags::TRANSPOSE_INNER),
             };
-            let tiling = Tiling::of_matrix(transposes, [a, b]);
+            let tiling = Tiling::of_matrix(transposes);
             tiling.check(flat, packed)?;
             match packs {
-                true => Self::Pack(tiling, Scalar::from_bits(flat.element, constant(2)?)),
+                true => Self::Pack(tiling, from_end(2)),
                 false => Self::Unpack(tiling),
             }
         };
@@ -271,10 +355,15 @@ impl Call {
 
 impl Builder<'_> {
     /// Calls a kernel on `tensors`, its `ins` and `outs`, if the ABI can express that.
-    pub fn call(&mut self, call: &Call, tensors: &[Value]) -> Result<Option<Value>> {
+    pub fn call(
+        &mut self,
+        linkage: Linkage,
+        call: &Call,
+        tensors: &[Value],
+    ) -> Result<Option<Value>> {
         let Some(flags) = call.flags(self.element(tensors[0])) else { return Ok(None) };
         let (signature, padding) = match call {
-            Call::Pack(_, padding) => (&PACK, Some(padding.bits())),
+            Call::Pack(_, padding) => (&PACK, Some(*padding)),
             Call::Unpack(_) => (&UNPACK, None),
             Call::Mmt4d(_) => (&MMT4D, None),
         };
@@ -285,21 +374,17 @@ impl Builder<'_> {
                 (Index, _) => self.index(size),
                 // The ABI's tiles are below 2¹⁵.
                 (_, Some(Ok(tile @ 1..))) => self.constant(Scalar::from_bits(ty, tile as u64)),
-                _ => return Ok(None),
+                (_, Some(_)) => return Ok(None),
+                (_, None) => {
+                    let size = self.index(size);
+                    self.scalar(ScalarOp::IndexCast, &[size], ty)
+                }
             });
         }
-        for (bits, &ty) in padding.into_iter().chain([flags.into()]).zip(signature.rest) {
-            operands.push(self.constant(Scalar::from_bits(ty, bits)));
-        }
-        let mut import = Attributes::default();
-        import.set("hal.import.bitcode", Attribute::Scalar(Scalar::from_bits(ElementType::I1, 1)));
-        import.set(
-            "hal.import.fields",
-            Attribute::Array(vec![Attribute::String("processor_data".into())]),
-        );
-        let op = Draft::new(OpKind::Ukernel, operands)
-            .with("fn_def_attrs", Attribute::Dictionary(import));
-        let op = finish(self, op, signature.name, signature.inputs, signature.strided_outer_dims);
+        operands.extend(padding);
+        operands.push(self.constant(Scalar::from_bits(I32, flags.into())));
+        let op = Draft::new(OpKind::Ukernel, operands).with("fn_def_attrs", linkage.import());
+        let op = signature.finish(self, op, linkage, signature.strided_outer_dims);
         Ok(Some(self.add(op)))
     }
 }

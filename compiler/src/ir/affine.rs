@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use crate::error::{Error, Result, ensure};
+use crate::{
+    data::Subscript,
+    error::{Error, Result, ensure},
+};
 
 /// The most dimensions, symbols and operators in one expression.
 const MAX_ATOMS: usize = 128;
@@ -154,13 +157,13 @@ impl AffineMap {
         Self { dimensions, symbols: 0, results }
     }
 
-    /// The loop that each result is, if each is just a loop.
-    pub fn positions(&self) -> Option<Vec<usize>> {
-        let position = |result: &AffineExpr| match result.as_atom()? {
-            Atom::Dimension(position) => Some(*position),
-            _ => None,
+    /// The results, if each is just a loop or a position.
+    pub fn subscripts(&self) -> Option<Vec<Subscript>> {
+        let subscript = |result: &AffineExpr| match result.as_atom() {
+            Some(Atom::Dimension(position)) => Some(Subscript::Loop(*position)),
+            _ => result.as_constant()?.try_into().ok().map(Subscript::Fixed),
         };
-        self.results.iter().map(position).collect()
+        self.results.iter().map(subscript).collect()
     }
 
     /// The first result, with `operands` for the dimensions and then the symbols.

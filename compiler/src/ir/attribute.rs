@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{AffineMap, Encoding, Type};
+use super::{AffineMap, Dense, Encoding, Type};
 use crate::Scalar;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -12,6 +12,9 @@ pub(crate) enum Attribute {
     Scalar(Scalar),
     String(String),
     Type(Type),
+    /// The types of the arguments and of the results.
+    Function([Vec<Type>; 2]),
+    Dense(Box<Dense>),
     Array(Vec<Attribute>),
     Dictionary(Attributes),
     /// `array<i64: 1, 2>`.
@@ -23,6 +26,17 @@ pub(crate) enum Attribute {
     Cast {
         unsigned: bool,
     },
+    Device(Box<DeviceTarget>),
+    /// The text of any other attribute.
+    Opaque(String),
+}
+
+/// `#hal.device.target`: a device, and what may be compiled for it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct DeviceTarget {
+    pub name: String,
+    pub configuration: Attributes,
+    pub targets: Vec<Attribute>,
 }
 
 /// `#hal.executable.target`: what a function is compiled for.
@@ -64,6 +78,11 @@ impl Attributes {
             Attribute::String(string) => Some(string),
             _ => None,
         }
+    }
+
+    /// An integer that is not negative.
+    pub fn size(&self, name: &str) -> Option<usize> {
+        self.get(name)?.scalar()?.to_size()
     }
 
     /// The entries of an array, or none if there is no array of this name.

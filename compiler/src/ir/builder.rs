@@ -37,6 +37,11 @@ impl Builder<'_> {
         self.ir[id].results.clone()
     }
 
+    /// Makes something that is no op of this block, such as the body of one.
+    pub fn with_ir<T>(&mut self, make: impl FnOnce(&mut Ir, Span) -> T) -> T {
+        make(self.ir, self.span)
+    }
+
     /// A block that holds only `terminator`.
     pub fn region(&mut self, arguments: Vec<Type>, terminator: Draft) -> BlockId {
         let block = self.ir.add_block(arguments);

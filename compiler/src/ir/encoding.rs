@@ -3,7 +3,14 @@
 use tilewright_spec::Operand;
 
 use super::{AffineMap, TensorType};
-use crate::{ElementType, Scalar};
+use crate::{
+    ElementType, Scalar,
+    data::{Contraction, Role},
+    error::{Error, Result, ensure},
+};
+
+/// An M or N below this is recorded, so that it can get a narrow tile.
+const NARROW: usize = 16;
 
 /// What the choice of a tile needs to know about the op that will use a tensor.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -22,7 +29,46 @@ pub(crate) struct Encoding {
 }
 
 impl Encoding {
+    /// What to record as narrow, given some loops' roles and sizes: the smaller of M and N. On a
+    /// tie that is M, which needs no transposition. A vector has a size of 1 for the one it lacks.
+    pub fn narrowest(roles: &[Role], sizes: &[Option<usize>]) -> [Option<Scalar>; 2] {
+        let narrow = |role| {
+            let size = roles.iter().position(|&found| found == role).map_or(Some(1), |i| sizes[i]);
+            size.filter(|size| (1..NARROW).contains(size))
+        };
+        let sizes = match (narrow(Role::M), narrow(Role::N)) {
+            (Some(m), Some(n)) if n < m => [None, Some(n)],
+            (Some(m), _) => [Some(m), None],
+            (None, n) => [None, n],
+        };
+        sizes.map(|size| size.map(|size| Scalar::index(size as i64)))
+    }
+
+    /// The loops that the maps describe.
+    pub fn contraction(&self) -> Option<Contraction> {
+        let maps = self.maps.as_ref()?;
+        let subscripts: Vec<_> = maps.iter().map(AffineMap::subscripts).collect::<Option<_>>()?;
+        Contraction::of_maps(&subscripts, maps[0].dimensions)
+    }
+
     pub fn narrow_sizes(&self) -> [Option<usize>; 2] {
-        self.narrow.map(|size| usize::try_from(size?.to_i64()).ok().filter(|&size| size > 0))
+        self.narrow.map(|size| size?.to_size().filter(|&size| size > 0))
+    }
+
+    /// The role of each dimension of each operand of the op that this describes.
+    pub fn roles(&self) -> Result<[Vec<Role>; 3]> {
+        ensure!(self.maps.is_some(), "has an encoding with no `user_indexing_maps`");
+        let roles = self.contraction().and_then(|sum| sum.encodable());
+        roles.ok_or_else(|| Error::new("has an encoding whose maps are not those of a matmul"))
+    }
+}
+
+impl TensorType {
+    /// The role of each dimension of an encoded tensor.
+    pub(crate) fn roles(&self) -> Result<Vec<Role>> {
+        let encoding = self.encoding().ok_or_else(|| Error::new("needs an encoded tensor"))?;
+        let roles = encoding.roles()?[encoding.operand as usize].clone();
+        ensure!(roles.len() == self.rank(), "has an encoding whose map does not fit {self:#}");
+        Ok(roles)
     }
 }

@@ -3,14 +3,16 @@
 mod affine;
 mod attribute;
 mod builder;
+mod dense;
 mod encoding;
 mod types;
 
 use std::ops::{Index, IndexMut};
 
 pub(crate) use affine::{AffineExpr, AffineMap, Operator};
-pub(crate) use attribute::{Attribute, Attributes, ExecutableTarget};
+pub(crate) use attribute::{Attribute, Attributes, DeviceTarget, ExecutableTarget};
 pub(crate) use builder::Builder;
+pub(crate) use dense::{Blob, Contents, Dense};
 pub(crate) use encoding::Encoding;
 pub use types::TensorType;
 pub(crate) use types::{Access, Binding, Type};
@@ -64,9 +66,6 @@ pub(crate) enum Mixed {
     Static(i64),
     Dynamic(Value),
 }
-
-/// Stands in a list of static indices for the op's next operand.
-const DYNAMIC: i64 = i64::MIN;
 
 /// The arenas. Nothing is ever freed: an op is gone once no block lists it.
 #[derive(Clone, Debug, Default)]
@@ -149,11 +148,21 @@ arena!(OpId, ops, Op);
 arena!(BlockId, blocks, Block);
 
 impl Op {
+    /// The same op on other operands, still without results. It takes over the regions.
+    pub fn draft(&self, operands: impl IntoIterator<Item = Value>) -> Draft {
+        let (attributes, regions) = (self.attributes.clone(), self.regions.clone());
+        Draft { attributes, regions, ..Draft::new(self.kind, operands) }
+    }
+
     /// The lists that [`Draft::with_mixed`] added, in order, after the op's first operand.
     pub fn mixed<const N: usize>(&self, names: [&str; N]) -> [Vec<Mixed>; N] {
-        let mut operands = self.operands.iter().skip(1).copied();
+        self.mixed_after(1, names)
+    }
+
+    pub fn mixed_after<const N: usize>(&self, skip: usize, names: [&str; N]) -> [Vec<Mixed>; N] {
+        let mut operands = self.operands.iter().skip(skip).copied();
         let mut read = |&index| match index {
-            DYNAMIC => operands.next().map(Mixed::Dynamic),
+            Mixed::DYNAMIC => operands.next().map(Mixed::Dynamic),
             _ => Some(Mixed::Static(index)),
         };
         names.map(|name| self.attributes.integers(name).iter().filter_map(&mut read).collect())
@@ -179,12 +188,15 @@ impl Draft {
     /// Adds a list's static entries as an attribute, and its dynamic ones as operands.
     pub fn with_mixed(mut self, name: &str, list: &[Mixed]) -> Self {
         self.operands.extend(list.iter().filter_map(|index| index.value()));
-        let fixed = list.iter().map(|index| index.fixed().unwrap_or(DYNAMIC));
+        let fixed = list.iter().map(|index| index.fixed().unwrap_or(Mixed::DYNAMIC));
         self.with(name, Attribute::Integers(fixed.collect()))
     }
 }
 
 impl Mixed {
+    /// Stands in a list of static indices for the op's next operand.
+    pub const DYNAMIC: i64 = i64::MIN;
+
     pub fn fixed(self) -> Option<i64> {
         match self {
             Self::Static(index) => Some(index),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Attribute, Encoding};
+use super::{Attribute, Encoding, Mixed};
 use crate::ElementType;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -12,6 +12,8 @@ pub(crate) enum Type {
     Binding(Binding),
     /// `!shapex.ranked_shape`.
     Shape(Vec<Option<usize>>),
+    /// The text of any other dialect's type, such as `!hal.buffer_view`.
+    Opaque(Arc<str>),
 }
 
 /// `!flow.dispatch.tensor`: memory that holds a tensor, as the body of a dispatch sees it.
@@ -54,13 +56,13 @@ impl Type {
         match self {
             Self::Scalar(element) | Self::Tensor(TensorType { element, .. }) => *element,
             Self::Binding(binding) => binding.tensor.element,
-            Self::Shape(_) => ElementType::Index,
+            Self::Shape(_) | Self::Opaque(_) => ElementType::Index,
         }
     }
 
     pub fn encoding(&self) -> Option<&Encoding> {
         match self {
-            Self::Scalar(_) | Self::Shape(_) => None,
+            Self::Scalar(_) | Self::Shape(_) | Self::Opaque(_) => None,
             Self::Tensor(ty) | Self::Binding(Binding { tensor: ty, .. }) => ty.encoding(),
         }
     }
@@ -76,6 +78,10 @@ impl TensorType {
 
     pub(crate) fn fixed(shape: &[usize], element: ElementType) -> Self {
         Self::new(shape.iter().copied().map(Some), element)
+    }
+
+    pub(crate) fn sized(sizes: &[Mixed], element: ElementType) -> Self {
+        Self::new(sizes.iter().map(|size| size.dimension()), element)
     }
 
     pub(crate) fn rank(&self) -> usize {

@@ -3,41 +3,72 @@
 use tilewright_spec::{Arch, Features, Target, aarch64, riscv};
 
 use crate::{
+    dialects::Linkage,
     error::{Error, Result},
-    ir::{Attribute, Attributes, Ir},
+    ir::{Attribute, ExecutableTarget, Ir},
     module::Path,
 };
 
 /// A CPU, and the microkernels that may be called on it.
 pub(super) struct Backend {
     pub target: Target,
+    pub linkage: Linkage,
     /// Such as `mmt4d`, or `all`.
     ukernels: Vec<String>,
 }
 
 impl Backend {
     pub fn with_all_ukernels(target: Target) -> Self {
-        Self { target, ukernels: vec!["all".into()] }
+        Self { target, linkage: Linkage::Cpu, ukernels: vec!["all".into()] }
     }
 
-    /// That of the `hal.executable.target` nearest to a function. Without one there is an unknown
-    /// CPU with no microkernels.
+    /// An unknown CPU with no microkernels, which has no tiles.
+    pub fn unknown() -> Self {
+        let target = Target { arch: Arch::of_triple(""), features: Features::NONE, vector_bits: 0 };
+        Self { target, linkage: Linkage::Cpu, ukernels: Vec::new() }
+    }
+
+    /// That of the `hal.executable.target` nearest to a function, or else of the only target of
+    /// its devices.
     pub fn declared(ir: &Ir, function: &Path) -> Result<Self> {
         for op in function.iter().rev().map(|&id| &ir[id]) {
-            let why = match op.attributes.get("hal.executable.target") {
-                None => continue,
-                Some(Attribute::Target(target)) if !target.backend.starts_with("vmvx") => {
-                    return Ok(Self::configured(&target.configuration));
-                }
-                Some(Attribute::Target(_)) => "targets VMVX, which is not supported",
-                Some(_) => "needs `hal.executable.target` to be a #hal.executable.target",
-            };
-            return Err(op.blame(Error::new(why)));
+            let why = "needs `hal.executable.target` to be a #hal.executable.target";
+            match op.attributes.get("hal.executable.target") {
+                Some(Attribute::Target(target)) => return Ok(Self::of(target)),
+                Some(_) => return Err(op.blame(Error::new(why))),
+                None => {}
+            }
         }
-        Ok(Self::configured(&Attributes::default()))
+        Ok(Self::of_devices(ir, function))
     }
 
-    fn configured(configuration: &Attributes) -> Self {
+    /// The CPU that all the `hal.device.targets` around a function compile for, if there is one.
+    pub fn of_devices(ir: &Ir, function: &Path) -> Self {
+        let is_cpu = |target: &&ExecutableTarget| {
+            target.backend == "llvm-cpu" || target.backend.starts_with("vmvx")
+        };
+        Self::only_target(ir, function).filter(is_cpu).map_or_else(Self::unknown, Self::of)
+    }
+
+    fn only_target<'a>(ir: &'a Ir, function: &Path) -> Option<&'a ExecutableTarget> {
+        let mut lists =
+            function.iter().rev().map(|&id| ir[id].attributes.array("hal.device.targets"));
+        let mut targets =
+            lists.find(|list| !list.is_empty())?.iter().flat_map(|device| match device {
+                Attribute::Device(device) => &device.targets[..],
+                other => std::slice::from_ref(other),
+            });
+        match targets.next()? {
+            first @ Attribute::Target(target) if targets.all(|other| other == first) => {
+                Some(target)
+            }
+            _ => None,
+        }
+    }
+
+    fn of(target: &ExecutableTarget) -> Self {
+        let configuration = &target.configuration;
+        let linkage = if target.backend.starts_with("vmvx") { Linkage::Vmvx } else { Linkage::Cpu };
         let arch = Arch::of_triple(configuration.string("target_triple").unwrap_or_default());
         let list = configuration.string("cpu_features").unwrap_or_default();
         // LLVM has many more features than affect a kernel, so unknown ones are no mistake.
@@ -64,7 +95,11 @@ impl Backend {
             "none" | "" => None,
             name => Some(name.into()),
         });
-        Self { target: Target { arch, features, vector_bits }, ukernels: ukernels.collect() }
+        Self {
+            target: Target { arch, features, vector_bits },
+            linkage,
+            ukernels: ukernels.collect(),
+        }
     }
 
     pub fn has_ukernels(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Removing ops that are unused or repeated. No op with results has a side effect.
+//! Removing ops that are unused or repeated. No known op with results has a side effect.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,7 +11,11 @@ use crate::{
 /// Common subexpression elimination.
 pub(super) fn merge_identical(ir: &mut Ir, body: BlockId) -> Result<()> {
     // A store may stand between two loads.
-    merge(ir, body, |op| op.regions.is_empty() && !op.results.is_empty() && op.kind != OpKind::Load)
+    merge(ir, body, |op| {
+        op.regions.is_empty()
+            && !op.results.is_empty()
+            && !matches!(op.kind, OpKind::Load | OpKind::Opaque)
+    })
 }
 
 /// Merges constants and moves them to the top, latest first, as MLIR does after any rewriting.
@@ -46,7 +50,8 @@ fn remove_unused(ir: &mut Ir, body: BlockId) {
     let mut kept = Vec::new();
     for &id in ir[body].ops.iter().rev() {
         let op = &ir[id];
-        if op.results.is_empty() || op.results.iter().any(|result| used.contains(result)) {
+        let has_effect = op.results.is_empty() || op.kind == OpKind::Opaque;
+        if has_effect || op.results.iter().any(|result| used.contains(result)) {
             note_uses(ir, op, &mut used);
             kept.push(id);
         }

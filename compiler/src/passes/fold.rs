@@ -5,7 +5,7 @@ use tilewright_spec::Operand;
 use super::cleanup;
 use crate::{
     data::Tiling,
-    dialects::{OpKind, Pad, Slice},
+    dialects::{OpKind, Pad, Reshape, Slice},
     error::Result,
     ir::{BlockId, Builder, Ir, Mixed, Op, Value},
 };
@@ -17,12 +17,16 @@ pub(super) const DIM: Fold = (OpKind::Dim, known_size);
 pub(super) const WHOLE_SLICE: Fold = (OpKind::ExtractSlice, whole_slice);
 pub(super) const SLICE_OF_UNPACK: Fold = (OpKind::ExtractSlice, slice_of_unpack);
 pub(super) const PAD_OF_FILL: Fold = (OpKind::Pad, pad_of_fill);
+pub(super) const EXPANDED_FILL: Fold = (OpKind::ExpandShape, reshaped_fill);
+pub(super) const COLLAPSED_FILL: Fold = (OpKind::CollapseShape, reshaped_fill);
 pub(super) const ENCODING_OF_FILL: Fold = (OpKind::SetEncoding, encoding_of_fill);
 
 pub(super) const CANONICAL: &[Fold] = &[
     DIM,
     WHOLE_SLICE,
     PAD_OF_FILL,
+    EXPANDED_FILL,
+    COLLAPSED_FILL,
     (OpKind::Apply, composed_apply),
     (OpKind::Cast, needless_cast),
     (OpKind::Pack, needless_padding),
@@ -33,10 +37,15 @@ pub(super) const CANONICAL: &[Fold] = &[
 /// A walk sees each op after those that feed it, so few are needed. MLIR stops at the same number.
 const MAX_WALKS: usize = 10;
 
-/// Applies `folds` until none applies, and tidies up.
+/// Applies `folds`, and computes ops on constants, until nothing changes, and tidies up.
 pub(super) fn run(ir: &mut Ir, body: BlockId, folds: &[Fold]) -> Result<()> {
     for _ in 0..MAX_WALKS {
         let changed = ir.rewrite(body, |b, op| {
+            if let OpKind::Scalar(scalar) = op.kind
+                && op.operands.iter().all(|&operand| b.as_constant(operand).is_some())
+            {
+                return Ok(Some(vec![b.scalar(scalar, &op.operands, b.element(op.results[0]))]));
+            }
             for (_, fold) in folds.iter().filter(|(kind, _)| *kind == op.kind) {
                 if let Some(value) = fold(b, op)? {
                     return Ok(Some(vec![value]));
@@ -89,20 +98,27 @@ fn slice_of_unpack(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
     else {
         return Ok(None);
     };
-    let (packed, tiling) = (unpack.operands[0], Tiling::of(b, unpack)?);
+    let (packed, tiling, tiles) = (unpack.operands[0], Tiling::of(b, unpack)?, unpack.tiles());
     let flat = b.empty_of(b.tensor(op.results[0])?.clone(), &slice.sizes)?;
-    Ok(Some(b.retile(OpKind::Unpack, &[packed, flat], &tiling)))
+    Ok(Some(b.retile(OpKind::Unpack, &[packed, flat], &tiling, &tiles)))
 }
 
 fn needless_padding(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
     let (flat, packed) = (b.tensor(op.operands[0])?, b.tensor(op.operands[1])?);
     let tiling = Tiling::of(b, op)?;
     let is_exact = |(&i, count): (&usize, &Option<usize>)| match (flat.shape[i], *count) {
-        (Some(size), Some(count)) => count.checked_mul(tiling.tile(i)) == Some(size),
+        (Some(size), Some(count)) => {
+            tiling
+                .tile(i, &packed.shape)
+                .unwrap_or(Some(1))
+                .and_then(|tile| count.checked_mul(tile))
+                == Some(size)
+        }
         _ => false,
     };
-    let is_needless = op.operands.len() > 2 && tiling.outer.iter().zip(&packed.shape).all(is_exact);
-    Ok(is_needless.then(|| b.retile(OpKind::Pack, &op.operands[..2], &tiling)))
+    let is_needless =
+        op.padding_value().is_some() && tiling.outer.iter().zip(&packed.shape).all(is_exact);
+    Ok(is_needless.then(|| b.retile(OpKind::Pack, &op.operands[..2], &tiling, &op.tiles())))
 }
 
 fn pad_by_nothing(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
@@ -124,6 +140,12 @@ fn pad_of_fill(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
     let sizes = b.padded_sizes(&pad)?;
     let empty = b.empty_of(b.tensor(op.results[0])?.clone(), &sizes)?;
     Ok(Some(b.fill(value, empty)))
+}
+
+fn reshaped_fill(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
+    let Some((value, source)) = b.as_fill(op.operands[0]) else { return Ok(None) };
+    let out = b.reshape(&Reshape { source, ..Reshape::of(op) }, b.tensor(op.results[0])?.clone());
+    Ok(Some(b.fill(value, out)))
 }
 
 fn encoding_of_fill(b: &mut Builder, op: &Op) -> Result<Option<Value>> {

@@ -1,5 +1,8 @@
-//! Gives encodings their layouts on a target: `set_encoding` becomes a pack, a matmul an mmt4d and
-//! `unset_encoding` an unpack. Where the target has no tile, the encodings are just dropped.
+//! Gives encodings their layouts on a target: `set_encoding` becomes a pack, a contraction an mmt4d
+//! and `unset_encoding` an unpack. Where the target has no tile, the encodings are just dropped.
+//!
+//! The padding of a packed LHS or RHS goes into the sums, so it always holds zeros. An op that has
+//! no packed form, or would put something else there, works on unpacked tensors.
 
 use std::collections::HashMap;
 
@@ -8,17 +11,18 @@ use tilewright_spec::Operand;
 use super::{
     backend::Backend,
     fold,
-    tiles::{Choice, Policy},
+    tiles::{Choice, Layout, Policy},
 };
 use crate::{
-    TensorType,
-    data::{Contraction, Tiling},
-    dialects::{OpKind, Pad},
+    Scalar, TensorType,
+    data::{Contraction, Node, Role, ScalarOp},
+    dialects::{OpKind, Pad, Position, Structured, Transfer},
     error::{Error, Result, ensure},
-    ir::{BlockId, Builder, Draft, Ir, Mixed, Op, Value},
+    ir::{Binding, BlockId, Builder, Draft, Ir, Mixed, Op, Type, Value},
 };
 
-/// Replaces each `upper_bound_tile_size` with the sizes of the tile itself.
+/// Replaces each `upper_bound_tile_size` with the sizes of the tile itself. A pack pads by itself,
+/// so 1 will do for a tile that is not known yet.
 pub(super) fn upper_bounds(
     ir: &mut Ir,
     body: BlockId,
@@ -27,11 +31,12 @@ pub(super) fn upper_bounds(
 ) -> Result<()> {
     let pass = Materializer { backend, policy, sizes: HashMap::new() };
     ir.rewrite(body, |b, op| {
-        let Some(ty) = op.bounded_type() else { return Ok(None) };
-        let tiling = pass.tiling(ty)?;
-        Ok(Some(
-            (0..ty.rank()).map(|i| b.index(tiling.as_ref().map_or(1, |t| t.tile(i)))).collect(),
-        ))
+        let Some(ty) = op.subject().filter(|_| op.kind == OpKind::UpperBoundTileSize) else {
+            return Ok(None);
+        };
+        let layout = pass.layout(ty).map_err(|error| op.blame(error))?;
+        let tile = |i| layout.as_ref().and_then(|it| it.tiling.tile(i, it.tiles.as_ref()?));
+        Ok(Some((0..ty.rank()).map(|i| b.index(tile(i).unwrap_or(1))).collect()))
     })?;
     fold::run(ir, body, &[])
 }
@@ -43,15 +48,22 @@ pub(super) fn run(ir: &mut Ir, body: BlockId, backend: &Backend, policy: Policy)
         if !values.any(|&value| b.ty(value).encoding().is_some()) {
             return Ok(None);
         }
-        Ok(Some(vec![pass.op(b, op).map_err(|error| op.blame(error))?]))
+        pass.op(b, op).map(Some).map_err(|error| op.blame(error))
     })?;
     fold::run(ir, body, &[fold::DIM, fold::SLICE_OF_UNPACK])
+}
+
+/// Resolves the padding, materializes, and simplifies what is left of both.
+pub(super) fn wholly(ir: &mut Ir, body: BlockId, backend: &Backend, policy: Policy) -> Result<()> {
+    upper_bounds(ir, body, backend, policy)?;
+    run(ir, body, backend, policy)?;
+    fold::run(ir, body, fold::CANONICAL)
 }
 
 struct Materializer<'a> {
     backend: &'a Backend,
     policy: Policy,
-    /// The sizes of each encoded tensor so far. Its packed form knows them only to a whole tile.
+    /// The sizes of each encoded value so far. Its packed form knows them only to a whole tile.
     sizes: HashMap<Value, Vec<Mixed>>,
 }
 
@@ -60,121 +72,232 @@ impl Materializer<'_> {
         self.policy.choose(self.backend, ty.encoding()?)
     }
 
-    fn tiling(&self, ty: &TensorType) -> Result<Option<Tiling>> {
-        self.choice(ty)
-            .zip(ty.encoding())
-            .map(|(choice, encoding)| choice.tiling(ty, encoding))
-            .transpose()
+    fn layout(&self, ty: &TensorType) -> Result<Option<Layout>> {
+        let chosen = self.choice(ty).zip(ty.encoding());
+        chosen.map(|(choice, encoding)| choice.layout(ty, encoding)).transpose()
     }
 
-    fn sizes_of(&self, encoded: Value) -> Result<Vec<Mixed>> {
-        let sizes = self.sizes.get(&encoded).cloned();
-        sizes.ok_or_else(|| Error::new("needs a tensor that was encoded in this function"))
-    }
-
-    /// The value that replaces the result of `op`, which takes or gives an encoded tensor.
-    fn op(&mut self, b: &mut Builder, op: &Op) -> Result<Value> {
+    /// The values that replace the results of `op`, which takes or gives an encoded value.
+    fn op(&mut self, b: &mut Builder, op: &Op) -> Result<Vec<Value>> {
         let old = b.old_operands.clone();
+        let is_known =
+            |&value: &Value| b.ty(value).encoding().is_none() || self.sizes.contains_key(&value);
+        ensure!(old.iter().all(is_known), "needs a tensor that was encoded in this function");
+        let is_last = matches!(op.kind.definition().position, Position::EndOf(_));
+        ensure!(!is_last, "cannot give an encoded tensor when encodings are materialized");
         let (value, sizes) = match op.kind {
-            OpKind::Dim => {
-                let size = self.sizes_of(old[0])?[b.queried_dimension(op)?];
-                return Ok(b.index(size));
+            OpKind::Dim => return Ok(vec![b.index(self.sizes[&old[0]][b.queried_dimension(op)?])]),
+            OpKind::UnsetEncoding => {
+                let ty = b.tensor(op.results[0])?.clone();
+                return Ok(vec![self.unpack(b, old[0], op.operands[0], ty)?]);
             }
-            OpKind::UnsetEncoding => return self.unset_encoding(b, op, old[0]),
-            OpKind::SetEncoding => self.set_encoding(b, op)?,
+            OpKind::SetEncoding => {
+                (self.pack(b, op.operands[0], op.results[0])?, b.sizes(op.operands[0])?)
+            }
             OpKind::Empty => {
                 let (ty, sizes) = (b.tensor(op.results[0])?.clone(), b.empty_sizes(op)?);
-                (self.empty(b, &ty, &sizes)?, sizes)
+                let (ty, room) = self.room(b, &ty, &sizes)?;
+                (b.empty_of(ty, &room)?, sizes)
             }
-            OpKind::Fill => {
-                let sizes = self.sizes_of(old[1])?;
-                (self.fill(b, op, &sizes)?, sizes)
-            }
-            kind if kind != OpKind::Mmt4d && Contraction::of(op).is_ok() => {
-                (self.matmul(b, op, &old)?, self.sizes_of(old[2])?)
-            }
-            _ => {
-                return Err(Error::new(
-                    "cannot take or give an encoded tensor when encodings are materialized",
-                ));
-            }
+            OpKind::Subspan => self.subspan(b, op)?,
+            OpKind::Load | OpKind::Store => return self.transfer(b, op, &old),
+            _ => match self.on_packed(b, op, &old)? {
+                Some(value) => (value, self.sizes[&old[old.len() - 1]].clone()),
+                None => return self.on_unpacked(b, op, &old),
+            },
         };
         self.sizes.insert(op.results[0], sizes);
-        Ok(value)
+        Ok(vec![value])
     }
 
-    /// Room for a tensor of the encoded type `ty` and of `sizes`.
-    fn empty(&self, b: &mut Builder, ty: &TensorType, sizes: &[Mixed]) -> Result<Value> {
-        let Some(tiling) = self.tiling(ty)? else { return b.empty_of(ty.unencoded(), sizes) };
+    /// The type and the sizes of what holds a tensor of the encoded type `ty` and of `sizes`.
+    fn room(
+        &self,
+        b: &mut Builder,
+        ty: &TensorType,
+        sizes: &[Mixed],
+    ) -> Result<(TensorType, Vec<Mixed>)> {
+        let Some(layout) = self.layout(ty)? else { return Ok((ty.unencoded(), sizes.to_vec())) };
         let original = ty.encoding().and_then(|e| e.original_type.as_ref()).unwrap_or(ty);
         let known = |(original, &size): (&Option<usize>, _)| original.map_or(size, Mixed::from);
         let sizes: Vec<_> = original.shape.iter().zip(sizes).map(known).collect();
-        let packed = b.packed_sizes(&sizes, &tiling)?;
-        b.empty(&packed, ty.element)
+        let tiles = layout.tiles(b, ty);
+        let packed = b.packed_sizes(&sizes, &layout.tiling, &tiles)?;
+        Ok((TensorType::sized(&packed, ty.element), packed))
     }
 
-    /// `flat` in the layout of the encoded type `ty`.
-    fn pack(&self, b: &mut Builder, flat: Value, ty: &TensorType) -> Result<Value> {
-        let Some(tiling) = self.tiling(ty)? else { return Ok(b.cast(flat, ty.unencoded())) };
+    /// `flat` in the layout of `encoded`.
+    fn pack(&self, b: &mut Builder, flat: Value, encoded: Value) -> Result<Value> {
+        let ty = b.tensor(encoded)?.clone();
+        let Some(layout) = self.layout(&ty)? else { return Ok(b.cast(flat, ty.unencoded())) };
         let zero = b.zero(ty.element);
         let (flat, sizes) = without_padding(b, flat)?;
-        let packed = self.empty(b, ty, &sizes)?;
-        Ok(b.retile(OpKind::Pack, &[flat, packed, zero], &tiling))
+        let (packed_type, room) = self.room(b, &ty, &sizes)?;
+        let packed = b.empty_of(packed_type, &room)?;
+        Ok(b.retile(OpKind::Pack, &[flat, packed, zero], &layout.tiling, &room[ty.rank()..]))
     }
 
-    fn set_encoding(&self, b: &mut Builder, op: &Op) -> Result<(Value, Vec<Mixed>)> {
-        let ty = b.tensor(op.results[0])?.clone();
-        Ok((self.pack(b, op.operands[0], &ty)?, b.sizes(op.operands[0])?))
+    /// The contents of `encoded`, which has become `packed`, as a value of type `ty`.
+    fn unpack(
+        &self,
+        b: &mut Builder,
+        encoded: Value,
+        packed: Value,
+        ty: TensorType,
+    ) -> Result<Value> {
+        let from = b.tensor(encoded)?.clone();
+        let Some(layout) = self.layout(&from)? else { return Ok(b.cast(packed, ty)) };
+        let (tiles, flat) = (layout.tiles(b, &from), b.empty_of(ty, &self.sizes[&encoded])?);
+        Ok(b.retile(OpKind::Unpack, &[packed, flat], &layout.tiling, &tiles))
     }
 
-    fn unset_encoding(&self, b: &mut Builder, op: &Op, encoded: Value) -> Result<Value> {
-        let (ty, sizes) = (b.tensor(op.results[0])?.clone(), self.sizes_of(encoded)?);
-        let Some(tiling) = self.tiling(b.tensor(encoded)?)? else {
-            return Ok(b.cast(op.operands[0], ty));
-        };
-        let flat = b.empty_of(ty, &sizes)?;
-        Ok(b.retile(OpKind::Unpack, &[op.operands[0], flat], &tiling))
+    fn subspan(&self, b: &mut Builder, op: &Op) -> Result<(Value, Vec<Mixed>)> {
+        let (binding, (offset, dims)) = (b.binding(op.results[0])?.clone(), op.offset_and_dims());
+        let sizes = binding.tensor.with_dims(dims)?;
+        let (tensor, room) = self.room(b, &binding.tensor, &sizes)?;
+        let operands = offset.iter().copied().chain(room.iter().filter_map(|size| size.value()));
+        let ty = Type::Binding(Binding { tensor, ..binding });
+        Ok((b.add(op.draft(operands).returning(ty)), sizes))
     }
 
-    fn fill(&self, b: &mut Builder, op: &Op, sizes: &[Mixed]) -> Result<Value> {
-        let (value, ty) = (op.operands[0], b.tensor(op.results[0])?.clone());
-        if fold::may_fill_padding(b, value, op.results[0]) {
-            return Ok(b.fill(value, op.operands[1]));
+    fn transfer(&mut self, b: &mut Builder, op: &Op, old: &[Value]) -> Result<Vec<Value>> {
+        let mut transfer = Transfer::of(op);
+        let bound = b.binding(old[0])?.tensor.clone();
+        let moved = b.tensor(*op.results.first().unwrap_or(&old[old.len() - 1]))?.clone();
+        let layout = self.layout(&bound)?;
+        ensure!(layout == self.layout(&moved)?, "cannot change the layout of a tensor");
+        let mut ty = moved.unencoded();
+        let sizes = self.sizes.get(&old[0]).cloned().unwrap_or_default();
+        if layout.is_some() {
+            let all = |list: &[Mixed], value| list.iter().all(|&i| b.as_static(i) == Some(value));
+            let is_whole = all(&transfer.offsets, 0)
+                && all(&transfer.strides, 1)
+                && transfer.sizes.iter().zip(&sizes).all(|(&x, &y)| b.is_same_size(x, y));
+            ensure!(is_whole, "cannot move only a part of a tensor that is packed");
+            (ty, transfer.sizes) = self.room(b, &bound, &sizes)?;
+            transfer.dims = transfer.sizes.iter().filter_map(|size| size.value()).collect();
+            [transfer.offsets, transfer.strides] =
+                [0, 1].map(|i| vec![Mixed::Static(i); ty.rank()]);
         }
-        let empty = b.empty_of(ty.unencoded(), sizes)?;
-        let flat = b.fill(value, empty);
-        self.pack(b, flat, &ty)
+        let Some(&result) = op.results.first() else { return Ok(b.transfer(transfer, None)) };
+        let loaded = b.transfer(transfer, Some(ty));
+        self.sizes.insert(result, if layout.is_some() { sizes } else { b.sizes(loaded[0])? });
+        Ok(loaded)
     }
 
-    fn matmul(&self, b: &mut Builder, op: &Op, encoded: &[Value]) -> Result<Value> {
-        let contraction = Contraction::of(op)?;
-        let choice = self.choice(b.tensor(encoded[2])?);
-        for (operand, &value) in Operand::ALL.into_iter().zip(encoded) {
-            let ty = b.tensor(value)?;
-            let describes_op = ty.encoding().is_some_and(|encoding| {
-                encoding.operand == operand
-                    && (choice.is_none() || encoding.maps == Some(contraction.maps()))
-            });
+    /// The result of `op` where it can work on packed tensors, and has only its `outs` to fill.
+    fn on_packed(&self, b: &mut Builder, op: &Op, old: &[Value]) -> Result<Option<Value>> {
+        let ([result], [.., out]) = (&op.results[..], old) else { return Ok(None) };
+        let (Ok(ty), Ok(packed)) = (b.tensor(*result), b.tensor(op.operands[old.len() - 1])) else {
+            return Ok(None);
+        };
+        let (Some(choice), rank) = (self.choice(ty), packed.rank()) else { return Ok(None) };
+        let as_written = Op { operands: old.to_vec(), ..op.clone() };
+        if let Some(sum) = Contraction::of(b, &as_written) {
+            self.check_encodings(b, &sum, old)?;
+            return mmt4d(b, &sum, &op.operands, choice).map(Some);
+        }
+        Ok(match op.kind {
+            OpKind::Fill if fold::may_fill_padding(b, old[0], *out) => {
+                Some(b.fill(op.operands[0], op.operands[1]))
+            }
+            OpKind::Generic if self.ignores_layout(b, &as_written)? => {
+                Some(b.linalg(op.draft(op.operands.clone()).elementwise(rank)))
+            }
+            _ => None,
+        })
+    }
+
+    fn check_encodings(&self, ir: &Ir, sum: &Contraction, operands: &[Value]) -> Result<()> {
+        let (choice, roles) = (self.choice(ir.tensor(operands[2])?), sum.encodable());
+        for (operand, &value) in Operand::ALL.into_iter().zip(operands) {
+            let ty = ir.tensor(value)?;
+            let describes_op = ty.encoding().is_some_and(|encoding| encoding.operand == operand)
+                && roles.as_ref().map(|roles| &roles[operand as usize]) == Some(&ty.roles()?);
             ensure!(
                 describes_op && self.choice(ty) == choice,
                 "does not match the encoding of its {operand}"
             );
-            self.sizes_of(value)?;
         }
-        let mut operands = op.operands.clone();
-        let Some(choice) = choice else {
-            return Ok(b.linalg(Draft {
-                attributes: op.attributes.clone(),
-                ..Draft::new(op.kind, operands)
-            }));
-        };
-        let are_floats = operands[..2].iter().all(|&input| b.element(input).is_float());
-        ensure!(are_floats || !contraction.unsigned, "with `cast_unsigned` cannot become an mmt4d");
-        if choice.transposed {
-            operands.swap(0, 1);
-        }
-        Ok(b.linalg(Draft::new(OpKind::Mmt4d, operands)))
+        Ok(())
     }
+
+    /// Whether `op` is elementwise on tensors of one layout, and leaves their padding harmless.
+    fn ignores_layout(&self, ir: &Ir, op: &Op) -> Result<bool> {
+        let Some(Structured { nest, .. }) = Structured::of(ir, op) else { return Ok(false) };
+        let out = ir.tensor(op.results[0])?;
+        for (i, &operand) in op.operands.iter().enumerate() {
+            let Ok(ty) = ir.tensor(operand) else { return Ok(false) };
+            if !nest.is_identity(i) || self.layout(ty)? != self.layout(out)? {
+                return Ok(false);
+            }
+        }
+        let is_local =
+            |(node, _): &(Node, _)| !matches!(node, Node::Index(_) | Node::Extract { .. });
+        let zero = |i: usize| Scalar::from_bits(ir.element(op.operands[i]), 0);
+        let is_result = out.encoding().is_some_and(|encoding| encoding.operand == Operand::Result);
+        Ok(nest.body.nodes.iter().all(is_local)
+            && (is_result || nest.body.evaluate(&[], zero, &[])?[nest.body.results[0]].bits() == 0))
+    }
+
+    /// The results of `op` as it is, between an unpack of each operand and a pack of each result.
+    fn on_unpacked(&mut self, b: &mut Builder, op: &Op, old: &[Value]) -> Result<Vec<Value>> {
+        let plain = |b: &Builder, value| b.tensor(value).map(TensorType::unencoded);
+        let mut operands = op.operands.clone();
+        for (operand, &old) in operands.iter_mut().zip(old) {
+            if b.ty(old).encoding().is_some() {
+                *operand = self.unpack(b, old, *operand, plain(b, old)?)?;
+            }
+        }
+        let mut draft = op.draft(operands);
+        for &result in &op.results {
+            let ty = b.ty(result);
+            draft.types.push(if ty.encoding().is_some() {
+                plain(b, result)?.into()
+            } else {
+                ty.clone()
+            });
+        }
+        let mut results = b.add_all(draft);
+        for (result, &old) in results.iter_mut().zip(&op.results) {
+            if b.ty(old).encoding().is_some() {
+                self.sizes.insert(old, b.sizes(*result)?);
+                *result = self.pack(b, *result, old)?;
+            }
+        }
+        Ok(results)
+    }
+}
+
+/// `sum` on its packed operands. A vector gets tiles of one row.
+fn mmt4d(b: &mut Builder, sum: &Contraction, packed: &[Value], choice: Choice) -> Result<Value> {
+    let roles = sum.roles().ok_or_else(|| Error::new("is not a matmul"))?;
+    let [batch, rows, columns, _] = choice.order().map(|role| roles.contains(&role));
+    let (m, n) = (roles.contains(&Role::M), roles.contains(&Role::N));
+    let units = |first: bool, second: bool| {
+        [false][..usize::from(batch)]
+            .iter()
+            .chain(&[!first, !second, !first, !second])
+            .copied()
+            .collect::<Vec<_>>()
+    };
+    let mut operands = Vec::new();
+    for (i, units) in [units(m, true), units(n, true)].into_iter().enumerate() {
+        let (from, to) = (b.element(packed[i]), b.element(packed[2]));
+        let widen = if to.is_float() { ScalarOp::UIToFP } else { ScalarOp::ExtUI };
+        // An mmt4d would widen a signless input as signed.
+        let must_widen =
+            sum.unsigned[i] && !from.is_unsigned() && widen.form().accepts(&[from], to);
+        let input = if must_widen { b.convert(widen, packed[i], to)? } else { packed[i] };
+        operands.push(b.add_units(input, &units)?);
+    }
+    if choice.transposed {
+        operands.swap(0, 1);
+    }
+    operands.push(b.add_units(packed[2], &units(rows, columns))?);
+    let kind = if batch { OpKind::BatchMmt4d } else { OpKind::Mmt4d };
+    let product = b.linalg(Draft::new(kind, operands));
+    b.drop_units(product, &units(rows, columns))
 }
 
 /// What to pack in place of `flat`, and the sizes to make room for. Packing adds zeros by itself,

@@ -3,8 +3,11 @@
 mod backend;
 mod cleanup;
 mod flags;
+mod flatten;
 mod fold;
+mod host_sizes;
 mod materialize;
+mod remarks;
 mod set_encoding;
 mod tiles;
 mod ukernels;
@@ -15,8 +18,8 @@ use tilewright_spec::Target;
 
 use self::{backend::Backend, flags::Options, set_encoding::Padding, tiles::Policy};
 use crate::{
-    Module,
-    dialects::OpKind,
+    Module, Remark,
+    dialects::{Linkage, OpKind},
     error::{Error, Result},
     ir::{BlockId, Ir},
     module::Path,
@@ -25,9 +28,13 @@ use crate::{
 /// A pass with its options.
 #[derive(Clone, Copy, Debug)]
 enum Pass {
+    Flatten,
     SetEncoding(Padding),
     MaterializeUpperBounds(Policy),
     Materialize(Policy),
+    MaterializeIntoNop,
+    MaterializeHomogeneous(Policy),
+    EncodeHostTensors,
     LowerToUkernels { round_each_step: bool },
     Canonicalize,
     Cse,
@@ -46,8 +53,14 @@ const TILES: (&str, &str) = ("tiles", "iree|tuned: IREE's tiles (the default) or
 
 const REGISTRY: &[Registration] = &[
     Registration {
+        name: "tilewright-flatten-contractions",
+        summary: "Reshape each contraction into a matmul or a batch of them",
+        options: &[],
+        build: |_| Ok(Pass::Flatten),
+    },
+    Registration {
         name: "iree-global-opt-set-encoding",
-        summary: "Put encodings on the operands of matmuls",
+        summary: "Put encodings on the operands of contractions",
         options: &[
             ("pad-factor", "N: record N as `round_dims_to`, in place of padding ops"),
             ("padding-ops", "true|false: whether to pad with ops when there is no pad-factor"),
@@ -75,8 +88,28 @@ const REGISTRY: &[Registration] = &[
         build: |options| Ok(Pass::Materialize(options.get("tiles")?.unwrap_or_default())),
     },
     Registration {
+        name: "iree-codegen-materialize-encoding-into-nop",
+        summary: "Drop encodings",
+        options: &[],
+        build: |_| Ok(Pass::MaterializeIntoNop),
+    },
+    Registration {
+        name: "iree-global-opt-materialize-homogeneous-encodings",
+        summary: "Materialize encodings if the devices share one CPU target, and else drop them",
+        options: &[TILES],
+        build: |options| {
+            Ok(Pass::MaterializeHomogeneous(options.get("tiles")?.unwrap_or_default()))
+        },
+    },
+    Registration {
+        name: "iree-stream-encode-host-tensors",
+        summary: "Compute the sizes of tensors' buffers",
+        options: &[],
+        build: |_| Ok(Pass::EncodeHostTensors),
+    },
+    Registration {
         name: "iree-codegen-cpu-lower-to-ukernels",
-        summary: "Turn pack, mmt4d and unpack into microkernel calls",
+        summary: "Turn pack, mmt4d, unpack and the tile query into microkernel calls",
         options: &[(
             "skip-intermediate-roundings",
             "true|false: sum 16-bit results in f32 (the default)",
@@ -120,6 +153,16 @@ impl Pass {
         backend: impl FnOnce(&Ir) -> Result<Backend>,
     ) -> Result<()> {
         match self {
+            Self::Flatten => flatten::run(ir, body),
+            Self::MaterializeIntoNop => {
+                materialize::wholly(ir, body, &Backend::unknown(), Policy::Iree)
+            }
+            Self::MaterializeHomogeneous(policy) => match backend(ir)? {
+                // Its tiles may be known only inside a dispatch.
+                Backend { linkage: Linkage::Vmvx, .. } => Ok(()),
+                backend => materialize::wholly(ir, body, &backend, policy),
+            },
+            Self::EncodeHostTensors => host_sizes::run(ir, body),
             Self::SetEncoding(padding) => set_encoding::run(ir, body, padding),
             Self::MaterializeUpperBounds(policy) => {
                 materialize::upper_bounds(ir, body, &backend(ir)?, policy)
@@ -149,8 +192,10 @@ impl Pipeline {
             for path in module.paths() {
                 if anchor.is_none_or(|kind| path.iter().any(|&id| module.ir[id].kind == kind)) {
                     let body = module.function(&path).body;
-                    let outcome =
-                        pass.run(&mut changed.ir, body, |ir| Backend::declared(ir, &path));
+                    let outcome = pass.run(&mut changed.ir, body, |ir| match pass {
+                        Pass::MaterializeHomogeneous(_) => Ok(Backend::of_devices(ir, &path)),
+                        _ => Backend::declared(ir, &path),
+                    });
                     outcome.map_err(|error: Error| error.within(&module.source))?;
                 }
             }
@@ -162,9 +207,11 @@ impl Pipeline {
 }
 
 /// Takes one function all the way to calls, with our fastest tiles for `target`.
-pub(crate) fn lower(module: &mut Module, function: &Path, target: Target) -> Result<()> {
+pub(crate) fn lower(module: &mut Module, function: &Path, target: Target) -> Result<Vec<Remark>> {
     let body = module.function(function).body;
+    let remarks = remarks::slow_contractions(module, body);
     for pass in [
+        Pass::Flatten,
         Pass::SetEncoding(Padding::Implied(None)),
         Pass::MaterializeUpperBounds(Policy::Tuned),
         Pass::Materialize(Policy::Tuned),
@@ -175,5 +222,5 @@ pub(crate) fn lower(module: &mut Module, function: &Path, target: Target) -> Res
         let outcome = pass.run(&mut module.ir, body, |_| Ok(Backend::with_all_ukernels(target)));
         outcome.map_err(|error| error.within(&module.source))?;
     }
-    module.verify()
+    module.verify().map(|()| remarks)
 }

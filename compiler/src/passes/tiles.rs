@@ -7,10 +7,10 @@ use tilewright_spec::{Element, Operand, Tile, choice};
 use super::backend::Backend;
 use crate::{
     ElementType, TensorType,
-    data::Tiling,
-    dialects::{kernel_element, matmul_type},
-    error::{Error, Result},
-    ir::Encoding,
+    data::{Role, Tiling},
+    dialects::{Linkage, OpKind, Query, kernel_element, matmul_type},
+    error::Result,
+    ir::{Builder, Encoding, Mixed},
 };
 
 /// Whose tiles to use.
@@ -33,16 +33,27 @@ impl FromStr for Policy {
     }
 }
 
-/// The tile of an mmt4d. Tiles narrow only along M, so a narrow N is served by computing the
-/// transposed product, with the RHS on the left.
+/// How a contraction becomes an mmt4d. Tiles narrow only along M, so a narrow N is served by
+/// computing the transposed product, with the RHS on the left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Choice {
-    tile: Tile,
+    /// The tile, or `None` to ask for it at run time.
+    tile: Option<Tile>,
     pub transposed: bool,
 }
 
+/// How one encoded tensor is packed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Layout {
+    pub tiling: Tiling,
+    /// The sizes of the inner dimensions, unless they are asked for at run time.
+    pub tiles: Option<Vec<usize>>,
+    /// Which operand of the mmt4d the tensor is.
+    operand: Operand,
+}
+
 impl Policy {
-    /// The tile for the matmul that `encoding` describes, or `None` to leave it untiled.
+    /// The choice for the contraction that `encoding` describes, or `None` to leave it untiled.
     pub fn choose(self, backend: &Backend, encoding: &Encoding) -> Option<Choice> {
         let [lhs, rhs, out] = encoding.element_types;
         // No kernel has its narrower operand on the left.
@@ -56,57 +67,70 @@ impl Policy {
             bounds.zip(sizes).all(|(bound, size)| bound.is_multiple_of(size))
         };
         let tile = match self {
+            _ if backend.linkage == Linkage::Vmvx => {
+                if backend.has_ukernels() && Query::about(encoding).is_some() {
+                    return Some(Choice { tile: None, transposed });
+                }
+                choice::iree::narrowed(choice::PORTABLE, rows, fits)
+            }
             Self::Iree => {
                 // IREE tiles inputs of any floating-point type as it does f32.
                 let input = |element: ElementType| {
                     kernel_element(element).or(element.is_float().then_some(Element::F32))
                 };
                 let elements = [input(lhs), input(rhs), kernel_element(out)];
-                choice::iree::tile(backend.target, elements, backend.has_ukernels(), rows, fits)
+                choice::iree::tile(backend.target, elements, backend.has_ukernels(), rows, fits)?
             }
             Self::Tuned => {
                 let ty = matmul_type(encoding.element_types)?;
                 let best = choice::tuned(backend.target, ty, rows);
                 let narrower =
                     (1..best.m0).rev().map(|rows| choice::tuned(backend.target, ty, Some(rows)));
-                [best].into_iter().chain(narrower).find(|&tile| fits(tile))
+                [best].into_iter().chain(narrower).find(|&tile| fits(tile))?
             }
         };
-        Some(Choice { tile: tile?, transposed })
+        Some(Choice { tile: Some(tile), transposed })
     }
 }
 
 impl Choice {
-    /// How a tensor of type `ty`, whose encoding is `encoding`, is packed.
-    pub fn tiling(self, ty: &TensorType, encoding: &Encoding) -> Result<Tiling> {
-        let unsupported =
-            || Error::new("only the encoding of a matrix in a matmul can be materialized");
-        let maps = encoding
-            .maps
-            .as_ref()
-            .ok_or_else(|| Error::new("the encoding has no `user_indexing_maps`"))?;
-        let loops = maps
-            .each_ref()
-            .map(|map| map.positions().and_then(|loops| <[usize; 2]>::try_from(loops).ok()));
-        let ([Some(lhs), Some(rhs), Some(out)], 2) = (loops, ty.rank()) else {
-            return Err(unsupported());
-        };
-        let shared = |a: [usize; 2], b: [usize; 2]| {
-            a.into_iter().find(|i| b.contains(i)).ok_or_else(unsupported)
-        };
-        let (m, n, k) = (shared(lhs, out)?, shared(rhs, out)?, shared(lhs, rhs)?);
-        if m == n || m == k || n == k {
-            return Err(unsupported());
+    /// The roles in the order in which an mmt4d has them.
+    pub fn order(self) -> [Role; 4] {
+        match self.transposed {
+            false => [Role::Batch, Role::M, Role::N, Role::K],
+            true => [Role::Batch, Role::N, Role::M, Role::K],
         }
-        let (own, first, role) = match (encoding.operand, self.transposed) {
-            (Operand::Lhs, false) => (lhs, m, Operand::Lhs),
-            (Operand::Lhs, true) => (lhs, m, Operand::Rhs),
-            (Operand::Rhs, false) => (rhs, n, Operand::Rhs),
-            (Operand::Rhs, true) => (rhs, n, Operand::Lhs),
-            (Operand::Result, false) => (out, m, Operand::Result),
-            (Operand::Result, true) => (out, n, Operand::Result),
+    }
+
+    /// How a tensor of type `ty`, whose encoding is `encoding`, is packed.
+    pub fn layout(self, ty: &TensorType, encoding: &Encoding) -> Result<Layout> {
+        let roles = ty.roles()?;
+        let dimension = |role: &Role| roles.iter().position(|found| found == role);
+        let (order, tiled) = (self.order(), &self.order()[1..]);
+        let tiles = self.tile.map(|Tile { m0, n0, k0 }| {
+            let sizes = tiled.iter().zip([m0, n0, k0]);
+            sizes.filter_map(|(role, size)| dimension(role).map(|_| size)).collect()
+        });
+        let [outer, inner] =
+            [&order, tiled].map(|roles| roles.iter().filter_map(dimension).collect());
+        let operand = match encoding.operand {
+            Operand::Lhs if self.transposed => Operand::Rhs,
+            Operand::Rhs if self.transposed => Operand::Lhs,
+            operand => operand,
         };
-        let order = if own[0] == first { vec![0, 1] } else { vec![1, 0] };
-        Ok(Tiling { outer: order.clone(), inner: order, tiles: self.tile.of(role).into() })
+        Ok(Layout { tiling: Tiling { outer, inner }, tiles, operand })
+    }
+}
+
+impl Layout {
+    /// The sizes of the inner dimensions of the encoded type `ty`.
+    pub fn tiles(&self, b: &mut Builder, ty: &TensorType) -> Vec<Mixed> {
+        match (&self.tiles, ty.encoding()) {
+            (None, Some(encoding)) => {
+                let asked = ty.encoded(Encoding { operand: self.operand, ..encoding.clone() });
+                b.ask_about(OpKind::QueryTileSizes, asked).into_iter().map(Mixed::Dynamic).collect()
+            }
+            (tiles, _) => tiles.iter().flatten().copied().map(Mixed::from).collect(),
+        }
     }
 }

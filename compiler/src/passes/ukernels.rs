@@ -1,10 +1,11 @@
-//! Turns mmt4d, pack and unpack into calls, wherever the target allows it and the ABI has the type.
+//! Turns mmt4d, pack, unpack and the query into calls, wherever the target allows it and the ABI
+//! has the type.
 
 use super::{backend::Backend, fold};
 use crate::{
-    ElementType, Scalar,
-    data::{Contraction, Tiling},
-    dialects::{Call, Mmt4d, OpKind, matmul_type},
+    ElementType,
+    data::{ScalarOp, Tiling},
+    dialects::{Call, Linkage, Mmt4d, OpKind, kernel_element},
     error::Result,
     ir::{BlockId, Builder, Ir, Op, Value},
 };
@@ -16,45 +17,46 @@ pub(super) fn run(
     round_each_step: bool,
 ) -> Result<()> {
     ir.rewrite(body, |b, op| {
-        let call = match op.kind {
-            OpKind::Mmt4d if backend.has_ukernel("mmt4d") => mmt4d(b, op, round_each_step)?,
-            OpKind::Pack if backend.has_ukernel("pack") => pack(b, op)?,
-            OpKind::Unpack if backend.has_ukernel("unpack") => unpack(b, op)?,
-            _ => None,
+        let (call, tensors) = match op.kind {
+            OpKind::Mmt4d if backend.has_ukernel("mmt4d") => match Mmt4d::of(b, op) {
+                Some((call, tensors)) => {
+                    (Call::Mmt4d(Mmt4d { round_each_step, ..call }), tensors.into())
+                }
+                None => return Ok(None),
+            },
+            OpKind::Pack if backend.has_ukernel("pack") => match padding_bits(b, op) {
+                Some(padding) => {
+                    (Call::Pack(Tiling::of(b, op)?, padding), op.operands[..2].to_vec())
+                }
+                None => return Ok(None),
+            },
+            // IREE reserves a flag for i8, but its own library would refuse the call.
+            OpKind::Unpack
+                if backend.has_ukernel("unpack")
+                    && b.element(op.operands[0]) != ElementType::I8 =>
+            {
+                (Call::Unpack(Tiling::of(b, op)?), op.operands[..2].to_vec())
+            }
+            OpKind::QueryTileSizes
+                if backend.linkage == Linkage::Vmvx && backend.has_ukernels() =>
+            {
+                return Ok(b.query_call(op));
+            }
+            _ => return Ok(None),
         };
-        Ok(call.map(|result| vec![result]))
+        Ok(b.call(backend.linkage, &call, &tensors)?.map(|result| vec![result]))
     })?;
     fold::run(ir, body, &[])
 }
 
-fn mmt4d(b: &mut Builder, op: &Op, round_each_step: bool) -> Result<Option<Value>> {
-    let mut tensors = [0, 1, 2].map(|i| op.operands[i]);
-    let Some(ty) = matmul_type(tensors.map(|tensor| b.element(tensor))) else { return Ok(None) };
-    let k0 = b.tensor(tensors[1])?.shape[3];
-    let splits_a_byte = ty.rhs().bits() == 4 && k0.is_none_or(|k0| k0 % 2 == 1);
-    if splits_a_byte || Contraction::of(op)?.unsigned {
-        return Ok(None);
+/// The padding of a pack as its kernel takes it: the bits, in an `i64`.
+fn padding_bits(b: &mut Builder, op: &Op) -> Option<Value> {
+    let element = b.element(op.operands[0]);
+    let width = kernel_element(element)?.bits();
+    let mut padding = op.padding_value().unwrap_or_else(|| b.zero(element));
+    if element.is_float() {
+        let integer = if width == 16 { ElementType::I16 } else { ElementType::I32 };
+        padding = b.scalar(ScalarOp::Bitcast, &[padding], integer);
     }
-    // The kernel can start from zero by itself, which saves a pass over the result.
-    let zeroed = b.as_fill(tensors[2]).filter(|&(value, _)| b.is_zero(value));
-    if let Some((_, destination)) = zeroed {
-        tensors[2] = destination;
-    }
-    b.call(&Call::Mmt4d(Mmt4d { ty, accumulate: zeroed.is_none(), round_each_step }), &tensors)
-}
-
-fn pack(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
-    let zero = Scalar::from_bits(b.element(op.operands[0]), 0);
-    match op.operands.get(2).map_or(Some(zero), |&value| b.as_constant(value)) {
-        Some(padding) => b.call(&Call::Pack(Tiling::of(b, op)?, padding), &op.operands[..2]),
-        None => Ok(None),
-    }
-}
-
-fn unpack(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
-    // IREE reserves a flag for this type, but its own library would refuse the call.
-    if b.element(op.operands[0]) == ElementType::I8 {
-        return Ok(None);
-    }
-    b.call(&Call::Unpack(Tiling::of(b, op)?), &op.operands)
+    Some(b.scalar(ScalarOp::ExtUI, &[padding], ElementType::I64))
 }

@@ -127,6 +127,9 @@ impl Planner {
         };
         let (action, inputs, shape) = match op.kind {
             OpKind::Return | OpKind::UtilReturn => return Ok(()),
+            OpKind::Constant if ir.tensor(op.results[0]).is_ok() => {
+                return Err(Error::new("cannot be compiled"));
+            }
             OpKind::Constant | OpKind::Dim | OpKind::Apply | OpKind::UpperBoundTileSize => {
                 return self.integer(ir, op);
             }
@@ -157,15 +160,26 @@ impl Planner {
             // The C ABI has no flags for 16-bit and 4-bit integers, so their packs are still ops.
             OpKind::Pack => {
                 let zero = Scalar::from_bits(ir.element(op.results[0]), 0);
-                let padding = op.operands.get(2).map_or(Ok(zero), |&value| constant(value))?;
+                let padding = op.padding_value().map_or(Ok(zero), constant)?;
                 (Action::Pack(Tiling::of(ir, op)?, padding), 1, None)
             }
             OpKind::Unpack => (Action::Unpack(Tiling::of(ir, op)?), 1, None),
-            OpKind::Matmul | OpKind::MatmulTransposeB | OpKind::Mmt4d => {
-                (Action::Loops(Contraction::of(op)?), 2, None)
-            }
+            OpKind::Matmul | OpKind::MatmulTransposeB | OpKind::Mmt4d => (
+                Action::Loops(
+                    Contraction::of(ir, op).ok_or_else(|| Error::new("is no contraction"))?,
+                ),
+                2,
+                None,
+            ),
             OpKind::Ukernel => match Call::of(ir, op)? {
-                Call::Pack(tiling, padding) => (Action::Pack(tiling, padding), 1, None),
+                Call::Pack(tiling, padding) => {
+                    let bits = constant(padding)?.bits();
+                    (
+                        Action::Pack(tiling, Scalar::from_bits(ir.element(op.results[0]), bits)),
+                        1,
+                        None,
+                    )
+                }
                 Call::Unpack(tiling) => (Action::Unpack(tiling), 1, None),
                 Call::Mmt4d(call) => (Action::Mmt4d(call), 2, None),
             },

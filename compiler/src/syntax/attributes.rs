@@ -2,11 +2,11 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::Parser;
+use super::{Parser, Quoted, Symbol, Text, cursor::is_word_character};
 use crate::{
     ElementType, Scalar,
     error::{Error, Result},
-    ir::{Attribute, Attributes, ExecutableTarget, TensorType, Type},
+    ir::{Attribute, Attributes, DeviceTarget, ExecutableTarget, TensorType, Type},
 };
 
 const MAX_RANK: usize = 16;
@@ -43,6 +43,9 @@ impl Parser<'_> {
         let name = self.name(if is_type { '!' } else { '#' }, "an alias")?;
         let span = self.span_from(start);
         self.expect("=")?;
+        if self.at("loc") {
+            return self.location();
+        }
         self.aliases.cost = Cost::default();
         let value = if is_type { Attribute::Type(self.ty()?) } else { self.attribute()? };
         let mut cost = self.aliases.cost;
@@ -59,14 +62,59 @@ impl Parser<'_> {
 
     fn alias(&mut self, start: usize, name: &str) -> Result<Attribute> {
         let Some((value, cost)) = self.aliases.defined.get(name).cloned() else {
-            let problem = if name.contains('.') { "supported" } else { "defined" };
-            return Err(self.error_from(start, format!("`{name}` is not {problem}")));
+            return Err(self.error_from(start, format!("`{name}` is not defined")));
         };
         self.descend(cost.depth)?;
         self.aliases.reach(self.depth);
         self.depth -= cost.depth;
         self.aliases.cost.bytes = self.aliases.cost.bytes.saturating_add(cost.bytes);
         Ok(value)
+    }
+
+    /// The text of a type or an attribute that begins with `name`, unless that is an alias.
+    fn opaque(&mut self, name: &str) -> Result<Option<String>> {
+        let has_body = self.at("<") && !self.follows_a_gap();
+        let body = if has_body { self.bracketed()? } else { String::new() };
+        Ok((has_body || name.contains('.')).then(|| format!("{name}{body}")))
+    }
+
+    /// The text from a bracket to its match, with any aliases written out.
+    pub fn bracketed(&mut self) -> Result<String> {
+        let (mut text, mut closers) = (String::new(), Vec::new());
+        loop {
+            let start = self.position();
+            let next = self.rest().chars().next().unwrap_or(')');
+            if let Some(kind) = "([{<".find(next) {
+                self.descend(1)?;
+                closers.push(&")]}>"[kind..=kind]);
+                text += self.advance(1);
+            } else if closers.is_empty() {
+                return Err(self.expected("a bracket"));
+            } else if ")]}>".contains(next) {
+                let closer = closers.pop().unwrap_or_default();
+                self.expect(closer)?;
+                self.depth -= 1;
+                text += closer;
+                if closers.is_empty() {
+                    return Ok(text);
+                }
+            } else if next == '"' {
+                text += &Text::inline(&Quoted(&self.string()?));
+            } else if self.eat("->") {
+                text += "->";
+            } else if is_word_character(next) {
+                text += self.take_while(is_word_character);
+            } else if "#!".contains(next) {
+                let name = self.name(next, "a name")?;
+                match self.aliases.defined.contains_key(name) {
+                    true => text += &Text::inline(&self.alias(start, name)?),
+                    false => text += name,
+                }
+            } else {
+                text += self.advance(next.len_utf8());
+            }
+            text += if self.follows_a_gap() { " " } else { "" };
+        }
     }
 
     pub fn ty(&mut self) -> Result<Type> {
@@ -76,6 +124,9 @@ impl Parser<'_> {
         }
         if self.at("!") {
             let name = self.name('!', "a type")?;
+            if let Some(text) = self.opaque(name)? {
+                return Ok(Type::Opaque(text.into()));
+            }
             return match self.alias(start, name)? {
                 Attribute::Type(ty) => Ok(ty),
                 _ => Err(self.error_from(start, "expected a type")),
@@ -89,7 +140,7 @@ impl Parser<'_> {
         name.parse().map(Type::Scalar).map_err(unsupported)
     }
 
-    pub(super) fn element_type(&mut self) -> Result<ElementType> {
+    pub fn element_type(&mut self) -> Result<ElementType> {
         let start = self.position();
         match self.ty()? {
             Type::Scalar(element) => Ok(element),
@@ -135,52 +186,68 @@ impl Parser<'_> {
                 Some('"') => Attribute::String(p.string()?),
                 Some('[') => Attribute::Array(p.list("[]", Self::attribute)?),
                 Some('{') => Attribute::Dictionary(p.dictionary()?),
+                Some('(') => Attribute::Function(p.function_type()?),
+                Some('@') => p.symbol_reference()?,
                 Some('#') => p.dialect_attribute()?,
                 Some('0'..='9' | '-') => Attribute::Scalar(p.scalar()?),
                 _ if p.at("true") || p.at("false") => Attribute::Scalar(p.scalar()?),
                 _ if p.eat("unit") => Attribute::Unit,
                 _ if p.eat("affine_map") => Attribute::Map(p.within("<>", Self::affine_map)?),
-                _ if p.eat("array") => Attribute::Integers(p.integer_array()?),
-                _ if p.at("dense") || p.at("dense_resource") => {
-                    return Err(p.expected("a scalar (constant tensors are not supported)"));
-                }
+                _ if p.eat("array") => p.dense_array()?,
+                _ if p.eat("dense") => Attribute::Dense(p.dense()?.into()),
+                _ if p.eat("dense_resource") => Attribute::Dense(p.dense_resource()?.into()),
                 _ => Attribute::Type(p.ty()?),
             })
         })
     }
 
-    /// `<i64: 1, 2>`.
-    fn integer_array(&mut self) -> Result<Vec<i64>> {
+    /// `<i64: 1, 2>`. Arrays of other types mean nothing here.
+    fn dense_array(&mut self) -> Result<Attribute> {
+        if !self.rest().trim_start_matches('<').trim_start().starts_with("i64") {
+            return Ok(Attribute::Opaque(format!("array{}", self.bracketed()?)));
+        }
         self.within("<>", |p| {
             p.expect("i64")?;
-            if p.eat(":") { p.separated(|p| p.integer()) } else { Ok(Vec::new()) }
+            let integers = if p.eat(":") { p.separated(|p| p.integer())? } else { Vec::new() };
+            Ok(Attribute::Integers(integers))
         })
     }
 
-    /// A boolean, or a number with an optional type. A hexadecimal number gives the bits.
+    /// `@outer::@inner`.
+    fn symbol_reference(&mut self) -> Result<Attribute> {
+        let mut names = Vec::new();
+        while names.is_empty() || self.eat("::") {
+            names.push(Text::inline(&Symbol(&self.symbol()?)));
+        }
+        Ok(Attribute::Opaque(format!("@{}", names.join("::@"))))
+    }
+
+    /// A boolean, or a number with an optional type.
     pub(super) fn scalar(&mut self) -> Result<Scalar> {
         if self.at("true") || self.at("false") {
-            let value = self.word("a boolean")? == "true";
-            return Ok(Scalar::from_bits(ElementType::I1, value.into()));
+            return self.scalar_of(ElementType::I1);
         }
         let start = self.position();
         let text = self.number()?;
         let default = if text.contains('.') { ElementType::F64 } else { ElementType::I64 };
         let element = if self.eat(":") { self.element_type()? } else { default };
-        let scalar = match text.strip_prefix("0x").map(|digits| u64::from_str_radix(digits, 16)) {
-            Some(Ok(bits)) if Scalar::from_bits(element, bits).bits() == bits => {
-                Ok(Scalar::from_bits(element, bits))
-            }
-            _ => Scalar::parse(element, text),
-        };
-        scalar.map_err(|error| error.at(self.span_from(start)))
+        number(text, element).map_err(|error| error.at(self.span_from(start)))
+    }
+
+    /// A number or a boolean whose type is known.
+    pub(super) fn scalar_of(&mut self, element: ElementType) -> Result<Scalar> {
+        if element == ElementType::I1 && (self.at("true") || self.at("false")) {
+            return Ok(Scalar::from_bits(element, (self.word("a boolean")? == "true").into()));
+        }
+        let start = self.position();
+        number(self.number()?, element).map_err(|error| error.at(self.span_from(start)))
     }
 
     pub fn dictionary(&mut self) -> Result<Attributes> {
         let mut attributes = Attributes::default();
         self.list("{}", |p| {
             let start = p.position();
-            let name = if p.at("\"") { p.string()? } else { p.word("an attribute's name")?.into() };
+            let name = p.key()?;
             if attributes.get(&name).is_some() {
                 return Err(p.error_from(start, format!("`{name}` is given twice")));
             }
@@ -201,6 +268,26 @@ impl Parser<'_> {
                 let configuration = if p.eat(",") { p.dictionary()? } else { Default::default() };
                 Ok(Attribute::Target(ExecutableTarget { backend, format, configuration }.into()))
             }),
+            "#hal.device.target" => {
+                let device = self.within("<>", |p| {
+                    let (name, configuration, targets) =
+                        (p.string()?, Attributes::default(), vec![]);
+                    let mut device = DeviceTarget { name, configuration, targets };
+                    while p.eat(",") {
+                        match p.attribute()? {
+                            Attribute::Dictionary(entries) => device.configuration = entries,
+                            Attribute::Array(targets) => device.targets = targets,
+                            _ => return Err(p.error_from(start, "expected a list of targets")),
+                        }
+                    }
+                    Ok(device)
+                })?;
+                if self.eat(":") {
+                    self.expect("!hal.device")?;
+                }
+                Ok(Attribute::Device(device.into()))
+            }
+            "#linalg.iterator_type" => Ok(Attribute::String(self.within("<>", |p| p.key())?)),
             "#linalg.type_fn" => self.within("<>", |p| {
                 let unsigned = p.eat("cast_unsigned");
                 if !unsigned {
@@ -208,7 +295,20 @@ impl Parser<'_> {
                 }
                 Ok(Attribute::Cast { unsigned })
             }),
-            name => self.alias(start, name),
+            name => match self.opaque(name)? {
+                Some(text) => Ok(Attribute::Opaque(text)),
+                None => self.alias(start, name),
+            },
         }
+    }
+}
+
+/// A decimal number, or in hexadecimal the bits.
+fn number(text: &str, element: ElementType) -> Result<Scalar> {
+    match text.strip_prefix("0x").map(|digits| u64::from_str_radix(digits, 16)) {
+        Some(Ok(bits)) if Scalar::from_bits(element, bits).bits() == bits => {
+            Ok(Scalar::from_bits(element, bits))
+        }
+        _ => Scalar::parse(element, text),
     }
 }

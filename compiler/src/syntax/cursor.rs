@@ -36,6 +36,16 @@ impl<'a> Cursor<'a> {
         &self.text[self.position..]
     }
 
+    /// A cursor on a part of the text that this one has passed.
+    pub fn over(&self, range: Range<usize>) -> Self {
+        Self { depth: self.depth, ..Self::new(self.text, range) }
+    }
+
+    /// Whether blanks or comments came before the next token.
+    pub fn follows_a_gap(&self) -> bool {
+        self.position > self.end
+    }
+
     pub fn span_from(&self, start: usize) -> Span {
         Span { start, end: self.end.max(start) }
     }
@@ -157,8 +167,9 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn integer(&mut self) -> Result<i64> {
-        let sign = if self.eat("-") { -1 } else { 1 };
-        Ok(sign * self.size()? as i64)
+        let start = self.position;
+        let text = self.number()?;
+        text.parse().map_err(|_| self.error_from(start, "expected an integer of 64 bits"))
     }
 
     pub fn string(&mut self) -> Result<String> {
@@ -187,6 +198,11 @@ impl<'a> Cursor<'a> {
         }
         self.advance(self.rest().len() - rest.len() + 1);
         String::from_utf8(bytes).map_err(|_| invalid("is not UTF-8"))
+    }
+
+    /// A word, or any name in quotes.
+    pub fn key(&mut self) -> Result<String> {
+        if self.at("\"") { self.string() } else { self.word("a name").map(Into::into) }
     }
 
     /// `@name` or `@"any name"`.

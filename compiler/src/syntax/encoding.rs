@@ -1,10 +1,11 @@
-//! Parsing and printing the parameters of `#iree_encoding.encoding`.
+//! Parsing and printing the parameters of `#iree_encoding.encoding`. The spellings from before
+//! and after that of `operand_index` are read too.
 
 use tilewright_spec::Operand;
 
 use super::{Parser, Print, Text, commas, emit};
 use crate::{
-    Scalar,
+    ElementType, Scalar,
     error::{Error, Result},
     ir::{AffineMap, Attribute, Encoding},
 };
@@ -16,6 +17,7 @@ impl Parser<'_> {
         let start = self.position();
         let (mut index, mut element_types, mut original_type) = (None, None, None);
         let (mut narrow, mut maps, mut round_dims_to) = ([None; 2], None, None);
+        let mut iteration_sizes = Vec::new();
         let mut seen = Vec::new();
         self.list("<>", |p| {
             let start = p.position();
@@ -30,8 +32,23 @@ impl Parser<'_> {
             match name {
                 "operand_index" => {
                     let number = p.scalar()?;
-                    let operand = natural(number).and_then(|index| Operand::ALL.get(index));
-                    index = Some((*operand.ok_or_else(|| invalid("must be 0, 1 or 2"))?, number));
+                    let operand = number.to_size().and_then(|index| Operand::ALL.get(index));
+                    index = Some((
+                        *operand.ok_or_else(|| invalid("must be 0, 1 or 2"))?,
+                        number.element(),
+                    ));
+                }
+                "role" => {
+                    let role = ["LHS", "RHS", "RESULT"].iter().position(|role| p.eat(role));
+                    let role = role.ok_or_else(|| invalid("must be LHS, RHS or RESULT"))?;
+                    index = Some((Operand::ALL[role], ElementType::Index));
+                }
+                "op_type" if p.eat("matmul") => {}
+                "op_type" => return Err(invalid("must be `matmul`")),
+                "iteration_sizes" => {
+                    let size =
+                        |p: &mut Self| if p.eat("?") { Ok(None) } else { p.size().map(Some) };
+                    iteration_sizes = p.list("[]", size)?;
                 }
                 "element_types" => {
                     let types = p.list("[]", Self::element_type)?.try_into();
@@ -40,7 +57,7 @@ impl Parser<'_> {
                 "original_type" => original_type = Some(p.tensor_type()?),
                 _ if NARROW.contains(&name) => {
                     let size = p.scalar()?;
-                    natural(size).ok_or_else(|| invalid("must be a size"))?;
+                    size.to_size().ok_or_else(|| invalid("must be a size"))?;
                     narrow[usize::from(name == NARROW[1])] = Some(size);
                 }
                 "user_indexing_maps" => {
@@ -57,10 +74,9 @@ impl Parser<'_> {
             Ok(())
         })?;
         let missing = |name| self.error_from(start, format!("the encoding has no `{name}`"));
-        let (operand, index) = index.ok_or_else(|| missing("operand_index"))?;
+        let (operand, index_type) = index.ok_or_else(|| missing("operand_index"))?;
         let element_types = element_types.ok_or_else(|| missing("element_types"))?;
-        let index_type = index.element();
-        Ok(Encoding {
+        let mut encoding = Encoding {
             operand,
             index_type,
             element_types,
@@ -68,12 +84,16 @@ impl Parser<'_> {
             narrow,
             maps,
             round_dims_to,
-        })
+        };
+        if !iteration_sizes.is_empty() {
+            let mismatch = || self.error_from(start, "`iteration_sizes` does not fit the maps");
+            let sum =
+                encoding.contraction().filter(|sum| sum.loop_count() == iteration_sizes.len());
+            let roles = sum.and_then(|sum| sum.roles()).ok_or_else(mismatch)?;
+            encoding.narrow = Encoding::narrowest(&roles, &iteration_sizes);
+        }
+        Ok(encoding)
     }
-}
-
-fn natural(number: Scalar) -> Option<usize> {
-    number.to_i64().try_into().ok().filter(|_| !number.element().is_float())
 }
 
 fn three_maps(attribute: Attribute) -> Option<[AffineMap; 3]> {

@@ -2,7 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::ir::{BlockId, Ir, Value};
+use crate::{
+    dialects::OpKind,
+    ir::{BlockId, Ir, Value},
+};
 
 /// The next number of each kind. Sibling regions start from the same counts.
 #[derive(Clone, Copy, Default)]
@@ -20,7 +23,7 @@ struct Namer {
 
 pub(super) fn name_values(ir: &Ir, block: BlockId) -> HashMap<Value, String> {
     let mut namer = Namer::default();
-    namer.block(ir, block, Counts::default());
+    namer.block(ir, block, Counts::default(), None);
     namer.names
 }
 
@@ -30,28 +33,40 @@ fn next(count: &mut usize) -> usize {
 }
 
 impl Namer {
-    fn block(&mut self, ir: &Ir, block: BlockId, mut counts: Counts) {
-        for &argument in &ir[block].arguments {
-            self.names.insert(argument, format!("%arg{}", next(&mut counts.arguments)));
+    /// `stem`, with a number if that is in use.
+    fn unique(&mut self, stem: &str, counts: &mut Counts, taken: &mut Vec<String>) -> String {
+        let mut name = stem.to_owned();
+        while !self.in_scope.insert(name.clone()) {
+            name = format!("{stem}_{}", next(&mut counts.clashes));
         }
+        taken.push(name.clone());
+        name
+    }
+
+    /// In the body of a `linalg.generic`, the first `inputs` arguments are those of its `ins`.
+    fn block(&mut self, ir: &Ir, block: BlockId, mut counts: Counts, inputs: Option<usize>) {
         let mut taken = Vec::new();
+        for (position, &argument) in ir[block].arguments.iter().enumerate() {
+            let name = match inputs.map(|inputs| if position < inputs { "in" } else { "out" }) {
+                Some(stem) => self.unique(stem, &mut counts, &mut taken),
+                None => format!("arg{}", next(&mut counts.arguments)),
+            };
+            self.names.insert(argument, format!("%{name}"));
+        }
         for op in ir.ops(block).filter(|op| !op.results.is_empty()) {
-            let stem = (op.kind.definition().result_name)(op);
-            let mut name = stem.clone().unwrap_or_else(|| next(&mut counts.results).to_string());
-            if let Some(stem) = stem {
-                while !self.in_scope.insert(name.clone()) {
-                    name = format!("{stem}_{}", next(&mut counts.clashes));
-                }
-                taken.push(name.clone());
-            }
+            let name = match (op.kind.definition().result_name)(op) {
+                Some(stem) => self.unique(&stem, &mut counts, &mut taken),
+                None => next(&mut counts.results).to_string(),
+            };
             for (number, &result) in op.results.iter().enumerate() {
                 let suffix =
                     if op.results.len() > 1 { format!("#{number}") } else { String::new() };
                 self.names.insert(result, format!("%{name}{suffix}"));
             }
         }
-        for &region in ir.ops(block).flat_map(|op| &op.regions) {
-            self.block(ir, region, counts);
+        for op in ir.ops(block) {
+            let inputs = (op.kind == OpKind::Generic).then(|| op.ins_and_outs().0.len());
+            op.regions.iter().for_each(|&region| self.block(ir, region, counts, inputs));
         }
         for name in taken {
             self.in_scope.remove(&name);

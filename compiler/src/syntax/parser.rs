@@ -2,10 +2,11 @@
 
 use std::{
     collections::HashMap,
-    ops::{Deref, DerefMut},
+    mem,
+    ops::{Deref, DerefMut, Range},
 };
 
-use super::{Cursor, attributes::Aliases};
+use super::{Cursor, attributes::Aliases, dense::Resources};
 use crate::{
     dialects::OpKind,
     error::{Error, Result, Span},
@@ -16,8 +17,17 @@ pub(crate) struct Parser<'a> {
     cursor: Cursor<'a>,
     pub ir: Ir,
     pub(super) aliases: Aliases<'a>,
+    pub(super) resources: Resources<'a>,
+    unknown_ops: UnknownOps,
     /// The values in scope, one map for each open region.
     scopes: Vec<HashMap<&'a str, Vec<Value>>>,
+}
+
+/// What to make of an op in the generic form that no dialect here has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum UnknownOps {
+    Refuse,
+    Keep,
 }
 
 /// A block argument as it is declared.
@@ -43,17 +53,21 @@ impl DerefMut for Parser<'_> {
 
 impl<'a> Parser<'a> {
     /// Reads a whole file, and wraps it in a module unless it is one.
-    pub fn file(cursor: Cursor<'a>) -> Result<(Ir, OpId)> {
+    pub fn file(cursor: Cursor<'a>, unknown_ops: UnknownOps) -> Result<(Ir, OpId)> {
         let scopes = vec![HashMap::new()];
-        let mut parser = Self { cursor, ir: Ir::default(), aliases: Aliases::default(), scopes };
+        let (ir, aliases, resources) = Default::default();
+        let mut parser = Self { cursor, ir, aliases, resources, unknown_ops, scopes };
         let mut ops = Vec::new();
         while !parser.rest().is_empty() {
             if parser.at("#") || parser.at("!") {
                 parser.alias_definition()?;
+            } else if parser.eat("{-#") {
+                parser.metadata()?;
             } else {
                 ops.push(parser.op()?);
             }
         }
+        parser.resources.resolve()?;
         let mut ir = parser.ir;
         if let [root] = ops[..]
             && ir[root].kind == OpKind::Module
@@ -79,18 +93,18 @@ impl<'a> Parser<'a> {
             self.expect("=")?;
         }
         let start = self.position();
-        if self.at("\"") {
-            let name = self.string()?;
-            return Err(
-                self.error_from(start, format!("the generic form of `{name}` is not supported"))
-            );
-        }
-        let name = self.word("an op")?;
+        let is_generic = self.at("\"");
+        let name = if is_generic { self.string()? } else { self.word("an op")?.into() };
         let span = self.span_from(start);
+        let opaque = (is_generic && self.unknown_ops == UnknownOps::Keep).then_some(OpKind::Opaque);
         let unsupported = || Error::new(format!("unsupported op `{name}`")).at(span);
-        let kind = OpKind::named(name).ok_or_else(unsupported)?;
-        let draft = (kind.definition().parse)(self, Draft::new(kind, []));
+        let op = Draft::new(OpKind::named(&name).or(opaque).ok_or_else(unsupported)?, []);
+        let draft = match is_generic {
+            true => self.generic_form(&name, op),
+            false => (op.kind.definition().parse)(self, op),
+        };
         let id = self.ir.add_op(draft.map_err(|error| error.at(span))?, span);
+        self.location()?;
 
         let mut results = self.ir[id].results.clone().into_iter();
         let named = names.iter().fold(0, |sum: usize, (.., count)| sum.saturating_add(*count));
@@ -153,7 +167,7 @@ impl<'a> Parser<'a> {
 
     /// A region that sees no value from outside it, and so may use their names again.
     pub fn isolated_region(&mut self, arguments: Vec<Argument<'a>>) -> Result<BlockId> {
-        let outer = std::mem::take(&mut self.scopes);
+        let outer = mem::take(&mut self.scopes);
         let block = self.region(arguments);
         self.scopes = outer;
         block
@@ -165,7 +179,27 @@ impl<'a> Parser<'a> {
         let name = self.name('%', "an argument such as `%lhs`")?;
         let span = self.span_from(start);
         self.expect(":")?;
-        Ok(Argument { name, span, ty: self.ty()? })
+        let ty = self.ty()?;
+        self.location()?;
+        Ok(Argument { name, span, ty })
+    }
+
+    /// Skips any `loc(...)`: errors point at this file, not at the one that it was made from.
+    pub fn location(&mut self) -> Result<()> {
+        if self.eat("loc") { self.bracketed().map(drop) } else { Ok(()) }
+    }
+
+    /// Runs `parse` on a part of the text that has been skipped.
+    pub(super) fn rereading<T>(
+        &mut self,
+        range: Range<usize>,
+        parse: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let earlier = self.cursor.over(range);
+        let later = mem::replace(&mut self.cursor, earlier);
+        let parsed = parse(self);
+        self.cursor = later;
+        parsed
     }
 
     /// One or more items with commas between them.

@@ -3,7 +3,10 @@
 use std::ops::{Deref, DerefMut};
 
 use super::{Text, commas, emit, names::name_values};
-use crate::ir::{BlockId, Ir, Op, Value};
+use crate::{
+    dialects::OpKind,
+    ir::{BlockId, Ir, Op, Value},
+};
 
 pub(crate) struct Printer<'a> {
     pub ir: &'a Ir,
@@ -46,9 +49,12 @@ impl<'a> Printer<'a> {
                 emit!(self, group, op.results.len(), " = ");
             }
         }
-        let definition = op.kind.definition();
-        emit!(self, definition.name.strip_prefix(default_dialect).unwrap_or(definition.name));
-        (definition.print)(self, op);
+        if op.kind == OpKind::Opaque {
+            self.generic_form(op);
+        } else {
+            emit!(self, op.name().strip_prefix(default_dialect).unwrap_or(op.name()));
+            (op.kind.definition().print)(self, op);
+        }
         emit!(self, "\n");
     }
 
@@ -65,10 +71,15 @@ impl<'a> Printer<'a> {
 
     /// ` { ^bb0(arguments): ops }`.
     pub fn labelled_body(&mut self, op: &Op) {
-        emit!(self, " {\n", "  ".repeat(self.depth), "^bb0");
-        self.arguments(op.regions[0]);
+        emit!(self, " ");
+        self.labelled_region(op, op.regions[0]);
+    }
+
+    pub(super) fn labelled_region(&mut self, op: &Op, block: BlockId) {
+        emit!(self, "{\n", "  ".repeat(self.depth), "^bb0");
+        self.arguments(block);
         emit!(self, ":\n");
-        self.rest_of_region(op, op.regions[0]);
+        self.rest_of_region(op, block);
     }
 
     /// `(%a: type, %b: type)`.

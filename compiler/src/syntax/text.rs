@@ -3,11 +3,12 @@
 use std::{
     collections::{BTreeMap, HashMap},
     fmt, mem,
+    sync::Arc,
 };
 
 use super::cursor::is_word_character;
 use crate::{
-    ElementType, Scalar,
+    ElementType, Scalar, Tensor,
     ir::{AffineMap, Attribute, Attributes, ExecutableTarget, Mixed, TensorType, Type, Value},
 };
 
@@ -18,6 +19,8 @@ pub(crate) struct Text {
     pub(super) names: HashMap<Value, String>,
     /// For each stem of a name, the number of each definition. `None` prints everything in place.
     pub(super) aliases: Option<BTreeMap<String, HashMap<String, usize>>>,
+    /// The blobs that have to follow the text.
+    pub(super) resources: BTreeMap<String, Arc<Tensor>>,
 }
 
 pub(crate) trait Print {
@@ -34,7 +37,7 @@ pub(crate) use emit;
 
 impl Text {
     /// What `piece` prints without aliases.
-    fn inline(piece: &impl Print) -> String {
+    pub(super) fn inline(piece: &impl Print) -> String {
         let mut text = Self::default();
         piece.print(&mut text);
         text.buffer
@@ -50,7 +53,8 @@ impl Text {
 
     /// The text, after the definitions of the aliases that it uses.
     pub(super) fn finish(mut self) -> String {
-        let body = mem::take(&mut self.buffer);
+        self.metadata();
+        let mut body = mem::take(&mut self.buffer);
         for (stem, numbers) in self.aliases.take().unwrap_or_default() {
             let by_number: BTreeMap<_, _> =
                 numbers.into_iter().map(|(text, n)| (n, text)).collect();
@@ -58,7 +62,8 @@ impl Text {
                 emit!(&mut self, alias_name(&stem, number), " = ", definition, "\n");
             }
         }
-        self.buffer + &body
+        body.insert_str(0, &self.buffer);
+        body
     }
 }
 
@@ -148,6 +153,7 @@ impl Print for Type {
         match self {
             Self::Scalar(element) => emit!(out, element),
             Self::Tensor(ty) => emit!(out, ty),
+            Self::Opaque(text) => emit!(out, **text),
             Self::Shape(shape) => {
                 let sizes =
                     shape.iter().map(|size| size.map_or("?".into(), |size| size.to_string()));
@@ -191,12 +197,24 @@ impl fmt::Display for TensorType {
     }
 }
 
+/// A number without its type.
+pub(super) struct Untyped(pub Scalar);
+
+impl Print for Untyped {
+    fn print(&self, out: &mut Text) {
+        match self.0.element() {
+            ElementType::I1 => emit!(out, (self.0.bits() == 1).to_string()),
+            element if element.is_float() => emit!(out, float(self.0)),
+            _ => emit!(out, self.0.to_string()),
+        }
+    }
+}
+
 impl Print for Scalar {
     fn print(&self, out: &mut Text) {
-        match self.element() {
-            ElementType::I1 => emit!(out, (self.bits() == 1).to_string()),
-            element if element.is_float() => emit!(out, float(*self), " : ", element),
-            element => emit!(out, self.to_string(), " : ", element),
+        emit!(out, Untyped(*self));
+        if self.element() != ElementType::I1 {
+            emit!(out, " : ", self.element());
         }
     }
 }
@@ -251,6 +269,19 @@ impl Print for Attribute {
             Self::Scalar(scalar) => emit!(out, scalar),
             Self::String(string) => emit!(out, Quoted(string)),
             Self::Type(ty) => emit!(out, ty),
+            Self::Function([inputs, results]) => match &results[..] {
+                [only] => emit!(out, "(", commas(inputs), ") -> ", only),
+                _ => emit!(out, "(", commas(inputs), ") -> (", commas(results), ")"),
+            },
+            Self::Dense(dense) => emit!(out, **dense),
+            Self::Opaque(text) => emit!(out, text),
+            Self::Device(device) => {
+                emit!(out, "#hal.device.target<", Quoted(&device.name));
+                if !device.configuration.0.is_empty() {
+                    emit!(out, ", ", device.configuration);
+                }
+                emit!(out, ", [", commas(&device.targets), "]>");
+            }
             Self::Array(entries) => emit!(out, "[", commas(entries.iter().map(ArrayEntry)), "]"),
             Self::Dictionary(attributes) => emit!(out, attributes),
             Self::Integers(integers) if integers.is_empty() => emit!(out, "array<i64>"),

@@ -22,6 +22,11 @@ pub fn tile(
         (Arch::Riscv64, [Some(lhs), Some(rhs), Some(out)]) => on_riscv64(target, [lhs, rhs, out]),
         _ => None,
     }?;
+    Some(narrowed(tallest, rows, allowed))
+}
+
+/// Which of `tallest` and its shorter forms IREE picks. VMVX starts from the portable tile.
+pub fn narrowed(tallest: Tile, rows: Option<usize>, allowed: impl Fn(Tile) -> bool) -> Tile {
     let tiles = core::iter::successors(Some(tallest), |&tile| {
         (tile.m0 > 1).then(|| Tile { m0: tile.m0.next_power_of_two() / 2, ..tile })
     });
@@ -29,7 +34,7 @@ pub fn tile(
     let padded = rows.and_then(usize::checked_next_power_of_two).unwrap_or(usize::MAX);
     let best =
         tiles.filter(|&tile| allowed(tile)).min_by_key(|tile| tile.m0.saturating_sub(padded));
-    Some(best.unwrap_or(Tile::new(1, 1, 1)))
+    best.unwrap_or(Tile::new(1, 1, 1))
 }
 
 fn are_floats(elements: [Element; 3]) -> bool {

@@ -78,13 +78,7 @@ impl Transfer {
             [] => bound.shape.clone(),
             sizes => sizes.iter().map(|size| size.dimension()).collect(),
         };
-        let mut kept = Vec::new();
-        for (i, &size) in window.iter().enumerate() {
-            let has_no_spare = i + ty.rank() >= window.len() + kept.len();
-            if size != Some(1) || has_no_spare || ty.shape.get(kept.len()) == Some(&size) {
-                kept.push(i);
-            }
-        }
+        let kept = ty.dimensions_in(&window);
         let expected = TensorType::new(kept.iter().map(|&i| window[i]), bound.element);
         ensure!(expected.is_compatible(ty), "moves {expected:#}, not {ty:#}");
         Ok(kept)

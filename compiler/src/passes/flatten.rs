@@ -1,0 +1,144 @@
+//! Makes each contraction a matmul or a batch of them, which is what the kernels take: one M, one
+//! N and one K, and perhaps a batch that comes first. Several loops of one role are brought
+//! together and collapsed, and a role that has none gets a dimension of size 1.
+
+use std::ops::Range;
+
+use super::fold;
+use crate::{
+    TensorType,
+    data::{Contraction, Role},
+    dialects::{OpKind, Reshape},
+    error::Result,
+    ir::{Attribute, BlockId, Builder, Draft, Ir, Mixed, Op, Value},
+};
+
+pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
+    ir.rewrite(body, |b, op| (op.kind == OpKind::StablehloDot).then(|| dot(b, op)).transpose())?;
+    ir.rewrite(body, |b, op| {
+        let Some(sum) = b.plain_contraction(op) else { return Ok(None) };
+        let Some(roles) = sum.roles().filter(|roles| roles.contains(&Role::K)) else {
+            return Ok(None);
+        };
+        let plans = [0, 1, 2].map(|operand| Plan::new(&sum, &roles, operand));
+        if plans.iter().all(Plan::changes_nothing) {
+            return Ok(None);
+        }
+        let operands = plans.iter().zip(&op.operands).map(|(plan, &value)| plan.apply(b, value));
+        let operands = operands.collect::<Result<Vec<_>>>()?;
+        let product = b.linalg(matmul(op, &plans, operands));
+        Ok(Some(vec![plans[2].undo(b, product, op.operands[2])?]))
+    })?;
+    fold::run(ir, body, &[fold::DIM, fold::EXPANDED_FILL, fold::COLLAPSED_FILL])
+}
+
+/// A `stablehlo.dot` as a `linalg` op that adds to zeros.
+fn dot(b: &mut Builder, op: &Op) -> Result<Vec<Value>> {
+    let (kind, ty) = (op.dot_kind(b)?, b.tensor(op.results[0])?.clone());
+    let (lhs, rhs) = (b.sizes(op.operands[0])?, b.sizes(op.operands[1])?);
+    let zero = b.zero(ty.element);
+    let empty = b.empty_of(ty, &Contraction::like(kind).result_shape([&lhs, &rhs]))?;
+    let out = b.fill(zero, empty);
+    Ok(vec![b.linalg(Draft::new(kind, [op.operands[0], op.operands[1], out]))])
+}
+
+/// `op` on operands that `plans` have reshaped.
+fn matmul(op: &Op, plans: &[Plan; 3], operands: Vec<Value>) -> Draft {
+    let first = plans[2].roles[0].min(Role::M) as usize;
+    let loops =
+        plans.each_ref().map(|plan| plan.roles.iter().map(|&r| r as usize - first).collect());
+    let maps = Contraction::new(loops).maps().map(Attribute::Map);
+    let draft = op.draft(operands).with("indexing_maps", Attribute::Array(maps.into()));
+    if op.kind != OpKind::Generic {
+        return Draft { kind: OpKind::Contract, ..draft };
+    }
+    let iterators = ["parallel", "parallel", "parallel", "reduction"][first..].iter();
+    let iterators = iterators.map(|&kind| Attribute::String(kind.into()));
+    draft.with("iterator_types", Attribute::Array(iterators.collect()))
+}
+
+/// How one operand is reshaped.
+struct Plan {
+    /// The role of each dimension in the end.
+    roles: Vec<Role>,
+    /// The operand's dimensions in the order of those roles.
+    permutation: Vec<usize>,
+    /// The part of that order that each role takes.
+    groups: Vec<Range<usize>>,
+}
+
+impl Plan {
+    fn new(sum: &Contraction, of_loop: &[Role], operand: usize) -> Self {
+        let own = &sum.loops[operand];
+        let dimension = |index: usize| own.iter().position(|&found| found == index);
+        let mut roles =
+            [[Role::M, Role::K], [Role::K, Role::N], [Role::M, Role::N]][operand].to_vec();
+        // A pack can transpose a matrix, so the two may come in either order.
+        let places = [0, 1].map(|i| own.iter().position(|&index| of_loop[index] == roles[i]));
+        if matches!(places, [Some(first), Some(second)] if second < first) {
+            roles.reverse();
+        }
+        roles.splice(..0, of_loop.contains(&Role::Batch).then_some(Role::Batch));
+        // Sums keep their order, and other loops take that of the result.
+        let summed = (0..of_loop.len()).filter(|&index| of_loop[index] == Role::K);
+        let order: Vec<_> = sum.loops[2].iter().copied().chain(summed).collect();
+        let (mut permutation, mut groups) = (Vec::new(), Vec::new());
+        for &role in &roles {
+            let start = permutation.len();
+            let loops = order.iter().copied().filter(|&index| of_loop[index] == role);
+            permutation.extend(loops.filter_map(dimension));
+            groups.push(start..permutation.len());
+        }
+        Self { roles, permutation, groups }
+    }
+
+    fn changes_nothing(&self) -> bool {
+        self.permutation.is_sorted() && self.groups.iter().all(|group| group.len() == 1)
+    }
+
+    fn units(&self) -> Vec<bool> {
+        self.groups.iter().map(Range::is_empty).collect()
+    }
+
+    /// The groups to collapse, unless none has several dimensions.
+    fn merged(&self) -> Option<Vec<Range<usize>>> {
+        let groups = self.groups.iter().filter(|group| !group.is_empty()).cloned();
+        self.groups.iter().any(|group| group.len() > 1).then(|| groups.collect())
+    }
+
+    fn apply(&self, b: &mut Builder, mut value: Value) -> Result<Value> {
+        if !self.permutation.is_sorted() {
+            let (ty, sizes) = self.permuted(b, value)?;
+            let out = b.empty_of(ty, &sizes)?;
+            value = b.transpose(value, out, &self.permutation);
+        }
+        if let Some(groups) = self.merged() {
+            value = b.collapse(value, groups)?;
+        }
+        b.add_units(value, &self.units())
+    }
+
+    /// `value` in the shape that `original` had before this plan was applied to it.
+    fn undo(&self, b: &mut Builder, value: Value, original: Value) -> Result<Value> {
+        let mut value = b.drop_units(value, &self.units())?;
+        if let Some(groups) = self.merged() {
+            let (ty, sizes) = self.permuted(b, original)?;
+            value = b.reshape(&Reshape { source: value, groups, expanded: Some(sizes) }, ty);
+        }
+        if !self.permutation.is_sorted() {
+            let mut inverse: Vec<_> = (0..self.permutation.len()).collect();
+            inverse.sort_by_key(|&i| self.permutation[i]);
+            value = b.transpose(value, original, &inverse);
+        }
+        Ok(value)
+    }
+
+    fn permuted(&self, b: &mut Builder, value: Value) -> Result<(TensorType, Vec<Mixed>)> {
+        let (sizes, ty) = (b.sizes(value)?, b.tensor(value)?);
+        let shape = self.permutation.iter().map(|&i| ty.shape[i]);
+        Ok((
+            TensorType::new(shape, ty.element),
+            self.permutation.iter().map(|&i| sizes[i]).collect(),
+        ))
+    }
+}
