@@ -4,6 +4,9 @@
 //! In `passes/`, each `// RUN:` line holds the flags of one stage, which starts from the text that
 //! the stage before it printed. After every stage each function must give the interpreter's results
 //! for the file as written. In `errors/`, each part between lines of `// -----` must be refused.
+//! In `values/`, the outcome is what each function returns.
+
+mod contractions;
 
 use std::{env, fs, path::Path};
 
@@ -16,8 +19,8 @@ const DYNAMIC_SIZES: [usize; 3] = [0, 3, 18];
 type Check = fn(&str, &str) -> Result<String, Failed>;
 
 fn main() -> std::io::Result<()> {
-    let mut trials = Vec::new();
-    for (folder, check) in [("passes", passes as Check), ("errors", errors)] {
+    let mut trials = vec![Trial::test("random contractions", contractions::keep_their_results)];
+    for (folder, check) in [("passes", passes as Check), ("errors", errors), ("values", values)] {
         for entry in
             fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("filetests").join(folder))?
         {
@@ -75,6 +78,21 @@ fn errors(name: &str, text: &str) -> Result<String, Failed> {
         reports.push(format!("{}\n", attempt.err().ok_or(format!("accepted:{part}"))?));
     }
     Ok(reports.join("\n"))
+}
+
+fn values(name: &str, text: &str) -> Result<String, Failed> {
+    let module = Module::parse(name, text)?;
+    let printed = Module::parse("printed", module.to_string())?;
+    let mut outcome = String::new();
+    for name in module.function_names() {
+        let results = module.interpret(Some(name), &[])?;
+        assert_eq!(printed.interpret(Some(name), &[])?, results, "@{name} must read back as it is");
+        outcome += &format!("@{name}\n");
+        outcome.extend(
+            results.iter().map(|result| format!("  {result:?}").trim_end().to_owned() + "\n"),
+        );
+    }
+    Ok(outcome)
 }
 
 fn interpret_all(module: &Module) -> Result<Vec<Tensor>, Failed> {

@@ -116,7 +116,8 @@ impl Frame<'_> {
         destination: Value,
         write: impl FnOnce(&mut Tensor) -> Result<()>,
     ) -> Result<Vec<Datum>> {
-        let mut tensor = self.tensor(destination).clone();
+        let old = self.tensor(destination);
+        let mut tensor = Tensor::from_bytes(old.element(), old.shape(), old.bytes())?;
         write(&mut tensor)?;
         Ok(vec![tensor.into()])
     }

@@ -13,6 +13,8 @@ use crate::{
     syntax::{Parser, Printer, commas, emit},
 };
 
+const OTHER_RESULTS: &str = "the results must have the types of the `outs`";
+
 /// `{attributes} ins(...) outs(...) -> type`, with `N` inputs.
 pub(super) const fn named<const N: usize>(name: &'static str) -> Definition {
     Definition {
@@ -38,7 +40,7 @@ pub(super) const fn named<const N: usize>(name: &'static str) -> Definition {
 /// Checks that the last operands of `op` are `outs` for its results.
 pub(super) fn check_results(ir: &Ir, op: Draft) -> Result<Draft> {
     let outs = op.operands.iter().rev().take(op.types.len()).map(|&out| ir.ty(out));
-    ensure!(outs.eq(op.types.iter().rev()), "the results must have the types of the `outs`");
+    ensure!(outs.eq(op.types.iter().rev()), "{OTHER_RESULTS}");
     Ok(op)
 }
 
@@ -147,9 +149,9 @@ pub(super) static GENERIC: Definition = Definition {
         }
         op.regions.push(p.region(Vec::new())?);
         p.expect("->")?;
-        op.types = if p.at("(") { p.list("()", Parser::ty)? } else { p.separated(Parser::ty)? };
-        ensure!(!op.types.is_empty(), "expected a result");
-        check_results(&p.ir, op)
+        let start = p.position();
+        let types = if p.at("(") { p.list("()", Parser::ty)? } else { p.separated(Parser::ty)? };
+        if types == op.types { Ok(op) } else { Err(p.error_from(start, OTHER_RESULTS)) }
     },
     print: |p, op| {
         let traits = op.attributes.0.iter().filter(|(name, _)| TRAITS.contains(&name.as_str()));

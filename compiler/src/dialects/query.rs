@@ -5,7 +5,7 @@ use tilewright_spec::{MatmulType, Operand, choice, flags};
 use super::{Definition, OpKind, USUAL, encoding::ABOUT_A_TYPE, matmul_type};
 use crate::{
     ElementType, Scalar,
-    error::{Error, Result, ensure},
+    error::{Result, ensure},
     interp::{Datum, Frame},
     ir::{Attribute, Builder, Draft, Encoding, Ir, Mixed, Op, Type, Value},
     syntax::{Parser, Quoted, emit},
@@ -47,21 +47,29 @@ impl Query {
     }
 }
 
-fn read(ir: &Ir, op: &Op) -> Result<Query> {
-    let unknown =
-        || Error::new("must ask about a matrix in a matmul of a type that the query knows");
-    Query::of(ir, op).ok_or_else(unknown)
+impl Op {
+    /// What a CPU with no kernels answers to a `query_tile_sizes`. That is also the answer wherever
+    /// the ABI cannot ask: about a type that it lacks, or about a product with a vector.
+    pub fn portable_tiles(&self) -> Option<Vec<usize>> {
+        let ty = self.subject()?;
+        let sizes = choice::PORTABLE.of(ty.encoding()?.operand);
+        Some(sizes[sizes.len().checked_sub(ty.rank())?..].to_vec())
+    }
 }
 
-/// No result depends on the tile, so the interpreter answers as a CPU with no kernels would.
+/// No result depends on the tile, so the interpreter takes the portable one.
 fn evaluate(frame: &Frame, op: &Op) -> Result<Vec<Datum>> {
-    let sizes = choice::PORTABLE.of(read(frame.ir, op)?.operand);
-    Ok(sizes.map(|size| Scalar::index(size as i64).into()).into())
+    let asked = Query::of(frame.ir, op).map(|query| choice::PORTABLE.of(query.operand).into());
+    let sizes = asked.or_else(|| op.portable_tiles()).into_iter().flatten();
+    Ok(sizes.map(|size| Scalar::index(size as i64).into()).collect())
 }
 
 pub(super) static QUERY: Definition = Definition {
     name: "iree_codegen.query_tile_sizes",
-    verify: |ir, op| (ABOUT_A_TYPE.verify)(ir, op).and_then(|()| read(ir, op).map(drop)),
+    verify: |ir, op| {
+        ensure!(op.portable_tiles().is_some(), "must ask about an encoded vector or matrix");
+        (ABOUT_A_TYPE.verify)(ir, op)
+    },
     evaluate,
     ..ABOUT_A_TYPE
 };
@@ -87,7 +95,10 @@ pub(super) static CALL: Definition = Definition {
         op.attributes.get("fn_def_attrs").inspect(|extra| emit!(p, " fn_def_attrs ", extra));
         emit!(p, " -> index, index");
     },
-    verify: |ir, op| read(ir, op).map(drop),
+    verify: |ir, op| {
+        ensure!(Query::of(ir, op).is_some(), "needs constant flags of a type and an operand");
+        Ok(())
+    },
     evaluate,
     ..USUAL
 };

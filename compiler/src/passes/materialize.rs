@@ -226,16 +226,20 @@ impl Materializer<'_> {
     fn ignores_layout(&self, ir: &Ir, op: &Op) -> Result<bool> {
         let Some(Structured { nest, .. }) = Structured::of(ir, op) else { return Ok(false) };
         let out = ir.tensor(op.results[0])?;
+        let role = |ty: &TensorType| ty.encoding().map(|encoding| encoding.operand);
         for (i, &operand) in op.operands.iter().enumerate() {
             let Ok(ty) = ir.tensor(operand) else { return Ok(false) };
-            if !nest.is_identity(i) || self.layout(ty)? != self.layout(out)? {
+            if !nest.is_identity(i)
+                || role(ty) != role(out)
+                || self.layout(ty)? != self.layout(out)?
+            {
                 return Ok(false);
             }
         }
         let is_local =
             |(node, _): &(Node, _)| !matches!(node, Node::Index(_) | Node::Extract { .. });
         let zero = |i: usize| Scalar::from_bits(ir.element(op.operands[i]), 0);
-        let is_result = out.encoding().is_some_and(|encoding| encoding.operand == Operand::Result);
+        let is_result = role(out) == Some(Operand::Result);
         Ok(nest.body.nodes.iter().all(is_local)
             && (is_result || nest.body.evaluate(&[], zero, &[])?[nest.body.results[0]].bits() == 0))
     }
@@ -274,12 +278,10 @@ fn mmt4d(b: &mut Builder, sum: &Contraction, packed: &[Value], choice: Choice) -
     let roles = sum.roles().ok_or_else(|| Error::new("is not a matmul"))?;
     let [batch, rows, columns, _] = choice.order().map(|role| roles.contains(&role));
     let (m, n) = (roles.contains(&Role::M), roles.contains(&Role::N));
+    // Which packed dimensions are missing from an operand that has these two of its matrix.
     let units = |first: bool, second: bool| {
-        [false][..usize::from(batch)]
-            .iter()
-            .chain(&[!first, !second, !first, !second])
-            .copied()
-            .collect::<Vec<_>>()
+        let matrix = [!first, !second, !first, !second];
+        Vec::from_iter(batch.then_some(false).into_iter().chain(matrix))
     };
     let mut operands = Vec::new();
     for (i, units) in [units(m, true), units(n, true)].into_iter().enumerate() {

@@ -48,7 +48,7 @@ pub(super) struct Layout {
     pub tiling: Tiling,
     /// The sizes of the inner dimensions, unless they are asked for at run time.
     pub tiles: Option<Vec<usize>>,
-    /// Which operand of the mmt4d the tensor is.
+    /// The operand to ask about. In a transposed product the LHS has the tiles of an RHS.
     operand: Operand,
 }
 
@@ -68,7 +68,8 @@ impl Policy {
         };
         let tile = match self {
             _ if backend.linkage == Linkage::Vmvx => {
-                if backend.has_ukernels() && Query::about(encoding).is_some() {
+                let is_batched = encoding.roles().is_ok_and(|[lhs, ..]| lhs.contains(&Role::Batch));
+                if backend.has_ukernels() && !is_batched {
                     return Some(Choice { tile: None, transposed });
                 }
                 choice::iree::narrowed(choice::PORTABLE, rows, fits)
@@ -113,9 +114,10 @@ impl Choice {
         });
         let [outer, inner] =
             [&order, tiled].map(|roles| roles.iter().filter_map(dimension).collect());
+        let is_swapped = self.transposed && Query::about(encoding).is_some();
         let operand = match encoding.operand {
-            Operand::Lhs if self.transposed => Operand::Rhs,
-            Operand::Rhs if self.transposed => Operand::Lhs,
+            Operand::Lhs if is_swapped => Operand::Rhs,
+            Operand::Rhs if is_swapped => Operand::Lhs,
             operand => operand,
         };
         Ok(Layout { tiling: Tiling { outer, inner }, tiles, operand })

@@ -5,7 +5,7 @@ use super::{backend::Backend, fold};
 use crate::{
     ElementType,
     data::{ScalarOp, Tiling},
-    dialects::{Call, Linkage, Mmt4d, OpKind, kernel_element},
+    dialects::{Call, Linkage, Mmt4d, OpKind, Query, kernel_element},
     error::Result,
     ir::{BlockId, Builder, Ir, Op, Value},
 };
@@ -37,8 +37,13 @@ pub(super) fn run(
             {
                 (Call::Unpack(Tiling::of(b, op)?), op.operands[..2].to_vec())
             }
+            OpKind::QueryTileSizes if Query::of(b, op).is_none() => {
+                return Ok(op
+                    .portable_tiles()
+                    .map(|sizes| sizes.into_iter().map(|size| b.index(size)).collect()));
+            }
             OpKind::QueryTileSizes
-                if backend.linkage == Linkage::Vmvx && backend.has_ukernels() =>
+                if backend.linkage == Linkage::Vmvx && backend.has_ukernel("query_tile_sizes") =>
             {
                 return Ok(b.query_call(op));
             }

@@ -13,6 +13,9 @@ use crate::{
 /// MLIR prints more elements than this in hexadecimal.
 const MAX_LISTED: usize = 100;
 
+/// The most elements of one constant. A splat can ask for any number in a few bytes.
+const MAX_ELEMENTS: usize = 1 << 30;
+
 /// A resource starts with its alignment, in this many hexadecimal digits.
 const ALIGNMENT_DIGITS: usize = 8;
 
@@ -43,6 +46,11 @@ impl<'a> Parser<'a> {
         let ty = self.tensor_type()?;
         if ty.shape.contains(&None) || ty.layout.is_some() {
             return Err(self.error_from(start, "a constant needs static sizes and no encoding"));
+        }
+        if count(ty.shape.iter().flatten()) > MAX_ELEMENTS {
+            return Err(
+                self.error_from(start, format!("more than {MAX_ELEMENTS} elements in a constant"))
+            );
         }
         Ok(ty)
     }
@@ -155,8 +163,8 @@ impl Resources<'_> {
     }
 }
 
-fn count(shape: &[usize]) -> usize {
-    shape.iter().fold(1, |count, &size| count.saturating_mul(size))
+fn count<'a>(shape: impl IntoIterator<Item = &'a usize>) -> usize {
+    shape.into_iter().fold(1, |count, &size| count.saturating_mul(size))
 }
 
 /// Little-endian elements. Those narrower than a byte may have one each, or share them.
