@@ -88,6 +88,12 @@ pub trait Recipe {
     /// Adds the products of a group of rows and a panel to their sums, which go row by row.
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Self::Lhs, rhs: &Self::Rhs);
 
+    /// `load_rhs` and `multiply_add` for a step that is used once, which may take fewer instructions.
+    fn multiply_add_once(&self, asm: &mut Asm, sums: &[Reg], lhs: &Self::Lhs, rhs: Address) {
+        let rhs = self.load_rhs(asm, rhs);
+        self.multiply_add(asm, sums, lhs, &rhs);
+    }
+
     /// The rows in a group.
     fn group(&self) -> usize {
         1

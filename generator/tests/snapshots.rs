@@ -15,6 +15,7 @@ fn each_recipe_writes_what_was_reviewed() {
             Kernel::Quantized(row) if row.tile.m0 == 2 && row.bits == Bits::Four => {
                 format!("quantized_{:?}", row.recipe)
             }
+            Kernel::Sweep(strip) if strip.tier.name == "avx2" => "sweep".into(),
             Kernel::Pack(pair) if pair.rows == 4 => "pack".into(),
             _ => continue,
         };

@@ -144,6 +144,9 @@ pub struct Strips {
 }
 
 impl Strips {
+    /// The bytes in a row of the RHS from which on it is worth reading a few rows at a time.
+    pub const WIDE: usize = 1024;
+
     /// The kernels for `ty`, if `cpu` has any.
     #[inline]
     pub fn new(cpu: Cpu, ty: MatmulType) -> Option<Self> {
@@ -199,12 +202,13 @@ impl Strips {
         let entry = &self.entries[rows - 1];
         call.n0 = self.tile.n0;
         if let Some(sweep) = entry.sweep
-            && (call.steps, call.accumulate) == (Strip::SWEPT_STEPS, 1)
+            && call.steps >= Strip::SWEPT_STEPS
             && call.rhs_panel == self.ty.rhs().bytes(call.n0)
+            && panels * call.rhs_panel >= Self::WIDE
         {
-            call.panels = panels;
             // SAFETY: the kernel was chosen for this CPU, and the panels are side by side.
-            return unsafe { sweep(&call) };
+            call = unsafe { Self::sweep(sweep, Call { panels, ..call }) };
+            panels = if call.steps == 0 { 0 } else { panels };
         }
         // Each block prefetches the result to its right.
         let next_strip = call.out.wrapping_add(rows * call.out_row);
@@ -219,6 +223,23 @@ impl Strips {
             unsafe { kernel(&call) };
             (call.rhs, call.out) = (call.rhs.wrapping_add(count * call.rhs_panel), right);
         }
+    }
+
+    /// Takes as many of the call's steps as make whole sweeps, and gives the call for the rest.
+    unsafe fn sweep(kernel: unsafe fn(&Call), mut call: Call) -> Call {
+        if call.accumulate == 0 {
+            // SAFETY: the caller vouches for the row.
+            unsafe { call.out.write_bytes(0, 4 * call.panels * call.n0) };
+            call.accumulate = 1;
+        }
+        while call.steps >= Strip::SWEPT_STEPS {
+            // SAFETY: the caller vouches for the kernel and the operands.
+            unsafe { kernel(&call) };
+            call.lhs = call.lhs.wrapping_add(4 * Strip::SWEPT_STEPS);
+            call.rhs = call.rhs.wrapping_add(call.rhs_step.wrapping_mul(Strip::SWEPT_STEPS));
+            call.steps -= Strip::SWEPT_STEPS;
+        }
+        call
     }
 
     /// Whether [`run_packing`](Self::run_packing) can be used.

@@ -23,9 +23,8 @@ pub fn kernel(asm: &mut Asm, shape: &Shape, results: &dyn Results, recipe: &impl
         let sums = results.sums(asm, shape);
         results.load(asm, shape, &sums, out.into());
         for (lhs, &row) in held.iter().zip(&rows) {
-            let rhs = recipe.load_rhs(asm, row);
+            recipe.multiply_add_once(asm, &sums, lhs, row);
             asm.add(row.base, rhs_panel);
-            recipe.multiply_add(asm, &sums, lhs, &rhs);
         }
         results.store(asm, shape, &sums, out.into());
         asm.add(out, out_panel);

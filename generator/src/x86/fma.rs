@@ -73,6 +73,17 @@ impl Recipe for Fma {
         }
     }
 
+    fn multiply_add_once(&self, asm: &mut Asm, sums: &[Reg], lhs: &Broadcast, rhs: Address) {
+        if !self.x86.avx || self.shape.ty.rhs() != Element::F32 {
+            let rhs = self.load_rhs(asm, rhs);
+            return self.multiply_add(asm, sums, lhs, &rhs);
+        }
+        let lhs = self.x86.in_register(asm, *lhs);
+        for (index, sum) in sums.iter().enumerate() {
+            emit!(asm, "vfmadd231ps {sum}, {lhs}, {}", memory(rhs + index * self.x86.bytes));
+        }
+    }
+
     fn staged_row_bytes(&self) -> Option<usize> {
         (self.shape.ty.lhs() != Element::F32).then_some(4)
     }

@@ -10,8 +10,6 @@ use tilewright_ukernels::blocks::{LINE, Strips, even};
 const TALL: usize = 256;
 /// From this many slabs on, a contiguous copy of the LHS pays.
 const COPY_USES: usize = 6;
-/// The bytes in a row of the RHS from which on it is worth reading a few rows at a time.
-const WIDE: usize = 1024;
 
 impl InPlace {
     /// Roughly the time for one step along K, in multiply-adds, to compare a problem with its transpose.
@@ -38,14 +36,15 @@ impl InPlace {
         let prepacked = matches!(problem.rhs, RhsLayout::Packed(_));
         let small = k.saturating_mul(n) <= caches.l1 / rhs.bytes(1);
         let direct = contiguous && (small || m <= m0);
-        let streamed = direct && !small && n >= WIDE / rhs.bytes(1);
+        let streamed = direct && !small && n >= Strips::WIDE / rhs.bytes(1);
 
         // The elements in a slab. For few rows it leaves room in L2 for the next one.
         let slab = caches.l2 / if m >= TALL { 2 } else { 4 } / rhs.bytes(1);
         // A strip of the LHS takes under half of L1.
         let usual = k0 * caches.l1 / 64;
         let depth = if streamed {
-            Strip::SWEPT_STEPS
+            // One row is swept so many steps at a time whatever the block.
+            Strip::SWEPT_STEPS * if m == 1 { 8 } else { 1 }
         } else if n <= n0 {
             // The LHS is read only once, so each run through it may as well be long.
             slab / n0

@@ -13,6 +13,7 @@ use tilewright_spec::catalog::{self, Strip};
 use tilewright_spec::{Arch, Features, MatmulType};
 use tilewright_testkit::Rng;
 use tilewright_ukernels::Cpu;
+use tilewright_ukernels::blocks::Strips;
 
 /// So small that modest problems are cut in every dimension.
 const TINY: Caches = Caches { l1: 4 << 10, l2: 16 << 10 };
@@ -68,10 +69,10 @@ fn every_block(cpu: Cpu, strip: Strip) {
             case.check(cpu, Caches::COMMON, 1, &mut rng);
         }
     }
-    // A sweep adds to sums that are there, and so takes a row's later steps or an accumulation.
+    // Only a long row is swept.
     if strip.has_sweep() {
         for (accumulate, k) in [(true, Strip::SWEPT_STEPS), (false, 3 * Strip::SWEPT_STEPS + 1)] {
-            let size = [1, 1, 600 + 3 * n0, k];
+            let size = [1, 1, Strips::WIDE + n0 + 1, k];
             Case { accumulate, ..Case::row_major(strip.ty, size) }.check(cpu, TINY, 1, &mut rng);
         }
     }
