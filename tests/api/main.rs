@@ -5,6 +5,7 @@ mod matmul;
 mod matmul_misuse;
 mod misuse;
 mod products;
+mod quantized;
 mod same_bits;
 
 use tilewright::{Cpu, Element, Features, Mat, MatRef, Mmt4d, Supported, Tile};

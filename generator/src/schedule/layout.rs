@@ -54,11 +54,10 @@ impl Layout {
         }
     }
 
-    /// Tiles of bytes, and a row-major result. A step of nibbles takes two of the LHS.
+    /// Tiles of bytes. A step of nibbles takes two of the LHS.
     pub fn quantized(asm: &mut Asm, shape: &Shape, bits: Bits) -> Self {
         let packed = Self::packed(asm, shape);
-        let (lhs_step, out_panel) = (packed.lhs_step * 8 / bits as usize, shape.per_column(asm, 4));
-        Self { lhs_step, out_row: None, out_panel, ..packed }
+        Self { lhs_step: packed.lhs_step * 8 / bits as usize, ..packed }
     }
 
     /// Row-major operands, with strides from the call.

@@ -7,6 +7,7 @@ use crate::asm::{Address, Asm, Class, Reg, Stride};
 use crate::recipe::{Results, Shape};
 use crate::scaling::{Nibbles, Scalable, Scaling};
 use tilewright_spec::Element;
+use tilewright_spec::catalog::Quantized;
 use tilewright_spec::quantization::{Bits, RUN, code_bytes};
 
 /// How far ahead each panel is prefetched.
@@ -28,11 +29,7 @@ pub fn kernel<R: Scalable>(
     let accumulate = asm.machine.argument(asm, "accumulate");
     asm.if_else(
         accumulate,
-        |asm| {
-            layout.each_result(asm, shape, "out", |asm, [row, panel], at| {
-                results.load(asm, shape, &totals[row][panel], at)
-            })
-        },
+        |asm| each_result(asm, totals, |asm, total, at| results.load(asm, shape, total, at)),
         |asm| totals.iter().flatten().for_each(|total| results.zero(asm, total[0])),
     );
 
@@ -55,9 +52,27 @@ pub fn kernel<R: Scalable>(
     });
 
     asm.comment("Store the result.");
-    layout.each_result(asm, shape, "out", |asm, [row, panel], at| {
-        results.store(asm, shape, &totals[row][panel], at)
-    });
+    each_result(asm, totals, |asm, total, at| results.store(asm, shape, total, at));
+}
+
+/// Visits each total with its place in the result. Strides are fetched at each use, for x86 has no
+/// registers to keep them in.
+fn each_result(asm: &mut Asm, totals: &Sums, visit: impl Fn(&mut Asm, &[Reg], Address)) {
+    let past = |asm: &mut Asm, last: Option<Address>, first: Address, field| {
+        last.map_or(first, |last| {
+            let stride = asm.machine.argument(asm, field);
+            asm.past(last, Stride::Held(stride))
+        })
+    };
+    let (out, mut last_row) = (asm.machine.argument(asm, "out").into(), None);
+    for panels in totals {
+        let (row, mut last) = (past(asm, last_row, out, "out_row"), None);
+        last_row = Some(row);
+        for total in panels {
+            let at = past(asm, last, row, "out_panel");
+            visit(asm, total, *last.insert(at));
+        }
+    }
 }
 
 /// Registers by row and then by panel. The first of each holds that row of that panel.
@@ -182,11 +197,14 @@ impl Loops<'_> {
         Address::from(self.factors) + 4 * (factor as usize * self.shape.block.rows + row)
     }
 
-    /// Prefetches as much of each panel as a run and its scales take, if that is known now.
+    /// Prefetches as much of each panel as a run and its scales take, if that is known now. The
+    /// widest blocks wait for memory, and are faster when their streams are left to the hardware.
     fn prefetch(&self, asm: &mut Asm, streams: &Streams) {
-        let Shape { tier, tile, .. } = self.shape;
-        let bytes =
-            if tier.isa.is_scalable() { 0 } else { tile.n0 * (code_bytes(self.bits, RUN) + 2) };
+        let Shape { tier, tile, block, .. } = self.shape;
+        if tier.isa.is_scalable() || block.panels == Quantized::MOST_PANELS {
+            return;
+        }
+        let bytes = tile.n0 * (code_bytes(self.bits, RUN) + 2);
         for at in streams.panels() {
             for line in (0..bytes).step_by(CACHE_LINE) {
                 asm.machine.prefetch(asm, at + PREFETCH_DISTANCE + line);

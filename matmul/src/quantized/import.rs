@@ -1,9 +1,8 @@
 //! Packs quantized weights from the forms that they come in.
 
-use super::layout::{Codes, Factors, QuantizedLayout, read_float};
+use super::layout::{Codes, Factors, QuantizedLayout, read_float, run_of};
 use super::rounding;
 use crate::{Error, Strides};
-use core::array;
 use tilewright_spec::quantization::{Bits, Offset, Quantization, RUN, Scale, code_bytes};
 use tilewright_spec::{Element, Operand};
 
@@ -40,16 +39,17 @@ impl QuantizedLayout {
             Weights::Floats(element, data, strides) => {
                 let needed = strides.span(element, [1, k, n], Operand::Rhs)?;
                 crate::error::check("RHS", data, needed, 8)?;
-                let read = |column, k| {
-                    read_float(element, data, k * strides.row + column * strides.column)
-                };
                 self.fill(packed, |column, group| {
-                    let first = group * format.group;
-                    let len = format.group.min(k - first);
-                    let rounder = rounding::fit(format, (0..len).map(|k| read(column, first + k)));
-                    let code =
-                        move |k| rounder.code(if k < len { read(column, first + k) } else { 0.0 });
-                    (rounder.factors, move |run| array::from_fn(|k| code(run * RUN + k)))
+                    let weights = move |run: usize| {
+                        let first = (group * self.runs_per_group() + run) * RUN;
+                        // Repeating the last weight past K leaves the group's range as it is.
+                        let place = |index: usize| {
+                            (first + index).min(k - 1) * strides.row + column * strides.column
+                        };
+                        read_floats(element, data, place)
+                    };
+                    let rounder = rounding::fit(format, (0..self.runs_per_group()).map(weights));
+                    (rounder.factors, move |run| rounder.codes(&weights(run)))
                 })
             }
             Weights::Gguf(blocks) => {
@@ -72,16 +72,22 @@ impl QuantizedLayout {
                 }
                 let (blob, has_zeros) = (code_bytes(bits, block), format.offset != Offset::None);
                 let zero_row = if has_zeros { (groups * bits as usize).div_ceil(8) } else { 0 };
-                exactly("B", codes, (n * groups).saturating_mul(blob))?;
-                exactly("scales", scales, scale.bytes(n * groups))?;
-                exactly("zero_points", zero_points, n * zero_row)?;
+                exactly("`B` input", codes, (n * groups).saturating_mul(blob))?;
+                exactly("`scales` input", scales, scale.bytes(n * groups))?;
+                exactly("`zero_points` input", zero_points, n * zero_row)?;
                 self.fill(packed, |column, group| {
                     let index = column * groups + group;
                     let zero =
                         has_zeros.then(|| code(bits, &zero_points[column * zero_row..], group));
                     let offset = zero.unwrap_or_default().into();
                     let codes = &codes[index * blob..];
-                    let run = move |run| array::from_fn(|k| code(bits, codes, run * RUN + k));
+                    let run = move |run: usize| {
+                        let bytes = &codes[run * code_bytes(bits, RUN)..];
+                        match bits {
+                            Bits::Four => run_of(|k| code(Bits::Four, &bytes[..RUN / 2], k)),
+                            _ => run_of(|k| bytes[..RUN][k]),
+                        }
+                    };
                     (Factors { scale: read_float(scale, scales, index), offset }, run)
                 })
             }
@@ -130,11 +136,22 @@ fn gguf_block(format: Quantization, block: &[u8]) -> (Factors, impl Fn(usize) ->
     let factor = |index| read_float(Scale::F16.into(), block, index);
     let offset = if format.offset == Offset::Minimum { factor(1) } else { 0.0 };
     let bytes = &block[block.len() - code_bytes(format.bits, RUN)..];
-    let code = move |k: usize| match format.bits {
-        Bits::Four => bytes[k % (RUN / 2)] >> (k / (RUN / 2) * 4) & 15,
-        _ => bytes[k] ^ 0x80,
+    let codes = move |_| match format.bits {
+        Bits::Four => run_of(|k| bytes[..RUN / 2][k % (RUN / 2)] >> (k / (RUN / 2) * 4) & 15),
+        _ => run_of(|k| bytes[..RUN][k] ^ 0x80),
     };
-    (Factors { scale: factor(0), offset }, move |_| array::from_fn(code))
+    (Factors { scale: factor(0), offset }, codes)
+}
+
+/// A run of floats, given where each is.
+#[inline(always)]
+fn read_floats(element: Element, data: &[u8], place: impl Fn(usize) -> usize) -> [f32; RUN] {
+    // Each type gets a loop of its own.
+    match element {
+        Element::F16 => run_of(|k| read_float(Element::F16, data, place(k))),
+        Element::Bf16 => run_of(|k| read_float(Element::Bf16, data, place(k))),
+        _ => run_of(|k| read_float(Element::F32, data, place(k))),
+    }
 }
 
 /// One of the unsigned codes in `data`, where the low nibble comes first.

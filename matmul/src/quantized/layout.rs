@@ -3,6 +3,7 @@
 use crate::Error;
 use crate::error::check;
 use core::fmt;
+use core::ops::Range;
 use half::{bf16, f16};
 use tilewright_spec::quantization::{Bits, Offset, Quantization, RUN, code_bytes, fixed_zero};
 use tilewright_spec::{Element, Operand};
@@ -153,30 +154,41 @@ impl QuantizedLayout {
 
     pub(super) fn codes(&self, packed: &[u8], at: Place, run: usize) -> Codes {
         let mut codes = [0; RUN];
-        self.each_byte(at, run, |byte, k, above| match above {
-            Some(high) => [codes[k], codes[high]] = [packed[byte] & 15, packed[byte] >> 4],
-            None => codes[k] = packed[byte] ^ 0x80,
+        self.each_tile(at, run, |bytes, first| {
+            let (bytes, codes) = (&packed[bytes], &mut codes[first..]);
+            if self.format.bits == Bits::Four {
+                let (low, high) = codes.split_at_mut(bytes.len());
+                low.iter_mut().zip(bytes).for_each(|(code, byte)| *code = byte & 15);
+                high.iter_mut().zip(bytes).for_each(|(code, byte)| *code = byte >> 4);
+            } else {
+                codes.iter_mut().zip(bytes).for_each(|(code, byte)| *code = byte ^ 0x80);
+            }
         });
         codes
     }
 
     pub(super) fn set_codes(&self, packed: &mut [u8], at: Place, run: usize, codes: &Codes) {
-        self.each_byte(at, run, |byte, k, above| {
-            packed[byte] = above.map_or(codes[k] ^ 0x80, |high| codes[k] | codes[high] << 4);
+        self.each_tile(at, run, |bytes, first| {
+            let (low, high) = codes[first..].split_at(bytes.len());
+            let bytes = packed[bytes].iter_mut().zip(low);
+            if self.format.bits == Bits::Four {
+                bytes.zip(high).for_each(|((byte, low), high)| *byte = low | high << 4);
+            } else {
+                bytes.for_each(|(byte, code)| *byte = code ^ 0x80);
+            }
         });
     }
 
-    /// Visits each byte of a run with the index of its code, and of any in its high nibble.
+    /// Visits the bytes that a run of a column has in each tile, with the index of their first code.
     #[inline(always)]
-    fn each_byte(&self, at: Place, run: usize, mut visit: impl FnMut(usize, usize, Option<usize>)) {
+    fn each_tile(&self, at: Place, run: usize, mut visit: impl FnMut(Range<usize>, usize)) {
         let ([n0, k0], bits) = (self.tile, self.format.bits);
-        let mut byte = at.start + n0 * (self.factor_bytes() + run * code_bytes(bits, RUN));
-        let (nibbles, mut first) = (bits == Bits::Four, 0);
+        let mut byte =
+            at.start + n0 * (self.factor_bytes() + run * code_bytes(bits, RUN)) + at.lane * k0;
+        let mut first = 0;
         while first < RUN {
-            for k in 0..k0 {
-                visit(byte + at.lane * k0 + k, first + k, nibbles.then_some(first + k0 + k));
-            }
-            (byte, first) = (byte + n0 * k0, first + if nibbles { 2 * k0 } else { k0 });
+            visit(byte..byte + k0, first);
+            (byte, first) = (byte + n0 * k0, first + if bits == Bits::Four { 2 * k0 } else { k0 });
         }
     }
 }
@@ -186,6 +198,16 @@ impl QuantizedLayout {
 pub(super) struct Place {
     start: usize,
     lane: usize,
+}
+
+/// `array::from_fn` for a run, as a loop that the optimizer turns into vector code.
+#[inline(always)]
+pub(super) fn run_of<T: Copy + Default>(element: impl Fn(usize) -> T) -> [T; RUN] {
+    let mut run = [T::default(); RUN];
+    for (k, place) in run.iter_mut().enumerate() {
+        *place = element(k);
+    }
+    run
 }
 
 /// One of the little-endian floats in `data`.

@@ -19,9 +19,6 @@ use tilewright_ukernels::Cpu;
 use tilewright_ukernels::blocks::even;
 use tilewright_ukernels::quantized::{Activations, Kernels, Operands};
 
-/// The most columns in a slab, so that a strip of the result is still in L1 for its epilogue.
-const WIDEST: usize = 512;
-
 /// The blocking of one problem.
 #[derive(Clone, Copy, Debug)]
 pub struct Quantized {
@@ -67,9 +64,12 @@ impl Quantized {
         let (Tile { m0, n0, .. }, strip) = (Self::grain(kernels), kernels.strip_bytes(m));
         // Each block of rows reads all the weights, so it may well outgrow L2.
         let rows = even(m, 2 * caches.l2 / strip.max(1) * m0, m0);
-        let panels = caches.l2 / 4 / layout.panel_bytes().max(1);
-        let columns = even(n, (panels * kernels.tile().n0).min(WIDEST), n0);
-        let workspace = [rows / m0 * strip, kernels.room_bytes(), 4 * m0 * columns];
+        let cached = caches.l2 / 4 / layout.panel_bytes().max(1) * kernels.tile().n0;
+        // A strip of the result is still in L1 for its epilogue. A single strip reuses no weights.
+        let widest = caches.l1 / 8 / kernels.block(m).rows;
+        let columns = even(n, if m > m0 { widest.min(cached) } else { widest }, n0);
+        let workspace =
+            [rows / m0 * strip, kernels.room_bytes(), 4 * kernels.block(m).rows * columns];
         Self { kernels, block: [rows, columns], workspace }
     }
 
@@ -126,15 +126,19 @@ impl Quantized {
                 sums_room.write_bytes(0, block.rows * sums.row_bytes());
                 out.copy_sums(sums, size);
             }
-            for first in (0..panels).step_by(block.panels) {
-                // A block that reaches past the last panel repeats it.
-                let panel =
-                    |index: usize| slab.data.add((first + index).min(panels - 1) * slab.stride);
+            // A block's panels are far apart, so that each of its streams goes on in the next block.
+            let blocks = panels.div_ceil(block.panels);
+            for first in 0..blocks {
+                // One that reaches past the last panel repeats it.
+                let panel = |index| {
+                    slab.data.add(usize::min(first + index * blocks, panels - 1) * slab.stride)
+                };
                 let operands = Operands {
                     strip,
                     panels: array::from_fn(panel),
                     out: sums.at(0, first * n0).pointer(),
                     out_row: sums.row_bytes(),
+                    out_panel: 4 * blocks * n0,
                     accumulate: job.accumulate,
                     room,
                 };

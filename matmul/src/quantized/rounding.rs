@@ -1,7 +1,7 @@
 //! Rounds a group of float weights to codes. In GGUF's formats the results are those of ggml.
 
-use super::layout::Factors;
-use tilewright_spec::quantization::{Bits, Offset, Quantization, fixed_zero};
+use super::layout::{Codes, Factors, run_of};
+use tilewright_spec::quantization::{Bits, Offset, Quantization, RUN, fixed_zero};
 
 /// How the weights of one group become codes.
 #[derive(Clone, Copy)]
@@ -13,18 +13,32 @@ pub struct Rounder {
 }
 
 /// Spreads the codes over the range of `weights`. If one is not finite, nor is the scale.
-pub fn fit(format: Quantization, weights: impl Iterator<Item = f32>) -> Rounder {
-    let (mut least, mut most, mut farthest) = (f32::INFINITY, f32::NEG_INFINITY, 0f32);
-    for weight in weights {
-        least = if weight < least { weight } else { least };
-        most = if weight > most { weight } else { most };
-        farthest = if weight.abs() > farthest.abs() || weight.is_nan() { weight } else { farthest };
+pub fn fit(format: Quantization, runs: impl Iterator<Item = [f32; RUN]> + Clone) -> Rounder {
+    // Lanes keep the comparisons from waiting for each other.
+    let (mut lows, mut highs, mut finite) = ([f32::INFINITY; 8], [f32::NEG_INFINITY; 8], true);
+    for run in runs.clone() {
+        for weights in run.as_chunks::<8>().0 {
+            for (lane, &weight) in weights.iter().enumerate() {
+                (lows[lane], highs[lane]) =
+                    (lesser(lows[lane], weight), greater(highs[lane], weight));
+                finite &= weight.is_finite();
+            }
+        }
     }
+    let least = lows.into_iter().fold(f32::INFINITY, lesser);
+    let most = highs.into_iter().fold(f32::NEG_INFINITY, greater);
+    // Of two that are equally far from zero, the first counts.
+    let farthest = match -least {
+        depth if depth == most => {
+            runs.flatten().find(|weight| weight.abs() == most).unwrap_or(most)
+        }
+        depth if depth > most => least,
+        _ => most,
+    };
     // A zero point is a code, so zero must be in the range.
-    let below_zero = if least < 0.0 { -least } else { 0.0 };
-    let above_zero = if most > 0.0 { most } else { 0.0 };
+    let (below_zero, above_zero) = (greater(0.0, -least), greater(0.0, most));
     let scale = match (format.offset, format.bits) {
-        _ if !farthest.is_finite() => farthest,
+        _ if !finite => f32::NAN,
         (Offset::Minimum, _) => (most - least) / f32::from(greatest(format)),
         (Offset::ZeroPoint, _) => (above_zero + below_zero) / f32::from(greatest(format)),
         // There is one more code below zero than above it, which matters with so few.
@@ -41,20 +55,40 @@ pub fn fit(format: Quantization, weights: impl Iterator<Item = f32>) -> Rounder 
 }
 
 impl Rounder {
-    #[inline(always)]
-    pub fn code(&self, weight: f32) -> u8 {
-        let (offset, zero) = (self.factors.offset, f32::from(fixed_zero(self.format)));
-        // The casts cut off the fraction, and saturate.
-        let code = match (self.format.offset, self.format.bits) {
-            (Offset::Minimum, _) => ((weight - offset) * self.inverse + 0.5) as u8,
-            (Offset::None, Bits::Eight) => {
-                let codes = f64::from(weight * self.inverse);
-                ((codes + 0.5f64.copysign(codes)) as i8).cast_unsigned() ^ 0x80
-            }
-            _ => (weight * self.inverse + (zero + offset + 0.5)) as u8,
-        };
-        code.min(greatest(self.format))
+    pub fn codes(&self, weights: &[f32; RUN]) -> Codes {
+        let Self { format, factors: Factors { offset, .. }, inverse } = *self;
+        let (zero, top) = (f32::from(fixed_zero(format)), f32::from(greatest(format)));
+        let code = |value| whole_part(lesser(top, greater(0.0, value)));
+        match (format.offset, format.bits) {
+            (Offset::Minimum, _) => run_of(|k| code((weights[k] - offset) * inverse + 0.5)),
+            // Halves round away from zero. Adding a full half would carry what is just below one.
+            (Offset::None, Bits::Eight) => run_of(|k| {
+                let size = code((weights[k] * inverse).abs() + 0.5f32.next_down()).min(127);
+                if weights[k] < 0.0 { 128 - size } else { 128 + size }
+            }),
+            _ => run_of(|k| code(weights[k] * inverse + (zero + offset + 0.5))),
+        }
     }
+}
+
+/// Cuts the fraction off a number from 0 to 255. A cast would check its range, a lane at a time.
+#[inline(always)]
+fn whole_part(value: f32) -> u8 {
+    /// Adding this leaves the nearest integer in the low bits.
+    const ROUNDER: f32 = (1 << 23) as f32;
+    let nearest = value + ROUNDER;
+    (nearest.to_bits() - u32::from(nearest - ROUNDER > value)) as u8
+}
+
+/// Unlike `f32::min`, this is one instruction, and says which zero it gives: `a`, unless `b` is less.
+#[inline(always)]
+fn lesser(a: f32, b: f32) -> f32 {
+    if b < a { b } else { a }
+}
+
+#[inline(always)]
+fn greater(a: f32, b: f32) -> f32 {
+    if b > a { b } else { a }
 }
 
 fn greatest(format: Quantization) -> u8 {

@@ -56,14 +56,25 @@ impl Kernels {
     /// [`strip_bytes`](Self::strip_bytes).
     pub unsafe fn quantize(&self, rows: Activations, strip: *mut u8) {
         let write = match self.tile.k0 {
+            #[cfg(target_arch = "x86_64")]
+            4 if self.family.is_some() => Self::write_strip_with_avx2,
             1 => Self::write_strip::<1>,
             4 => Self::write_strip::<4>,
             _ => Self::write_strip::<8>,
         };
         // SAFETY: the caller vouches for both sides, and these are all the K0 that kernels have.
+        // Every family of x86 needs AVX2.
         unsafe { write(self, rows, strip) }
     }
 
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2")]
+    unsafe fn write_strip_with_avx2(&self, rows: Activations, strip: *mut u8) {
+        // SAFETY: the caller vouches for both sides.
+        unsafe { self.write_strip::<4>(rows, strip) }
+    }
+
+    #[inline(always)]
     unsafe fn write_strip<const K0: usize>(&self, rows: Activations, strip: *mut u8) {
         let height = self.block(rows.size[0]).rows;
         let factors = self.factors(strip, height).cast_mut().cast::<u32>();
@@ -104,9 +115,10 @@ fn quantize(values: &[f32; RUN]) -> ([i8; RUN], i32, f32) {
     let greatest = values.iter().fold(0, |most, value| most.max(value.abs().to_bits() as i32));
     let scale = f32::from_bits(greatest as u32) / 127.0;
     let scale = if scale < f32::MIN_POSITIVE { f32::MIN_POSITIVE } else { scale };
-    let (inverse, mut codes) = (1.0 / scale, [0; RUN]);
+    let (inverse, mut codes, mut sum) = (1.0 / scale, [0; RUN], 0i32);
     for (code, value) in codes.iter_mut().zip(values) {
-        *code = (value * inverse + ROUNDER).to_bits() as i8;
+        let rounded = (value * inverse + ROUNDER).to_bits().cast_signed();
+        (*code, sum) = (rounded as i8, sum.wrapping_add(rounded));
     }
-    (codes, codes.iter().map(|&code| i32::from(code)).sum(), scale)
+    (codes, i32::from(sum as i16), scale)
 }

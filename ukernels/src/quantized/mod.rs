@@ -37,6 +37,8 @@ pub struct Operands {
     pub out: *mut u8,
     /// The bytes from one row of it to the next.
     pub out_row: usize,
+    /// The bytes from one panel's columns to the next one's.
+    pub out_panel: usize,
     /// Whether the sums start from the result.
     pub accumulate: bool,
     /// [`Kernels::room_bytes`] for the kernel's own use, aligned for f32.
@@ -52,6 +54,7 @@ struct Call {
     panels: [*const u8; MOST_PANELS],
     out: *mut u8,
     out_row: usize,
+    out_panel: usize,
     accumulate: usize,
     room: *mut u8,
     groups: usize,
@@ -111,7 +114,7 @@ impl Kernels {
     /// The lowest block with as many rows, or else the tallest.
     #[inline]
     pub fn block(&self, rows: usize) -> Block {
-        let portable = Block { rows: rows.min(self.tile.m0), panels: 1 };
+        let portable = Block { rows: rows.clamp(1, self.tile.m0), panels: 1 };
         self.entry(rows).map_or(portable, |entry| entry.block)
     }
 
@@ -130,7 +133,7 @@ impl Kernels {
             // SAFETY: the caller vouches for the block.
             return unsafe { portable::run(self, self.block(rows).rows, operands) };
         };
-        let Operands { strip, panels, out, out_row, accumulate, room } = *operands;
+        let Operands { strip, panels, out, out_row, out_panel, accumulate, room } = *operands;
         let Quantization { group, scale, offset, .. } = self.format;
         let call = Call {
             lhs: strip,
@@ -139,6 +142,7 @@ impl Kernels {
             panels,
             out,
             out_row,
+            out_panel,
             accumulate: accumulate.into(),
             room,
             groups: self.groups,

@@ -1,0 +1,155 @@
+//! Quantized weights: how close their products are, what they do not depend on, and their misuse.
+
+use tilewright::{
+    Bits, Cpu, Error, Features, Mat, MatRef, Matmul, Offset, Quantization, QuantizedRhs, Scale, f16,
+};
+
+use crate::filled;
+
+const Q4_0: Quantization = Quantization::Q4_0;
+
+/// Roughly normal numbers around `mean`.
+fn normal(seed: u64, rows: usize, cols: usize, mean: f32) -> Mat<f32> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    Mat::from_fn(rows, cols, |_, _| (0..12).map(|_| rng.f32()).sum::<f32>() - 6.0 + mean).unwrap()
+}
+
+fn formats() -> impl Iterator<Item = Quantization> {
+    let offsets = [Offset::None, Offset::ZeroPoint, Offset::Minimum];
+    (0..12).map(move |index| Quantization {
+        bits: [Bits::Four, Bits::Eight][index / 6],
+        group: [32, 64, 128, usize::MAX][index % 4],
+        scale: [Scale::F16, Scale::F32][index / 3 % 2],
+        offset: offsets[index % 3],
+    })
+}
+
+fn product(cpu: Cpu, x: MatRef<'_, f32>, weights: &QuantizedRhs<'_>) -> Vec<f32> {
+    let mut y = Mat::zeros(x.shape()[0], weights.shape()[1]).unwrap();
+    Matmul::new(x, weights).cpu(cpu).run(y.view_mut()).unwrap();
+    y.as_slice().into()
+}
+
+fn dequantized(weights: &QuantizedRhs<'_>) -> Vec<f32> {
+    (0..).map_while(|column| weights.dequantize_column(column)).flatten().collect()
+}
+
+fn relative_error(found: &[f32], exact: &[f32]) -> f32 {
+    let errors = found.iter().zip(exact).map(|(a, b)| (a - b).powi(2));
+    (errors.sum::<f32>() / exact.iter().map(|b| b * b).sum::<f32>()).sqrt()
+}
+
+#[test]
+fn every_format_is_near_its_weights_and_within_a_percent_of_its_dequantized_product() {
+    let ([m, n, k], cpu) = ([7, 24, 300], Cpu::detect());
+    let (x, w) = (normal(1, m, k, 0.0), normal(2, n, k, 0.5));
+    for format in formats() {
+        let weights = QuantizedRhs::quantize(w.view().transposed(), format).unwrap();
+        let (near, mut exact) = (dequantized(&weights), Mat::zeros(m, n).unwrap());
+        let bound = if format.bits == Bits::Four { 0.13 } else { 0.008 };
+        assert!(relative_error(&near, w.as_slice()) < bound, "{format}");
+
+        let near = MatRef::row_major(&near, n, k).unwrap().transposed();
+        Matmul::new(x.view(), near).run(exact.view_mut()).unwrap();
+        let error = relative_error(&product(cpu, x.view(), &weights), exact.as_slice());
+        assert!(error < 0.01, "{format}: {error}");
+    }
+}
+
+#[test]
+fn a_row_has_the_same_bits_alone_and_on_any_cpu() {
+    let (x, w) = (normal(3, 9, 100, 0.0), normal(4, 100, 19, 0.0));
+    let baseline = Cpu::detect().restrict(Features::NONE);
+    for format in formats() {
+        let weights = QuantizedRhs::quantize(w.view(), format).unwrap();
+        let together = product(Cpu::detect(), x.view(), &weights);
+        let last = MatRef::row_major(&x.as_slice()[800..], 1, 100).unwrap();
+        assert_eq!(product(Cpu::detect(), last, &weights), together[8 * 19..], "{format}");
+        let repacked = weights.repacked(baseline).unwrap();
+        assert_eq!(product(baseline, x.view(), &repacked), together, "{format}");
+    }
+}
+
+#[test]
+fn a_zero_point_counts_at_every_height() {
+    let format = Quantization { scale: Scale::F32, offset: Offset::ZeroPoint, ..Q4_0 };
+    let weights =
+        QuantizedRhs::from_matmul_nbits(&[0x55; 16], &0.5f32.to_le_bytes(), &[3], [32, 1], format);
+    for m in 1..10 {
+        let y = product(Cpu::detect(), filled(m, 32, 1.0).view(), weights.as_ref().unwrap());
+        assert_eq!(y, vec![32.0; m]);
+    }
+}
+
+#[test]
+fn a_block_of_matmul_nbits_may_be_longer_than_k() {
+    let (format, scales) = (Quantization { group: 128, ..Q4_0 }, [f16::ONE.to_le_bytes(); 2]);
+    let codes = [[0x99; 64], [0x77; 64]];
+    let (codes, scales) = (codes.as_flattened(), scales.as_flattened());
+    let weights = QuantizedRhs::from_matmul_nbits(codes, scales, &[], [40, 2], format).unwrap();
+    assert_eq!(product(Cpu::detect(), filled(1, 40, 1.0).view(), &weights), [40.0, -40.0]);
+}
+
+#[test]
+fn an_extreme_activation_affects_only_its_own_row() {
+    let weights = QuantizedRhs::quantize(filled(33, 1, 1.0f32).view(), Q4_0).unwrap();
+    let values = [f32::NAN, f32::INFINITY, 0.0, 1e-45, -127.0 * 2f32.powi(120)];
+    let x = Mat::from_fn(5, 33, |row, k| if k == 5 { values[row] } else { 0.0 }).unwrap();
+    let y = product(Cpu::detect(), x.view(), &weights);
+    assert!(y[0].is_nan() && y[1].is_nan(), "{y:?}");
+    assert_eq!(y[2..], [0.0, 0.0, values[4]]);
+}
+
+#[test]
+fn borrowed_weights_are_copied_only_into_other_tiles() {
+    let (cpu, x) = (Cpu::detect(), normal(5, 2, 32, 0.0));
+    let own = QuantizedRhs::quantize(normal(6, 32, 2, 0.0).view(), Q4_0).unwrap();
+    let borrowed = QuantizedRhs::from_bytes(own.as_bytes(), own.shape(), Q4_0, own.tile_shape());
+    assert!(std::ptr::eq(borrowed.unwrap().repacked(cpu).unwrap().as_bytes(), own.as_bytes()));
+
+    // In these tiles the bytes are GGUF's blocks.
+    let words = [0x3456_3789u32; 9];
+    let blocks = bytemuck::cast_slice(&words);
+    let foreign = QuantizedRhs::from_bytes(blocks, [32, 2], Q4_0, [1, 16]).unwrap();
+    let refusal = Matmul::new(x.view(), &foreign).run(Mat::zeros(2, 2).unwrap().view_mut());
+    assert!(matches!(refusal, Err(Error::WrongTile { found: [1, 16], .. })));
+    let imported = QuantizedRhs::from_gguf(blocks, [32, 2], Q4_0).unwrap();
+    assert_eq!(foreign.repacked(cpu).unwrap().as_bytes(), imported.as_bytes());
+}
+
+#[test]
+fn bad_weights_are_refused_with_the_reason() {
+    let quantize = |value: f32, format| {
+        let w = Mat::from_fn(64, 3, |k, j| if [k, j] == [40, 2] { value } else { 1.0 }).unwrap();
+        QuantizedRhs::quantize(w.view(), format).map(drop)
+    };
+    for format in [Q4_0, Quantization::Q4_1, Quantization::Q8_0] {
+        for value in [f32::NAN, f32::NEG_INFINITY, 1e8] {
+            assert_eq!(quantize(value, format), Err(Error::NotFinite { at: [32, 2] }));
+        }
+    }
+    assert_eq!(quantize(1e8, Quantization { scale: Scale::F32, ..Q4_0 }), Ok(()));
+    for group in [0, 16, 48] {
+        assert_eq!(quantize(1.0, Quantization { group, ..Q4_0 }), Err(Error::InvalidGroup(group)));
+    }
+
+    let (bytes, huge) = (bytemuck::cast_slice(&[0u32; 10]), [usize::MAX / 64; 2]);
+    let refusals = [
+        (QuantizedRhs::from_gguf(bytes, [32, 2], Q4_0), "GGUF tensor of length 36, found 40"),
+        (QuantizedRhs::from_gguf(bytes, [32, 1 << 24], Q4_0), "found 40"),
+        (QuantizedRhs::from_gguf(&bytes[..36], [40, 1], Q4_0), "K is a multiple of 32"),
+        (QuantizedRhs::from_gguf(&[0xFF; 18], [32, 1], Q4_0), "no finite scale"),
+        (QuantizedRhs::from_gguf(bytes, huge, Q4_0), "too large"),
+        (
+            QuantizedRhs::from_matmul_nbits(&[0; 16], &[0; 4], &[], [32, 1], Q4_0),
+            "length 2, found 4",
+        ),
+        (QuantizedRhs::from_bytes(&bytes[1..37], [32, 2], Q4_0, [2, 4]), "aligned to 4 bytes"),
+        (QuantizedRhs::from_bytes(bytes, [32, 2], Q4_0, [2, 0]), "1x2x0 is invalid"),
+        (QuantizedRhs::from_bytes(bytes, [32, 2], Q4_0, [2, 4]), "length 36, found 40"),
+    ];
+    for (outcome, reason) in refusals {
+        let message = outcome.unwrap_err().to_string();
+        assert!(message.contains(reason), "{message}");
+    }
+}
