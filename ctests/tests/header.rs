@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::{MaybeUninit, offset_of};
 
 use tilewright_ffi::{self as ffi, Status};
+use tilewright_spec::quantization::Offset;
 use tilewright_spec::{Element, MatmulType, Operand, flags};
 
 #[allow(non_camel_case_types, non_snake_case, dead_code)]
@@ -42,7 +43,8 @@ fn every_function_has_the_signature_of_its_definition() {
         iree_uk_pack iree_uk_pack_p iree_uk_unpack iree_uk_unpack_p
         iree_uk_query_tile_sizes_2d tw_cpu_detect tw_status_message
         tw_matmul_cpu_detect tw_matmul_row_major tw_matmul_plan tw_matmul_run
-        tw_matmul_packed_bytes tw_matmul_pack
+        tw_matmul_packed_bytes tw_matmul_pack tw_matmul_pack_gguf tw_matmul_pack_nbits
+        tw_matmul_repack
     };
     let declared = include_str!(concat!(env!("OUT_DIR"), "/functions.rs")).matches("pub fn ");
     assert_eq!(compared.len(), declared.count());
@@ -57,6 +59,7 @@ trait Twin<Rust>: Sized {
 
 impl<T> Twin<T> for T {}
 impl Twin<ffi::Strides> for types::tw_strides_t {}
+impl Twin<ffi::Quantization> for types::tw_quantization_t {}
 impl Twin<ffi::Input> for types::tw_input_t {}
 impl Twin<ffi::Output> for types::tw_output_t {}
 impl<const N: usize> Twin<[MaybeUninit<u64>; N]> for [u64; N] {}
@@ -96,7 +99,9 @@ fn every_type_has_the_layout_of_its_definition() {
     compare!(iree_uk_query_tile_sizes_2d_out_params_t, QueryOutParams: tile_size0, tile_size1);
     compare!(tw_matmul_cpu_t, MatmulCpu: cpu_data, extra_features, l1_bytes, l2_bytes);
     compare!(tw_strides_t, Strides: batch, row, column);
-    compare!(tw_matmul_problem_t, MatmulProblem: ty = type_, flags, batch, m, n, k, lhs, rhs, out);
+    compare!(tw_quantization_t, Quantization: bits, scale_bits, offset, group);
+    compare!(tw_matmul_problem_t, MatmulProblem:
+        ty = type_, flags, batch, m, n, k, lhs, rhs, out, quantization);
     compare!(tw_matmul_plan_t, MatmulPlan: tasks, workspace_bytes, opaque);
     compare!(tw_input_t, Input: data, bytes);
     compare!(tw_output_t, Output: data, bytes);
@@ -160,6 +165,9 @@ fn the_macros_are_the_constants_of_the_rust_side() {
     let bits = [
         ("ACCUMULATE".into(), ffi::MatmulProblem::ACCUMULATE.into()),
         ("PACKED_RHS".into(), ffi::MatmulProblem::PACKED_RHS.into()),
+        ("OFFSET_NONE".into(), Offset::None as i64),
+        ("OFFSET_ZERO_POINT".into(), Offset::ZeroPoint as i64),
+        ("OFFSET_MINIMUM".into(), Offset::Minimum as i64),
         ("EXTRA_AVXVNNI".into(), ffi::MatmulCpu::EXTRA_AVXVNNI.cast_signed()),
     ];
     let matmul = types.chain(bits).map(|(name, value)| (format!("TW_MATMUL_{name}"), value));

@@ -10,8 +10,9 @@ use xtask::machine::{Machine, Runner};
 use xtask::{Gaps, Target};
 
 /// What each program that uses the C library shows, and its file.
-const HOSTED: [(&str, &str); 10] = [
+const HOSTED: [(&str, &str); 11] = [
     ("every_type_multiplies_through_a_plan", "plans.c"),
+    ("quantized_weights_multiply_from_every_source", "quantized.c"),
     ("bad_matmuls_get_a_status_and_write_nothing", "refusals.c"),
     ("the_example_runs_its_tasks_on_threads", "../../examples/matmul.c"),
     ("every_type_multiplies_through_pack_mmt4d_and_unpack", "matmul.c"),

@@ -60,6 +60,12 @@ typedef int32_t tw_status_t;
 #define TW_STATUS_WRONG_PACKING 14
 /* The bounds of the clamp are out of order, or NaN. */
 #define TW_STATUS_INVALID_CLAMP 15
+/* The quantization is invalid, or does not suit the type or the source. */
+#define TW_STATUS_INVALID_QUANTIZATION 16
+/* An array of quantized weights does not have the length for its size. */
+#define TW_STATUS_WRONG_LENGTH 17
+/* A group of weights has no finite scale or offset. */
+#define TW_STATUS_NOT_FINITE 18
 
 /* Describes any status in English. The text is static, and never null. */
 const char *tw_status_message(tw_status_t status);
@@ -116,11 +122,28 @@ typedef struct tw_strides_t {
   size_t batch, row, column;
 } tw_strides_t;
 
+/* What a group of quantized weights has besides its scale, and so what a code stands for. */
+#define TW_MATMUL_OFFSET_NONE 0       /* scale * (code - 8), or with 8 bits scale * (code - 128) */
+#define TW_MATMUL_OFFSET_ZERO_POINT 1 /* scale * (code - zero point) */
+#define TW_MATMUL_OFFSET_MINIMUM 2    /* scale * code + minimum */
+
+/* How an RHS is quantized in groups along k, or all zeros if it is not. GGUF's Q4_0 is
+ * {4, 16, TW_MATMUL_OFFSET_NONE, 32}. */
+typedef struct tw_quantization_t {
+  /* A code has 4 or 8 bits, and a scale is a float of 16 or 32. */
+  uint32_t bits, scale_bits, offset;
+  /* A multiple of 32. With k or more, each column is one group. */
+  size_t group;
+} tw_quantization_t;
+
 /* out (+)= lhs * rhs, for each of a batch of [m][k] and [k][n] matrices. Any size may be 0. */
 typedef struct tw_matmul_problem_t {
   uint32_t type, flags;
   size_t batch, m, n, k;
   tw_strides_t lhs, rhs, out;
+  /* A quantized RHS is always packed, and needs an f32 LHS, which is rounded to 8 bits on the way.
+   * The type's RHS element is then only what tw_matmul_pack reads. */
+  tw_quantization_t quantization;
 } tw_matmul_problem_t;
 
 /* One product of dense row-major matrices, with no flags. Its batch strides are dense too. */
@@ -152,7 +175,7 @@ typedef struct tw_output_t {
 } tw_output_t;
 
 typedef struct tw_matmul_operands_t {
-  /* With TW_MATMUL_PACKED_RHS, packed_rhs is read in place of rhs. */
+  /* With TW_MATMUL_PACKED_RHS or a quantization, packed_rhs is read in place of rhs. */
   tw_input_t lhs, rhs, packed_rhs;
   tw_output_t out;
   /* out = clamp(sum * scale + bias), less each step whose data is null. scale and bias hold a
@@ -172,9 +195,26 @@ tw_status_t tw_matmul_packed_bytes(const tw_matmul_cpu_t *cpu, const tw_matmul_p
 
 /* Packs the first matrix of a problem's RHS, for any problem with the same type, k and n. The
  * buffer records its layout and holds no pointer, so it can be moved or saved. It must be aligned
- * for the RHS's element, and is fastest if aligned to 64 bytes. */
+ * for the RHS's element, or to 4 bytes if quantized, and is fastest if aligned to 64.
+ *
+ * After TW_STATUS_NOT_FINITE, here and below, the buffer holds no packed RHS. */
 tw_status_t tw_matmul_pack(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
                            tw_input_t rhs, tw_output_t packed);
+
+/* Packs a GGUF tensor of n rows of k without loss. The problem's quantization says whether it is
+ * Q4_0, Q4_1 or Q8_0. */
+tw_status_t tw_matmul_pack_gguf(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
+                                tw_input_t blocks, tw_output_t packed);
+
+/* Packs the inputs of onnxruntime's MatMulNBits without loss. The group is its block_size. The zero
+ * points are those of type uint8, and have no bytes unless the quantization has zero points. */
+tw_status_t tw_matmul_pack_nbits(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
+                                 tw_input_t b, tw_input_t scales, tw_input_t zero_points,
+                                 tw_output_t packed);
+
+/* Packs the RHS without loss from a buffer in which it was packed for any CPU. */
+tw_status_t tw_matmul_repack(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
+                             tw_input_t from, tw_output_t packed);
 
 /* ---- IREE's index type and flags ---- */
 

@@ -50,6 +50,9 @@ statuses! {
     NOT_PACKED = 13, "the packed RHS was not made by tw_matmul_pack";
     WRONG_PACKING = 14, "the RHS was packed for another size, type or CPU";
     INVALID_CLAMP = 15, "the bounds of the clamp are out of order, or NaN";
+    INVALID_QUANTIZATION = 16, "the quantization is invalid, or does not suit the type or the source";
+    WRONG_LENGTH = 17, "an array of quantized weights does not have the length for its size";
+    NOT_FINITE = 18, "a group of weights has no finite scale or offset";
 }
 
 impl Status {
@@ -86,6 +89,11 @@ impl From<tilewright_matmul::Error> for Status {
             tilewright_matmul::Error::TooShort { .. } => Self::SHORT_BUFFER,
             tilewright_matmul::Error::Misaligned(_) => Self::MISALIGNED,
             tilewright_matmul::Error::PackedLayout { .. } => Self::WRONG_PACKING,
+            tilewright_matmul::Error::Group(_) | tilewright_matmul::Error::Unsupported(_) => {
+                Self::INVALID_QUANTIZATION
+            }
+            tilewright_matmul::Error::WrongLength { .. } => Self::WRONG_LENGTH,
+            tilewright_matmul::Error::NotFinite(_) => Self::NOT_FINITE,
             _ => Self::INVALID_SIZE,
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::{PackedLayout, QuantizedLayout, RhsLayout};
 use tilewright_spec::MatmulType;
-use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};
+use tilewright_spec::quantization::{self, Quantization};
 
 /// The first word of a header. Its last byte counts the versions of the format.
 const MAGIC: u64 = u64::from_le_bytes(*b"twpackd1");
@@ -15,10 +15,6 @@ const MAGIC: u64 = u64::from_le_bytes(*b"twpackd1");
 #[derive(Clone, Copy, Debug)]
 pub struct Header(pub [u8; Self::BYTES]);
 
-const SCALES: [(Scale, u8); 2] = [(Scale::F16, 16), (Scale::F32, 32)];
-const OFFSETS: [(Offset, u8); 3] =
-    [(Offset::None, 0), (Offset::ZeroPoint, 1), (Offset::Minimum, 2)];
-
 impl Header {
     /// Its size.
     pub const BYTES: usize = 64;
@@ -30,8 +26,7 @@ impl Header {
             RhsLayout::Packed(layout) => (layout.size(), layout.tile(), 0, [0; 3]),
             RhsLayout::Quantized(layout) => {
                 let Quantization { bits, group, scale, offset } = layout.format();
-                let format = [bits as u8, number(SCALES, scale)?, number(OFFSETS, offset)?];
-                (layout.size(), layout.tile(), group, format)
+                (layout.size(), layout.tile(), group, [bits as u8, scale as u8, offset as u8])
             }
         };
         let ty = MatmulType::ALL.iter().position(|&known| known == ty)? + 1;
@@ -55,12 +50,8 @@ impl Header {
         let layout = match self.word(7).to_le_bytes() {
             [0, ..] => RhsLayout::Packed(PackedLayout::with_tile(ty.rhs(), k, n, tile)?),
             [bits, scale, offset, ..] => {
-                let format = Quantization {
-                    bits: [Bits::Four, Bits::Eight].into_iter().find(|&it| it as u8 == bits)?,
-                    group: word(6)?,
-                    scale: numbered(SCALES, scale)?,
-                    offset: numbered(OFFSETS, offset)?,
-                };
+                let format =
+                    quantization::numbered([bits, scale, offset].map(u32::from), word(6)?)?;
                 RhsLayout::Quantized(QuantizedLayout::with_tile(format, k, n, tile).ok()?)
             }
         };
@@ -82,12 +73,4 @@ impl PartialEq for Header {
     fn eq(&self, other: &Self) -> bool {
         (0..8).fold(0, |differences, index| differences | self.word(index) ^ other.word(index)) == 0
     }
-}
-
-fn number<T: PartialEq>(table: impl IntoIterator<Item = (T, u8)>, value: T) -> Option<u8> {
-    table.into_iter().find(|(known, _)| *known == value).map(|(_, number)| number)
-}
-
-fn numbered<T>(table: impl IntoIterator<Item = (T, u8)>, number: u8) -> Option<T> {
-    table.into_iter().find(|(_, known)| *known == number).map(|(value, _)| value)
 }

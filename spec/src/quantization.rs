@@ -32,9 +32,9 @@ pub enum Bits {
 #[non_exhaustive]
 pub enum Scale {
     /// IEEE binary16.
-    F16,
+    F16 = 16,
     /// IEEE binary32.
-    F32,
+    F32 = 32,
 }
 
 /// What a group has besides its scale.
@@ -42,11 +42,11 @@ pub enum Scale {
 #[non_exhaustive]
 pub enum Offset {
     /// Nothing. A weight is `scale × (code − 8)`, or with eight bits `scale × (code − 128)`.
-    None,
+    None = 0,
     /// A weight is `scale × (code − zero_point)`.
-    ZeroPoint,
+    ZeroPoint = 1,
     /// A weight is `scale × code + minimum`.
-    Minimum,
+    Minimum = 2,
 }
 
 impl Quantization {
@@ -62,6 +62,17 @@ impl Quantization {
 /// The products that are summed as integers, and then scaled. Activations are quantized in runs of
 /// this length.
 pub const RUN: usize = 32;
+
+/// The format whose bits, scale and offset have these discriminants, as C and files give them.
+pub fn numbered([bits, scale, offset]: [u32; 3], group: usize) -> Option<Quantization> {
+    let offsets = [Offset::None, Offset::ZeroPoint, Offset::Minimum];
+    Some(Quantization {
+        bits: [Bits::Four, Bits::Eight].into_iter().find(|&it| it as u32 == bits)?,
+        group,
+        scale: [Scale::F16, Scale::F32].into_iter().find(|&it| it as u32 == scale)?,
+        offset: offsets.into_iter().find(|&it| it as u32 == offset)?,
+    })
+}
 
 /// The bytes that hold `count` codes, of which there must be an even number.
 pub const fn code_bytes(bits: Bits, count: usize) -> usize {

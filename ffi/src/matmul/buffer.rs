@@ -4,6 +4,7 @@
 
 use crate::Status;
 use core::ffi::c_void;
+use core::slice;
 use tilewright_spec::Element;
 
 /// A `tw_input_t`: memory that a call reads.
@@ -38,7 +39,17 @@ impl Input {
         Ok(self.data.cast())
     }
 
-    /// The same for `count` 32-bit numbers, which may be left out.
+    /// All its bytes.
+    ///
+    /// # Safety
+    /// It must be null, or as long as it says for `'a`.
+    pub(super) unsafe fn all<'a>(self) -> Result<&'a [u8], Status> {
+        let start = self.holding(self.bytes, Element::S8)?;
+        // SAFETY: the start is not null if there are bytes, and the caller vouches for them.
+        Ok(if self.bytes > 0 { unsafe { slice::from_raw_parts(start, self.bytes) } } else { &[] })
+    }
+
+    /// [`holding`](Self::holding) for `count` 32-bit numbers, which may be left out.
     pub(super) fn optional(self, count: usize) -> Result<Option<*const u8>, Status> {
         let given = !self.data.is_null();
         given.then(|| self.holding(count.saturating_mul(4), Element::S32)).transpose()

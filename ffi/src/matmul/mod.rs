@@ -8,9 +8,12 @@ mod problem;
 
 pub use buffer::{Input, Output};
 pub use cpu::{MatmulCpu, tw_matmul_cpu_detect};
-pub use packed::{tw_matmul_pack, tw_matmul_packed_bytes};
+pub use packed::{
+    tw_matmul_pack, tw_matmul_pack_gguf, tw_matmul_pack_nbits, tw_matmul_packed_bytes,
+    tw_matmul_repack,
+};
 pub use plan::{MatmulOperands, MatmulPlan, tw_matmul_plan, tw_matmul_run};
-pub use problem::{MatmulProblem, Strides, tw_matmul_row_major};
+pub use problem::{MatmulProblem, Quantization, Strides, tw_matmul_row_major};
 
 use crate::Status;
 

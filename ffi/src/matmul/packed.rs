@@ -3,42 +3,92 @@
 use super::{Input, MatmulCpu, MatmulProblem, Output, given};
 use crate::Status;
 use core::slice;
-use tilewright_matmul::PackedLayout;
-use tilewright_spec::Element;
+use tilewright_matmul::{Header, RhsLayout, Weights};
+use tilewright_spec::{Element, MatmulType};
+use tilewright_ukernels::Cpu;
 
-/// The first word of a header. Its last byte counts the versions of the format.
-const MAGIC: u64 = u64::from_le_bytes(*b"twpackd1");
+/// The header that `packed` starts with.
+///
+/// # Safety
+/// `packed` must be null, or as long as it says.
+unsafe fn header_of(packed: Input, element: Element) -> Result<Header, Status> {
+    let start = packed.holding(Header::BYTES, element)?;
+    // SAFETY: the buffer was just found to have room for a header.
+    let header = Header(unsafe { start.cast::<[u8; Header::BYTES]>().read() });
+    Status::NOT_PACKED.unless(header.has_magic()).map(|()| header)
+}
 
-/// [`MAGIC`], the type, K, N, N0, K0 and zeros. It fills a cache line, so the tiles are as well
-/// aligned as the buffer.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Header([u64; 8]);
+/// The `bytes` of tiles in `packed`, if it starts with `header`.
+///
+/// # Safety
+/// `packed` must be null, or as long as it says.
+pub(super) unsafe fn tiles(
+    packed: Input,
+    header: &Header,
+    bytes: usize,
+    element: Element,
+) -> Result<*const u8, Status> {
+    // SAFETY: the caller vouches for the buffer.
+    Status::WRONG_PACKING.unless(unsafe { header_of(packed, element)? } == *header)?;
+    Ok(packed.holding(Header::BYTES + bytes, element)?.wrapping_add(Header::BYTES))
+}
 
-impl Header {
-    const BYTES: usize = size_of::<Self>();
+/// The packed form of a problem's RHS on a CPU.
+struct Packing<'a> {
+    cpu: Cpu,
+    problem: &'a MatmulProblem,
+    ty: MatmulType,
+    layout: RhsLayout,
+    /// The size of the tiles.
+    bytes: usize,
+}
 
-    pub(super) fn new(problem: &MatmulProblem, layout: PackedLayout) -> Self {
-        let ([k, n], [n0, k0]) = (layout.size(), layout.tile());
-        Self([MAGIC, problem.ty.into(), k as u64, n as u64, n0 as u64, k0 as u64, 0, 0])
+impl Packing<'_> {
+    /// # Safety
+    /// Each pointer must be null or valid, and `cpu` must hold features that this CPU has.
+    unsafe fn new(cpu: *const MatmulCpu, problem: *const MatmulProblem) -> Result<Self, Status> {
+        // SAFETY: the caller vouches for the pointers and the features.
+        let (cpu, problem) = unsafe { (given(cpu)?.granted(), given(problem)?) };
+        let (ty, layout) = problem.packed_layout(cpu)?;
+        let bytes = match layout {
+            RhsLayout::Packed(layout) => layout.bytes(),
+            RhsLayout::Quantized(layout) => layout.bytes(),
+            RhsLayout::Strided(_) => 0,
+        };
+        Ok(Self { cpu, problem, ty, layout, bytes })
     }
 
-    /// The `bytes` of tiles in `packed`, if it starts with this header.
+    /// Has `fill` write the tiles, and then writes the header.
     ///
     /// # Safety
-    /// `packed` must be null, or as long as it says.
-    pub(super) unsafe fn tiles(
+    /// `packed` must be null, or as long as it says and apart from what `fill` reads.
+    unsafe fn write(
         &self,
-        packed: Input,
-        bytes: usize,
-        element: Element,
-    ) -> Result<*const u8, Status> {
-        let start = packed.holding(Self::BYTES, element)?;
-        // SAFETY: the buffer was just found to have room for a header.
-        let found = unsafe { start.cast::<[u64; 8]>().read_unaligned() };
-        Status::NOT_PACKED.unless(found[0] == MAGIC)?;
-        // Comparing the arrays whole would call the C library.
-        Status::WRONG_PACKING.unless(found.iter().zip(&self.0).all(|(a, b)| a == b))?;
-        Ok(packed.holding(Self::BYTES + bytes, element)?.wrapping_add(Self::BYTES))
+        packed: Output,
+        fill: impl FnOnce(&mut [u8]) -> Result<(), tilewright_matmul::Error>,
+    ) -> Result<(), Status> {
+        let Header(header) = Header::new(self.ty, self.layout).ok_or(Status::INVALID_FLAGS)?;
+        let start = packed.holding(Header::BYTES + self.bytes, self.ty.rhs())?;
+        // SAFETY: the buffer was just found long enough.
+        let packed = unsafe { slice::from_raw_parts_mut(start, Header::BYTES + self.bytes) };
+        let (room, tiles) = packed.split_at_mut(Header::BYTES);
+        let filled = fill(tiles).map_err(Status::from);
+        match filled {
+            Ok(()) => room.copy_from_slice(&header),
+            // The tiles are partly written, so no earlier header may vouch for them.
+            Err(Status::NOT_FINITE) => room.fill(0),
+            Err(_) => {}
+        }
+        filled
+    }
+
+    /// [`write`](Self::write) for a problem that must be a quantized one.
+    unsafe fn import(&self, weights: Weights<'_>, packed: Output) -> Result<(), Status> {
+        let RhsLayout::Quantized(layout) = self.layout else {
+            return Err(Status::INVALID_QUANTIZATION);
+        };
+        // SAFETY: the caller vouches for the buffer.
+        unsafe { self.write(packed, |tiles| layout.pack(weights, tiles)) }
     }
 }
 
@@ -54,16 +104,16 @@ pub unsafe extern "C" fn tw_matmul_packed_bytes(
 ) -> Status {
     let answer = || {
         // SAFETY: the caller vouches for the pointers and the features.
-        let layout = unsafe { given(problem)?.packed_layout(given(cpu)?.granted())? };
+        let packing = unsafe { Packing::new(cpu, problem)? };
         Status::NULL_POINTER.unless(!bytes.is_null())?;
         // SAFETY: `bytes` is not null, so it can be written.
-        unsafe { bytes.write(Header::BYTES + layout.bytes()) };
+        unsafe { bytes.write(Header::BYTES + packing.bytes) };
         Ok(())
     };
     answer().into()
 }
 
-/// Packs the problem's RHS.
+/// Packs the problem's RHS, and quantizes it if the problem says so.
 ///
 /// # Safety
 /// As for [`tw_matmul_packed_bytes`]. The buffers must be null or as long as they say, and apart.
@@ -74,22 +124,89 @@ pub unsafe extern "C" fn tw_matmul_pack(
     rhs: Input,
     packed: Output,
 ) -> Status {
-    let pack = || {
-        // SAFETY: the caller vouches for the pointers and the features.
-        let (cpu, problem) = unsafe { (given(cpu)?.granted(), given(problem)?) };
-        let (layout, strides) = (problem.packed_layout(cpu)?, problem.rhs.into());
-        let (element, bytes) = (layout.element(), layout.bytes());
-        let packed = packed.holding(Header::BYTES + bytes, element)?;
+    // SAFETY: the caller vouches for the pointers, the features and the buffers.
+    let pack = || unsafe {
+        let packing @ Packing { cpu, problem, .. } = Packing::new(cpu, problem)?;
+        let (element, strides) = (problem.checked_type()?.rhs(), problem.rhs.into());
         // Packing checks the length of the RHS, which it does not read if there are no tiles.
-        let start = rhs.holding(bytes.min(1), element)?;
-        // SAFETY: `packed` was just found long enough, and the RHS not null if it is read.
-        unsafe {
-            let rhs = if bytes > 0 { slice::from_raw_parts(start, rhs.bytes) } else { &[] };
-            let tiles = slice::from_raw_parts_mut(packed.add(Header::BYTES), bytes);
-            layout.pack(cpu, rhs, strides, tiles)?;
-            packed.cast::<Header>().write_unaligned(Header::new(problem, layout));
+        rhs.holding(packing.bytes.min(1), element)?;
+        let rhs = if packing.bytes > 0 { rhs.all()? } else { &[] };
+        match packing.layout {
+            RhsLayout::Packed(layout) => {
+                packing.write(packed, |tiles| layout.pack(cpu, rhs, strides, tiles))
+            }
+            _ => packing.import(Weights::Floats(element, rhs, strides), packed),
         }
-        Ok(())
+    };
+    pack().into()
+}
+
+/// Packs the blocks of a GGUF tensor.
+///
+/// # Safety
+/// As for [`tw_matmul_pack`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_matmul_pack_gguf(
+    cpu: *const MatmulCpu,
+    problem: *const MatmulProblem,
+    blocks: Input,
+    packed: Output,
+) -> Status {
+    // SAFETY: the caller vouches for the pointers, the features and the buffers.
+    let pack =
+        || unsafe { Packing::new(cpu, problem)?.import(Weights::Gguf(blocks.all()?), packed) };
+    pack().into()
+}
+
+/// Packs the inputs of onnxruntime's MatMulNBits.
+///
+/// # Safety
+/// As for [`tw_matmul_pack`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_matmul_pack_nbits(
+    cpu: *const MatmulCpu,
+    problem: *const MatmulProblem,
+    codes: Input,
+    scales: Input,
+    zero_points: Input,
+    packed: Output,
+) -> Status {
+    // SAFETY: the caller vouches for the pointers, the features and the buffers.
+    let pack = || unsafe {
+        let packing = Packing::new(cpu, problem)?;
+        let (codes, scales, zero_points) = (codes.all()?, scales.all()?, zero_points.all()?);
+        let block = packing.problem.quantization.group;
+        packing.import(Weights::NBits { block, codes, scales, zero_points }, packed)
+    };
+    pack().into()
+}
+
+/// Packs the problem's RHS from a buffer in which it was packed for any CPU.
+///
+/// # Safety
+/// As for [`tw_matmul_pack`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_matmul_repack(
+    cpu: *const MatmulCpu,
+    problem: *const MatmulProblem,
+    from: Input,
+    packed: Output,
+) -> Status {
+    // SAFETY: the caller vouches for the pointers, the features and the buffers.
+    let pack = || unsafe {
+        let packing = Packing::new(cpu, problem)?;
+        let (ty, found) = header_of(from, Element::S8)?.read().ok_or(Status::NOT_PACKED)?;
+        Status::WRONG_PACKING.unless(ty == packing.ty)?;
+        let tiles = &from.all()?[Header::BYTES..];
+        match (found, packing.layout) {
+            (RhsLayout::Quantized(old), RhsLayout::Quantized(new))
+                if (old.size(), old.format()) == (new.size(), new.format()) =>
+            {
+                let tiles = tiles.get(..old.bytes()).ok_or(Status::SHORT_BUFFER)?;
+                packing.import(Weights::Packed(old.tile(), tiles), packed)
+            }
+            _ => Err(Status::WRONG_PACKING),
+        }
     };
     pack().into()
 }

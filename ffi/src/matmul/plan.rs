@@ -1,10 +1,10 @@
 //! A plan in the caller's storage, and the running of its tasks.
 
-use super::packed::Header;
+use super::packed::tiles;
 use super::{Input, MatmulCpu, MatmulProblem, Output, given};
 use crate::Status;
 use core::mem::MaybeUninit;
-use tilewright_matmul::{Epilogue, Operands, Plan, RhsLayout};
+use tilewright_matmul::{Epilogue, Header, Operands, Plan};
 use tilewright_spec::{Element, MatmulType};
 
 /// Tells a plan from storage that was never planned.
@@ -90,7 +90,7 @@ impl Planned {
             lhs: given.lhs.holding(lhs_bytes, ty.lhs())?,
             rhs: match &self.header {
                 // SAFETY: the caller vouches for the buffer.
-                Some(header) => unsafe { header.tiles(given.packed_rhs, rhs_bytes, ty.rhs())? },
+                Some(header) => unsafe { tiles(given.packed_rhs, header, rhs_bytes, ty.rhs())? },
                 None => given.rhs.holding(rhs_bytes, ty.rhs())?,
             },
             out: given.out.holding(out_bytes, ty.out())?,
@@ -125,10 +125,7 @@ pub unsafe extern "C" fn tw_matmul_plan(
             plan: Plan::new(cpu, caches, &problem, threads)?,
             ty: problem.ty,
             n: problem.n,
-            header: match problem.rhs {
-                RhsLayout::Packed(layout) => Some(Header::new(asked, layout)),
-                _ => None,
-            },
+            header: Header::new(problem.ty, problem.rhs),
         };
         // SAFETY: `plan` is not null, so it can be written, and its storage fits a `Planned`.
         unsafe {

@@ -1,8 +1,8 @@
 //! A matmul's types, sizes and strides, as C gives them.
 
 use crate::Status;
-use tilewright_matmul::{self as matmul, PackedLayout, Problem, RhsLayout};
-use tilewright_spec::MatmulType;
+use tilewright_matmul::{self as matmul, PackedLayout, Problem, QuantizedLayout, RhsLayout};
+use tilewright_spec::{Element, MatmulType, quantization};
 use tilewright_ukernels::Cpu;
 
 /// A `tw_strides_t`, in elements.
@@ -21,6 +21,20 @@ impl From<Strides> for matmul::Strides {
     fn from(Strides { batch, row, column }: Strides) -> Self {
         Self { batch, row, column }
     }
+}
+
+/// A `tw_quantization_t`. It is all zeros for an RHS that is not quantized.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Quantization {
+    /// The bits in a code.
+    pub bits: u32,
+    /// The bits in a scale.
+    pub scale_bits: u32,
+    /// The discriminant of an [`Offset`](quantization::Offset).
+    pub offset: u32,
+    /// The weights in a group.
+    pub group: usize,
 }
 
 /// A `tw_matmul_problem_t`.
@@ -45,6 +59,8 @@ pub struct MatmulProblem {
     pub rhs: Strides,
     /// Where the result's elements are.
     pub out: Strides,
+    /// How the RHS is quantized, which also makes it a packed one.
+    pub quantization: Quantization,
 }
 
 impl MatmulProblem {
@@ -62,17 +78,31 @@ impl MatmulProblem {
         MatmulType::ALL.get(index).copied().ok_or(Status::INVALID_FLAGS)
     }
 
-    /// The layout that packing gives the RHS.
-    pub(super) fn packed_layout(&self, cpu: Cpu) -> Result<PackedLayout, Status> {
-        Ok(PackedLayout::new(cpu, self.checked_type()?, self.k, self.n)?)
+    /// The layout that packing gives the RHS, and the type of a matmul by that. Quantized weights
+    /// keep nothing of the type that they were made from.
+    pub(super) fn packed_layout(&self, cpu: Cpu) -> Result<(MatmulType, RhsLayout), Status> {
+        let (ty, Quantization { bits, scale_bits, offset, group }) =
+            (self.checked_type()?, self.quantization);
+        if !self.is_quantized() {
+            return Ok((ty, RhsLayout::Packed(PackedLayout::new(cpu, ty, self.k, self.n)?)));
+        }
+        let format = quantization::numbered([bits, scale_bits, offset], group);
+        let format =
+            format.filter(|_| ty.lhs() == Element::F32).ok_or(Status::INVALID_QUANTIZATION)?;
+        let layout = QuantizedLayout::new(cpu, format, self.k, self.n)?;
+        Ok((MatmulType::F32F32F32, RhsLayout::Quantized(layout)))
+    }
+
+    fn is_quantized(&self) -> bool {
+        self.quantization != Quantization::default()
     }
 
     pub(super) fn decode(&self, cpu: Cpu) -> Result<Problem, Status> {
         let Self { flags, batch, m, n, k, lhs, out, .. } = *self;
-        let ty = self.checked_type()?;
-        let rhs = match flags & Self::PACKED_RHS {
-            0 => RhsLayout::Strided(self.rhs.into()),
-            _ => RhsLayout::Packed(self.packed_layout(cpu)?),
+        let (ty, rhs) = if flags & Self::PACKED_RHS != 0 || self.is_quantized() {
+            self.packed_layout(cpu)?
+        } else {
+            (self.checked_type()?, RhsLayout::Strided(self.rhs.into()))
         };
         let accumulate = flags & Self::ACCUMULATE != 0;
         Ok(Problem { ty, batch, m, n, k, lhs: lhs.into(), rhs, out: out.into(), accumulate })
@@ -84,5 +114,16 @@ impl MatmulProblem {
 pub extern "C" fn tw_matmul_row_major(ty: u32, m: usize, n: usize, k: usize) -> MatmulProblem {
     let dense = |rows: usize, row| Strides { batch: rows.saturating_mul(row), row, column: 1 };
     let (lhs, rhs, out) = (dense(m, k), dense(k, n), dense(m, n));
-    MatmulProblem { ty, flags: 0, batch: 1, m, n, k, lhs, rhs, out }
+    MatmulProblem {
+        ty,
+        flags: 0,
+        batch: 1,
+        m,
+        n,
+        k,
+        lhs,
+        rhs,
+        out,
+        quantization: Quantization::default(),
+    }
 }
