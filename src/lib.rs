@@ -63,3 +63,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/matmul.md")]
 struct MatmulPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/quantized.md")]
+struct QuantizedPage;
