@@ -22,6 +22,7 @@
 //! [`Mmt4d`] is the microkernel by itself, for callers that keep all their matrices in tiles.
 //!
 //! The `compiler` feature adds an MLIR compiler, and runs what it compiles on the same kernels.
+//! The `spirv` feature lets that compiler write Vulkan shaders too.
 //! The `ndarray` feature converts that crate's views to ours with `TryFrom`.
 #![forbid(unsafe_code)]
 

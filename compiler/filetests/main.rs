@@ -2,7 +2,7 @@
 //! `BLESS=1` rewrites those instead.
 //!
 //! In `passes/`, each `// RUN:` line holds the flags of one stage, which starts from the text that
-//! the stage before it printed. After every stage each function must give the interpreter's results
+//! the stage before it printed. After every stage each function of tensors must give the interpreter's results
 //! for the file as written. In `errors/`, each part between lines of `// -----` must be refused.
 //! In `values/`, the outcome is what each function returns.
 
@@ -11,7 +11,7 @@ mod contractions;
 use std::{env, fs, path::Path};
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use tilewright_compiler::{ElementType, Module, Pipeline, Scalar, Tensor, TensorType};
+use tilewright_compiler::{ElementType, Error, Module, Pipeline, Scalar, Tensor, TensorType};
 
 /// What every dynamic dimension is, in turn: nothing, part of a tile, and more than a tile.
 const DYNAMIC_SIZES: [usize; 3] = [0, 3, 18];
@@ -98,7 +98,11 @@ fn values(name: &str, text: &str) -> Result<String, Failed> {
 fn interpret_all(module: &Module) -> Result<Vec<Tensor>, Failed> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut results = Vec::new();
+    let takes_scalars = |error: Error| error.message().starts_with("to be run");
     for name in module.function_names() {
+        if module.interpret(Some(name), &[]).is_err_and(takes_scalars) {
+            continue;
+        }
         for size in DYNAMIC_SIZES {
             let types = module.inputs(Some(name))?;
             let arguments: Vec<_> =

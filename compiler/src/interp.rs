@@ -26,6 +26,10 @@ impl Datum {
         }
     }
 
+    pub fn memory_of(tensor: Tensor) -> Self {
+        Self::Memory(Rc::new(RefCell::new(tensor)))
+    }
+
     pub fn memory(&self) -> &RefCell<Tensor> {
         match self {
             Self::Memory(memory) => memory,
@@ -128,8 +132,8 @@ impl Frame<'_> {
             None => Some(self.scalar(value).to_i64()),
         })?;
         for (&result, datum) in op.results.iter().zip((op.kind.definition().evaluate)(self, op)?) {
-            if let Datum::Tensor(tensor) = &datum {
-                let (declared, found) = (self.ir.tensor(result)?, tensor.ty());
+            if let (Datum::Tensor(tensor), Ok(declared)) = (&datum, self.ir.tensor(result)) {
+                let found = tensor.ty();
                 ensure!(declared.is_compatible(&found), "gives {found:#}, not {declared:#}");
             }
             self.values.insert(result, datum);

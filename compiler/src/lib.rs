@@ -23,6 +23,7 @@
 
 mod data;
 mod dialects;
+mod emit;
 mod error;
 mod interp;
 mod ir;

@@ -9,7 +9,7 @@ use crate::apt;
 use crate::cache::Entry;
 
 /// Each program that the tests run, and the Debian package that has it.
-const PROGRAMS: [(&str, &str); 8] = [
+const PROGRAMS: [(&str, &str); 9] = [
     ("cc", "gcc"),
     ("c++", "g++"),
     ("objcopy", "binutils"),
@@ -18,10 +18,14 @@ const PROGRAMS: [(&str, &str); 8] = [
     ("pkg-config", "pkg-config"),
     ("curl", "curl"),
     ("pip3", "python3-pip"),
+    ("spirv-val", "spirv-tools"),
 ];
 
 /// Each Cargo subcommand that the lints run, and the rustup component that has it.
 const SUBCOMMANDS: [(&str, &str); 2] = [("fmt", "rustfmt"), ("clippy", "clippy")];
+
+/// Where Vulkan's loader finds its drivers. Mesa has one that needs no GPU.
+const VULKAN_DRIVERS: &str = "/usr/share/vulkan/icd.d";
 
 /// A fixed version, since each one has its own rules.
 const RUFF: &str = "ruff==0.14.0";
@@ -47,6 +51,9 @@ pub(crate) fn install_missing(sh: &Shell) -> Result<()> {
     // This is the search that bindgen makes.
     if clang_sys::load_manually().is_err() {
         apt::install(sh, &["libclang-dev"])?;
+    }
+    if !Path::new(VULKAN_DRIVERS).read_dir().is_ok_and(|mut drivers| drivers.next().is_some()) {
+        apt::install(sh, &["libvulkan1", "mesa-vulkan-drivers"])?;
     }
     Ok(())
 }

@@ -94,6 +94,12 @@ impl Nest {
         self.body.nodes.iter().any(|(node, _)| *node == Node::Argument(operand))
     }
 
+    /// Whether no loop sums: each runs along every output.
+    pub fn is_parallel(&self) -> bool {
+        let has_all = |map: &Vec<_>| (0..self.loops).all(|i| map.contains(&Subscript::Loop(i)));
+        self.maps[self.inputs()..].iter().all(has_all)
+    }
+
     /// Whether nothing that an output held at the start matters.
     pub fn overwrites(&self, output: usize) -> bool {
         let operand = self.inputs() + output;

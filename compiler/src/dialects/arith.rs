@@ -36,9 +36,9 @@ pub(super) static CONSTANT: Definition = Definition {
             _ => "cst".into(),
         })
     },
-    evaluate: |frame, op| match frame.ir.as_dense(op.results[0]) {
-        Some(dense) => Ok(vec![Datum::Tensor(dense.tensor()?)]),
-        None => Ok(value(op).into_iter().map(Into::into).collect()),
+    evaluate: |_, op| match op.attributes.get("value") {
+        Some(Attribute::Dense(dense)) => Ok(vec![Datum::Tensor(dense.tensor()?)]),
+        _ => Ok(value(op).into_iter().map(Into::into).collect()),
     },
     ..USUAL
 };

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Definition, OpKind, Position, USUAL};
+use super::{Definition, OpKind, Position, USUAL, spirv};
 use crate::{
     error::{Error, Result, ensure},
     ir::{Attribute, BlockId, Draft, Ir, Op, Type, Value},
@@ -20,10 +20,9 @@ pub(crate) struct Function<'a> {
 
 impl<'a> Function<'a> {
     pub fn of(ir: &'a Ir, op: &'a Op) -> Option<Self> {
-        matches!(op.kind, OpKind::Func | OpKind::UtilFunc).then_some(())?;
+        matches!(op.kind, OpKind::Func | OpKind::UtilFunc | OpKind::SpirvFunc).then_some(())?;
         let (name, body) = (op.attributes.string("sym_name")?, op.regions[0]);
-        let results = &ir.ops(body).next_back()?.operands;
-        Some(Self { name, body, arguments: &ir[body].arguments, results })
+        Some(Self { name, body, arguments: &ir[body].arguments, results: ir.returned(body) })
     }
 }
 
@@ -59,7 +58,7 @@ pub(super) static MODULE: Definition = Definition {
     ..USUAL
 };
 
-const FUNCTION: Definition = Definition {
+pub(super) const FUNCTION: Definition = Definition {
     position: Position::Global,
     inherent: &["sym_name", "sym_visibility", "arg_attrs", "res_attrs", "result_types"],
     signature: "{} ->",
@@ -124,6 +123,9 @@ fn parse_function(p: &mut Parser, mut op: Draft) -> Result<Draft> {
     };
     let (arguments, argument_annotations) = arguments.into_iter().unzip();
     let (result_types, result_annotations) = results.into_iter().unzip();
+    if op.kind == OpKind::SpirvFunc {
+        p.expect(spirv::CONTROL)?;
+    }
     op = parse_attributes(p, op)?;
     op.regions.push(p.region(arguments)?);
     Ok(op
@@ -171,6 +173,9 @@ fn print_function(p: &mut Printer, op: &Op) {
             }
             emit!(p, ")");
         }
+    }
+    if op.kind == OpKind::SpirvFunc {
+        emit!(p, " ", spirv::CONTROL);
     }
     p.extra_attributes(" attributes ", op);
     p.body(op);

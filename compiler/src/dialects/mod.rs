@@ -15,6 +15,7 @@ mod reshape;
 mod scalar;
 mod shapex;
 mod slice;
+mod spirv;
 mod stream;
 mod structured;
 mod tensor;
@@ -22,7 +23,6 @@ mod ukernel;
 
 use std::fmt;
 
-#[allow(unused_imports)]
 pub(crate) use flow::{Transfer, Workgroups};
 pub(crate) use func::Function;
 #[allow(unused_imports)]
@@ -122,6 +122,16 @@ ops! {
     BatchMatmulTransposeB => contraction::BATCH_MATMUL_B,
     BatchMmt4d => contraction::BATCH_MMT4D,
     StablehloDot => contraction::STABLEHLO_DOT,
+    SpirvAccessChain => spirv::ACCESS_CHAIN,
+    SpirvConstant => spirv::CONSTANT,
+    SpirvFunc => spirv::FUNC,
+    SpirvIAdd => spirv::I_ADD,
+    SpirvIMul => spirv::I_MUL,
+    SpirvLoad => spirv::LOAD,
+    SpirvReturn => spirv::RETURN,
+    SpirvReturnValue => spirv::RETURN_VALUE,
+    SpirvStore => spirv::STORE,
+    SpirvVariable => spirv::VARIABLE,
     SizeOf => stream::SIZE_OF,
     CollapseShape => reshape::COLLAPSE,
     ExpandShape => reshape::EXPAND,

@@ -77,7 +77,8 @@ impl Ir {
         Ok(!replaced.is_empty())
     }
 
-    fn replace_uses(&mut self, id: OpId, replaced: &HashMap<Value, Value>) {
+    /// Replaces operands of an op, and of all in its regions.
+    pub fn replace_uses(&mut self, id: OpId, replaced: &HashMap<Value, Value>) {
         for operand in &mut self[id].operands {
             *operand = *replaced.get(operand).unwrap_or(operand);
         }

@@ -64,6 +64,14 @@ impl Dense {
         }
     }
 
+    /// The same elements, as a list of `length`.
+    pub fn flattened(&self, length: usize) -> Result<Self> {
+        Ok(match self.splat() {
+            Some(_) => Self { ty: TensorType::fixed(&[length], self.ty.element), ..self.clone() },
+            None => Tensor::clone(&*self.tensor()?).reshaped(&[length])?.into(),
+        })
+    }
+
     /// The elements. Only for a splat does this allocate.
     pub fn tensor(&self) -> Result<Arc<Tensor>> {
         match &self.contents {

@@ -27,7 +27,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Value(usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct OpId(usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +99,15 @@ impl Ir {
         self[block].ops.iter().map(|&id| &self[id])
     }
 
+    /// What the terminator of `block` gives.
+    pub fn returned(&self, block: BlockId) -> &[Value] {
+        self.ops(block).next_back().map_or(&[], |terminator| &terminator.operands)
+    }
+
+    pub fn retype(&mut self, value: Value, ty: Type) {
+        self.values[value.0].0 = ty;
+    }
+
     pub fn ty(&self, value: Value) -> &Type {
         &self.values[value.0].0
     }
@@ -152,6 +161,11 @@ impl Op {
     pub fn draft(&self, operands: impl IntoIterator<Item = Value>) -> Draft {
         let (attributes, regions) = (self.attributes.clone(), self.regions.clone());
         Draft { attributes, regions, ..Draft::new(self.kind, operands) }
+    }
+
+    /// Which of the op's results `result` is.
+    pub fn result_number(&self, result: Value) -> usize {
+        self.results.iter().take_while(|&&other| other != result).count()
     }
 
     /// The lists that [`Draft::with_mixed`] added, in order, after the op's first operand.

@@ -12,6 +12,10 @@ pub(crate) enum Type {
     Binding(Binding),
     /// `!shapex.ranked_shape`.
     Shape(Vec<Option<usize>>),
+    /// `!spirv.array`, with its length.
+    Array(usize, ElementType),
+    /// `!spirv.ptr` into a function's own storage.
+    Pointer(Box<Type>),
     /// The text of any other dialect's type, such as `!hal.buffer_view`.
     Opaque(Arc<str>),
 }
@@ -54,16 +58,18 @@ impl Type {
 
     pub fn element(&self) -> ElementType {
         match self {
-            Self::Scalar(element) | Self::Tensor(TensorType { element, .. }) => *element,
+            Self::Scalar(element)
+            | Self::Array(_, element)
+            | Self::Tensor(TensorType { element, .. }) => *element,
             Self::Binding(binding) => binding.tensor.element,
-            Self::Shape(_) | Self::Opaque(_) => ElementType::Index,
+            Self::Shape(_) | Self::Pointer(_) | Self::Opaque(_) => ElementType::Index,
         }
     }
 
     pub fn encoding(&self) -> Option<&Encoding> {
         match self {
-            Self::Scalar(_) | Self::Shape(_) | Self::Opaque(_) => None,
             Self::Tensor(ty) | Self::Binding(Binding { tensor: ty, .. }) => ty.encoding(),
+            _ => None,
         }
     }
 }

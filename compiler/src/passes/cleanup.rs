@@ -10,11 +10,12 @@ use crate::{
 
 /// Common subexpression elimination.
 pub(super) fn merge_identical(ir: &mut Ir, body: BlockId) -> Result<()> {
-    // A store may stand between two loads.
+    // A store may stand between two loads, or go into one of two variables.
+    use OpKind::{Load, Opaque, SpirvLoad, SpirvVariable};
     merge(ir, body, |op| {
         op.regions.is_empty()
             && !op.results.is_empty()
-            && !matches!(op.kind, OpKind::Load | OpKind::Opaque)
+            && !matches!(op.kind, Load | SpirvLoad | SpirvVariable | Opaque)
     })
 }
 
@@ -66,4 +67,23 @@ fn note_uses(ir: &Ir, op: &Op, used: &mut HashSet<Value>) {
         .iter()
         .flat_map(|&region| ir.ops(region))
         .for_each(|inner| note_uses(ir, inner, used));
+}
+
+/// The ops of one block that use each value, themselves or in their regions.
+pub(super) struct Users(HashMap<Value, Vec<OpId>>);
+
+impl Users {
+    pub fn of(ir: &Ir, body: BlockId) -> Self {
+        let mut users = HashMap::<_, Vec<_>>::new();
+        for &id in &ir[body].ops {
+            let mut used = HashSet::new();
+            note_uses(ir, &ir[id], &mut used);
+            used.into_iter().for_each(|value| users.entry(value).or_default().push(id));
+        }
+        Self(users)
+    }
+
+    pub fn of_value(&self, value: Value) -> &[OpId] {
+        self.0.get(&value).map_or(&[], Vec::as_slice)
+    }
 }

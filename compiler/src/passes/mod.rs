@@ -1,14 +1,18 @@
-//! The passes, under IREE's names. Each works on one function's body.
+//! The passes, under IREE's names. Most work on one body at a time: a function's or a dispatch's.
 
 mod backend;
 mod cleanup;
+mod dispatches;
 mod flags;
 mod flatten;
 mod fold;
 mod host_sizes;
+pub(crate) mod launch;
 mod materialize;
 mod remarks;
 mod set_encoding;
+pub(crate) mod summary;
+mod tensor_to_spirv;
 mod tiles;
 mod ukernels;
 
@@ -35,9 +39,13 @@ enum Pass {
     MaterializeIntoNop,
     MaterializeHomogeneous(Policy),
     EncodeHostTensors,
-    LowerToUkernels { round_each_step: bool },
+    LowerToUkernels {
+        round_each_step: bool,
+    },
     Canonicalize,
     Cse,
+    /// One that takes a function as a whole.
+    OnFunction(fn(&mut Ir, &Path) -> Result<()>),
 }
 
 /// How the command line asks for a pass.
@@ -120,6 +128,30 @@ const REGISTRY: &[Registration] = &[
         },
     },
     Registration {
+        name: "iree-flow-form-dispatch-regions",
+        summary: "Group ops into dispatch regions",
+        options: &[],
+        build: |_| Ok(Pass::OnFunction(dispatches::form_regions)),
+    },
+    Registration {
+        name: "iree-flow-annotate-dispatches",
+        summary: "Name each dispatch by what it does",
+        options: &[],
+        build: |_| Ok(Pass::OnFunction(summary::annotate)),
+    },
+    Registration {
+        name: "tilewright-annotate-launch",
+        summary: "Write down each function's launch size and workgroups",
+        options: &[],
+        build: |_| Ok(Pass::OnFunction(launch::annotate)),
+    },
+    Registration {
+        name: "convert-tensor-to-spirv",
+        summary: "Turn look-ups in constant tensors into SPIR-V ops",
+        options: &[],
+        build: |_| Ok(Pass::OnFunction(tensor_to_spirv::run)),
+    },
+    Registration {
         name: "canonicalize",
         summary: "Simplify ops and remove unused ones",
         options: &[],
@@ -173,7 +205,28 @@ impl Pass {
             }
             Self::Canonicalize => fold::run(ir, body, fold::CANONICAL),
             Self::Cse => cleanup::merge_identical(ir, body),
+            Self::OnFunction(_) => unreachable!("such a pass is given no body"),
         }
+    }
+
+    /// Runs on the function at `path`, and then on the dispatches in it.
+    fn run_on_function(self, ir: &mut Ir, path: &Path) -> Result<()> {
+        if let Self::OnFunction(run) = self {
+            return run(ir, path);
+        }
+        let mut pending = vec![path[path.len() - 1]];
+        while let Some(owner) = pending.pop() {
+            let body = ir[owner].regions[0];
+            if let Self::Canonicalize = self {
+                launch::fold(ir, owner)?;
+            }
+            self.run(ir, body, |ir| match self {
+                Self::MaterializeHomogeneous(_) => Ok(Backend::of_devices(ir, path)),
+                _ => Backend::declared(ir, path),
+            })?;
+            pending.extend(ir[body].ops.iter().filter(|&&id| ir[id].kind == OpKind::Workgroups));
+        }
+        Ok(())
     }
 }
 
@@ -191,11 +244,7 @@ impl Pipeline {
         for &(pass, anchor) in &self.passes {
             for path in module.paths() {
                 if anchor.is_none_or(|kind| path.iter().any(|&id| module.ir[id].kind == kind)) {
-                    let body = module.function(&path).body;
-                    let outcome = pass.run(&mut changed.ir, body, |ir| match pass {
-                        Pass::MaterializeHomogeneous(_) => Ok(Backend::of_devices(ir, &path)),
-                        _ => Backend::declared(ir, &path),
-                    });
+                    let outcome = pass.run_on_function(&mut changed.ir, &path);
                     outcome.map_err(|error: Error| error.within(&module.source))?;
                 }
             }

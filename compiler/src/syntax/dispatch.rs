@@ -1,4 +1,4 @@
-//! Parsing the types that only dispatches use.
+//! Parsing the types that only dispatches and shaders use.
 
 use super::Parser;
 use crate::{
@@ -21,6 +21,16 @@ impl Parser<'_> {
             () if self.eat("!shapex.ranked_shape") => |p| {
                 let size = |p: &mut Self| if p.eat("?") { Ok(None) } else { p.size().map(Some) };
                 p.list("[]", size).map(Type::Shape)
+            },
+            () if self.eat("!spirv.array") => |p| {
+                let length = p.size()?;
+                p.expect("x")?;
+                Ok(Type::Array(length, p.element_type()?))
+            },
+            () if self.eat("!spirv.ptr") => |p| {
+                let target = p.ty()?;
+                p.expect(",")?;
+                p.expect("Function").map(|()| Type::Pointer(target.into()))
             },
             () => return Ok(None),
         };

@@ -154,6 +154,10 @@ impl Print for Type {
             Self::Scalar(element) => emit!(out, element),
             Self::Tensor(ty) => emit!(out, ty),
             Self::Opaque(text) => emit!(out, **text),
+            Self::Array(length, element) => {
+                emit!(out, "!spirv.array<", length, " x ", element, ">")
+            }
+            Self::Pointer(target) => emit!(out, "!spirv.ptr<", **target, ", Function>"),
             Self::Shape(shape) => {
                 let sizes =
                     shape.iter().map(|size| size.map_or("?".into(), |size| size.to_string()));

@@ -5,7 +5,7 @@ pub(super) mod workgroups;
 
 pub(crate) use binding::Transfer;
 pub(crate) use workgroups::Workgroups;
-use workgroups::{parse_count, print_count, returned};
+use workgroups::{parse_count, print_count};
 
 use super::{Definition, OpKind, Position, USUAL, func};
 use crate::{
@@ -50,7 +50,7 @@ pub(super) static REGION: Definition = Definition {
         let types = |values: &[Value]| Vec::from_iter(values.iter().map(|&value| ir.ty(value)));
         ensure!(ir[op.regions[0]].arguments.is_empty(), "takes no arguments");
         ensure!(
-            types(returned(ir, op.regions[0])) == types(&op.results),
+            types(ir.returned(op.regions[0])) == types(&op.results),
             "must return the types of its results"
         );
         Ok(())

@@ -1,6 +1,6 @@
 //! `flow.dispatch.workgroups`: a body that runs once for each workgroup of a grid.
 
-use std::{cell::RefCell, rc::Rc};
+use std::collections::HashMap;
 
 use crate::{
     Scalar, Tensor,
@@ -60,7 +60,7 @@ impl<'a> Workgroups<'a> {
 
     /// As much of the grid as is known before the dispatch runs.
     pub fn static_grid(&self, ir: &Ir) -> Grid<Option<usize>> {
-        let counts = self.count.map_or(self.workload, |count| returned(ir, count));
+        let counts = self.count.map_or(self.workload, |count| ir.returned(count));
         let constant = |&count| ir.as_static(Mixed::Dynamic(count))?.try_into().ok();
         let counts: Vec<_> = counts.iter().map(constant).collect();
         Grid { count: along_axes(&counts, Some(1)), tile: [Some(1); 3] }
@@ -94,10 +94,7 @@ impl<'a> Workgroups<'a> {
                 }
             }
         }
-        ensure!(
-            returned(ir, self.body).is_empty(),
-            "gives its results by stores, not by returning"
-        );
+        ensure!(ir.returned(self.body).is_empty(), "gives its results by stores, not by returning");
         match self.count {
             Some(count) => verify_count(ir, count, self.workload.len()),
             None if self.workload.len() <= 3 => Ok(()),
@@ -114,16 +111,15 @@ impl<'a> Workgroups<'a> {
         let counts = counts.iter().map(|count| as_size(count.scalar().to_i64()));
         let grid = Grid::covering(along_axes(&counts.collect::<Result<Vec<_>>>()?, 1), [1; 3]);
 
-        let bind = |tensor| Datum::Memory(Rc::new(RefCell::new(tensor)));
         let capture = |port: &Port| match frame.datum(port.value) {
-            Datum::Tensor(tensor) => bind(Tensor::clone(tensor)),
+            Datum::Tensor(tensor) => Datum::memory_of(Tensor::clone(tensor)),
             scalar => scalar.clone(),
         };
         let mut arguments: Vec<_> = self.captures.iter().map(capture).collect();
         for result in self.results.iter().filter(|result| self.tied(result).is_none()) {
             let ty = frame.ir.tensor(result.value)?;
             let shape = frame.sizes(&ty.with_dims(result.dims)?)?;
-            arguments.push(bind(Tensor::zeros(ty.element, &shape)?));
+            arguments.push(Datum::memory_of(Tensor::zeros(ty.element, &shape)?));
         }
         for id in grid.ids() {
             frame.call(self.body, &arguments, Some(Workgroup { grid, id }))?;
@@ -153,7 +149,7 @@ pub(crate) static COUNT_FROM_SLICE: Definition = Definition {
         }
         Ok(Draft { operands, types: vec![Type::INDEX; 3], ..op })
     },
-    print: |p, op| emit!(p, " ", commas(&op.operands)),
+    print: |p, op| emit!(p, if op.operands.is_empty() { "" } else { " " }, commas(&op.operands)),
     evaluate: |_, _| Ok(vec![Scalar::index(1).into(); 3]),
     ..USUAL
 };
@@ -174,18 +170,13 @@ fn parse(p: &mut Parser, mut op: Draft) -> Result<Draft> {
     p.expect(")")?;
     p.expect("->")?;
 
-    let mut fresh = captures.len()..;
     let mut result = |p: &mut Parser| {
         let tied = if p.at("%") { Some(p.value()?) } else { None };
-        let (argument, ty) = match tied {
-            Some(tied) => (captures.iter().position(|&c| c == tied), p.ir.ty(tied).clone()),
-            None => (fresh.next(), p.ty()?),
-        };
-        op.types.push(ty);
+        op.types.push(if let Some(tied) = tied { p.ir.ty(tied).clone() } else { p.ty()? });
         lists.push(p.dims()?);
-        argument.ok_or_else(|| Error::new("a result can be tied only to a captured value"))
+        Ok(tied)
     };
-    let arguments = if p.at("(") { p.list("()", result)? } else { vec![result(p)?] };
+    let ties = if p.at("(") { p.list("()", result)? } else { vec![result(p)?] };
     if p.eat("attributes") {
         op = p.extra_attributes(op)?;
     }
@@ -194,10 +185,36 @@ fn parse(p: &mut Parser, mut op: Draft) -> Result<Draft> {
     op.regions.push(p.isolated_region(body_arguments)?);
     op.regions.extend(parse_count(p, "count")?);
 
+    let arguments = result_arguments(&p.ir, &captures, &ties, op.regions[0])?;
     let lengths: Vec<_> = lists.iter().map(Vec::len).collect();
     Ok(Draft { operands: lists.concat(), ..op }
         .with(SEGMENTS, Attribute::from_sizes(&lengths))
         .with(RESULT_ARGUMENTS, Attribute::from_sizes(&arguments)))
+}
+
+/// Which argument of `body` each result is. A value may be captured twice, so a tie takes the first
+/// of its captures that is writable and still free.
+fn result_arguments(
+    ir: &Ir,
+    captures: &[Value],
+    ties: &[Option<Value>],
+    body: BlockId,
+) -> Result<Vec<usize>> {
+    let mut free = HashMap::<_, Vec<_>>::new();
+    for (number, (capture, &argument)) in captures.iter().zip(&ir[body].arguments).enumerate().rev()
+    {
+        if ir.binding(argument).is_ok_and(|binding| binding.access == Access::ReadWrite) {
+            free.entry(capture).or_default().push(number);
+        }
+    }
+    let mut fresh = captures.len()..;
+    let argument = |tie: &Option<Value>| match tie {
+        Some(tie) => free.get_mut(tie)?.pop(),
+        None => fresh.next(),
+    };
+    let arguments: Option<_> = ties.iter().map(argument).collect();
+    arguments
+        .ok_or_else(|| Error::new("a result can be tied only to a `readwrite` capture of its own"))
 }
 
 fn print(p: &mut Printer, op: &Op) {
@@ -252,13 +269,60 @@ fn verify_count(ir: &Ir, count: BlockId, workload: usize) -> Result<()> {
         values.len() == length && values.iter().all(|&value| *ir.ty(value) == Type::INDEX)
     };
     ensure!(
-        are_indices(&ir[count].arguments, workload) && are_indices(returned(ir, count), 3),
+        are_indices(&ir[count].arguments, workload) && are_indices(ir.returned(count), 3),
         "needs a `count` region from the {workload} indices of the workload to 3"
     );
     Ok(())
 }
 
-/// What the terminator of `block` gives.
-pub(super) fn returned(ir: &Ir, block: BlockId) -> &[Value] {
-    ir.ops(block).next_back().map_or(&[], |terminator| &terminator.operands)
+#[cfg(test)]
+mod tests {
+    use crate::{
+        ElementType::{self, F32, I32},
+        Module, Scalar, Tensor,
+        error::Result,
+    };
+
+    const SOURCE: &str = include_str!("../../../filetests/passes/workgroups.mlir");
+
+    /// Runs `function` on tensors that count from 0.
+    fn run(
+        source: &str,
+        function: &str,
+        element: ElementType,
+        shapes: &[&[usize]],
+    ) -> Result<String> {
+        let counting = |shape: &&[usize]| {
+            let mut tensor = Tensor::zeros(element, shape).unwrap();
+            (0..tensor.len()).for_each(|i| tensor.set(i, Scalar::index(i as i64)));
+            tensor
+        };
+        let arguments: Vec<_> = shapes.iter().map(counting).collect();
+        let results = Module::parse("test", source)?.interpret(Some(function), &arguments)?;
+        Ok(format!("{:?}", results[0]).trim_end().into())
+    }
+
+    #[test]
+    fn each_workgroup_does_its_part_once() {
+        let product = run(SOURCE, "by_rows", F32, &[&[2, 4], &[4, 6], &[2, 6]]);
+        assert_eq!(product.unwrap(), "2x6xf32=84 91 98 105 112 119 234 257 280 303 326 349");
+        assert_eq!(
+            run(SOURCE, "transposed_copy", I32, &[&[2, 4]]).unwrap(),
+            "4x2xi32=0 4 1 5 2 6 3 7"
+        );
+        assert_eq!(run(SOURCE, "whole", I32, &[&[3]]).unwrap(), "3xi32=0 2 4");
+    }
+
+    #[test]
+    fn a_load_past_the_end_is_an_error() {
+        let error = run(SOURCE, "by_rows", F32, &[&[2, 4], &[4, 6], &[1, 6]]).unwrap_err();
+        assert!(error.message().ends_with("1 elements from 1 reach past dimension 0 of 1x6xf32"));
+    }
+
+    #[test]
+    fn a_result_needs_its_sizes_to_be_run() {
+        let source = SOURCE.replace("tensor<4x?xi32>{%m}", "tensor<4x?xi32>");
+        let error = run(&source, "transposed_copy", I32, &[&[2, 4]]).unwrap_err();
+        assert!(error.message().ends_with("needs 1 dynamic sizes for 4x?xi32, found 0"));
+    }
 }

@@ -1,0 +1,4 @@
+//! Writing a function in another language.
+
+#[cfg(feature = "spirv")]
+mod spirv;
