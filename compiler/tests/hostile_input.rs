@@ -4,6 +4,14 @@ use tilewright_compiler::{Module, opt};
 
 const LAYER: &str = include_str!("../filetests/passes/linear_layer.mlir");
 
+const OTHER_FILES: [&str; 5] = [
+    include_str!("../filetests/passes/flatten.mlir"),
+    include_str!("../filetests/passes/spellings.mlir"),
+    include_str!("../filetests/values/constants.mlir"),
+    include_str!("../filetests/values/loops.mlir"),
+    include_str!("../filetests/values/shapes.mlir"),
+];
+
 fn refusal(text: &str) -> String {
     Module::parse("input.mlir", text).unwrap_err().message().to_owned()
 }
@@ -16,6 +24,10 @@ fn every_kind_of_nesting_has_a_limit() {
         ("#a = ", "{a = "),
         ("!a = ", "tensor<f32, "),
         ("!a = ", "tensor<"),
+        ("#a = #other.thing", "<"),
+        ("#a = loc", "("),
+        ("#a = ", "(tensor<f32, "),
+        ("", "\"builtin.module\"() ({"),
         ("#a = affine_map<() -> (", "("),
         ("#a = affine_map<() -> (", "-"),
     ] {
@@ -42,6 +54,39 @@ fn a_long_expression_or_shape_is_refused() {
 }
 
 #[test]
+fn an_error_after_a_huge_constant_has_its_column_and_a_short_report() {
+    let text = format!("#a = [dense<\"0x{}\"> : tensor<500000xi8> ?", "A5".repeat(500_000));
+    let report = Module::parse("a.mlir", &text).unwrap_err().to_string();
+    assert!(report.contains(&format!("a.mlir:1:{}\n", text.len())), "{report}");
+    assert!(report.len() < 500, "{report}");
+}
+
+#[test]
+fn an_unknown_op_is_kept_only_on_request() {
+    let text =
+        "func.func @f() {\n %0 = \"odd.op\"() ({\n ^bb0(%x: f32):\n }) : () -> !odd.ty\n return\n}";
+    assert_eq!(refusal(text), "unsupported op `odd.op`");
+    let kept = opt("a", text, &["--allow-unregistered-dialect", "--canonicalize"]).unwrap();
+    assert!(
+        kept.contains("%0 = \"odd.op\"() ({\n    ^bb0(%arg0: f32):\n    }) : () -> !odd.ty"),
+        "{kept}"
+    );
+}
+
+#[test]
+fn an_expected_error_has_to_occur_on_its_line() {
+    let check = |comment: &str, op: &str| {
+        let outcome =
+            opt("a", format!("// expected-error {comment}\n{op}"), &["--verify-diagnostics"]);
+        outcome.err().map(|error| error.message().to_owned()).unwrap_or_default()
+    };
+    assert_eq!(check("@+1 {{unsupported op}}", "odd"), "");
+    assert_eq!(check("@+2 {{unsupported op}}", "odd"), "unsupported op `odd`");
+    assert_eq!(check("@below {{another cause}}", "odd"), "unsupported op `odd`");
+    assert_eq!(check("@below {{unsupported op}}", "module {}"), "this error did not occur");
+}
+
+#[test]
 fn a_file_saved_on_windows_reads_the_same() {
     let windows = format!("\u{FEFF}{}", LAYER.replace('\n', "\r\n"));
     assert_eq!(opt("a", &windows, &["--cse"]).unwrap(), opt("a", LAYER, &["--cse"]).unwrap());
@@ -61,10 +106,12 @@ fn a_damaged_file_is_refused_with_a_place_or_goes_through_every_pass() {
         "--canonicalize",
         "--iree-codegen-cpu-lower-to-ukernels",
     ];
-    let stages: Vec<_> = (0..=flags.len()).map(|n| opt("a", LAYER, &flags[..n]).unwrap()).collect();
+    let mut stages: Vec<_> =
+        (0..=flags.len()).map(|n| opt("a", LAYER, &flags[..n]).unwrap()).collect();
+    stages.extend(OTHER_FILES.map(|text| text.replace(|c: char| !c.is_ascii(), "")));
     let pieces = ["", "0", "1", "?", "é", "-", "[]", "index", "%0", "%arg0", "9223372036854775807"];
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..2000 {
+    for _ in 0..1000 {
         let mut text = stages[random.usize(..stages.len())].clone();
         let start = random.usize(..text.len());
         let end = text.len().min(start + random.usize(..3));

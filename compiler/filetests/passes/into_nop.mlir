@@ -1,4 +1,4 @@
-// Without a target, nothing is left of the encodings or their padding.
+// Without a target, encodings go, and their padding leaves only casts.
 // RUN: --iree-global-opt-set-encoding --iree-codegen-materialize-encoding-into-nop
 
 func.func @f(%a: tensor<2x3x5xf16>, %b: tensor<2x5xf16>, %c: tensor<2x3xf32>) -> tensor<2x3xf32> {

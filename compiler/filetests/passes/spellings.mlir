@@ -32,7 +32,8 @@
   func.func @encodings(%a: tensor<3x?xf32> {name = "输入"} loc(#model)) {
     %role = iree_encoding.set_encoding %a : tensor<3x?xf32> -> tensor<3x?xf32,
       #iree_encoding.encoding<role = RHS, element_types = [f32, f32, f32], user_indexing_maps = [#mk, #kn, #mn]>>
-    %sizes = iree_encoding.set_encoding %a : tensor<3x?xf32> -> tensor<3x?xf32,
+    %k = arith.constant 5 : index
+    %sizes = iree_encoding.set_encoding %a encoding_dims{%k} : tensor<3x?xf32> -> tensor<3x?xf32,
       #iree_encoding.encoding<operand_index = 0 : index, op_type = matmul, element_types = [f32, f32, f32],
                               user_indexing_maps = [#mk, #kn, #mn], iteration_sizes = [3, 250, ?]>>
     return loc(#later)

@@ -9,12 +9,18 @@ use crate::{
     syntax::{commas, emit},
 };
 
-/// An op that gives a tensor another type of the same shape.
+/// An op that gives a tensor another type of the same shape. IREE 3.14 adds the dynamic sizes of the
+/// contraction and of the result, which the passes here find by themselves.
 pub(super) const RETYPE: Definition = Definition {
-    signature: "tensor -> tensor",
+    signature: "tensor index* -> tensor",
+    adopt: |_, op| Ok(Draft { operands: vec![op.operands[0]], ..op }),
     parse: |p, op| {
         let op = Draft { operands: vec![p.value()?], ..op };
-        p.conversion(op, "->")
+        if p.eat("encoding_dims") {
+            p.dims()?;
+        }
+        let op = p.conversion(op, "->")?;
+        p.dims().map(|_| op)
     },
     print: |p, op| {
         emit!(p, " ", op.operands[0]);
