@@ -33,10 +33,9 @@ pub fn kernel<R: Scalable>(
         |asm| totals.iter().flatten().for_each(|total| results.zero(asm, total[0])),
     );
 
-    let (mut streams, mut room) = (layout.streams(asm, shape), Vec::new());
-    let (first, vector) = (asm.input("room", "call.room").into(), shape.per_column(asm, 4));
-    walk(asm, first, vector, 2 * shape.block.panels, |_, _, at| room.push(at));
-    let (scales, offsets) = room.split_at(shape.block.panels);
+    let mut streams = layout.streams(asm, shape);
+    let (scales, vector) = (asm.input("room", "call.room").into(), shape.per_column(asm, 4));
+    let offsets = (0..shape.block.panels).fold(scales, |at, _| asm.past(at, vector));
     let factors = asm.input("factors", "call.factors");
     let loops = Loops { shape, bits, layout, results, scaling, scales, offsets, factors };
 
@@ -97,22 +96,22 @@ struct Loops<'a> {
     layout: Layout,
     results: &'a dyn Results,
     scaling: &'a dyn Scaling,
-    /// Where each panel has the scales and the offsets of the current group, as f32.
-    scales: &'a [Address],
-    offsets: &'a [Address],
+    /// Where the scales and the offsets of the current group are, as f32, panel after panel.
+    scales: Address,
+    offsets: Address,
     /// The pointer to the rows' factors for the current run.
     factors: Reg,
 }
 
 impl Loops<'_> {
     fn begin_group(&self, asm: &mut Asm, panels: &[Address]) {
-        let take = |asm: &mut Asm, element: Element, places: &[Address]| {
+        let take = |asm: &mut Asm, element: Element, to: Address| {
             let bytes = self.shape.per_column(asm, element.bytes(1));
-            for (&panel, &place) in panels.iter().zip(places) {
-                let floats = self.scaling.load_floats(asm, element, panel);
+            self.each_vector(asm, to, |asm, panel, place| {
+                let floats = self.scaling.load_floats(asm, element, panels[panel]);
                 self.results.store(asm, self.shape, &[floats], place);
-                asm.add(panel.base, bytes);
-            }
+                asm.add(panels[panel].base, bytes);
+            });
         };
         let take_both = |asm: &mut Asm, element| {
             take(asm, element, self.scales);
@@ -159,8 +158,12 @@ impl Loops<'_> {
     /// Adds the sums of a run to the totals. This sequence is what defines a result's bits.
     fn scale(&self, asm: &mut Asm, sums: &Sums, totals: &Sums) {
         let scaling = self.scaling;
-        let load = |asm: &mut Asm, places: &[Address]| {
-            Vec::from_iter(places.iter().map(|&at| scaling.load_floats(asm, Element::F32, at)))
+        let load = |asm: &mut Asm, first| {
+            let mut vectors = Vec::new();
+            self.each_vector(asm, first, |asm, _, at| {
+                vectors.push(scaling.load_floats(asm, Element::F32, at))
+            });
+            vectors
         };
         let add_offsets = |asm: &mut Asm| {
             let offsets = load(asm, self.offsets);
@@ -191,6 +194,17 @@ impl Loops<'_> {
                 self.scaling.add_product(asm, sum[0], vector(row, panel), factor);
             }
         }
+    }
+
+    /// Visits the place of each panel's f32, from `first` on.
+    fn each_vector(
+        &self,
+        asm: &mut Asm,
+        first: Address,
+        visit: impl FnMut(&mut Asm, usize, Address),
+    ) {
+        let vector = self.shape.per_column(asm, 4);
+        walk(asm, first, vector, self.shape.block.panels, visit);
     }
 
     fn factor(&self, factor: Factor, row: usize) -> Address {
