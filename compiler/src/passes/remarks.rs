@@ -2,10 +2,12 @@
 
 use crate::{
     Mmt4d, Module, Remark,
-    data::{Contraction, Role},
-    dialects::{OpKind, matmul_type},
+    data::{Contraction, Role, Subscript},
+    dialects::{OpKind, Structured, matmul_type},
     ir::{BlockId, Ir, Op},
 };
+
+const NO_MULTIPLY_ADD: &str = "it does not just add the products of its two inputs to its output";
 
 /// A remark on each contraction in `body`, as it was written, that no kernel can do.
 pub(crate) fn slow_contractions(module: &Module, body: BlockId) -> Vec<Remark> {
@@ -23,7 +25,11 @@ pub(crate) fn slow_contractions(module: &Module, body: BlockId) -> Vec<Remark> {
 fn why_slow(ir: &Ir, op: &Op) -> Option<String> {
     let sum = match op.kind {
         OpKind::StablehloDot => Contraction::like(op.dot_kind(ir).ok()?),
-        _ => Contraction::of(ir, op).filter(|_| Mmt4d::of(ir, op).is_none())?,
+        _ if Mmt4d::of(ir, op).is_some() => return None,
+        _ => match Contraction::of(ir, op) {
+            Some(sum) => sum,
+            None => return looks_like_a_matmul(ir, op).then(|| NO_MULTIPLY_ADD.into()),
+        },
     };
     let elements = [op.operands[0], op.operands[1], op.results[0]].map(|value| ir.element(value));
     let types @ [lhs, rhs, out] = sum.element_types(elements);
@@ -41,4 +47,63 @@ fn why_slow(ir: &Ir, op: &Op) -> Option<String> {
         }
         _ => return None,
     })
+}
+
+/// Whether no operand of `op` runs along all its loops, so that it does more than read them once.
+fn looks_like_a_matmul(ir: &Ir, op: &Op) -> bool {
+    Structured::of(ir, op).is_some_and(|Structured { nest, .. }| {
+        let lacks_a_loop =
+            |map: &Vec<_>| (0..nest.loops).any(|i| !map.contains(&Subscript::Loop(i)));
+        nest.maps.iter().all(lacks_a_loop)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The remarks on `op`, whose operands are 2x2 matrices of `types`.
+    fn remarks(op: &str, body: &str, types: [&str; 3]) -> String {
+        let [a, b, c] = types.map(|element| format!("tensor<2x2x{element}>"));
+        let text = format!(
+            "func.func @f(%a: {a}, %b: {b}, %c: {c}) {{
+               %0 = linalg.{op} ins(%a, %b : {a}, {b}) outs(%c : {c}) {body} -> {c}
+               return
+             }}"
+        );
+        let module = Module::parse("f.mlir", text).unwrap();
+        let body = module.function(&module.find(None).unwrap()).body;
+        slow_contractions(&module, body).iter().map(Remark::to_string).collect()
+    }
+
+    #[test]
+    fn only_a_type_with_no_kernel_gets_a_remark() {
+        assert_eq!(remarks("matmul", "", ["i8", "i4", "i32"]), "");
+        let remark =
+            remarks("matmul {cast = #linalg.type_fn<cast_unsigned>}", "", ["i8", "i8", "i32"]);
+        assert!(remark.starts_with("remark: 'linalg.matmul' op runs in plain loops"), "{remark}");
+        assert!(remark.contains("multiplies ui8 by ui8 into i32\n --> f.mlir:2:21"), "{remark}");
+        assert!(
+            remarks("matmul", "", ["i4", "i8", "i32"]).contains("i4 only as the second operand")
+        );
+    }
+
+    #[test]
+    fn loops_that_are_not_quite_a_matmul_get_a_remark() {
+        let generic = |lhs: &str, combine: &str| {
+            let maps = [lhs, "k, n", "m, n"].map(|map| format!("affine_map<(m, n, k) -> ({map})>"));
+            let loops = r#"iterator_types = ["parallel", "parallel", "reduction"]"#;
+            let body = format!(
+                "{{ ^bb0(%x: f32, %y: f32, %z: f32):
+                   %p = arith.{combine} %x, %y : f32
+                   %s = arith.addf %p, %z : f32
+                   linalg.yield %s : f32 }}"
+            );
+            let op = format!("generic {{indexing_maps = [{}], {loops}}}", maps.join(", "));
+            remarks(&op, &body, ["f32"; 3])
+        };
+        assert_eq!(generic("m, k", "mulf"), "");
+        assert!(generic("m, k", "subf").contains(NO_MULTIPLY_ADD));
+        assert!(generic("m, n", "mulf").contains("runs along only one operand"));
+    }
 }
