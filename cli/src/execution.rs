@@ -34,11 +34,17 @@ impl Execution {
 
     /// Computes in a pool of `--threads`: once, or as often as `--repeat` says.
     pub fn repeat<T: Send>(&self, compute: impl FnMut() -> Result<T> + Send) -> Result<T> {
-        let pool = ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from));
-        pool.build().context("cannot start the threads")?.install(|| self.repeat_here(compute))
+        self.install(|| self.repeat_here(compute))
     }
 
-    fn repeat_here<T>(&self, mut compute: impl FnMut() -> Result<T>) -> Result<T> {
+    /// Works in a pool of `--threads`.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let pool = ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from));
+        pool.build().context("cannot start the threads")?.install(work)
+    }
+
+    /// As [`repeat`](Self::repeat), in the current pool.
+    pub fn repeat_here<T>(&self, mut compute: impl FnMut() -> Result<T>) -> Result<T> {
         let Some(times) = self.repeat else { return compute() };
         let mut best = f64::INFINITY;
         let mut timed = || {

@@ -2,6 +2,7 @@
 #![deny(unsafe_code)]
 
 mod bench;
+mod compile;
 mod execution;
 mod files;
 mod generate;
@@ -29,6 +30,8 @@ enum Command {
     Matmul(matmul::Args),
     /// Apply passes to MLIR and print the result, as iree-opt does
     Opt(opt::Args),
+    /// Compile an MLIR function, and write it as lowered MLIR or as C
+    Compile(compile::Args),
     /// List the catalog, and what this CPU picks from it
     Kernels(kernels::Args),
     /// Print one kernel's generated source
@@ -42,6 +45,7 @@ fn main() -> ExitCode {
         Command::Run(args) => run::main(args),
         Command::Matmul(args) => matmul::main(args),
         Command::Opt(args) => opt::main(args),
+        Command::Compile(args) => compile::main(args),
         Command::Kernels(args) => kernels::main(args),
         Command::Gen(args) => generate::main(args),
         Command::Bench(args) => bench::main(args),

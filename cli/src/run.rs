@@ -1,24 +1,18 @@
 //! `tilewright run`: compiles one function and calls it.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, ensure};
-use tilewright::{Program, compiler::Module};
+use tilewright::Program;
 
 use crate::{
+    compile::Function,
     execution::Execution,
-    files::Source,
     value::{self, Destination},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The MLIR file, or - for standard input
-    file: PathBuf,
-
-    /// The function to call, if the file has several
-    #[arg(long, value_name = "NAME")]
-    function: Option<String>,
+    #[command(flatten)]
+    function: Function,
 
     /// The arguments, in order: '2x2xf32=1 2 3 4', 4x4xi8=1, @a.npy or @model.safetensors:TENSOR
     #[arg(long = "input", value_name = "VALUE", num_args = 1..)]
@@ -33,11 +27,8 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<()> {
-    let source = Source::read(&args.file)?;
-    let module = Module::parse(&source.name, &source.text)?;
-    let function = args.function.as_deref().map(|name| name.trim_start_matches('@'));
-    let program = Program::compile(&module, function, args.execution.cpu())?;
-
+    let cpu = args.execution.cpu();
+    let program = args.function.program(cpu.target())?;
     let (results, given) = (program.outputs().len(), args.outputs.len());
     ensure!(
         given == 0 || given == results,
@@ -49,6 +40,9 @@ pub fn main(args: Args) -> Result<()> {
     });
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
 
-    let results = args.execution.repeat(|| Ok(program.run(&inputs)?))?;
+    let results = args.execution.install(|| {
+        let program = Program::load(program, cpu)?;
+        args.execution.repeat_here(|| Ok(program.run(&inputs)?))
+    })?;
     value::write(&results, &args.outputs)
 }

@@ -1,7 +1,7 @@
 //! Lowers MLIR matmuls to microkernel calls.
 //!
 //! A [`Module`] is parsed MLIR, a [`Pipeline`] runs IREE's passes on it, and a [`Program`] is one
-//! of its functions ready to run on a set of [`Kernels`].
+//! of its functions as dispatches, which the `tilewright` crate runs and [`Program::to_c`] writes.
 //!
 //! ```
 //! use tilewright_compiler::{ElementType::I8, Module, Pipeline, Tensor};
@@ -34,11 +34,14 @@ mod program;
 mod syntax;
 mod verify;
 
-pub use data::{ElementType, Scalar, Tensor, Transposes};
+pub use data::{ElementType, Scalar, Tensor};
 pub use dialects::Mmt4d;
+pub use emit::CFiles;
 pub use error::{Error, Remark};
 pub use ir::TensorType;
 pub use module::Module;
 pub use opt::opt;
 pub use passes::{Pipeline, pass_help};
-pub use program::{Kernels, Program};
+#[doc(hidden)]
+pub use program::{Executable, machine};
+pub use program::{Lowering, Program};

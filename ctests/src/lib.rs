@@ -1,5 +1,6 @@
 //! Installs the C library as `cargo xtask dist` does, and builds C programs against it.
 
+pub mod compiled;
 pub mod sealing;
 
 use std::fs;

@@ -81,7 +81,8 @@ impl Finish {
             if let Some([least, most]) = self.epilogue.clamp.map(|bounds| bounds.map(T::from_bits))
             {
                 for sum in sums {
-                    let raised = if *sum < least { least } else { *sum };
+                    // So a ReLU gives +0.0 for -0.0, as IEEE 754's maximum does.
+                    let raised = if *sum <= least { least } else { *sum };
                     *sum = if raised > most { most } else { raised };
                 }
             }

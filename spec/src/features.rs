@@ -144,6 +144,24 @@ pub struct Target {
     pub vector_bits: usize,
 }
 
+impl Target {
+    /// A CPU with these features, and the shortest vectors that they allow.
+    pub fn new(arch: Arch, features: Features) -> Self {
+        let lengths: &[_] = match arch {
+            Arch::Aarch64 => &[(aarch64::SVE, 128), (aarch64::SVE2, 128)],
+            Arch::Riscv64 if features.contains(riscv::V) => &[
+                (riscv::V, 128),
+                (riscv::ZVL256B, 256),
+                (riscv::ZVL1024B, 1024),
+                (riscv::ZVL4096B, 4096),
+            ],
+            _ => &[],
+        };
+        let longest = lengths.iter().rfind(|(feature, _)| features.contains(*feature));
+        Self { arch, features, vector_bits: longest.map_or(0, |&(_, bits)| bits) }
+    }
+}
+
 macro_rules! features {
     ($($constant:ident $name:literal $bit:literal,)*) => {
         use super::Features;

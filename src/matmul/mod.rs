@@ -2,7 +2,7 @@
 
 mod quantized;
 mod rhs;
-mod threads;
+pub(crate) mod threads;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use num_traits::Zero;

@@ -1,6 +1,7 @@
 //! The program, run as a user runs it.
 
 mod catalog;
+mod compile;
 mod matmul;
 mod minilm;
 mod opt;
@@ -18,7 +19,7 @@ struct Folder(tempfile::TempDir);
 impl Folder {
     fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        for name in ["matmul.mlir", "linear.mlir"] {
+        for name in ["matmul.mlir", "linear.mlir", "mlp.mlir", "mlp.c"] {
             let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples").join(name);
             fs::copy(example, folder.path(name)).unwrap();
         }

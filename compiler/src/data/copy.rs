@@ -1,4 +1,4 @@
-//! Strided copies between tensors of one element type: broadcasts, slices and padding.
+//! Strided copies between tensors of one element type: slices and padding.
 
 use super::{Scalar, Tensor, walk};
 use crate::error::{Result, ensure};
@@ -35,15 +35,6 @@ impl View {
 }
 
 impl Tensor {
-    /// Repeats `source` along the dimensions `added`, which it lacks.
-    pub(crate) fn broadcast_from(&mut self, source: &Self, added: &[usize]) {
-        let mut kept = source.strides().into_iter();
-        let stride = |dimension| if added.contains(&dimension) { None } else { kept.next() };
-        let strides = (0..self.shape().len()).map(stride).map(Option::unwrap_or_default).collect();
-        let (shape, to) = (self.shape().to_vec(), View::whole(self));
-        self.copy(&to, source, &View { first: 0, strides }, &shape);
-    }
-
     /// Takes elements of `source` from `offsets` on, `steps` apart.
     pub(crate) fn slice_from(
         &mut self,

@@ -16,7 +16,7 @@ pub(crate) use operation::{Form, Predicate, ScalarOp};
 pub use scalar::Scalar;
 pub use tensor::Tensor;
 pub(crate) use tiling::Tiling;
-pub use tiling::Transposes;
+pub(crate) use tiling::Transposes;
 
 /// Visits every index of `shape` in row-major order. Each visit gets `N` offsets: the sums over
 /// the dimensions of `offsets(dimension, position)`.

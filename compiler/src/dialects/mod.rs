@@ -9,6 +9,7 @@ mod func;
 mod hal;
 mod linalg;
 mod pack;
+mod planned;
 mod processor;
 mod query;
 mod reshape;
@@ -25,6 +26,7 @@ use std::fmt;
 
 pub(crate) use flow::{Transfer, Workgroups};
 pub(crate) use func::Function;
+pub(crate) use planned::Planned;
 #[allow(unused_imports)]
 pub(crate) use processor::{Grid, Level, Processor, Quantity, Workgroup, along_axes};
 pub(crate) use query::Query;
@@ -145,6 +147,7 @@ ops! {
     Empty => tensor::EMPTY,
     Pad => tensor::PAD,
     Yield => tensor::YIELD,
+    Planned => planned::MATMUL,
     Ukernel => ukernel::GENERIC,
     QueryCall => query::CALL,
     QueryTileSizes => query::QUERY,

@@ -25,7 +25,7 @@ pub(crate) struct AffineExpr {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Atom {
+pub(crate) enum Atom {
     Dimension(usize),
     Symbol(usize),
     Binary(Operator, Box<[AffineExpr; 2]>),
@@ -73,6 +73,11 @@ impl AffineExpr {
 
     pub fn as_constant(&self) -> Option<i64> {
         self.terms.is_empty().then_some(self.constant)
+    }
+
+    /// Each atom with its factor, and the constant.
+    pub fn terms(&self) -> (impl Iterator<Item = (&Atom, i64)>, i64) {
+        (self.terms.iter().map(|(atom, &factor)| (atom, factor)), self.constant)
     }
 
     fn as_atom(&self) -> Option<&Atom> {

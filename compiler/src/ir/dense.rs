@@ -56,7 +56,6 @@ impl Dense {
         self.ty.shape.iter().flatten().copied().collect()
     }
 
-    #[allow(dead_code)]
     pub fn splat(&self) -> Option<Scalar> {
         match self.contents {
             Contents::Splat(value) => Some(value),

@@ -7,9 +7,12 @@ mod dense;
 mod encoding;
 mod types;
 
-use std::ops::{Index, IndexMut};
+use std::{
+    collections::HashMap,
+    ops::{Index, IndexMut},
+};
 
-pub(crate) use affine::{AffineExpr, AffineMap, Operator};
+pub(crate) use affine::{AffineExpr, AffineMap, Atom, Operator};
 pub(crate) use attribute::{Attribute, Attributes, DeviceTarget, ExecutableTarget};
 pub(crate) use builder::Builder;
 pub(crate) use dense::{Blob, Contents, Dense};
@@ -106,6 +109,18 @@ impl Ir {
 
     pub fn retype(&mut self, value: Value, ty: Type) {
         self.values[value.0].0 = ty;
+    }
+
+    /// How many operands each value is within `block`, not counting the ops that ask for a size.
+    pub fn uses(&self, block: BlockId) -> HashMap<Value, usize> {
+        let (mut uses, mut pending) = (HashMap::new(), vec![block]);
+        while let Some(block) = pending.pop() {
+            for op in self.ops(block).filter(|op| op.kind != OpKind::Dim) {
+                op.operands.iter().for_each(|&value| *uses.entry(value).or_default() += 1);
+                pending.extend(&op.regions);
+            }
+        }
+        uses
     }
 
     pub fn ty(&self, value: Value) -> &Type {

@@ -67,7 +67,7 @@ impl Group {
 }
 
 /// The ops of each dispatch of `body`, in order.
-fn groups(ir: &Ir, body: BlockId) -> Vec<Vec<OpId>> {
+pub(crate) fn groups(ir: &Ir, body: BlockId) -> Vec<Vec<OpId>> {
     let users = Users::of(ir, body);
     let (mut groups, mut placed) = (Vec::<Group>::new(), HashMap::new());
     for &id in ir[body].ops.iter().rev() {

@@ -2,13 +2,16 @@
 
 mod backend;
 mod cleanup;
-mod dispatches;
+pub(crate) mod dispatches;
+mod epilogues;
 mod flags;
 mod flatten;
 mod fold;
 mod host_sizes;
 pub(crate) mod launch;
+mod lower;
 mod materialize;
+mod plan_matmuls;
 mod remarks;
 mod set_encoding;
 pub(crate) mod summary;
@@ -18,11 +21,12 @@ mod ukernels;
 
 use std::fmt::Write;
 
+pub(crate) use lower::lower;
 use tilewright_spec::Target;
 
 use self::{backend::Backend, flags::Options, set_encoding::Padding, tiles::Policy};
 use crate::{
-    Module, Remark,
+    Module,
     dialects::{Linkage, OpKind},
     error::{Error, Result},
     ir::{BlockId, Ir},
@@ -33,6 +37,8 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 enum Pass {
     Flatten,
+    PlanMatmuls,
+    FuseEpilogues,
     SetEncoding(Padding),
     MaterializeUpperBounds(Policy),
     Materialize(Policy),
@@ -152,6 +158,18 @@ const REGISTRY: &[Registration] = &[
         build: |_| Ok(Pass::OnFunction(tensor_to_spirv::run)),
     },
     Registration {
+        name: "tilewright-plan-matmuls",
+        summary: "Turn each encoded contraction into one call that packs, multiplies and unpacks",
+        options: &[],
+        build: |_| Ok(Pass::PlanMatmuls),
+    },
+    Registration {
+        name: "tilewright-fuse-epilogues",
+        summary: "Move a scale, a bias and a clamp into such a call",
+        options: &[],
+        build: |_| Ok(Pass::FuseEpilogues),
+    },
+    Registration {
         name: "canonicalize",
         summary: "Simplify ops and remove unused ones",
         options: &[],
@@ -185,6 +203,8 @@ impl Pass {
         backend: impl FnOnce(&Ir) -> Result<Backend>,
     ) -> Result<()> {
         match self {
+            Self::PlanMatmuls => plan_matmuls::run(ir, body),
+            Self::FuseEpilogues => epilogues::run(ir, body),
             Self::Flatten => flatten::run(ir, body),
             Self::MaterializeIntoNop => {
                 materialize::wholly(ir, body, &Backend::unknown(), Policy::Iree)
@@ -209,8 +229,9 @@ impl Pass {
         }
     }
 
-    /// Runs on the function at `path`, and then on the dispatches in it.
-    fn run_on_function(self, ir: &mut Ir, path: &Path) -> Result<()> {
+    /// Runs on the function at `path`, and then on the dispatches in it. A `target`
+    /// overrides any that is declared.
+    fn run_on_function(self, ir: &mut Ir, path: &Path, target: Option<Target>) -> Result<()> {
         if let Self::OnFunction(run) = self {
             return run(ir, path);
         }
@@ -221,6 +242,7 @@ impl Pass {
                 launch::fold(ir, owner)?;
             }
             self.run(ir, body, |ir| match self {
+                _ if let Some(target) = target => Ok(Backend::with_all_ukernels(target)),
                 Self::MaterializeHomogeneous(_) => Ok(Backend::of_devices(ir, path)),
                 _ => Backend::declared(ir, path),
             })?;
@@ -244,7 +266,7 @@ impl Pipeline {
         for &(pass, anchor) in &self.passes {
             for path in module.paths() {
                 if anchor.is_none_or(|kind| path.iter().any(|&id| module.ir[id].kind == kind)) {
-                    let outcome = pass.run_on_function(&mut changed.ir, &path);
+                    let outcome = pass.run_on_function(&mut changed.ir, &path, None);
                     outcome.map_err(|error: Error| error.within(&module.source))?;
                 }
             }
@@ -253,23 +275,4 @@ impl Pipeline {
         *module = changed;
         Ok(())
     }
-}
-
-/// Takes one function all the way to calls, with our fastest tiles for `target`.
-pub(crate) fn lower(module: &mut Module, function: &Path, target: Target) -> Result<Vec<Remark>> {
-    let body = module.function(function).body;
-    let remarks = remarks::slow_contractions(module, body);
-    for pass in [
-        Pass::Flatten,
-        Pass::SetEncoding(Padding::Implied(None)),
-        Pass::MaterializeUpperBounds(Policy::Tuned),
-        Pass::Materialize(Policy::Tuned),
-        Pass::Canonicalize,
-        Pass::Cse,
-        Pass::LowerToUkernels { round_each_step: false },
-    ] {
-        let outcome = pass.run(&mut module.ir, body, |_| Ok(Backend::with_all_ukernels(target)));
-        outcome.map_err(|error| error.within(&module.source))?;
-    }
-    module.verify().map(|()| remarks)
 }

@@ -1,5 +1,6 @@
 //! Why a contraction will run in plain loops.
 
+use super::plan_matmuls::planned_type;
 use crate::{
     Mmt4d, Module, Remark,
     data::{Contraction, Role, Subscript},
@@ -9,20 +10,22 @@ use crate::{
 
 const NO_MULTIPLY_ADD: &str = "it does not just add the products of its two inputs to its output";
 
-/// A remark on each contraction in `body`, as it was written, that no kernel can do.
-pub(crate) fn slow_contractions(module: &Module, body: BlockId) -> Vec<Remark> {
+/// A remark on each contraction in `body`, as it was written, that no kernel can do. There are
+/// more types of kernel if contractions `fuse` into planned matmuls.
+pub(crate) fn slow_contractions(module: &Module, body: BlockId, fuse: bool) -> Vec<Remark> {
     let mut remarks = Vec::new();
     for op in module.ir.ops(body) {
-        if let Some(why) = why_slow(&module.ir, op) {
+        if let Some(why) = why_slow(&module.ir, op, fuse) {
             let message = format!("'{}' op runs in plain loops, which are slow: {why}", op.name());
             remarks.push(Remark::new(&module.source, op.span, &message));
         }
-        remarks.extend(op.regions.iter().flat_map(|&region| slow_contractions(module, region)));
+        remarks
+            .extend(op.regions.iter().flat_map(|&region| slow_contractions(module, region, fuse)));
     }
     remarks
 }
 
-fn why_slow(ir: &Ir, op: &Op) -> Option<String> {
+fn why_slow(ir: &Ir, op: &Op, fuse: bool) -> Option<String> {
     let sum = match op.kind {
         OpKind::StablehloDot => Contraction::like(op.dot_kind(ir).ok()?),
         _ if Mmt4d::of(ir, op).is_some() => return None,
@@ -33,18 +36,18 @@ fn why_slow(ir: &Ir, op: &Op) -> Option<String> {
     };
     let elements = [op.operands[0], op.operands[1], op.results[0]].map(|value| ir.element(value));
     let types @ [lhs, rhs, out] = sum.element_types(elements);
+    let is_packed = matches!(op.kind, OpKind::Mmt4d | OpKind::BatchMmt4d);
     Some(match sum.roles() {
         None => "one of its loops runs along only one operand".into(),
         Some(roles) if !roles.contains(&Role::K) => "it sums over no loop".into(),
+        _ if fuse && !is_packed && planned_type(types).is_some() => return None,
         _ if matmul_type(types).is_none() && matmul_type([rhs, lhs, out]).is_some() => {
             format!("the kernels take {lhs} only as the second operand of {rhs}")
         }
         _ if matmul_type(types).is_none() => {
             format!("no kernel multiplies {lhs} by {rhs} into {out}")
         }
-        _ if matches!(op.kind, OpKind::Mmt4d | OpKind::BatchMmt4d) => {
-            "a tile of 4-bit elements needs a static and even K".into()
-        }
+        _ if is_packed => "a tile of 4-bit elements needs a static and even K".into(),
         _ => return None,
     })
 }

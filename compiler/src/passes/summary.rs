@@ -4,7 +4,7 @@ use tilewright_spec::Operand;
 
 use crate::{
     data::{Contraction, Nest, Node},
-    dialects::{Function, OpKind, Structured, Transfer},
+    dialects::{Function, OpKind, Planned, Structured, Transfer},
     error::Result,
     ir::{Attribute, BlockId, Ir, Op, OpId, Value},
     module::Path,
@@ -37,7 +37,9 @@ pub(crate) fn summary(ir: &Ir, ops: &[OpId]) -> Option<String> {
 
 fn computation(ir: &Ir, op: &Op) -> Option<(&'static str, Loops)> {
     let mut name = without_dialect(op);
-    let (maps, operands) = if let Some(sum) = Contraction::of(ir, op) {
+    let planned = || Planned::of(ir, op).ok().map(|planned| planned.contraction());
+    let sum = if op.kind == OpKind::Planned { planned() } else { Contraction::of(ir, op) };
+    let (maps, operands) = if let Some(sum) = sum {
         if op.kind == OpKind::Generic {
             let has_own_loop =
                 |own: usize| sum.loops[own].iter().any(|i| !sum.loops[1 - own].contains(i));
@@ -85,6 +87,10 @@ fn relayout(ir: &Ir, op: &Op) -> Option<String> {
         OpKind::UnsetEncoding => (op.operands[0], op.results[0]),
         OpKind::Pack | OpKind::Unpack | OpKind::Pad => {
             return Some(format!("{name}_{}", ir.element(op.results[0])));
+        }
+        OpKind::Ukernel => {
+            let kernel = op.attributes.string("u_kernel_fn_name")?.rsplit(['_', '.']).next()?;
+            return Some(format!("{kernel}_{}", ir.element(op.results[0])));
         }
         _ => return None,
     };

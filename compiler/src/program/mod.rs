@@ -1,124 +1,203 @@
-//! The last stage: a function as a list of steps on buffers, with no IR left in it.
+//! The last stage: a function as dispatches on buffers, with no IR left in it.
+//!
+//! `build` makes a [`Program`] of lowered IR. `execute` runs one, and `emit::c` writes one as C.
 
+mod build;
 mod execute;
-mod plan;
+pub mod machine;
+mod size;
+mod view;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-pub use execute::Kernels;
-use tilewright_spec::Target;
+pub use execute::Executable;
+pub(crate) use size::{Arithmetic, Known, Size, Sizes, Term};
+use tilewright_spec::{MatmulType, Target};
+pub(crate) use view::View;
 
+use self::machine::Product;
 use crate::{
-    ElementType, Mmt4d, Module, Scalar, TensorType,
-    data::{Contraction, Tiling},
+    Mmt4d, Module, Remark, Scalar, Tensor, TensorType,
+    data::Formula,
     error::{Result, Source, Span},
-    interp::tensor_types,
-    ir::AffineMap,
     passes,
 };
 
-/// A function lowered to microkernel calls for one target.
+/// How a function is to be lowered.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Lowering {
+    /// The CPU whose tiles to use.
+    pub target: Target,
+    /// Whether a contraction becomes one planned matmul, with any scale, bias and clamp after it.
+    /// If not, it becomes separate calls of pack, mmt4d and unpack, which are slower.
+    pub fuse: bool,
+}
+
+impl From<Target> for Lowering {
+    /// The fastest lowering for `target`.
+    fn from(target: Target) -> Self {
+        Self { target, fuse: true }
+    }
+}
+
+/// A function lowered to dispatches, each of which runs on a grid of workgroups.
 #[derive(Clone, Debug)]
 pub struct Program {
-    name: String,
-    inputs: Vec<TensorType>,
-    outputs: Vec<TensorType>,
-    /// Each depends only on the arguments' shapes and on earlier ones.
-    sizes: Vec<Size>,
-    requirements: Vec<Requirement>,
-    /// The first are the arguments, and each of the others is made by one step.
-    buffers: Vec<Buffer>,
-    steps: Vec<Step>,
-    results: Vec<BufferId>,
-    source: Arc<Source>,
+    pub(crate) name: String,
+    pub(crate) inputs: Vec<TensorType>,
+    pub(crate) outputs: Vec<TensorType>,
+    pub(crate) sizes: Sizes,
+    /// Where each [`BufferId`] is, unless nothing uses it.
+    places: Vec<Option<Place>>,
+    pub(crate) literals: Vec<Arc<Tensor>>,
+    /// How large each place is.
+    pub(crate) bytes: BTreeMap<Place, Size>,
+    pub(crate) result_shapes: Vec<Vec<Size>>,
+    /// What depends on constants alone, and so is done once.
+    pub(crate) setup: Stage,
+    pub(crate) call: Stage,
+    pub(crate) source: Arc<Source>,
+    remarks: Vec<Remark>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct SizeId(usize);
+pub(crate) struct BufferId(pub usize);
+
+/// A piece of memory. Buffers that are never needed at the same time share a piece of scratch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Place {
+    Argument(usize),
+    Literal(usize),
+    /// What the setup leaves for the calls.
+    Prepared(usize),
+    Result(usize),
+    Scratch(usize),
+}
+
+/// Dispatches that run one after another, once some requirements are found to hold.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stage {
+    pub requirements: Vec<Requirement>,
+    /// The places that only this stage uses.
+    pub scratch: Vec<Place>,
+    pub dispatches: Vec<Dispatch>,
+}
+
+/// What an op needs of two sizes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Requirement {
+    pub relation: Relation,
+    pub sizes: [Size; 2],
+    pub op: &'static str,
+    pub span: Span,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct BufferId(usize);
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Size {
-    Fixed(i64),
-    OfArgument { argument: usize, dimension: usize },
-    Apply(AffineMap, Vec<SizeId>),
+pub(crate) enum Relation {
+    Equal,
+    /// The second, which is a size, an offset or a stride, is no less than the first.
+    Valid,
+    /// The first, which is how far an op reaches along a dimension, is no more than the second.
+    Within,
 }
 
-/// Two sizes that an op needs to be equal.
+/// Work that is shared among workgroups, which may run in any order or all at once.
 #[derive(Clone, Debug)]
-struct Requirement {
-    sizes: [SizeId; 2],
-    op: &'static str,
-    span: Span,
+pub(crate) struct Dispatch {
+    pub name: String,
+    pub work: Work,
+    pub inputs: Vec<View>,
+    /// They share no buffer with the inputs. Except for a matmul's, their strides decrease.
+    pub outputs: Vec<View>,
+    /// A workgroup's size along the first dimensions of the outputs, at most three, of which the
+    /// last is x. It is chosen so that no workgroup's elements lie between those of another.
+    pub tile: Vec<Size>,
+    pub span: Span,
 }
 
+/// What a dispatch does. All the operands of a kernel have a batch as their first dimension.
 #[derive(Clone, Debug)]
-struct Buffer {
-    element: ElementType,
-    shape: Vec<SizeId>,
-}
-
-#[derive(Clone, Debug)]
-struct Step {
-    action: Action,
-    inputs: Vec<BufferId>,
-    /// What the output holds before the action, if not zeros.
-    initial: Option<BufferId>,
-    output: BufferId,
-    /// The buffers that nothing needs after this step.
-    last_uses: Vec<BufferId>,
-    span: Span,
-}
-
-#[derive(Clone, Debug)]
-enum Action {
-    Nothing,
-    Fill(Scalar),
-    Broadcast {
-        added: Vec<usize>,
-    },
-    Slice {
-        offsets: Vec<SizeId>,
-        strides: Vec<SizeId>,
-    },
-    Pad {
-        low: Vec<SizeId>,
+pub(crate) enum Work {
+    Loops(Loops),
+    /// Makes a size the only element of a tensor.
+    Store(Size),
+    /// From the LHS, the RHS, and any scale and bias. Its workgroups are the tasks of its plan.
+    Matmul(Product),
+    /// From a K×N matrix to the bytes that a matmul of this type reads in its place.
+    Prepack(MatmulType),
+    /// From a matrix to its tiles, which may be stored column by column.
+    Pack {
+        transposed: bool,
         padding: Scalar,
     },
-    Pack(Tiling, Scalar),
-    Unpack(Tiling),
+    Unpack {
+        transposed: bool,
+    },
     Mmt4d(Mmt4d),
-    /// A matmul whose types have no kernel.
-    Loops(Contraction),
+    Workgroups(Workgroups),
+}
+
+/// A formula at every point of some loops: one for each dimension of the outputs, and then the
+/// reductions. Its arguments and its tables are the dispatch's inputs of those numbers, and an
+/// argument has a dimension for every loop.
+#[derive(Clone, Debug)]
+pub(crate) struct Loops {
+    pub formula: Formula,
+    pub reductions: Vec<Size>,
+    /// With reductions, the node that holds each output so far. It is an argument, which is read
+    /// only before the first step.
+    pub carried: Vec<usize>,
+}
+
+/// A `flow.dispatch.workgroups`. The dispatch's inputs and outputs only list the buffers in use.
+#[derive(Clone, Debug)]
+pub(crate) struct Workgroups {
+    /// The number that its [`Term::WorkgroupId`]s have.
+    pub grid: usize,
+    pub count: [Size; 3],
+    pub body: Stage,
+    /// The copies that follow the body, into the results.
+    pub stores: Vec<Dispatch>,
+}
+
+impl Relation {
+    pub fn holds(self, a: i64, b: i64) -> bool {
+        if self == Self::Equal { a == b } else { a <= b }
+    }
+}
+
+impl Requirement {
+    /// Says that it does not hold of the values `a` and `b`.
+    fn broken(&self, a: i64, b: i64) -> crate::Error {
+        let why = match self.relation {
+            Relation::Equal => format!("needs sizes {a} and {b} to be equal"),
+            Relation::Valid => format!("has a size, offset or stride of {b}, which is below {a}"),
+            Relation::Within => format!("needs {a} elements along a dimension that has {b}"),
+        };
+        crate::Error::new(format!("'{}' op {why}", self.op)).at(self.span)
+    }
+}
+
+impl Module {
+    /// Lowers the function called `name`, or the only one, to what a [`Program`] is made from.
+    /// Any `hal.executable.target` is ignored. On error the module is unchanged.
+    pub fn lower(&mut self, name: Option<&str>, how: impl Into<Lowering>) -> Result<Vec<Remark>> {
+        let mut lowered = self.clone();
+        let remarks = passes::lower(&mut lowered, &self.find(name)?, how.into())?;
+        *self = lowered;
+        Ok(remarks)
+    }
 }
 
 impl Program {
-    /// Lowers the function called `name`, or the only one, with the fastest tiles for `target`.
-    /// Any `hal.executable.target` in the module is ignored.
-    pub fn compile(module: &Module, name: Option<&str>, target: Target) -> Result<Self> {
+    /// Compiles the function called `name`, or the only one, as [`Module::lower`] lowers it.
+    pub fn compile(module: &Module, name: Option<&str>, how: impl Into<Lowering>) -> Result<Self> {
         let path = module.find(name)?;
-        let function = module.function(&path);
-        let mut planner = plan::Planner::new(Self {
-            name: function.name.into(),
-            inputs: tensor_types(&module.ir, function.name, function.arguments)?,
-            outputs: tensor_types(&module.ir, function.name, function.results)?,
-            sizes: Vec::new(),
-            requirements: Vec::new(),
-            buffers: Vec::new(),
-            steps: Vec::new(),
-            results: Vec::new(),
-            source: module.source.clone(),
-        });
-        // Whole tiles can hide that two sizes differ, so the function as written is planned too,
-        // for its requirements alone.
-        planner.function(&module.ir, function).map_err(|error| error.within(&module.source))?;
         let mut lowered = module.clone();
-        passes::lower(&mut lowered, &path, target)?;
-        let function = lowered.function(&path);
-        planner.function(&lowered.ir, function).map_err(|error| error.within(&module.source))?;
-        Ok(planner.finish())
+        let remarks = passes::lower(&mut lowered, &path, how.into())?;
+        let program = build::program(module, &lowered, &path);
+        Ok(Self { remarks, ..program.map_err(|error| error.within(&module.source))? })
     }
 
     /// The types of the arguments.
@@ -129,5 +208,23 @@ impl Program {
     /// The types of the results.
     pub fn outputs(&self) -> &[TensorType] {
         &self.outputs
+    }
+
+    /// The names of the dispatches that each call runs, in order.
+    pub fn dispatches(&self) -> impl Iterator<Item = &str> {
+        self.call.dispatches.iter().map(|dispatch| dispatch.name.as_str())
+    }
+
+    pub(crate) fn place(&self, view: &View) -> Place {
+        self.places[view.buffer.0].expect("every buffer in use has a place")
+    }
+
+    pub(crate) fn prepared(&self) -> impl Iterator<Item = Place> {
+        self.bytes.keys().copied().filter(|place| matches!(place, Place::Prepared(_)))
+    }
+
+    /// Why any part of the program is slow.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.remarks
     }
 }

@@ -1,0 +1,133 @@
+//! `tilewright compile`: one function, lowered and written as MLIR or C.
+
+use std::{
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use tilewright::{
+    Arch, Cpu, Features,
+    compiler::{Lowering, Module, Program, Remark},
+};
+use tilewright_spec::Target;
+
+use crate::files::{self, Outputs, Source};
+
+/// The options of a command that compiles a function.
+#[derive(clap::Args)]
+pub struct Function {
+    /// The MLIR file, or - for standard input
+    file: PathBuf,
+
+    /// The function, if the file has several
+    #[arg(long = "function", value_name = "NAME")]
+    name: Option<String>,
+
+    /// Call pack, mmt4d and unpack one after another, in place of a planned matmul
+    #[arg(long)]
+    no_fuse: bool,
+}
+
+impl Function {
+    fn module(&self) -> Result<Module> {
+        let source = Source::read(&self.file)?;
+        Ok(Module::parse(&source.name, source.text)?)
+    }
+
+    fn lowering(&self, target: Target) -> Lowering {
+        let mut lowering = Lowering::from(target);
+        lowering.fuse = !self.no_fuse;
+        lowering
+    }
+
+    /// Compiles it, and prints the remarks.
+    pub fn program(&self, target: Target) -> Result<Program> {
+        let program =
+            Program::compile(&self.module()?, self.name.as_deref(), self.lowering(target))?;
+        report(program.remarks())?;
+        Ok(program)
+    }
+}
+
+fn report(remarks: &[Remark]) -> io::Result<()> {
+    remarks.iter().try_for_each(|remark| writeln!(io::stderr(), "{remark}"))
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    function: Function,
+
+    /// What to write
+    #[arg(long, value_name = "FORM")]
+    emit: Form,
+
+    /// The architecture whose tiles to use, as a triple [default: this one]
+    #[arg(long, value_name = "TRIPLE", value_parser = parse_arch)]
+    target: Option<Arch>,
+
+    /// Its features, such as avx2,fma,f16c [default: this CPU's, or none with --target]
+    #[arg(long, value_name = "FEATURES")]
+    cpu: Option<String>,
+
+    /// The file to write. MLIR goes to standard output without one
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    /// The lowered IR that `run` executes
+    Mlir,
+    /// OUT, and its header beside it
+    C,
+}
+
+pub fn main(args: Args) -> Result<()> {
+    let (function, target) = (&args.function, args.target()?);
+    let output = args.output.as_deref().filter(|path| *path != "-");
+    match args.emit {
+        Form::Mlir => {
+            let mut module = function.module()?;
+            report(&module.lower(function.name.as_deref(), function.lowering(target))?)?;
+            match output {
+                Some(path) => write_all(&[(path, module.to_string().as_bytes())]),
+                None => files::print(|out| write!(out, "{module}")),
+            }
+        }
+        Form::C => {
+            let source = output.context("--emit c writes two files, so it needs -o FILE.c")?;
+            let header = source.with_extension("h");
+            ensure!(header != source, "-o names the C file, and its header goes beside it");
+            let name = header.file_name().and_then(|name| name.to_str());
+            let name = name.with_context(|| format!("C cannot include {header:?}"))?;
+            let c = function.program(target)?.to_c(name)?;
+            write_all(&[(source, c.source.as_bytes()), (&header, c.header.as_bytes())])
+        }
+    }
+}
+
+fn write_all(files: &[(&Path, &[u8])]) -> Result<()> {
+    let mut outputs = Outputs::default();
+    for (path, contents) in files {
+        outputs.stage(path, |out| out.write_all(contents))?;
+    }
+    outputs.commit()
+}
+
+impl Args {
+    fn target(&self) -> Result<Target> {
+        if self.target.is_none() && self.cpu.is_none() {
+            return Ok(Cpu::detect().target());
+        }
+        let arch = self.target.unwrap_or(Arch::HOST);
+        let features = Features::parse(arch, self.cpu.as_deref().unwrap_or("none"));
+        Ok(Target::new(arch, features.map_err(|error| anyhow!("{error}"))?))
+    }
+}
+
+fn parse_arch(triple: &str) -> Result<Arch, &'static str> {
+    let known = Some(Arch::of_triple(triple)).filter(|&arch| arch != Arch::Other);
+    known.ok_or("expected a triple that starts with x86_64, aarch64, riscv64 or riscv32")
+}

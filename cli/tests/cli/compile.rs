@@ -1,0 +1,106 @@
+//! `tilewright compile`. The C tests run its output on every architecture.
+
+use std::process::Command;
+
+use tilewright_ctests::{Installation, Language};
+
+use crate::{Expect, Folder, stderr};
+
+const ROWS: &str = "--input=2x3xf32=1 2 3 -1 0 1";
+
+#[test]
+fn the_example_in_c_prints_what_run_does() {
+    let (folder, library) = (Folder::new(), Installation::create());
+    assert_eq!(
+        folder.tilewright(&["run", "mlp.mlir", ROWS]).succeeds(),
+        "2x2xf32=[9.5 -6][3.5 3]\n"
+    );
+    folder.tilewright(&["compile", "mlp.mlir", "--emit=c", "-o", "mlp_compiled.c"]).succeeds();
+    let build = |language, source, output| {
+        let mut compiler = library.compiler(language, &folder.path(source), &folder.path(output));
+        compiler.arg("-I").arg(library.prefix().join("include"));
+        compiler
+    };
+    let rest = [folder.path("mlp_compiled.c"), library.archive()];
+    build(Language::C99, "mlp.c", "mlp").args(rest).arg("-lm").succeeds();
+    assert_eq!(Command::new(folder.path("mlp")).succeeds(), "[9.5 -6][3.5 3]\n");
+    build(Language::Cpp, "mlp_compiled.h", "header.o").arg("-c").succeeds();
+}
+
+#[test]
+fn the_lowered_mlir_shows_what_runs_and_runs_too() {
+    let folder = Folder::new();
+    let expected = folder.tilewright(&["run", "mlp.mlir", ROWS]).succeeds();
+    for (option, shown) in [("--function=mlp", "clamp ["), ("--no-fuse", "\"iree_uk_mmt4d\"")] {
+        folder
+            .tilewright(&["compile", "mlp.mlir", "--emit=mlir", option, "-o", "low.mlir"])
+            .succeeds();
+        assert!(folder.read("low.mlir").contains(shown), "{}", folder.read("low.mlir"));
+        assert_eq!(folder.tilewright(&["run", "low.mlir", ROWS]).succeeds(), expected);
+    }
+}
+
+#[test]
+fn the_target_chooses_the_tiles() {
+    let folder = Folder::new();
+    for (target, cpu, tile) in [
+        ("x86_64-linux-gnu", "avx2,fma,f16c", "x8x8xf32>"),
+        ("riscv64-linux-gnu", "v,zvl256b", "x7x32xf32>"),
+    ] {
+        let args = [
+            "compile",
+            "matmul.mlir",
+            "--emit=mlir",
+            "--no-fuse",
+            "--target",
+            target,
+            "--cpu",
+            cpu,
+        ];
+        let lowered = folder.tilewright(&args).succeeds();
+        assert!(lowered.contains(tile), "{lowered}");
+    }
+}
+
+#[test]
+fn names_stay_text_in_c() {
+    let (folder, library) = (Folder::new(), Installation::create());
+    let hostile = r#"@"*/ #error\0A${name}\22""#;
+    folder.write("odd.mlir", folder.read("mlp.mlir").replace("@mlp", hostile));
+    folder.tilewright(&["compile", "odd.mlir", "--emit=c", "-o", "${name} é.c"]).succeeds();
+    let mut compiler =
+        library.compiler(Language::C99, &folder.path("${name} é.c"), &folder.path("o"));
+    compiler.arg("-c").arg("-I").arg(library.prefix().join("include")).succeeds();
+}
+
+#[test]
+fn bad_requests_are_named_and_leave_no_file() {
+    let folder = Folder::new();
+    let files = || folder.path(".").read_dir().unwrap().count();
+    let before = files();
+    for (options, cause) in [
+        (&[][..], "needs -o FILE.c"),
+        (&["-o", "out.h"], "its header goes beside it"),
+        (&["-o", "a\"b.c"], "C cannot include"),
+        (&["-o", "tilewright.c"], "would hide the library's"),
+        (&["-o", "missing/out.c"], "cannot write"),
+        (&["-o", "out.c", "--function=other"], "has no function @other"),
+        (&["-o", "out.c", "--target=mips-linux"], "expected a triple"),
+        (&["-o", "out.c", "--target=aarch64", "--cpu=avx2"], "no feature named `avx2`"),
+    ] {
+        folder.tilewright(&["compile", "mlp.mlir", "--emit=c"]).args(options).fails_with(cause);
+    }
+    assert_eq!(files(), before);
+}
+
+#[test]
+fn a_contraction_without_a_kernel_gets_a_remark() {
+    let folder = Folder::new();
+    folder.write("f64.mlir", folder.read("matmul.mlir").replace("f32", "f64"));
+    let output = folder
+        .tilewright(&["run", "f64.mlir", "--input", "1x1xf64=2", "1x1xf64=3"])
+        .output()
+        .unwrap();
+    assert_eq!(output.stdout, b"1x1xf64=[6]\n");
+    assert!(stderr(&output).contains("f64.mlir:12:8"), "{}", stderr(&output));
+}

@@ -1,0 +1,255 @@
+//! What each op becomes. Most of those that only move elements become views, and cost nothing.
+
+use super::{Builder, Origin};
+use crate::{
+    ElementType,
+    data::{Contraction, Tiling},
+    dialects::{Call, Mmt4d, OpKind, Pad, Planned, Reshape, Slice, Structured},
+    error::{Error, Result},
+    ir::{BlockId, Mixed, Op, Value},
+    passes::{dispatches, summary::summary},
+    program::{Arithmetic, Relation, Size, View, Work},
+};
+
+/// The offsets, the sizes and the strides of a part of a tensor.
+pub(super) type Part = [Vec<Size>; 3];
+
+impl Builder<'_> {
+    /// Reads the ops of a block, and gives the operands of its terminator.
+    pub(super) fn block(&mut self, block: BlockId) -> Result<Vec<Value>> {
+        let ir = self.ir;
+        let Some((&last, ops)) = ir[block].ops.split_last() else { return Ok(Vec::new()) };
+        for group in dispatches::groups(ir, block) {
+            let joined = group.iter().rev().skip(1).flat_map(|&id| &ir[id].results);
+            self.values.joined.extend(joined);
+        }
+        for &id in ops {
+            let op = &ir[id];
+            let body = op.regions.first().filter(|_| op.kind == OpKind::Workgroups);
+            let summary = summary(ir, body.map_or(&[id][..], |&body| &ir[body].ops));
+            let summary = summary.unwrap_or_else(|| "copy".into());
+            self.origin = Origin { name: op.name(), span: op.span, summary };
+            self.op(op).map_err(|error| if error.has_place() { error } else { op.blame(error) })?;
+        }
+        self.origin = Origin { name: ir[last].name(), span: ir[last].span, summary: "copy".into() };
+        Ok(ir[last].operands.clone())
+    }
+
+    fn op(&mut self, op: &Op) -> Result<()> {
+        self.require_equal_sizes(op)?;
+        if let Some(sizes) = self.integers(op)? {
+            self.values.sizes.extend(op.results.iter().copied().zip(sizes));
+            return Ok(());
+        }
+        let first_new = self.buffers.len();
+        for (&result, view) in op.results.iter().zip(self.tensors(op)?) {
+            if let Ok(ty) = self.ir.tensor(result) {
+                let declared = ty.shape.iter().zip(&view.shape);
+                let shape: Vec<_> =
+                    declared.map(|(fixed, &size)| fixed.map_or(size, Size::from)).collect();
+                self.require_shape(&view.shape, &shape)?;
+            }
+            let is_reused = op.operands.iter().any(|operand| {
+                self.values.disposable.contains(operand)
+                    && self.values.views[operand].buffer == view.buffer
+            });
+            let is_own = (view.buffer.0 >= first_new || is_reused)
+                && self.buffers[view.buffer.0].literal.is_none()
+                && op.results.len() == 1;
+            if is_own && self.values.uses.get(&result) == Some(&1) && self.is_whole(&view) {
+                self.values.disposable.insert(result);
+            }
+            self.values.views.insert(result, view);
+        }
+        Ok(())
+    }
+
+    pub(super) fn shape(&self, tensor: Value) -> &[Size] {
+        &self.values.views[&tensor].shape
+    }
+
+    /// A tensor, or a scalar as a tensor of rank 0.
+    pub(super) fn view(&mut self, value: Value) -> Result<View> {
+        if let Some(constant) = self.ir.as_constant(value) {
+            return self.splat(constant, &[]);
+        }
+        if let Some(&size) = self.values.sizes.get(&value) {
+            let out = self.allocate(ElementType::Index, &[]);
+            self.dispatch(Work::Store(size), Vec::new(), vec![out.clone()], Vec::new());
+            return Ok(out);
+        }
+        let unknown = || Error::new("has an operand that cannot be compiled");
+        self.values.views.get(&value).cloned().ok_or_else(unknown)
+    }
+
+    /// The results of an op that gives data.
+    fn tensors(&mut self, op: &Op) -> Result<Vec<View>> {
+        let ir = self.ir;
+        let view = match op.kind {
+            OpKind::Constant => match ir.as_dense(op.results[0]) {
+                Some(dense) if let Some(value) = dense.splat() => self
+                    .splat(value, &dense.shape().into_iter().map(Size::from).collect::<Vec<_>>())?,
+                Some(dense) => self.literal(dense.tensor()?),
+                None => return Ok(Vec::new()),
+            },
+            OpKind::Cast | OpKind::SetEncoding | OpKind::UnsetEncoding => {
+                self.view(op.operands[0])?
+            }
+            // Only its sizes are ever asked for.
+            OpKind::DispatchShape | OpKind::GetRankedShape => self.view(op.operands[0])?,
+            OpKind::Empty => {
+                let shape = self.list(&ir.empty_sizes(op)?, 0)?;
+                self.zeros(ir.element(op.results[0]), &shape)?
+            }
+            OpKind::Fill => {
+                let shape = self.shape(op.operands[1]).to_vec();
+                self.filled(op.operands[0], ir.element(op.results[0]), &shape)?
+            }
+            OpKind::ExtractSlice => {
+                let slice = Slice::of(op);
+                let whole = self.view(slice.source)?;
+                let part =
+                    self.part_of(&whole, [&slice.offsets, &slice.sizes, &slice.strides], 0)?;
+                whole.part(self.sizes(), &part).permuted(&slice.kept(ir)?)
+            }
+            OpKind::InsertSlice => {
+                let slice = Slice::of(op);
+                let (inserted, whole) = (self.view(slice.part)?, self.writable(slice.source)?);
+                let part =
+                    self.part_of(&whole, [&slice.offsets, &slice.sizes, &slice.strides], 1)?;
+                let target = whole.part(self.sizes(), &part).permuted(&slice.kept(ir)?);
+                self.copy_into(&inserted, target);
+                whole
+            }
+            OpKind::Pad => {
+                let pad = Pad::of(ir, op)?;
+                let (source, low, high) =
+                    (self.view(pad.source)?, self.list(&pad.low, 0)?, self.list(&pad.high, 0)?);
+                let size = |i: usize| {
+                    let sum = self.sizes().add(source.shape[i], low[i]);
+                    self.sizes().add(sum, high[i])
+                };
+                let shape: Vec<_> = (0..low.len()).map(size).collect();
+                let padding = self.filled(pad.padding, source.element, &shape)?;
+                self.surround(&source, low, &padding)
+            }
+            OpKind::ExpandShape | OpKind::CollapseShape => self.reshape(&Reshape::of(op))?,
+            OpKind::Extract => self.scalar(op, None)?,
+            OpKind::Scalar(scalar) if ir.tensor(op.results[0]).is_err() => {
+                self.scalar(op, Some(scalar))?
+            }
+            OpKind::Pack => self.pack(op, &Tiling::of(ir, op)?, op.padding_value())?,
+            OpKind::Unpack => self.unpack(op, &Tiling::of(ir, op)?)?,
+            OpKind::Ukernel => {
+                let view = match Call::of(ir, op)? {
+                    Call::Pack(tiling, padding) => self.pack(op, &tiling, Some(padding))?,
+                    Call::Unpack(tiling) => self.unpack(op, &tiling)?,
+                    Call::Mmt4d(call) => self.mmt4d(call, [0, 1, 2].map(|i| op.operands[i]))?,
+                };
+                return Ok(vec![view, self.zeros(ElementType::I32, &[])?]);
+            }
+            OpKind::Planned => self.matmul(&Planned::of(ir, op)?)?,
+            OpKind::StablehloDot => {
+                let dot = Contraction::like(op.dot_kind(ir)?);
+                let inputs = [self.view(op.operands[0])?, self.view(op.operands[1])?];
+                let shape = dot.result_shape(inputs.each_ref().map(|view| &view.shape[..]));
+                let start = self.zeros(ir.element(op.results[0]), &shape)?;
+                self.contract(&dot, inputs, start)
+            }
+            OpKind::Region => {
+                let results = self.block(op.regions[0])?;
+                return results.into_iter().map(|result| self.view(result)).collect();
+            }
+            OpKind::Workgroups => return self.workgroups(op),
+            OpKind::Load | OpKind::Store | OpKind::TieShape => return self.transfer(op),
+            _ if let Some((call, tensors)) = Mmt4d::of(ir, op) => self.mmt4d(call, tensors)?,
+            _ if let Some(contraction) = Contraction::of(ir, op) => {
+                let [lhs, rhs, start] = [0, 1, 2].map(|i| self.view(op.operands[i]));
+                self.contract(&contraction, [lhs?, rhs?], start?)
+            }
+            _ if let Some(structured) = Structured::of(ir, op) => {
+                return self.structured(op, &structured);
+            }
+            _ => return Err(Error::new("cannot be compiled")),
+        };
+        Ok(vec![view])
+    }
+
+    /// A tensor that is the scalar `value` everywhere, converted to `element`.
+    pub(super) fn filled(
+        &mut self,
+        value: Value,
+        element: ElementType,
+        shape: &[Size],
+    ) -> Result<View> {
+        if let Some(constant) = self.ir.as_constant(value) {
+            return self.splat(constant.cast(element), shape);
+        }
+        let scalar = self.view(value)?;
+        Ok(self.converted(&scalar, element).spread(self.sizes(), &[], shape))
+    }
+
+    /// A part that must lie within `whole`, and whose strides must not be below `least_stride`.
+    pub(super) fn part_of(
+        &mut self,
+        whole: &View,
+        [offsets, sizes, strides]: [&[Mixed]; 3],
+        least_stride: i64,
+    ) -> Result<Part> {
+        let part =
+            [self.list(offsets, 0)?, self.list(sizes, 0)?, self.list(strides, least_stride)?];
+        for (i, &available) in whole.shape.iter().enumerate() {
+            let ([offset, size, stride], sizes) =
+                (part.each_ref().map(|list| list[i]), self.sizes());
+            let mut length = size;
+            if stride != Size::ONE {
+                // The first element, if there is one, and a stride for each of the others.
+                let first = sizes.binary(Arithmetic::Min, size, Size::ONE);
+                let others = sizes.binary(Arithmetic::Sub, size, first);
+                let steps = sizes.mul(others, stride);
+                length = sizes.add(first, steps);
+            }
+            let end = sizes.add(offset, length);
+            self.require(Relation::Within, end, available)?;
+        }
+        Ok(part)
+    }
+
+    /// A copy of `background`, with `inner` at `offsets`.
+    pub(super) fn surround(&mut self, inner: &View, offsets: Vec<Size>, background: &View) -> View {
+        if inner.shape == background.shape {
+            return inner.clone();
+        }
+        let (whole, steps) = (self.copy(background), vec![Size::ONE; offsets.len()]);
+        let target = whole.part(self.sizes(), &[offsets, inner.shape.clone(), steps]);
+        self.copy_into(inner, target);
+        whole
+    }
+
+    fn reshape(&mut self, reshape: &Reshape) -> Result<View> {
+        let source = self.view(reshape.source)?;
+        let Some(sizes) = &reshape.expanded else {
+            return Ok(self.collapse(&source, &reshape.groups));
+        };
+        let shape = self.list(sizes, 0)?;
+        let products: Vec<_> = reshape
+            .groups
+            .iter()
+            .map(|group| self.sizes().product(&shape[group.clone()]))
+            .collect();
+        self.require_shape(&source.shape, &products)?;
+        Ok(source.expanded(self.sizes(), &reshape.groups, &shape))
+    }
+
+    /// `view` with each group of dimensions as one. It is copied only if that takes other strides.
+    pub(super) fn collapse(&mut self, view: &View, groups: &[std::ops::Range<usize>]) -> View {
+        view.collapsed(self.sizes(), groups).unwrap_or_else(|| {
+            let copy = self.copy(view);
+            let shape: Vec<_> = groups
+                .iter()
+                .map(|group| self.sizes().product(&view.shape[group.clone()]))
+                .collect();
+            View { strides: self.sizes().dense_strides(&shape), shape, ..copy }
+        })
+    }
+}

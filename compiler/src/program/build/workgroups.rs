@@ -1,0 +1,151 @@
+//! A user's `flow.dispatch.workgroups`, whose body becomes a stage of its own.
+
+use std::{collections::HashMap, mem};
+
+use super::{Builder, ops::Part};
+use crate::{
+    dialects::{self, Grid, OpKind, Processor, Quantity, Transfer, along_axes},
+    error::{Error, Result, ensure},
+    ir::{Mixed, Op, Value},
+    program::{Known, Size, Term, View, Work, Workgroups},
+};
+
+/// The body that is being read.
+pub(super) struct Workgroup {
+    pub grid: usize,
+    count: [Size; 3],
+    /// The argument of the body that each binding is.
+    arguments: HashMap<Value, Value>,
+    stores: Vec<Store>,
+}
+
+#[derive(Clone)]
+struct Store {
+    argument: Value,
+    source: View,
+    part: Part,
+    /// The dimensions of the part that the source has.
+    kept: Vec<usize>,
+}
+
+impl Builder<'_> {
+    pub(super) fn workgroups(&mut self, op: &Op) -> Result<Vec<View>> {
+        ensure!(self.workgroup.is_none(), "cannot be compiled inside another");
+        let Some(view) = dialects::Workgroups::of(op) else { return Ok(Vec::new()) };
+        let (ir, origin) = (self.ir, self.origin.clone());
+        let mut workload = view.workload.to_vec();
+        if let Some(count) = view.count {
+            self.bind(&ir[count].arguments, &workload);
+            workload = self.block(count)?;
+            self.origin = origin.clone();
+        }
+        let workload: Vec<_> = workload.into_iter().map(Mixed::Dynamic).collect();
+        let count = along_axes(&self.list(&workload, 0)?, Size::ONE);
+
+        let arguments = &ir[view.body].arguments;
+        self.bind(arguments, &Vec::from_iter(view.captures.iter().map(|port| port.value)));
+        let mut results = Vec::new();
+        for port in &view.results {
+            let (argument, ty) = (arguments[port.argument], ir.tensor(port.value)?);
+            if view.tied(port).is_none() {
+                let shape = self.list(&ty.with_dims(port.dims)?, 0)?;
+                let zeros = self.zeros(ty.element, &shape)?;
+                self.values.views.insert(argument, zeros);
+            }
+            // Loads go on reading what was there before, which no workgroup changes.
+            let start = self.view(argument)?;
+            let result = self.copy(&start);
+            self.buffers[result.buffer.0].known = Known::InCall;
+            results.push((argument, result));
+        }
+
+        // Its place in the source names the op both as it was written and once it is lowered.
+        let (grid, outer) = (op.span.start, mem::take(&mut self.dispatches));
+        let bindings = arguments.iter().map(|&argument| (argument, argument)).collect();
+        self.workgroup = Some(Workgroup { grid, count, arguments: bindings, stores: Vec::new() });
+        self.block(view.body)?;
+        let dispatches = mem::take(&mut self.dispatches);
+        let body = self.stage(Known::InWorkgroup(grid), dispatches);
+        for store in self.workgroup.take().map_or(Vec::new(), |workgroup| workgroup.stores) {
+            for (_, result) in results.iter().filter(|(argument, _)| *argument == store.argument) {
+                self.store(&store, result);
+            }
+        }
+        let stores = mem::replace(&mut self.dispatches, outer);
+        let results: Vec<_> = results.into_iter().map(|(_, result)| result).collect();
+        self.origin = origin;
+        let work = Work::Workgroups(Workgroups { grid, count, body, stores });
+        self.dispatch(work, Vec::new(), results.clone(), Vec::new());
+        Ok(results)
+    }
+
+    /// Makes the arguments of a block stand for some values.
+    fn bind(&mut self, arguments: &[Value], values: &[Value]) {
+        for (&argument, &value) in arguments.iter().zip(values) {
+            if let (true, Ok(size)) =
+                (*self.ir.ty(value) == crate::ir::Type::INDEX, self.size(value))
+            {
+                self.values.sizes.insert(argument, size);
+            } else if let Ok(view) = self.view(value) {
+                self.values.views.insert(argument, view);
+            }
+        }
+    }
+
+    fn running(&mut self) -> Result<&mut Workgroup> {
+        self.workgroup.as_mut().ok_or_else(|| Error::new("can run only in a dispatch"))
+    }
+
+    pub(super) fn answer(&mut self, question: Processor) -> Result<Size> {
+        let Workgroup { grid, count, .. } = *self.running()?;
+        let fixed =
+            |size| if let Size::Fixed(size) = size { usize::try_from(size).ok() } else { None };
+        let known = Grid { count: count.map(fixed), tile: [Some(1); 3] };
+        Ok(match (question.constant(&known), question.quantity) {
+            (Some(answer), _) => answer.into(),
+            (None, Quantity::Id) => {
+                self.sizes().term(Term::WorkgroupId { grid, axis: question.axis })
+            }
+            (None, _) => count[question.axis],
+        })
+    }
+
+    /// A load, a store or a `tie_shape`.
+    pub(super) fn transfer(&mut self, op: &Op) -> Result<Vec<View>> {
+        let (ir, binding) = (self.ir, op.operands[0]);
+        let (argument, bound) = (self.running()?.arguments[&binding], self.view(binding)?);
+        if op.kind == OpKind::TieShape {
+            let tied = self.list(&ir.binding(binding)?.tensor.with_dims(&op.operands[1..])?, 0)?;
+            self.require_shape(&bound.shape, &tied)?;
+            self.running()?.arguments.insert(op.results[0], argument);
+            return Ok(vec![bound]);
+        }
+        let transfer = Transfer::of(op);
+        let kept =
+            transfer.kept_dimensions(ir, transfer.stored.unwrap_or_else(|| op.results[0]))?;
+        let Transfer { offsets, sizes, strides, stored, .. } = &transfer;
+        let part = match bound.shape.len() {
+            rank if sizes.is_empty() => {
+                [vec![Size::ZERO; rank], bound.shape.clone(), vec![Size::ONE; rank]]
+            }
+            _ => self.part_of(&bound, [offsets, sizes, strides], stored.is_some().into())?,
+        };
+        if let Some(stored) = *stored {
+            let source = self.view(stored)?;
+            self.require_shape(&source.shape, &Vec::from_iter(kept.iter().map(|&i| part[1][i])))?;
+            self.running()?.stores.push(Store { argument, source, part, kept });
+            return Ok(Vec::new());
+        }
+        // A workgroup sees its own stores, at the price of a copy of the whole.
+        let mut own = self.running()?.stores.clone();
+        own.retain(|store| store.argument == argument);
+        let contents = if own.is_empty() { bound } else { self.copy(&bound) };
+        own.iter().for_each(|store| self.store(store, &contents));
+        Ok(vec![contents.part(self.sizes(), &part).permuted(&kept)])
+    }
+
+    fn store(&mut self, store: &Store, whole: &View) {
+        let target = whole.part(self.sizes(), &store.part).permuted(&store.kept);
+        self.copy_into(&store.source, target);
+    }
+}

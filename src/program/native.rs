@@ -1,0 +1,144 @@
+//! This CPU's kernels and rayon's threads, as a compiled program needs them.
+
+use rayon::prelude::*;
+use tilewright_compiler::{
+    self as compiler, Error, Scalar,
+    machine::{Input, Machine, Output, Product, Window},
+};
+use tilewright_matmul::{Epilogue, Operands, PackedLayout, Problem, RhsLayout, Strides};
+use tilewright_spec::{Element, MatmulType, Rounding, Tile, choice};
+use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Packing, Panels, Strided};
+
+use crate::matmul::threads;
+
+#[derive(Debug)]
+pub struct Native(pub Cpu);
+
+impl Native {
+    fn layout(&self, ty: MatmulType, k: usize, n: usize) -> Result<PackedLayout, Error> {
+        PackedLayout::new(self.0, ty, k, n).map_err(Error::new)
+    }
+}
+
+impl Machine for Native {
+    fn threads(&self) -> usize {
+        rayon::current_num_threads()
+    }
+
+    fn launch<W: Send, R: Send>(&self, workgroups: Vec<W>, run: impl Fn(W) -> R + Sync) -> Vec<R> {
+        match workgroups.len() {
+            // A small program does not start the global pool.
+            ..=1 => workgroups.into_iter().map(run).collect(),
+            _ => workgroups.into_par_iter().map(&run).collect(),
+        }
+    }
+
+    fn tile(&self, ty: MatmulType) -> Tile {
+        choice::query(self.0.target(), ty)
+    }
+
+    fn packed_bytes(&self, ty: MatmulType, k: usize, n: usize) -> Result<usize, Error> {
+        Ok(self.layout(ty, k, n)?.bytes())
+    }
+
+    fn prepack(&self, ty: MatmulType, rhs: &Input, packed: &mut [u8]) -> Result<(), Error> {
+        let [_, k, n] = sizes(rhs);
+        self.layout(ty, k, n)?.pack(self.0, bytes(rhs), strides(rhs), packed).map_err(Error::new)
+    }
+
+    fn matmul(&self, product: &Product, inputs: &[Input], out: Output) -> Result<(), Error> {
+        let Product { ty, accumulate, prepacked, scale, bias, clamp } = *product;
+        let ([batch, m, n], [.., k]) = (sizes(&out), sizes::<3, _>(&inputs[0]));
+        let rhs = match prepacked {
+            true => RhsLayout::Packed(self.layout(ty, k, n)?),
+            false => RhsLayout::Strided(strides(&inputs[1])),
+        };
+        let lhs = strides(&inputs[0]);
+        let problem = Problem { ty, batch, m, n, k, lhs, rhs, out: strides(&out), accumulate };
+        let epilogue = Epilogue {
+            scale: scale.then(|| bytes(&inputs[2])),
+            bias: bias.then(|| bytes(&inputs[inputs.len() - 1])),
+            clamp: clamp.map(|bounds| bounds.map(|bound| bound.bits() as u32)),
+        };
+        let (lhs, rhs, start) = (bytes(&inputs[0]), bytes(&inputs[1]), start(&out));
+        let operands = Operands { lhs, rhs, out: &mut out.data[start..], epilogue };
+        threads::run(self.0, &problem, operands).map_err(Error::new)
+    }
+
+    fn pack(
+        &self,
+        flat: Input,
+        packed: Output,
+        transposed: bool,
+        with: Scalar,
+    ) -> Result<(), Error> {
+        let packing = packing(&flat, &packed, transposed);
+        packing.pack(self.0, strided(flat), strided(packed), with.bits()).map_err(Error::new)
+    }
+
+    fn unpack(&self, packed: Input, flat: Output, transposed: bool) -> Result<(), Error> {
+        let packing = packing(&flat, &packed, transposed);
+        packing.unpack(self.0, strided(packed), strided(flat)).map_err(Error::new)
+    }
+
+    fn mmt4d(
+        &self,
+        call: compiler::Mmt4d,
+        lhs: Input,
+        rhs: Input,
+        out: Output,
+    ) -> Result<(), Error> {
+        let ([m, k, m0, k0], [n, _, n0]) = (sizes(&lhs), sizes(&rhs));
+        let rounding =
+            if call.round_each_step { Rounding::EachStep } else { Rounding::Reproducible };
+        let op = Mmt4d { m, n, k, accumulate: call.accumulate };
+        Kernel::new(self.0, call.ty, Tile::new(m0, n0, k0), rounding)
+            .and_then(|kernel| kernel.run(op, panels(lhs), panels(rhs), panels(out)))
+            .map_err(Error::new)
+    }
+}
+
+/// The first few of an array's sizes.
+fn sizes<const RANK: usize, B>(array: &Window<B>) -> [usize; RANK] {
+    std::array::from_fn(|dimension| array.shape[dimension])
+}
+
+/// The bytes before an array, which starts on a whole one.
+fn start<B>(array: &Window<B>) -> usize {
+    array.offset * array.element.bits() as usize / 8
+}
+
+fn bytes<'a>(array: &Input<'a>) -> &'a [u8] {
+    &array.data[start(array)..]
+}
+
+fn strides<B>(matrices: &Window<B>) -> Strides {
+    Strides { batch: matrices.strides[0], row: matrices.strides[1], column: matrices.strides[2] }
+}
+
+fn strided<B>(array: Window<B>) -> Strided<B> {
+    let strides = [0, 1].map(|dimension| array.strides[dimension].cast_signed());
+    Strided { data: array.data, offset: array.offset.cast_signed(), strides }
+}
+
+fn panels<B>(packed: Window<B>) -> Panels<B> {
+    let Strided { data, offset, strides: [stride, _] } = strided(packed);
+    Panels { data, offset, stride }
+}
+
+fn packing<A, B>(flat: &Window<A>, packed: &Window<B>, transposed: bool) -> Packing {
+    let [down, across, a, b] = sizes(packed);
+    Packing {
+        // Only the width matters.
+        element: match flat.element.bits() {
+            8 => Element::S8,
+            16 => Element::S16,
+            _ => Element::S32,
+        },
+        size: sizes(flat),
+        tiles: [down, across],
+        tile: if transposed { [b, a] } else { [a, b] },
+        transpose_inner: transposed,
+        transpose_outer: false,
+    }
+}
