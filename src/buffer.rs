@@ -35,3 +35,19 @@ impl<T: Element> Buffer<T> {
         &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
     }
 }
+
+/// A slice that is ours or the caller's.
+#[derive(Clone)]
+pub(crate) enum Memory<'a, T> {
+    Owned(Buffer<T>),
+    Borrowed(&'a [T]),
+}
+
+impl<T: Element> Memory<'_, T> {
+    pub fn as_slice(&self) -> &[T] {
+        match self {
+            Self::Owned(buffer) => buffer.as_slice(),
+            Self::Borrowed(slice) => slice,
+        }
+    }
+}

@@ -24,7 +24,8 @@
 //! The `compiler` feature adds an MLIR compiler, and runs what it compiles on the same kernels.
 //! The `spirv` feature lets that compiler write Vulkan shaders too.
 //! The `ndarray` feature converts that crate's views to ours with `TryFrom`.
-#![forbid(unsafe_code)]
+//! The `weights` feature reads models from safetensors, GGUF and packed files.
+#![deny(unsafe_code)]
 
 #[cfg(feature = "ndarray")]
 mod arrays;
@@ -39,6 +40,8 @@ mod packed;
 #[cfg(feature = "compiler")]
 mod program;
 mod view;
+#[cfg(feature = "weights")]
+pub mod weights;
 
 pub use batch::Batch;
 pub use element::{Element, I4x2, Supported, U4x2};
@@ -68,3 +71,7 @@ struct MatmulPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/quantized.md")]
 struct QuantizedPage;
+
+#[cfg(all(doctest, feature = "weights"))]
+#[doc = include_str!("../docs/weights.md")]
+struct WeightsPage;

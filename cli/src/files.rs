@@ -7,7 +7,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use memmap2::Mmap;
 use tempfile::NamedTempFile;
 
 /// A text, with the name that errors call it by.
@@ -28,15 +27,6 @@ impl Source {
         let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
         Ok(Self { name, text: encoding_rs::UTF_8.decode(&bytes).0.into_owned() })
     }
-}
-
-/// Maps a file, so that only the parts in use are read.
-#[expect(unsafe_code)]
-pub fn map(path: &Path) -> io::Result<Mmap> {
-    let file = File::open(path)?;
-    // SAFETY: The mapping is read-only, and this program replaces files without writing into them.
-    // No check can stop another process from doing so; docs/cli.md tells the user.
-    unsafe { Mmap::map(&file) }
 }
 
 /// Writes to standard output. A reader that has stopped listening, such as `head`, is no error.

@@ -1,5 +1,5 @@
 //! The `tilewright` program: its commands, and how their errors reach the user.
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod bench;
 mod compile;
@@ -9,6 +9,7 @@ mod generate;
 mod kernels;
 mod matmul;
 mod opt;
+mod pack;
 mod run;
 mod value;
 
@@ -28,6 +29,8 @@ enum Command {
     Run(run::Args),
     /// Multiply two matrices, or batches of them
     Matmul(matmul::Args),
+    /// Pack a model's matrices, and perhaps quantize them, into a file that loads with no copy
+    Pack(pack::Args),
     /// Apply passes to MLIR and print the result, as iree-opt does
     Opt(opt::Args),
     /// Compile an MLIR function, and write it as lowered MLIR or as C
@@ -44,6 +47,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::main(args),
         Command::Matmul(args) => matmul::main(args),
+        Command::Pack(args) => pack::main(args),
         Command::Opt(args) => opt::main(args),
         Command::Compile(args) => compile::main(args),
         Command::Kernels(args) => kernels::main(args),

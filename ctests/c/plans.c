@@ -40,6 +40,20 @@ static size_t at(tw_strides_t strides, size_t batch, size_t row, size_t column) 
 
 static tw_input_t input(array_t array) { return (tw_input_t){array.data, array.bytes}; }
 
+/* What was packed for a CPU with no features becomes `expected` when it is repacked for `cpu`. */
+static void repack(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *p, tw_input_t rhs,
+                   tw_output_t expected) {
+  const tw_matmul_cpu_t plain = {.l1_bytes = 0};
+  size_t bytes;
+  CHECK_OK(tw_matmul_packed_bytes(&plain, p, &bytes));
+  tw_output_t old = {malloc(bytes), bytes}, found = {malloc(expected.bytes), expected.bytes};
+  CHECK_OK(tw_matmul_pack(&plain, p, rhs, old));
+  CHECK_STATUS(tw_matmul_repack(cpu, p, (tw_input_t){old.data, bytes - 1}, found), SHORT_BUFFER);
+  CHECK_OK(tw_matmul_repack(cpu, p, (tw_input_t){old.data, bytes}, found));
+  CHECK(!memcmp(found.data, expected.data, found.bytes), "type %u is repacked wrongly", p->type);
+  free(old.data), free(found.data);
+}
+
 /* Returns how many tasks there were. Every buffer is exactly as long as it must be. */
 static size_t multiply(const tw_matmul_cpu_t *cpu, type_t type, tw_matmul_problem_t p,
                        int epilogue) {
@@ -61,6 +75,7 @@ static size_t multiply(const tw_matmul_cpu_t *cpu, type_t type, tw_matmul_proble
     CHECK_OK(tw_matmul_packed_bytes(cpu, &p, &packed.bytes));
     packed.data = malloc(packed.bytes);
     CHECK_OK(tw_matmul_pack(cpu, &p, input(rhs), packed));
+    repack(cpu, &p, input(rhs), packed);
     operands.packed_rhs = (tw_input_t){packed.data, packed.bytes};
     p.rhs.batch = 0;
   } else {

@@ -24,9 +24,12 @@ impl PackedLayout {
         Self::with_tile(ty.rhs(), k, n, tile.of(Operand::Rhs)).ok_or(Error::TooLarge(Operand::Rhs))
     }
 
-    /// A layout from its parts, as they were stored. There is none with an empty tile, or with
-    /// more bytes than a pointer can span.
+    /// A layout from its parts, as they were stored. There is none with an empty tile, with one
+    /// that ends inside a byte, or with more bytes than a pointer can span.
     pub fn with_tile(element: Element, k: usize, n: usize, tile: [usize; 2]) -> Option<Self> {
+        if element.bits() == 4 && !tile[1].is_multiple_of(2) {
+            return None;
+        }
         let len = n
             .checked_next_multiple_of(tile[0])?
             .checked_mul(k.checked_next_multiple_of(tile[1])?)?;
@@ -112,9 +115,53 @@ impl PackedLayout {
         Ok(())
     }
 
+    /// Where each of a column's K elements is, counted in elements.
+    pub fn places(&self, column: usize) -> impl Iterator<Item = usize> + use<> {
+        let [n0, k0] = self.tile;
+        let (mut row, mut k) = (column / n0 * self.panel_len() + column % n0 * k0, 0);
+        (0..self.size[0]).map(move |_| {
+            if k == k0 {
+                (row, k) = (row + n0 * k0, 0);
+            }
+            k += 1;
+            row + k - 1
+        })
+    }
+
+    /// Packs the matrix that `source` holds in other tiles. Neither buffer need be aligned.
+    pub fn repack(&self, from: &Self, source: &[u8], packed: &mut [u8]) -> Result<(), Error> {
+        if (from.element, from.size) != (self.element, self.size) {
+            return Err(Error::PackedLayout { needed: *self, found: *from });
+        }
+        check("RHS", source, from.bytes(), 8)?;
+        check("packed RHS", packed, self.bytes(), 8)?;
+        packed[..self.bytes()].fill(0);
+        let columns = (0..self.size[1]).take_while(|_| self.size[0] > 0);
+        let moves = columns.flat_map(|column| from.places(column).zip(self.places(column)));
+        match self.element.bits() {
+            4 => moves.for_each(|(from, to)| {
+                packed[to / 2] |= (source[from / 2] >> (from % 2 * 4) & 15) << (to % 2 * 4);
+            }),
+            8 => copy::<1>(source, packed, moves),
+            16 => copy::<2>(source, packed, moves),
+            _ => copy::<4>(source, packed, moves),
+        }
+        Ok(())
+    }
+
     fn source_bytes(&self, strides: Strides) -> Result<usize, Error> {
         strides.span(self.element, [1, self.size[0], self.size[1]], Operand::Rhs)
     }
+}
+
+/// Copies elements of `BYTES`, each from one place to another.
+fn copy<const BYTES: usize>(
+    source: &[u8],
+    packed: &mut [u8],
+    moves: impl Iterator<Item = (usize, usize)>,
+) {
+    let (source, packed) = (source.as_chunks::<BYTES>().0, packed.as_chunks_mut().0);
+    moves.for_each(|(from, to)| packed[to] = source[from]);
 }
 
 impl fmt::Display for PackedLayout {

@@ -11,8 +11,7 @@ use tilewright_matmul::{self as matmul, Epilogue, Operands, Problem};
 pub use self::quantized::QuantizedRhs;
 pub use self::rhs::{PackedRhs, Rhs};
 use crate::{
-    Batch, Cpu, Element, Error, MatMut, MatRef, Operand, Result, Supported,
-    element::sealed::{self, Sum},
+    Batch, Cpu, Element, Error, MatMut, MatRef, Operand, Result, Supported, element::sealed::Sum,
 };
 
 /// The product of an M×K matrix of `L` and a K×N matrix of `R`, as an M×N matrix of `O`.
@@ -114,7 +113,7 @@ where
     fn problem(&self, result: Batch<MatRef<'_, O>>) -> Result<Problem> {
         let ([m, k], [_, n], batch) = (self.lhs.first.shape(), self.rhs.shape(), result.count);
         Ok(Problem {
-            ty: <(L, R, O) as sealed::Supported>::TYPE,
+            ty: self.rhs.ty(),
             batch,
             m,
             n,

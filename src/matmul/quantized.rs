@@ -5,8 +5,10 @@ use std::fmt;
 use bytemuck::{cast_slice, cast_slice_mut};
 use tilewright_matmul::{self as matmul, QuantizedLayout, Strides, Weights};
 
-use super::rhs::Memory;
-use crate::{Cpu, Element, Error, MatRef, Quantization, Result, Tile, buffer::Buffer};
+use crate::{
+    Cpu, Element, Error, MatRef, Quantization, Result, Tile,
+    buffer::{Buffer, Memory},
+};
 
 /// K×N weights that are quantized in groups along K, and packed for one kind of CPU.
 ///

@@ -4,10 +4,12 @@ use std::{fmt, marker::PhantomData};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tilewright_matmul::{PackedLayout, RhsLayout, Strides};
+use tilewright_spec::MatmulType;
 
 use crate::{
     Batch, Cpu, Element, Error, MatRef, Operand, QuantizedRhs, Result, Supported, Tile,
-    buffer::Buffer, element::sealed,
+    buffer::{Buffer, Memory},
+    element::sealed,
 };
 
 /// The K×N RHS of a [`Matmul<L, R, O>`](crate::Matmul), in the order that its kernels read.
@@ -35,21 +37,6 @@ pub struct PackedRhs<'a, L, R, O> {
     elements: PhantomData<(L, O)>,
 }
 
-#[derive(Clone)]
-pub(super) enum Memory<'a, T> {
-    Owned(Buffer<T>),
-    Borrowed(&'a [T]),
-}
-
-impl<T: Element> Memory<'_, T> {
-    pub(super) fn as_slice(&self) -> &[T] {
-        match self {
-            Self::Owned(buffer) => buffer.as_slice(),
-            Self::Borrowed(slice) => slice,
-        }
-    }
-}
-
 impl<'a, L: Element, R: Element, O: Element> PackedRhs<'a, L, R, O>
 where
     (L, R, O): Supported,
@@ -70,9 +57,7 @@ where
     ///
     /// [`Error::TooLarge`], as there.
     pub fn for_cpu(cpu: Cpu, rhs: MatRef<'_, R>) -> Result<Self> {
-        let shape = rhs.shape();
-        let buffer = Buffer::zeros(Self::packed_len(cpu, shape)?, R::NUMBERS);
-        let mut buffer = buffer.ok_or(Error::TooLarge { shape })?;
+        let mut buffer = Self::room(Self::layout(cpu, rhs.shape())?)?;
         let layout = PackedRhs::<L, R, O>::pack_into(cpu, rhs, buffer.as_mut_slice())?.layout;
         Ok(Self { memory: Memory::Owned(buffer), layout, elements: PhantomData })
     }
@@ -117,21 +102,43 @@ where
     }
 
     /// Borrows a matrix that was packed earlier, given its [`as_slice`](Self::as_slice),
-    /// [`shape`](Self::shape) and [`tile_shape`](Self::tile_shape).
+    /// [`shape`](Self::shape) and [`tile_shape`](Self::tile_shape). If that may have been on another
+    /// CPU, follow it with [`repacked`](Self::repacked).
     ///
     /// # Errors
     ///
-    /// [`Error::InvalidTile`] if the tile is empty, [`Error::TooLarge`] if the size overflows, and
-    /// [`Error::WrongLength`] if `memory` has another.
+    /// [`Error::InvalidTile`] if the tile is empty or splits a byte, [`Error::TooLarge`] if the size
+    /// overflows, and [`Error::WrongLength`] if `memory` has another.
     pub fn from_slice(memory: &'a [R], shape: [usize; 2], tile_shape: [usize; 2]) -> Result<Self> {
         let ([k, n], [n0, k0]) = (shape, tile_shape);
-        if n0 == 0 || k0 == 0 {
+        if n0 == 0 || k0 == 0 || k0 % R::NUMBERS != 0 {
             return Err(Error::InvalidTile(Tile::new(1, n0, k0)));
         }
         let layout = PackedLayout::with_tile(R::TYPE, k, n, tile_shape);
         let layout = layout.ok_or(Error::TooLarge { shape })?;
         check_length(layout, memory)?;
         Ok(Self { memory: Memory::Borrowed(memory), layout, elements: PhantomData })
+    }
+
+    /// The same matrix in the tiles that `cpu` reads. It is copied only if it is in others.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::TooLarge`] if a copy does not fit in memory.
+    pub fn repacked(self, cpu: Cpu) -> Result<Self> {
+        let (shape, layout) = (self.shape(), Self::layout(cpu, self.shape())?);
+        if layout == self.layout {
+            return Ok(self);
+        }
+        let mut buffer = Self::room(layout)?;
+        let (from, to) = (cast_slice(self.as_slice()), cast_slice_mut(buffer.as_mut_slice()));
+        layout.repack(&self.layout, from, to).or(Err(Error::TooLarge { shape }))?;
+        Ok(Self { memory: Memory::Owned(buffer), layout, elements: PhantomData })
+    }
+
+    fn room(layout: PackedLayout) -> Result<Buffer<R>> {
+        let buffer = Buffer::zeros(layout.bytes() / size_of::<R>(), R::NUMBERS);
+        buffer.ok_or(Error::TooLarge { shape: layout.size() })
     }
 
     fn layout(cpu: Cpu, shape @ [k, n]: [usize; 2]) -> Result<PackedLayout> {
@@ -170,66 +177,94 @@ impl<L, R, O> fmt::Debug for PackedRhs<'_, L, R, O> {
 /// What a [`Matmul`](crate::Matmul) takes as its RHS: a [`MatRef`], a [`Batch`] of them, or a
 /// [`&PackedRhs`](PackedRhs) or [`&QuantizedRhs`](QuantizedRhs), which a whole batch shares.
 #[derive(Clone, Copy, Debug)]
-pub struct Rhs<'a, L, R, O>(Source<'a, L, R, O>);
+pub struct Rhs<'a, L, R, O>(Source<'a, R>, PhantomData<(L, O)>);
 
 #[derive(Clone, Copy, Debug)]
-enum Source<'a, L, R, O> {
+enum Source<'a, R> {
     Strided(Batch<MatRef<'a, R>>),
-    Packed(&'a PackedRhs<'a, L, R, O>),
-    Quantized(&'a QuantizedRhs<'a>),
+    /// The type is the matmul's, except for weights whose element is known only at run time.
+    Packed {
+        ty: MatmulType,
+        layout: RhsLayout,
+        shape: [usize; 2],
+        bytes: &'a [u8],
+    },
 }
 
-impl<'a, L, R: Element, O> Rhs<'a, L, R, O> {
+impl<'a, L, R: Element, O> Rhs<'a, L, R, O>
+where
+    (L, R, O): Supported,
+{
+    const TYPE: MatmulType = <(L, R, O) as sealed::Supported>::TYPE;
+
+    pub(crate) fn packed(
+        ty: MatmulType,
+        layout: RhsLayout,
+        shape: [usize; 2],
+        bytes: &'a [u8],
+    ) -> Self {
+        Self(Source::Packed { ty, layout, shape, bytes }, PhantomData)
+    }
+
+    pub(super) fn ty(&self) -> MatmulType {
+        match self.0 {
+            Source::Strided(_) => Self::TYPE,
+            Source::Packed { ty, .. } => ty,
+        }
+    }
+
     pub(super) fn shape(&self) -> [usize; 2] {
         match self.0 {
             Source::Strided(batch) => batch.first.shape(),
-            Source::Packed(packed) => packed.shape(),
-            Source::Quantized(weights) => weights.shape(),
+            Source::Packed { shape, .. } => shape,
         }
     }
 
     pub(super) fn bytes(&self) -> &'a [u8] {
-        cast_slice(match self.0 {
-            Source::Strided(batch) => batch.first.data,
-            Source::Packed(packed) => packed.as_slice(),
-            Source::Quantized(weights) => return weights.as_bytes(),
-        })
+        match self.0 {
+            Source::Strided(batch) => cast_slice(batch.first.data),
+            Source::Packed { bytes, .. } => bytes,
+        }
     }
 
     /// Its layout in `count` products that need an RHS of this shape.
-    pub(super) fn layout_as(&self, count: usize, shape: [usize; 2]) -> Result<RhsLayout> {
+    pub(super) fn layout_as(&self, count: usize, needed: [usize; 2]) -> Result<RhsLayout> {
         match self.0 {
             Source::Strided(batch) => {
-                batch.strides_as(Operand::Rhs, count, shape).map(RhsLayout::Strided)
+                batch.strides_as(Operand::Rhs, count, needed).map(RhsLayout::Strided)
             }
-            Source::Packed(packed) => Error::check_shape(Operand::Rhs, shape, packed.shape())
-                .map(|()| RhsLayout::Packed(packed.layout)),
-            Source::Quantized(weights) => Error::check_shape(Operand::Rhs, shape, weights.shape())
-                .map(|()| RhsLayout::Quantized(weights.layout)),
+            Source::Packed { layout, shape, .. } => {
+                Error::check_shape(Operand::Rhs, needed, shape).map(|()| layout)
+            }
         }
     }
 }
 
 impl<'a, L, R: Element, O> From<MatRef<'a, R>> for Rhs<'a, L, R, O> {
     fn from(matrix: MatRef<'a, R>) -> Self {
-        Self(Source::Strided(matrix.into()))
+        Batch::from(matrix).into()
     }
 }
 
 impl<'a, L, R: Element, O> From<Batch<MatRef<'a, R>>> for Rhs<'a, L, R, O> {
     fn from(batch: Batch<MatRef<'a, R>>) -> Self {
-        Self(Source::Strided(batch))
+        Self(Source::Strided(batch), PhantomData)
     }
 }
 
-impl<'a, L, R: Element, O> From<&'a PackedRhs<'_, L, R, O>> for Rhs<'a, L, R, O> {
+impl<'a, L, R: Element, O> From<&'a PackedRhs<'_, L, R, O>> for Rhs<'a, L, R, O>
+where
+    (L, R, O): Supported,
+{
     fn from(packed: &'a PackedRhs<'_, L, R, O>) -> Self {
-        Self(Source::Packed(packed))
+        let (layout, bytes) = (RhsLayout::Packed(packed.layout), cast_slice(packed.as_slice()));
+        Self::packed(Self::TYPE, layout, packed.shape(), bytes)
     }
 }
 
 impl<'a> From<&'a QuantizedRhs<'_>> for Rhs<'a, f32, f32, f32> {
     fn from(weights: &'a QuantizedRhs<'_>) -> Self {
-        Self(Source::Quantized(weights))
+        let layout = RhsLayout::Quantized(weights.layout);
+        Self::packed(Self::TYPE, layout, weights.shape(), weights.as_bytes())
     }
 }

@@ -7,6 +7,8 @@ mod misuse;
 mod products;
 mod quantized;
 mod same_bits;
+#[cfg(feature = "weights")]
+mod weights;
 
 use tilewright::{Cpu, Element, Features, Mat, MatRef, Mmt4d, Supported, Tile};
 

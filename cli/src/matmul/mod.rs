@@ -1,6 +1,7 @@
 //! `tilewright matmul`: multiplies two tensors.
 
 mod shapes;
+mod weights;
 
 use std::borrow::Cow;
 
@@ -16,7 +17,7 @@ use tilewright::{
 use self::shapes::{Axis, Shapes, operands_at};
 use crate::{
     execution::Execution,
-    value::{self, Destination},
+    value::{self, Destination, Stored},
 };
 
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ pub struct Args {
     /// The LHS: '2x2xf32=1 2 3 4', 4x4xi8=1, @a.npy or @model.safetensors:TENSOR
     a: String,
 
-    /// The RHS, spelled in the same way
+    /// The RHS, spelled in the same way. A GGUF or packed file's tensor may be quantized
     b: String,
 
     /// Take B's matrices as N×K, which is how models store their weights
@@ -45,9 +46,18 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<()> {
     let a = value::read(&args.a, None).context("A")?;
-    let b = value::read(&args.b, None).context("B")?;
-    let result = product(&args, &a, &b)
-        .with_context(|| format!("cannot multiply {:#} by {:#}", a.ty(), b.ty()))?;
+    let result = match Stored::open(&args.b).context("B")? {
+        Some(b) if weights::suit(&args, &a, b.tensor()) => {
+            let (name, shape) = (b.tensor().name(), b.tensor().shape());
+            weights::product(&args, &a, b.tensor())
+                .with_context(|| format!("cannot multiply {:#} by `{name}`, {shape:?}", a.ty()))?
+        }
+        stored => {
+            let b = stored.map_or_else(|| value::read(&args.b, None), |b| b.read()).context("B")?;
+            product(&args, &a, &b)
+                .with_context(|| format!("cannot multiply {:#} by {:#}", a.ty(), b.ty()))?
+        }
+    };
     value::write(&[result], &[args.output])
 }
 

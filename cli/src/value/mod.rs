@@ -3,48 +3,32 @@
 mod literal;
 mod npy;
 mod print;
-mod safetensors;
+mod stored;
 
-use std::{
-    borrow::Cow,
-    fs::{self, File},
-    path::{Path, PathBuf},
-    str::FromStr,
-};
+use std::{borrow::Cow, fs::File, path::PathBuf, str::FromStr};
 
 use anyhow::{Context, Result, bail, ensure};
 use tilewright::compiler::{ElementType, Scalar, Tensor};
 
+pub use self::stored::Stored;
 use crate::files::{self, Outputs};
 
 /// Reads a VALUE. Elements of type `wanted` are recovered from the type that files store them as;
 /// any other mismatch is left for the caller to report.
 pub fn read(text: &str, wanted: Option<ElementType>) -> Result<Tensor> {
-    let Some(reference) = text.strip_prefix('@') else { return literal::parse(text) };
-    let (path, name) = split_reference(reference);
-    let tensor =
-        read_file(path, name).with_context(|| format!("cannot read {}", path.display()))?;
+    let Some(path) = text.strip_prefix('@') else { return literal::parse(text) };
+    let tensor = match Stored::open(text)? {
+        Some(stored) => stored.read()?,
+        None => read_npy(path).with_context(|| format!("cannot read {path}"))?,
+    };
     match wanted {
         Some(wanted) if stands_in(tensor.element(), wanted) => narrow(&tensor, wanted),
         _ => Ok(tensor),
     }
 }
 
-/// Splits `FILE:TENSOR`. Both may hold colons, so the file is the longest prefix that is one.
-fn split_reference(text: &str) -> (&Path, Option<&str>) {
-    let splits = text.rmatch_indices(':').map(|(at, _)| (&text[..at], Some(&text[at + 1..])));
-    let mut candidates = [(text, None)].into_iter().chain(splits);
-    let is_file = |path| fs::metadata(path).is_ok_and(|found| !found.is_dir());
-    let (path, name) = candidates.find(|(path, _)| is_file(*path)).unwrap_or((text, None));
-    (Path::new(path), name)
-}
-
-fn read_file(path: &Path, name: Option<&str>) -> Result<Tensor> {
-    if name.is_some() || path.extension().is_some_and(|extension| extension == "safetensors") {
-        safetensors::read(&files::map(path)?, name)
-    } else {
-        npy::read(File::open(path)?)
-    }
+fn read_npy(path: &str) -> Result<Tensor> {
+    npy::read(File::open(path)?)
 }
 
 /// The type that holds `element` in a `.npy` file, which has neither bf16 nor nibbles.

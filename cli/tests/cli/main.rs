@@ -5,6 +5,7 @@ mod compile;
 mod matmul;
 mod minilm;
 mod opt;
+mod pack;
 mod run;
 
 use std::{

@@ -29,15 +29,16 @@ static DOWNLOADS: LazyLock<[PathBuf; 2]> = LazyLock::new(|| {
     let model = cached("all-MiniLM-L6-v2.safetensors", |path| {
         Command::new("curl").args(["-fsSL", "--retry", "3", MODEL, "-o"]).arg(path).succeeds()
     });
-    let packages = cached("python-packages", |path| {
-        let install = ["-m", "pip", "install", "numpy", "safetensors", "--target"];
-        Command::new("python3").args(install).arg(path).succeeds()
+    let names = ["gguf", "numpy", "onnx", "onnxruntime", "safetensors"];
+    let packages = cached(&names.join("-"), |path| {
+        let install = ["-m", "pip", "install", "--no-compile", "--target"];
+        Command::new("python3").args(install).arg(path).args(names).succeeds()
     });
     [model, packages]
 });
 
 /// Runs a script in `folder`, with the model as its first argument.
-fn python(folder: &Folder, script: &str) -> Command {
+pub fn python(folder: &Folder, script: &str) -> Command {
     let [model, packages] = &*DOWNLOADS;
     folder.write("script.py", script);
     let mut command = Command::new("python3");

@@ -103,11 +103,11 @@ fn a_bad_value_is_named() {
         ("2x3xf32=1 2", "argument 1: 2x3xf32 has 6 elements, but 2 were given"),
         ("2x4xf32=1", "to be 4, like dimension 1 of argument 1, found 3x2xf32"),
         ("@missing.npy", "argument 1: cannot read missing.npy"),
-        ("@.:weight", "cannot read .:weight"),
+        ("@.:weight", "cannot read .: the folder holds neither model.safetensors nor"),
         ("@matmul.mlir", "not a .npy file"),
         ("@m.safetensors", "name a tensor, as in @FILE:TENSOR; it has `weight`"),
         ("@m.safetensors:weights", "it has no tensor `weights`; it has `weight`"),
-        ("@cut.safetensors:weight", "not a whole safetensors file"),
+        ("@cut.safetensors:weight", "it is truncated"),
     ] {
         folder.matmul(value, B).fails_with(cause);
     }

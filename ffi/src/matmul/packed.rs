@@ -205,6 +205,9 @@ pub unsafe extern "C" fn tw_matmul_repack(
                 let tiles = tiles.get(..old.bytes()).ok_or(Status::SHORT_BUFFER)?;
                 packing.import(Weights::Packed(old.tile(), tiles), packed)
             }
+            (RhsLayout::Packed(old), RhsLayout::Packed(new)) => {
+                packing.write(packed, |to| new.repack(&old, tiles, to))
+            }
             _ => Err(Status::WRONG_PACKING),
         }
     };

@@ -1,0 +1,114 @@
+//! `tilewright pack`, and the files of models as values.
+
+use std::fs;
+
+use safetensors::{Dtype, tensor::TensorView};
+use tilewright::{Bits, Offset, Quantization, QuantizedRhs, Scale, weights::WeightFile};
+
+use crate::{Expect, Folder, minilm::python, stderr};
+
+impl Folder {
+    /// Saves a 2×64 matrix, whose rows are all `numbers[0]` and all `numbers[1]`.
+    fn save_rows(&self, file: &str, name: &str, numbers: [f32; 2]) {
+        let rows = numbers.map(|number| [number; 64]);
+        let tensor = TensorView::new(Dtype::F32, vec![2, 64], bytemuck::cast_slice(&rows)).unwrap();
+        self.write(file, safetensors::serialize([(name, tensor)], None).unwrap());
+    }
+
+    fn row_sums(&self, tensor: &str) -> String {
+        self.tilewright(&["matmul", "64xf32=127", tensor, "--transpose-b"]).succeeds()
+    }
+}
+
+#[test]
+fn a_model_in_shards_is_read_and_packed() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("my model")).unwrap();
+    folder.save_rows("my model/1.safetensors", "up:0", [1.0, 2.0]);
+    folder.save_rows("my model/2.safetensors", "down", [-4.0, 8.0]);
+    let index = "my model/model.safetensors.index.json";
+    folder.write(index, r#"{"weight_map": {"up:0": "1.safetensors", "down": "2.safetensors"}}"#);
+
+    let options = ["--quantize=q4", "--group=row", "--except=down"];
+    let output = folder.tilewright(&["pack", "my model", "-o", "out 1"]).args(options).output();
+    let progress = stderr(&output.unwrap());
+    assert!(progress.starts_with("[1/2] ") && progress.contains("\n[2/2] "), "{progress}");
+    for model in ["my model", index, "out 1"] {
+        assert_eq!(folder.row_sums(&format!("@{model}:up:0")), "2xf32=8128 16256\n");
+        assert_eq!(folder.row_sums(&format!("@{model}:down")), "2xf32=-32512 65024\n");
+    }
+    let packed = WeightFile::open(folder.path("out 1")).unwrap();
+    let groups = packed.tensors().map(|tensor| tensor.quantization().map(|format| format.group));
+    assert_eq!(Vec::from_iter(groups), [None, Some(64)]);
+}
+
+#[test]
+fn a_packed_file_may_replace_itself() {
+    let folder = Folder::new();
+    folder.save_rows("m", "w", [1.0, 2.0]);
+    for options in [&["--cpu=none"][..], &[], &["--quantize=q4"], &["--cpu=none"]] {
+        folder.tilewright(&["pack", "m", "-o", "m"]).args(options).succeeds();
+        assert_eq!(folder.row_sums("@m:w"), "2xf32=8128 16256\n");
+    }
+    for (a, options, cause) in [
+        ("2xf32", &[][..], "so give --transpose-b"),
+        ("64xf16", &["--transpose-b"], "need an A of f32"),
+        ("3xf32", &["--transpose-b"], "3xf32 by `w`, [2, 64]: A has 3 columns"),
+    ] {
+        folder.tilewright(&["matmul", a, "@m:w"]).args(options).fails_with(cause);
+    }
+}
+
+#[test]
+fn a_failure_leaves_the_old_output_and_nothing_else() {
+    let folder = Folder::new();
+    folder.save_rows("m", "w", [1.0, f32::NAN]);
+    folder.write("out", "old");
+    let files = || fs::read_dir(folder.path(".")).unwrap().count();
+    let before = files();
+    for (options, cause) in [
+        (&["m", "--quantize=q8"][..], "`w`: "),
+        (&["m", "--quantize=q8", "--group=48"], "a multiple of 32"),
+        (&["m", "--quantize=q8", "--except=x"], "no tensor has `x`"),
+        (&["m", "--group=64"], "--quantize"),
+        (&["matmul.mlir"], "neither a safetensors nor a GGUF file"),
+        (&["absent"], "cannot read absent"),
+    ] {
+        folder.tilewright(&["pack", "--quiet", "-o", "out"]).args(options).fails_with(cause);
+    }
+    assert_eq!((&folder.read("out")[..], files()), ("old", before));
+    if cfg!(target_os = "linux") {
+        folder.tilewright(&["pack", "m", "-qo", "/dev/full"]).fails_with("No space left");
+    }
+}
+
+#[test]
+fn gguf_files_agree_with_the_gguf_package() {
+    let folder = Folder::new();
+    python(&folder, include_str!("gguf_files.py")).arg(env!("CARGO_BIN_EXE_tilewright")).succeeds();
+}
+
+#[test]
+fn matmul_nbits_agrees_with_onnxruntime() {
+    let folder = Folder::new();
+    let cases = python(&folder, include_str!("matmul_nbits.py")).succeeds();
+    assert_eq!(cases.lines().count(), 16);
+    for case in cases.lines() {
+        let file = WeightFile::open(folder.path(case)).unwrap();
+        let tensor = |name| file.tensor(name).unwrap();
+        let [codes, scales, zeros] =
+            ["B", "scales", "zero_points"].map(|it| tensor(it).to_bytes().unwrap());
+        let words = Vec::from_iter(case.split(' '));
+        let format = Quantization {
+            bits: if words[0] == "4" { Bits::Four } else { Bits::Eight },
+            group: words[1].parse().unwrap(),
+            scale: if words[2] == "float16" { Scale::F16 } else { Scale::F32 },
+            offset: if zeros.is_empty() { Offset::None } else { Offset::ZeroPoint },
+        };
+        let &[n, k] = tensor("weights").shape() else { panic!("{case}") };
+        let imported =
+            QuantizedRhs::from_matmul_nbits(&codes, &scales, &zeros, [k, n], format).unwrap();
+        let found = (0..n).flat_map(|column| imported.dequantize_column(column).unwrap());
+        assert_eq!(Vec::from_iter(found), tensor("weights").to_f32().unwrap(), "{case}");
+    }
+}

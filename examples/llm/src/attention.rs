@@ -1,0 +1,73 @@
+//! Causal attention, with rotary positions and heads that share their keys and values.
+
+use tilewright::{Mat, MatMut, MatRef, Matmul, Result};
+
+use crate::Config;
+
+/// One layer's keys and values, with a row for each token so far.
+#[derive(Clone, Default)]
+pub struct Cache {
+    pub keys: Vec<f32>,
+    pub values: Vec<f32>,
+}
+
+/// The sines and cosines that tell some tokens their positions.
+pub struct Rotation(Vec<Vec<(f32, f32)>>);
+
+impl Rotation {
+    pub fn new(config: &Config, positions: std::ops::Range<usize>) -> Self {
+        let pairs = config.head_size() / 2;
+        let frequency = |pair| 1.0 / config.rope_theta.powf(pair as f32 / pairs as f32);
+        let angles = |at| (0..pairs).map(|pair| (at as f32 * frequency(pair)).sin_cos()).collect();
+        Self(positions.map(angles).collect())
+    }
+
+    /// Turns each head of each row. A number's partner is in the other half of its head.
+    pub fn apply(&self, mut x: Mat<f32>) -> Mat<f32> {
+        let [_, width] = x.shape();
+        for (row, angles) in x.as_mut_slice().chunks_mut(width).zip(&self.0) {
+            for head in row.chunks_mut(2 * angles.len()) {
+                let (first, second) = head.split_at_mut(angles.len());
+                for ((a, b), (sin, cos)) in first.iter_mut().zip(second).zip(angles) {
+                    (*a, *b) = (*a * cos - *b * sin, *b * cos + *a * sin);
+                }
+            }
+        }
+        x
+    }
+}
+
+/// Mixes the values for each row of `queries`, which are the last tokens in the cache.
+pub fn attend(config: &Config, queries: &Mat<f32>, cache: &Cache) -> Result<Mat<f32>> {
+    let ([rows, width], size, stride) = (queries.shape(), config.head_size(), config.key_size());
+    let (seen, sharing) = (cache.keys.len() / stride, width / stride);
+    let (mut scores, mut mixed) = (vec![0.0; sharing * rows * seen], Mat::zeros(rows, width)?);
+    // The heads that share keys are one batch, and strides pick them out with no copy.
+    for start in (0..stride).step_by(size) {
+        let k = MatRef::strided(&cache.keys[start..], seen, size, [stride, 1])?;
+        let q = MatRef::strided(&queries.as_slice()[start * sharing..], rows, size, [width, 1])?;
+        let out = MatMut::row_major(&mut scores, rows, seen)?.batch(sharing, rows * seen)?;
+        Matmul::new(q.batch(sharing, size)?, k.transposed()).run(out)?;
+
+        for (index, row) in scores.chunks_mut(seen).enumerate() {
+            let (past, future) = row.split_at_mut(seen - rows + index % rows + 1);
+            softmax(past, (size as f32).sqrt().recip());
+            // A sum runs in the order of the tokens, so zeros at its end leave its bits alone.
+            future.fill(0.0);
+        }
+
+        let v = MatRef::strided(&cache.values[start..], seen, size, [stride, 1])?;
+        let shares = MatRef::row_major(&scores, rows, seen)?.batch(sharing, rows * seen)?;
+        let out = &mut mixed.as_mut_slice()[start * sharing..];
+        let out = MatMut::strided(out, rows, size, [width, 1])?.batch(sharing, size)?;
+        Matmul::new(shares, v).run(out)?;
+    }
+    Ok(mixed)
+}
+
+fn softmax(scores: &mut [f32], scale: f32) {
+    let greatest = scores.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    scores.iter_mut().for_each(|score| *score = ((*score - greatest) * scale).exp());
+    let sum: f32 = scores.iter().sum();
+    scores.iter_mut().for_each(|score| *score /= sum);
+}

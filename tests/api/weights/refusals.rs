@@ -1,0 +1,162 @@
+//! Files that are truncated, inconsistent, too new or past a limit.
+
+use std::{fs, io::ErrorKind};
+
+use serde_json::{Value, json};
+use tilewright::{Cpu, Quantization, weights::WeightFile};
+
+use super::{VERSION_1, file, model, parts, safetensors};
+
+#[track_caller]
+fn refused(file: Vec<u8>, reason: &str) -> ErrorKind {
+    let error = WeightFile::from_bytes(file).unwrap_err();
+    assert!(error.to_string().contains(reason), "{error}");
+    error.kind()
+}
+
+/// A GGUF file with one value of metadata, and tensors that are each a name, sizes, a type and an
+/// offset into 256 bytes.
+fn gguf(value: &[u8], tensors: &[(&str, &[u64], u32, u64)]) -> Vec<u8> {
+    let wide = |number: usize| (number as u64).to_le_bytes();
+    let mut file =
+        [&b"GGUF\x03\0\0\0"[..], &wide(tensors.len()), &wide(1), &wide(0), value].concat();
+    for &(name, sizes, ty, offset) in tensors {
+        file.extend(
+            [&wide(name.len()), name.as_bytes(), &(sizes.len() as u32).to_le_bytes()].concat(),
+        );
+        file.extend(sizes.iter().flat_map(|size| size.to_le_bytes()));
+        file.extend([&ty.to_le_bytes()[..], &offset.to_le_bytes()].concat());
+    }
+    file.resize(file.len().next_multiple_of(32) + 256, 1);
+    file
+}
+
+/// An array of one empty string.
+const STRINGS: &[u8] = b"\x09\0\0\0\x08\0\0\0\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+
+fn sound_files() -> [Vec<u8>; 3] {
+    let gguf = gguf(STRINGS, &[("q", &[32, 3], 2, 0), ("f", &[16, 4], 1, 128)]);
+    let matrix = safetensors(&[("w", "F16", &[2, 3], &[60; 12]), ("q", "F16", &[1, 2], &[60; 4])]);
+    let (source, mut packed) = (WeightFile::from_bytes(matrix.clone()).unwrap(), Vec::new());
+    let format = |name| (name == "q").then_some(Quantization::Q4_1);
+    source
+        .pack(&mut packed, Cpu::detect(), |tensor| format(tensor.name().to_owned()), |_| ())
+        .unwrap();
+    [gguf, matrix, packed]
+}
+
+#[test]
+fn a_file_that_is_cut_anywhere_is_refused() {
+    for file in sound_files() {
+        assert_eq!(WeightFile::from_bytes(file.clone()).unwrap().tensors().len(), 2);
+        for len in 0..file.len() {
+            let reason = if len > 8 { "truncated" } else { "" };
+            assert_eq!(refused(file[..len].to_vec(), reason), ErrorKind::InvalidData);
+        }
+    }
+}
+
+#[test]
+fn a_file_with_any_byte_changed_is_refused_or_sound() {
+    for sound in sound_files() {
+        for (index, change) in
+            (0..sound.len()).flat_map(|index| [1, 8, 0x80].map(|bit| (index, bit)))
+        {
+            let mut changed = sound.clone();
+            changed[index] ^= change;
+            let Ok(file) = WeightFile::from_bytes(changed) else { continue };
+            let mut packed = Vec::new();
+            if file.pack(&mut packed, Cpu::detect(), |_| None, |_| ()).is_ok() {
+                let packed = WeightFile::from_bytes(packed).unwrap();
+                for (was, is) in file.tensors().zip(packed.tensors()) {
+                    assert_eq!(was.to_bytes().unwrap(), is.to_bytes().unwrap());
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_packed_file_must_agree_with_itself() {
+    let (header, data) = parts(VERSION_1);
+    let with = |key: &str, value: Value| {
+        let mut header = header.clone();
+        header["__metadata__"][format!("tilewright.{key}")] = value;
+        file(&header, &data)
+    };
+    assert_eq!(refused(with("version", "2".into()), "version 2"), ErrorKind::Unsupported);
+    refused(with("version", "0".into()), "`tilewright.version` is missing or invalid");
+    refused(with("layout.absent", "{}".into()), "no such tensor");
+    refused(with("layout.bias", "{}".into()), "`bias` does not start with a valid header");
+    refused(with("layout.f16", "{".into()), "not valid JSON");
+
+    let layout = header["__metadata__"]["tilewright.layout.f16"].as_str().unwrap();
+    for (key, value) in [
+        ("element", json!("BF16")),
+        ("shape", json!([20, 96])),
+        ("shape", json!([1, 19, 96])),
+        ("tile", json!([32, 1])),
+        ("order", json!("new")),
+    ] {
+        let mut layout: Value = serde_json::from_str(layout).unwrap();
+        layout[key] = value;
+        refused(with("layout.f16", layout.to_string().into()), "contradicts its header");
+    }
+    refused([VERSION_1, &[0]].concat(), "1 bytes after its last tensor");
+}
+
+#[test]
+fn a_gguf_file_must_agree_with_itself() {
+    let one = |sizes, ty, offset| gguf(STRINGS, &[("t", sizes, ty, offset)]);
+    refused(one(&[33, 1], 2, 0), "a row of `t` ends inside a block");
+    refused(one(&[1 << 32, 1 << 32], 0, 0), "the size of `t` overflows");
+    refused(one(&[1 << 40], 0, 0), "truncated");
+    refused(one(&[1], 0, 4), "not aligned to 32");
+    refused(one(&[1; 5], 0, 0), "5 dimensions");
+    refused(gguf(STRINGS, &[("a", &[9], 0, 0), ("b", &[1], 0, 32)]), "`b` overlaps");
+    refused(gguf(STRINGS, &[("a", &[1], 0, 0), ("a", &[1], 0, 32)]), "two tensors called `a`");
+    refused(gguf(b"\x0D\0\0\0", &[]), "unknown type 13");
+    assert_eq!(refused(b"GGUF\x04\0\0\0".to_vec(), "version 4"), ErrorKind::Unsupported);
+}
+
+#[test]
+fn a_file_past_a_limit_is_refused() {
+    refused(
+        gguf(&[b"\x09\0\0\0", &b"\x09\0\0\0\x01\0\0\0\0\0\0\0".repeat(9)[..]].concat(), &[]),
+        "nested",
+    );
+    refused([&b"GGUF\x03\0\0\0"[..], &[0xFF; 16]].concat(), "the limit is 262144");
+    refused(safetensors(&[("t", "U8", &[1; 17], &[0])]), "17 dimensions");
+    let mut long = [&(17u64 << 20).to_le_bytes()[..], b"{"].concat();
+    long.extend_from_slice(&vec![0; 17 << 20]);
+    refused(long, "over the limit of 16 MiB");
+}
+
+#[test]
+fn what_is_not_a_matrix_has_no_weights() {
+    let file = WeightFile::from_bytes(model()).unwrap();
+    for name in ["bytes", "empty", "bias"] {
+        let error = file.tensor(name).unwrap().weights().unwrap_err();
+        assert!(error.to_string().ends_with("is not a matrix of weights"), "{error}");
+    }
+    assert_eq!(file.tensor("bytes").unwrap().to_f32().unwrap_err().kind(), ErrorKind::Unsupported);
+    assert_eq!(file.tensor("absent").unwrap_err().kind(), ErrorKind::NotFound);
+}
+
+#[test]
+fn an_index_must_agree_with_its_shards() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("whole"), model()).unwrap();
+    fs::write(folder.path().join("cut"), &model()[..1000]).unwrap();
+    for (index, reason) in [
+        (json!({ "weight_map": { "w": "whole" } }), "whole lacks `w`"),
+        (json!({ "weight_map": { "f32": "cut" } }), "cut: it is truncated"),
+        (json!({ "weight_map": { "f32": "absent" } }), "absent: "),
+        (json!({ "weight_map": { "f32": "../whole" } }), "not in a file beside it"),
+        (json!([]), "no `weight_map`"),
+    ] {
+        fs::write(folder.path().join("model.safetensors.index.json"), index.to_string()).unwrap();
+        let error = WeightFile::open(&folder).unwrap_err().to_string();
+        assert!(error.contains(reason), "{error}");
+    }
+}
