@@ -98,6 +98,10 @@ fn values(name: &str, text: &str) -> Result<String, Failed> {
 fn interpret_all(module: &Module) -> Result<Vec<Tensor>, Failed> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut results = Vec::new();
+    // Only IREE's runtime can supply these values.
+    if module.to_string().contains("hal.interface.binding") {
+        return Ok(results);
+    }
     let takes_scalars = |error: Error| error.message().starts_with("to be run");
     for name in module.function_names() {
         if module.interpret(Some(name), &[]).is_err_and(takes_scalars) {

@@ -5,6 +5,10 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
+use self::{
+    Class::{Any, Float, Integer},
+    Form::{Closed, Convert},
+};
 use super::{ElementType, Scalar};
 
 /// Which types an op takes and gives.
@@ -27,7 +31,7 @@ pub(crate) enum Class {
 }
 
 /// The outcomes of a comparison that count as true.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Predicate {
     pub less: bool,
     pub equal: bool,
@@ -37,9 +41,6 @@ pub(crate) struct Predicate {
     /// Whether integers are compared as unsigned.
     pub unsigned: bool,
 }
-
-use Class::{Any, Float, Integer};
-use Form::{Closed, Convert};
 
 macro_rules! scalar_ops {
     ($($variant:ident $name:literal $form:expr,)*) => {
@@ -53,7 +54,8 @@ macro_rules! scalar_ops {
         impl ScalarOp {
             /// The op of this name. A comparison comes with a predicate that never holds.
             pub fn named(name: &str) -> Option<Self> {
-                let all = [$(Self::$variant,)* Self::CmpF(Predicate::NEVER), Self::CmpI(Predicate::NEVER)];
+                let never = Predicate::default();
+                let all = [$(Self::$variant,)* Self::CmpF(never), Self::CmpI(never)];
                 all.into_iter().find(|op| op.name() == name)
             }
 
@@ -168,9 +170,6 @@ impl Form {
 }
 
 impl Predicate {
-    const NEVER: Self =
-        Self { less: false, equal: false, greater: false, unordered: false, unsigned: false };
-
     fn holds(self, order: Option<Ordering>) -> bool {
         match order {
             Some(Less) => self.less,

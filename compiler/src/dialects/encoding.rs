@@ -9,8 +9,8 @@ use crate::{
     syntax::{commas, emit},
 };
 
-/// An op that gives a tensor another type of the same shape. IREE 3.14 adds the dynamic sizes of the
-/// contraction and of the result, which the passes here find by themselves.
+/// An op that gives a tensor another type of the same shape. IREE 3.14 adds the dynamic sizes of
+/// the contraction and of the result, which the passes here find by themselves.
 pub(super) const RETYPE: Definition = Definition {
     signature: "tensor index* -> tensor",
     adopt: |_, op| Ok(Draft { operands: vec![op.operands[0]], ..op }),

@@ -58,7 +58,9 @@ pub(super) static MODULE: Definition = Definition {
     ..USUAL
 };
 
-pub(super) const FUNCTION: Definition = Definition {
+pub(super) const VISIBILITIES: [&str; 3] = ["public", "private", "nested"];
+
+const FUNCTION: Definition = Definition {
     position: Position::Global,
     inherent: &["sym_name", "sym_visibility", "arg_attrs", "res_attrs", "result_types"],
     signature: "{} ->",
@@ -105,7 +107,7 @@ fn parse_annotations(p: &mut Parser) -> Result<Attribute> {
 }
 
 fn parse_function(p: &mut Parser, mut op: Draft) -> Result<Draft> {
-    let written = ["public", "private", "nested"].into_iter().find(|word| p.eat(word));
+    let written = VISIBILITIES.into_iter().find(|word| p.eat(word));
     if let Some(visibility) = written.or((op.kind == OpKind::UtilFunc).then_some("public")) {
         op = op.with("sym_visibility", Attribute::String(visibility.into()));
     }
@@ -143,6 +145,9 @@ fn adopt_function(ir: &Ir, mut op: Draft) -> Result<Draft> {
     let arguments = ir[op.regions[0]].arguments.iter().map(|&argument| ir.ty(argument));
     ensure!(arguments.eq(&inputs), "the body does not take the arguments of `function_type`");
     ensure!(op.attributes.string("sym_name").is_some(), "a function needs a `sym_name`");
+    let is_known =
+        op.attributes.string("sym_visibility").is_none_or(|word| VISIBILITIES.contains(&word));
+    ensure!(is_known, "`sym_visibility` must be one of {VISIBILITIES:?}");
     Ok(op
         .with("result_types", Attribute::Array(results.into_iter().map(Attribute::Type).collect())))
 }

@@ -1,4 +1,4 @@
-//! Asking for tile sizes at run time: `iree_codegen.query_tile_sizes`, and the call that it becomes.
+//! Asking for tile sizes at run time: `iree_codegen.query_tile_sizes`, and the call it becomes.
 
 use tilewright_spec::{MatmulType, Operand, choice, flags};
 

@@ -85,8 +85,9 @@ fn loops(ir: &Ir, op: &Op) -> Result<(usize, Vec<Vec<Subscript>>)> {
     let (count, maps) = match op.kind {
         OpKind::Generic => {
             let iterators = op.attributes.array("iterator_types");
-            let is_known = |kind: &Attribute| matches!(kind, Attribute::String(kind) if kind == "parallel" || kind == "reduction");
-            ensure!(iterators.iter().all(is_known), "has loops that are not parallel or reduction");
+            let kinds = ["parallel", "reduction"].map(|kind| Attribute::String(kind.into()));
+            let are_known = iterators.iter().all(|kind| kinds.contains(kind));
+            ensure!(are_known, "has loops that are not parallel or reduction");
             (iterators.len(), indexing_maps(op, iterators.len())?)
         }
         OpKind::Broadcast => {

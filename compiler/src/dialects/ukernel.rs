@@ -248,8 +248,8 @@ fn flag(bit: u32, set: bool) -> u32 {
 }
 
 impl Mmt4d {
-    /// The call that does a `linalg.mmt4d`, or each batch of a `linalg.batch_mmt4d`, if a kernel has
-    /// its type. It comes with its tensors: a kernel widens its inputs and starts from zero by
+    /// The call that does a `linalg.mmt4d`, or each batch of a `linalg.batch_mmt4d`, if a kernel
+    /// has its type. It comes with its tensors: a kernel widens its inputs and starts from zero by
     /// itself, so those are from before any op that does that.
     pub(crate) fn of(ir: &Ir, op: &Op) -> Option<(Self, [Value; 3])> {
         matches!(op.kind, OpKind::Mmt4d | OpKind::BatchMmt4d).then_some(())?;
