@@ -60,7 +60,7 @@ pub(super) static MODULE: Definition = Definition {
 
 pub(super) const VISIBILITIES: [&str; 3] = ["public", "private", "nested"];
 
-const FUNCTION: Definition = Definition {
+pub(super) const FUNCTION: Definition = Definition {
     position: Position::Global,
     inherent: &["sym_name", "sym_visibility", "arg_attrs", "res_attrs", "result_types"],
     signature: "{} ->",
