@@ -58,7 +58,7 @@ pub(super) static MODULE: Definition = Definition {
     ..USUAL
 };
 
-pub(super) const VISIBILITIES: [&str; 3] = ["public", "private", "nested"];
+const VISIBILITIES: [&str; 3] = ["public", "private", "nested"];
 
 pub(super) const FUNCTION: Definition = Definition {
     position: Position::Global,

@@ -27,7 +27,6 @@ use std::fmt;
 pub(crate) use flow::{Transfer, Workgroups};
 pub(crate) use func::Function;
 pub(crate) use planned::Planned;
-#[allow(unused_imports)]
 pub(crate) use processor::{Grid, Level, Processor, Quantity, Workgroup, along_axes};
 pub(crate) use query::Query;
 pub(crate) use reshape::Reshape;

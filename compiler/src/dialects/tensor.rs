@@ -2,7 +2,7 @@
 
 use super::{Definition, OpKind, Reshape, Slice, USUAL, encoding::RETYPE, func::terminator};
 use crate::{
-    ElementType, Scalar, Tensor, TensorType,
+    Scalar, Tensor, TensorType,
     error::{Error, Result, ensure},
     ir::{AffineExpr, AffineMap, Builder, Draft, Ir, Mixed, Op, Type, Value},
     syntax::{commas, emit},
@@ -187,11 +187,6 @@ impl Ir {
 }
 
 impl Builder<'_> {
-    #[allow(dead_code)]
-    pub fn empty(&mut self, sizes: &[Mixed], element: ElementType) -> Result<Value> {
-        self.empty_of(TensorType::sized(sizes, element), sizes)
-    }
-
     /// A `tensor.empty` of type `ty`, whose dynamic sizes come from `sizes`.
     pub fn empty_of(&mut self, ty: TensorType, sizes: &[Mixed]) -> Result<Value> {
         let mut operands = Vec::new();
