@@ -31,6 +31,7 @@ pub(super) fn tidy(ir: &mut Ir, body: BlockId) -> Result<()> {
     Ok(())
 }
 
+#[expect(clippy::mutable_key_type, reason = "a constant's elements are hashed by address")]
 fn merge(ir: &mut Ir, body: BlockId, may_merge: fn(&Op) -> bool) -> Result<()> {
     let mut seen = HashMap::new();
     ir.rewrite(body, |b, op| {

@@ -76,7 +76,7 @@ mod tests {
         );
         let module = Module::parse("f.mlir", text).unwrap();
         let body = module.function(&module.find(None).unwrap()).body;
-        slow_contractions(&module, body).iter().map(Remark::to_string).collect()
+        slow_contractions(&module, body, false).iter().map(Remark::to_string).collect()
     }
 
     #[test]
