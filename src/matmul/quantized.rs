@@ -161,6 +161,8 @@ impl<'a> QuantizedRhs<'a> {
     ) -> Result<Self> {
         let explain = |error| explain(error, shape);
         let layout = QuantizedLayout::new(cpu, format, k, n).map_err(explain)?;
+        // A wrong shape is refused before it costs any memory.
+        layout.check(weights).map_err(explain)?;
         let mut buffer = Buffer::zeros(layout.bytes(), 1).ok_or(Error::TooLarge { shape })?;
         layout.pack(weights, cast_slice_mut(buffer.as_mut_slice())).map_err(explain)?;
         Ok(Self { memory: Memory::Owned(buffer), layout })

@@ -101,6 +101,16 @@ fn an_extreme_activation_affects_only_its_own_row() {
 }
 
 #[test]
+fn weights_without_columns_cost_nothing_at_any_depth() {
+    let k = 1 << (usize::BITS - 12);
+    let weights = QuantizedRhs::from_gguf(&[], [k, 0], Q4_0).unwrap();
+    assert_eq!(
+        product(Cpu::detect(), MatRef::strided(&[1.0], 3, k, [0, 0]).unwrap(), &weights),
+        []
+    );
+}
+
+#[test]
 fn borrowed_weights_are_copied_only_into_other_tiles() {
     let (cpu, x) = (Cpu::detect(), normal(5, 2, 32, 0.0));
     let own = QuantizedRhs::quantize(normal(6, 32, 2, 0.0).view(), Q4_0).unwrap();
@@ -136,7 +146,7 @@ fn bad_weights_are_refused_with_the_reason() {
     let (bytes, huge) = (bytemuck::cast_slice(&[0u32; 10]), [usize::MAX / 64; 2]);
     let refusals = [
         (QuantizedRhs::from_gguf(bytes, [32, 2], Q4_0), "GGUF tensor of length 36, found 40"),
-        (QuantizedRhs::from_gguf(bytes, [32, 1 << 24], Q4_0), "found 40"),
+        (QuantizedRhs::from_gguf(bytes, [32, usize::MAX >> 12], Q4_0), "found 40"),
         (QuantizedRhs::from_gguf(&bytes[..36], [40, 1], Q4_0), "K is a multiple of 32"),
         (QuantizedRhs::from_gguf(&[0xFF; 18], [32, 1], Q4_0), "no finite scale"),
         (QuantizedRhs::from_gguf(bytes, huge, Q4_0), "too large"),

@@ -2,6 +2,7 @@
 
 use super::layout::{Codes, Factors, QuantizedLayout, read_float, run_of};
 use super::rounding;
+use crate::error::check;
 use crate::{Error, Strides};
 use tilewright_spec::quantization::{Bits, Offset, Quantization, RUN, Scale, code_bytes};
 use tilewright_spec::{Element, Operand};
@@ -30,15 +31,44 @@ pub enum Weights<'a> {
 }
 
 impl QuantizedLayout {
-    /// Packs `weights`, which have this layout's format and size. Only [`Weights::Floats`] are
+    /// Checks that `weights` have this layout's format and size, without reading them.
+    pub fn check(&self, weights: Weights<'_>) -> Result<(), Error> {
+        let (format, [k, n]) = (self.format(), self.size());
+        let groups = n * self.groups();
+        match weights {
+            Weights::Floats(element, data, strides) => {
+                check("RHS", data, strides.span(element, [1, k, n], Operand::Rhs)?, 8)
+            }
+            Weights::Gguf(blocks) => {
+                let known = [Quantization::Q4_0, Quantization::Q4_1, Quantization::Q8_0];
+                if !known.contains(&format) || !k.is_multiple_of(RUN) {
+                    return Err(Error::Unsupported(GGUF));
+                }
+                exactly("GGUF tensor", blocks, groups * self.gguf_block_bytes())
+            }
+            Weights::NBits { block, codes, scales, zero_points } => {
+                let covers = block.is_multiple_of(RUN) && block >= format.group;
+                if format.offset == Offset::Minimum || !covers {
+                    return Err(Error::Unsupported(NBITS));
+                }
+                exactly("`B` input", codes, groups.saturating_mul(code_bytes(format.bits, block)))?;
+                exactly("`scales` input", scales, Element::from(format.scale).bytes(groups))?;
+                exactly("`zero_points` input", zero_points, n * self.zero_point_row_bytes())
+            }
+            Weights::Packed(tile, data) => {
+                exactly("packed RHS", data, Self::with_tile(format, k, n, tile)?.bytes())
+            }
+        }
+    }
+
+    /// Packs `weights`, once they pass the [`check`](Self::check). Only [`Weights::Floats`] are
     /// rounded. After [`Error::NotFinite`], `packed` is partly written.
     pub fn pack(&self, weights: Weights<'_>, packed: &mut [u8]) -> Result<(), Error> {
+        self.check(weights)?;
         let (format, [k, n], groups) = (self.format(), self.size(), self.groups());
         let (bits, scale) = (format.bits, Element::from(format.scale));
         match weights {
             Weights::Floats(element, data, strides) => {
-                let needed = strides.span(element, [1, k, n], Operand::Rhs)?;
-                crate::error::check("RHS", data, needed, 8)?;
                 self.fill(packed, |column, group| {
                     let weights = move |run: usize| {
                         let first = (group * self.runs_per_group() + run) * RUN;
@@ -53,33 +83,17 @@ impl QuantizedLayout {
                 })
             }
             Weights::Gguf(blocks) => {
-                let known = [Quantization::Q4_0, Quantization::Q4_1, Quantization::Q8_0];
-                if !known.contains(&format) || !k.is_multiple_of(RUN) {
-                    return Err(Error::Unsupported(GGUF));
-                }
-                let size = self.factor_bytes() + code_bytes(bits, RUN);
-                exactly("GGUF tensor", blocks, n * groups * size)?;
+                let size = self.gguf_block_bytes();
                 self.fill(packed, |column, group| {
                     gguf_block(format, &blocks[(column * groups + group) * size..][..size])
                 })
             }
             Weights::NBits { block, codes, scales, zero_points } => {
-                if format.offset == Offset::Minimum
-                    || !block.is_multiple_of(RUN)
-                    || block < format.group
-                {
-                    return Err(Error::Unsupported(NBITS));
-                }
-                let (blob, has_zeros) = (code_bytes(bits, block), format.offset != Offset::None);
-                let zero_row = if has_zeros { (groups * bits as usize).div_ceil(8) } else { 0 };
-                exactly("`B` input", codes, (n * groups).saturating_mul(blob))?;
-                exactly("`scales` input", scales, scale.bytes(n * groups))?;
-                exactly("`zero_points` input", zero_points, n * zero_row)?;
+                let (blob, zero_row) = (code_bytes(bits, block), self.zero_point_row_bytes());
                 self.fill(packed, |column, group| {
                     let index = column * groups + group;
-                    let zero =
-                        has_zeros.then(|| code(bits, &zero_points[column * zero_row..], group));
-                    let offset = zero.unwrap_or_default().into();
+                    let zeros = &zero_points[column * zero_row..];
+                    let offset = if zero_row > 0 { code(bits, zeros, group).into() } else { 0.0 };
                     let codes = &codes[index * blob..];
                     let run = move |run: usize| {
                         let bytes = &codes[run * code_bytes(bits, RUN)..];
@@ -93,7 +107,6 @@ impl QuantizedLayout {
             }
             Weights::Packed(tile, data) => {
                 let from = Self::with_tile(format, k, n, tile)?;
-                exactly("packed RHS", data, from.bytes())?;
                 self.fill(packed, |column, group| {
                     let at = from.place(column, group);
                     (from.factors(data, at), move |run| from.codes(data, at, run))
@@ -102,13 +115,22 @@ impl QuantizedLayout {
         }
     }
 
+    fn gguf_block_bytes(&self) -> usize {
+        self.factor_bytes() + code_bytes(self.format().bits, RUN)
+    }
+
+    fn zero_point_row_bytes(&self) -> usize {
+        let Quantization { bits, offset, .. } = self.format();
+        if offset == Offset::None { 0 } else { (self.groups() * bits as usize).div_ceil(8) }
+    }
+
     /// Writes each group of each column, given its factors and the codes of its runs.
     fn fill<Runs: Fn(usize) -> Codes>(
         &self,
         packed: &mut [u8],
         source: impl Fn(usize, usize) -> (Factors, Runs),
     ) -> Result<(), Error> {
-        crate::error::check("packed RHS", packed, self.bytes(), 8)?;
+        check("packed RHS", packed, self.bytes(), 8)?;
         let whole_panels = self.size()[1] / self.tile()[0];
         packed[whole_panels * self.panel_bytes()..self.bytes()].fill(0);
         for column in (0..self.size()[1]).take_while(|_| self.groups() > 0) {

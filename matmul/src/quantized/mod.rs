@@ -61,7 +61,9 @@ impl Quantized {
         caches: Caches,
         [m, n]: [usize; 2],
     ) -> Self {
-        let (Tile { m0, n0, .. }, strip) = (Self::grain(kernels), kernels.strip_bytes(m));
+        let Tile { m0, n0, .. } = Self::grain(kernels);
+        // Without columns there is nothing to compute, and no memory that bounds K.
+        let strip = if layout.bytes() > 0 { kernels.strip_bytes(m) } else { 0 };
         // Each block of rows reads all the weights, so it may well outgrow L2.
         let rows = even(m, 2 * caches.l2 / strip.max(1) * m0, m0);
         let cached = caches.l2 / 4 / layout.panel_bytes().max(1) * kernels.tile().n0;
