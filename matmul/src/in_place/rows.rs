@@ -42,10 +42,11 @@ impl Rows {
         for row in 0..rows {
             let (bytes, words) =
                 (from.at(row, 0).data.cast::<i8>(), self.at(row, 0).data.cast::<i16>());
-            // SAFETY: the caller vouches for both.
             let widen = |apart: usize| {
-                (0..depth)
-                    .for_each(|k| unsafe { words.add(k).write(bytes.add(k * apart).read().into()) })
+                for k in 0..depth {
+                    // SAFETY: the caller vouches for both.
+                    unsafe { words.add(k).write(bytes.add(k * apart).read().into()) };
+                }
             };
             // Knowing the stride lets the compiler use vectors.
             if lhs.column == 1 { widen(1) } else { widen(lhs.column) }
