@@ -27,7 +27,9 @@ use std::fmt;
 pub(crate) use flow::{Transfer, Workgroups};
 pub(crate) use func::Function;
 pub(crate) use planned::Planned;
-pub(crate) use processor::{Grid, Level, Processor, Quantity, Workgroup, along_axes};
+#[cfg(feature = "spirv")]
+pub(crate) use processor::Level;
+pub(crate) use processor::{Grid, Processor, Quantity, Workgroup, along_axes};
 pub(crate) use query::Query;
 pub(crate) use reshape::Reshape;
 pub(crate) use slice::Slice;
