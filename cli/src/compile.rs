@@ -1,4 +1,4 @@
-//! `tilewright compile`: one function, lowered and written as MLIR or C.
+//! `tilewright compile`: one function, written as lowered MLIR, as C or as SPIR-V.
 
 use std::{
     io::{self, Write},
@@ -82,6 +82,8 @@ enum Form {
     Mlir,
     /// OUT, and its header beside it
     C,
+    /// A Vulkan compute module
+    Spirv,
 }
 
 pub fn main(args: Args) -> Result<()> {
@@ -104,6 +106,12 @@ pub fn main(args: Args) -> Result<()> {
             let name = name.with_context(|| format!("C cannot include {header:?}"))?;
             let c = function.program(target)?.to_c(name)?;
             write_all(&[(source, c.source.as_bytes()), (&header, c.header.as_bytes())])
+        }
+        Form::Spirv => {
+            let path =
+                output.context("--emit spirv writes a binary file, so it needs -o FILE.spv")?;
+            let words = function.module()?.to_spirv(function.name.as_deref())?;
+            write_all(&[(path, bytemuck::cast_slice(&words))])
         }
     }
 }

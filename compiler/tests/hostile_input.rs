@@ -4,7 +4,9 @@ use tilewright_compiler::{Module, opt};
 
 const LAYER: &str = include_str!("../filetests/passes/linear_layer.mlir");
 
-const OTHER_FILES: [&str; 5] = [
+const OTHER_FILES: [&str; 7] = [
+    include_str!("../filetests/passes/tensor_to_spirv.out"),
+    include_str!("../filetests/passes/workgroups.mlir"),
     include_str!("../filetests/passes/flatten.mlir"),
     include_str!("../filetests/passes/spellings.mlir"),
     include_str!("../filetests/values/constants.mlir"),

@@ -7,6 +7,8 @@ mod minilm;
 mod opt;
 mod pack;
 mod run;
+mod spirv;
+mod vulkan;
 
 use std::{
     fs,

@@ -64,3 +64,21 @@ func.func @whole(%a: tensor<?xi32>) -> tensor<?xi32> {
   }
   return %0 : tensor<?xi32>
 }
+
+// Tiles of four, the last of which may be short.
+func.func @tiled(%a: tensor<?xi32>) -> tensor<?xi32> {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %a, %c0 : tensor<?xi32>
+  %tiles = affine.apply affine_map<()[n] -> (n ceildiv 4)>()[%n]
+  %0 = flow.dispatch.workgroups[%tiles](%a, %n) : (tensor<?xi32>{%n}, index) -> tensor<?xi32>{%n} =
+      (%in: !flow.dispatch.tensor<readonly:tensor<?xi32>>, %n: index, %out: !flow.dispatch.tensor<writeonly:tensor<?xi32>>) {
+    %x = flow.dispatch.workgroup.id[0] : index
+    %first = affine.apply affine_map<(x) -> (x * 4)>(%x)
+    %size = affine.min affine_map<(first)[n] -> (4, n - first)>(%first)[%n]
+    %tile = flow.dispatch.tensor.load %in, offsets = [%first], sizes = [%size], strides = [1] : !flow.dispatch.tensor<readonly:tensor<?xi32>>{%n} -> tensor<?xi32>
+    %squares = arith.muli %tile, %tile : tensor<?xi32>
+    flow.dispatch.tensor.store %squares, %out, offsets = [%first], sizes = [%size], strides = [1] : tensor<?xi32> -> !flow.dispatch.tensor<writeonly:tensor<?xi32>>{%n}
+    flow.return
+  }
+  return %0 : tensor<?xi32>
+}

@@ -36,7 +36,8 @@ pub(super) static APPLY: Definition = Definition {
     },
     verify: |_, op| {
         let map = op.affine_map()?;
-        ensure!(map.results.len() == 1, "needs a map with one result");
+        let may_have_more = op.kind == OpKind::AffineMin && !map.results.is_empty();
+        ensure!(map.results.len() == 1 || may_have_more, "needs a map with one result");
         ensure!(op.operands.len() == map.dimensions + map.symbols, "does not fit its map");
         Ok(())
     },
@@ -47,8 +48,23 @@ pub(super) static APPLY: Definition = Definition {
     ..USUAL
 };
 
+/// The least of its map's results, such as the size of a tile that may be the last.
+pub(super) static MIN: Definition = Definition {
+    name: "affine.min",
+    evaluate: |frame, op| {
+        let (map, mut least) = (op.affine_map()?, i64::MAX);
+        for result in &map.results {
+            let operands = op.operands.iter().map(|&operand| frame.scalar(operand).to_i64());
+            let single = AffineMap { results: vec![result.clone()], ..*map };
+            least = least.min(single.evaluate(operands)?);
+        }
+        Ok(vec![Scalar::index(least).into()])
+    },
+    ..APPLY
+};
+
 impl Op {
-    /// The map of an `affine.apply`.
+    /// The map of an `affine.apply` or an `affine.min`.
     pub fn affine_map(&self) -> Result<&AffineMap> {
         match self.attributes.get("map") {
             Some(Attribute::Map(map)) => Ok(map),

@@ -68,6 +68,7 @@ macro_rules! ops {
 }
 
 ops! {
+    AffineMin => affine::MIN,
     Apply => affine::APPLY,
     Constant => arith::CONSTANT,
     SetEncoding => encoding::SET,

@@ -311,6 +311,7 @@ mod tests {
             "4x2xi32=0 4 1 5 2 6 3 7"
         );
         assert_eq!(run(SOURCE, "whole", I32, &[&[3]]).unwrap(), "3xi32=0 2 4");
+        assert_eq!(run(SOURCE, "tiled", I32, &[&[6]]).unwrap(), "6xi32=0 1 4 9 16 25");
     }
 
     #[test]

@@ -4,11 +4,7 @@ use std::collections::HashMap;
 
 use rspirv::spirv::{self, GlslStd450Op, Word};
 
-use super::{
-    fits,
-    shader::{Memory, Shader},
-    shape,
-};
+use super::{fits, shader::Shader, shape};
 use crate::{
     Scalar,
     data::{Contraction, Formula, Nest, Node, ScalarOp, Subscript},
@@ -23,7 +19,7 @@ const MAX_DEPTH: usize = 128;
 pub(super) struct Elements<'a> {
     ir: &'a Ir,
     shader: &'a mut Shader,
-    stored: HashMap<Value, Memory>,
+    bindings: HashMap<Value, usize>,
     /// What has been computed in code that dominates the next instruction.
     known: HashMap<(Value, Vec<Word>), Word>,
     depth: usize,
@@ -32,8 +28,8 @@ pub(super) struct Elements<'a> {
 
 impl<'a> Elements<'a> {
     pub fn new(ir: &'a Ir, shader: &'a mut Shader, arguments: &[Value]) -> Self {
-        let stored = arguments.iter().copied().zip((0..).map(Memory::Binding)).collect();
-        Self { ir, shader, stored, known: HashMap::new(), depth: 0, is_summing: false }
+        let bindings = arguments.iter().copied().zip(0..).collect();
+        Self { ir, shader, bindings, known: HashMap::new(), depth: 0, is_summing: false }
     }
 
     /// Writes the elements of `result` to a binding: from the `first` on, `step` apart.
@@ -44,7 +40,7 @@ impl<'a> Elements<'a> {
         let open = self.shader.begin_loop([first, end, step], ty, nothing)?;
         let point = self.point(open.index, &shape)?;
         let element = self.element(result, &point)?;
-        self.shader.store(Memory::Binding(binding), open.index, ty, element)?;
+        self.shader.store(binding, open.index, ty, element)?;
         self.known.clear();
         self.shader.end_loop(&open, nothing)
     }
@@ -91,7 +87,7 @@ impl<'a> Elements<'a> {
 
     fn load(&mut self, tensor: Value, point: &[Word]) -> Result<Word> {
         let position = self.position(point, &shape(self.ir, tensor)?)?;
-        self.shader.load(self.stored[&tensor], position, self.shader.ty(self.ir.element(tensor))?)
+        self.shader.load(self.bindings[&tensor], position, self.shader.ty(self.ir.element(tensor))?)
     }
 
     fn compute(&mut self, op: &Op, value: Value, point: &[Word]) -> Result<Word> {
@@ -108,10 +104,8 @@ impl<'a> Elements<'a> {
             if let Some(splat) = dense.splat() {
                 return self.shader.scalar(splat);
             }
-            if !self.stored.contains_key(&value) {
-                self.stored.insert(value, self.shader.table(&*dense.tensor()?)?);
-            }
-            return self.load(value, point);
+            let position = self.position(point, &sizes)?;
+            return self.shader.pick(&*dense.tensor()?, position);
         }
         match op.kind {
             OpKind::Constant | OpKind::Empty => {

@@ -1,24 +1,43 @@
-//! The `arith` and `math` ops as SPIR-V instructions.
+//! Constants, and the `arith` and `math` ops, as SPIR-V instructions.
 
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, Word};
 
 use super::shader::Shader;
 use crate::{
-    ElementType, Scalar,
+    ElementType, Scalar, Tensor,
     data::{Predicate, ScalarOp},
     error::{Error, Result, ensure},
 };
 
-/// The 32 bits that stand for `scalar`.
-pub(super) fn word(scalar: Scalar) -> Result<u32> {
-    let fits = scalar.element() != ElementType::Index || i32::try_from(scalar.to_i64()).is_ok();
-    ensure!(fits, "has the index {scalar}, which does not fit the 32 bits of one in SPIR-V");
-    Ok(scalar.bits() as u32)
-}
+/// The most elements of a constant, each of which costs an instruction.
+const MAX_TABLE: usize = 1 << 16;
 
 impl Shader {
     pub fn scalar(&mut self, scalar: Scalar) -> Result<Word> {
-        Ok(self.constant(self.ty(scalar.element())?, word(scalar)?))
+        let fits = scalar.element() != ElementType::Index || i32::try_from(scalar.to_i64()).is_ok();
+        ensure!(fits, "has the index {scalar}, which does not fit the 32 bits of one in SPIR-V");
+        Ok(self.constant(self.ty(scalar.element())?, scalar.bits() as u32))
+    }
+
+    /// The element of a constant at a row-major `position`, each bit of which halves the choice.
+    /// An array would be shorter, but Mesa's software driver takes minutes to compile a long one.
+    pub fn pick(&mut self, table: &Tensor, position: Word) -> Result<Word> {
+        ensure!(
+            table.len() <= MAX_TABLE,
+            "has more than {MAX_TABLE} elements, so it must be an argument in SPIR-V"
+        );
+        let (ty, zero) = (self.ty(table.element())?, self.size(0));
+        let mut choices =
+            (0..table.len()).map(|i| self.scalar(table.get(i))).collect::<Result<Vec<_>>>()?;
+        for bit in 0..table.len().next_power_of_two().ilog2() {
+            let mask = self.size(1 << bit);
+            let masked = self.op(Op::BitwiseAnd, self.int, &[position, mask])?;
+            let is_clear = self.op(Op::IEqual, self.bool, &[masked, zero])?;
+            let choose =
+                |pair: &[Word]| self.op(Op::Select, ty, &[is_clear, pair[0], pair[pair.len() - 1]]);
+            choices = choices.chunks(2).map(choose).collect::<Result<_>>()?;
+        }
+        Ok(choices[0])
     }
 
     /// `op` at `operands`, the last of which is a `from`.

@@ -8,15 +8,11 @@ use rspirv::{
     spirv::{self, BuiltIn, Decoration, GlslStd450Op, Op, StorageClass, Word},
 };
 
-use super::scalars::word;
 use crate::{
-    ElementType, Tensor,
+    ElementType,
     dialects::{Grid, Level, Processor, Quantity},
     error::{Error, Result, ensure},
 };
-
-/// An instruction has fewer than 2¹⁶ words, and three of a constant's are not elements.
-const MAX_TABLE: usize = (1 << 16) - 4;
 
 /// A quarter of what SPIR-V guarantees. An element that is reached by many routes is computed once
 /// for each, so a short function could ask for any number.
@@ -36,13 +32,6 @@ pub(super) struct Shader {
     constants: HashMap<(Word, u32), Word>,
     inputs: HashMap<BuiltIn, Word>,
     buffers: Vec<Word>,
-}
-
-/// Where the words of a tensor are.
-#[derive(Clone, Copy)]
-pub(super) enum Memory {
-    Binding(usize),
-    Table(Word),
 }
 
 fn misbuilt(error: dr::Error) -> Error {
@@ -150,47 +139,21 @@ impl Shader {
         self.op(Op::IAdd, self.int, &[product, c])
     }
 
-    /// A variable that belongs to the module, though `main` is open.
-    fn global(&mut self, class: StorageClass, ty: Word, contents: Option<Word>) -> Word {
-        let (pointer, id) = (self.builder.type_pointer(None, class, ty), self.builder.id());
-        let operands = [class.into()].into_iter().chain(contents.map(Operand::IdRef)).collect();
-        let variable = Instruction::new(Op::Variable, Some(pointer), Some(id), operands);
-        self.builder.insert_types_global_values(InsertPoint::End, variable);
-        id
-    }
-
-    /// Puts a constant that is not empty into the module, as a flat array.
-    pub fn table(&mut self, tensor: &Tensor) -> Result<Memory> {
-        ensure!(
-            tensor.len() <= MAX_TABLE,
-            "has more than the {MAX_TABLE} elements of a SPIR-V constant: pass it as an argument"
-        );
-        let words = (0..tensor.len()).map(|i| Ok(self.constant(self.int, word(tensor.get(i))?)));
-        let (words, length) = (words.collect::<Result<Vec<_>>>()?, self.size(tensor.len()));
-        let array = self.builder.type_array(self.int, length);
-        let contents = self.builder.constant_composite(array, words);
-        Ok(Memory::Table(self.global(StorageClass::Private, array, Some(contents))))
-    }
-
-    fn address(&mut self, memory: Memory, position: Word) -> Result<Word> {
-        let (class, path) = match memory {
-            Memory::Binding(i) => {
-                (StorageClass::Uniform, vec![self.buffers[i], self.size(0), position])
-            }
-            Memory::Table(table) => (StorageClass::Private, vec![table, position]),
-        };
-        let pointer = self.builder.type_pointer(None, class, self.int);
+    fn address(&mut self, binding: usize, position: Word) -> Result<Word> {
+        let pointer = self.builder.type_pointer(None, StorageClass::Uniform, self.int);
+        let path = [self.buffers[binding], self.size(0), position];
         self.op(Op::AccessChain, pointer, &path)
     }
 
-    pub fn load(&mut self, memory: Memory, position: Word, ty: Word) -> Result<Word> {
-        let address = self.address(memory, position)?;
+    pub fn load(&mut self, binding: usize, position: Word, ty: Word) -> Result<Word> {
+        let address = self.address(binding, position)?;
         let word = self.op(Op::Load, self.int, &[address])?;
         self.bitcast(word, self.int, ty)
     }
 
-    pub fn store(&mut self, memory: Memory, position: Word, ty: Word, value: Word) -> Result<()> {
-        let (address, word) = (self.address(memory, position)?, self.bitcast(value, ty, self.int)?);
+    pub fn store(&mut self, binding: usize, position: Word, ty: Word, value: Word) -> Result<()> {
+        let (address, word) =
+            (self.address(binding, position)?, self.bitcast(value, ty, self.int)?);
         self.builder.store(address, word, None, []).map_err(misbuilt)
     }
 
@@ -206,7 +169,12 @@ impl Shader {
         };
         let triple = self.builder.type_vector(self.int, 3);
         if !self.inputs.contains_key(&input) {
-            let variable = self.global(StorageClass::Input, triple, None);
+            // `Builder::variable` would put it into the open function.
+            let (class, variable) = (StorageClass::Input, self.builder.id());
+            let pointer = self.builder.type_pointer(None, class, triple);
+            let global =
+                Instruction::new(Op::Variable, Some(pointer), Some(variable), vec![class.into()]);
+            self.builder.insert_types_global_values(InsertPoint::End, global);
             self.builder.decorate(variable, Decoration::BuiltIn, [input.into()]);
             self.inputs.insert(input, variable);
         }

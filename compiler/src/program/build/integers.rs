@@ -52,9 +52,14 @@ impl Builder<'_> {
             OpKind::Dim => self.shape(op.operands[0])[ir.queried_dimension(op)?],
             OpKind::RankedDim => self.shape(op.operands[0])[op.attributes.sizes("index")[0]],
             OpKind::Ordinal => self.size(op.operands[0])?,
-            OpKind::Apply => {
+            OpKind::Apply | OpKind::AffineMin => {
                 let (map, operands) = (op.affine_map()?, operands(self)?);
-                self.affine(&map.results[0], operands.split_at(map.dimensions))
+                let inputs = operands.split_at(map.dimensions);
+                let first = self.affine(&map.results[0], inputs);
+                map.results[1..].iter().fold(first, |least, result| {
+                    let next = self.affine(result, inputs);
+                    self.sizes().binary(Arithmetic::Min, least, next)
+                })
             }
             // A bound that no target has resolved is 1, as in the interpreter.
             OpKind::UpperBoundTileSize | OpKind::CountFromSlice => {
