@@ -7,6 +7,24 @@ pub const LINE: usize = 64;
 #[repr(align(64))]
 pub struct Aligned<T>(pub T);
 
+/// Asks for the line at `address` to be brought to L2. The address need not be valid.
+#[inline(always)]
+#[allow(unused_variables, reason = "not every architecture has the instruction")]
+pub fn prefetch(address: *const u8) {
+    cfg_select! {
+        target_arch = "x86_64" => {
+            use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            // SAFETY: every x86-64 CPU has the instruction, and it never faults.
+            unsafe { _mm_prefetch(address.cast(), _MM_HINT_T1) }
+        }
+        target_arch = "aarch64" => {
+            // SAFETY: every AArch64 CPU has the instruction, and it never faults.
+            unsafe { core::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack)) }
+        }
+        _ => {}
+    }
+}
+
 /// The length of the fewest equal parts that cover `len`: a multiple of `grain`, and no more than
 /// `most` unless a grain is.
 #[inline]
