@@ -6,6 +6,7 @@ mod compile;
 mod execution;
 mod files;
 mod generate;
+mod iree;
 mod kernels;
 mod matmul;
 mod opt;
@@ -35,6 +36,8 @@ enum Command {
     Opt(opt::Args),
     /// Compile an MLIR function, and write it as lowered MLIR or as C
     Compile(compile::Args),
+    /// Run IREE's iree-compile so that the module calls our kernels
+    IreeCompile(iree::Args),
     /// List the catalog, and what this CPU picks from it
     Kernels(kernels::Args),
     /// Print one kernel's generated source
@@ -43,17 +46,23 @@ enum Command {
     Bench(bench::Args),
 }
 
-fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+fn run(command: Command) -> anyhow::Result<()> {
+    match command {
         Command::Run(args) => run::main(args),
         Command::Matmul(args) => matmul::main(args),
         Command::Pack(args) => pack::main(args),
         Command::Opt(args) => opt::main(args),
         Command::Compile(args) => compile::main(args),
+        Command::IreeCompile(args) => iree::main(args),
         Command::Kernels(args) => kernels::main(args),
         Command::Gen(args) => generate::main(args),
         Command::Bench(args) => bench::main(args),
-    };
+    }
+}
+
+fn main() -> ExitCode {
+    let outcome =
+        if iree::link::is_asked_for() { iree::link::main() } else { run(Command::parse()) };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     let is_report = error.downcast_ref().is_some_and(compiler::Error::is_located);
     let prefix = if is_report { "" } else { "error: " };

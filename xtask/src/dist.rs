@@ -10,11 +10,12 @@ use xshell::cmd;
 use crate::{Target, archive};
 
 /// The text files that come with the archive, and the directory of each under the prefix.
-const TEXT_FILES: [(&str, &str); 5] = [
+const TEXT_FILES: [(&str, &str); 6] = [
     ("ffi/include/tilewright.h", "include"),
     ("ffi/package/tilewright.pc", "lib/pkgconfig"),
     ("ffi/package/tilewright-config.cmake", "lib/cmake/tilewright"),
     ("ffi/package/tilewright-config-version.cmake", "lib/cmake/tilewright"),
+    ("cli/src/iree/iree-tuning.mlir", "share/tilewright"),
     ("LICENSE", "share/doc/tilewright"),
 ];
 

@@ -31,6 +31,12 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Installs IREE, and times its modules with our kernels beside those with its own.
+    #[command(disable_help_flag = true)]
+    Iree {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Installs the program, and the C library with its header, pkg-config and CMake files.
     Dist {
         /// The directory that gets bin/, include/, lib/ and share/.
@@ -52,6 +58,7 @@ fn run(task: Task) -> Result<()> {
         Task::Test => xtask::test::run(),
         Task::Loops(options) => xtask::loops::run(&options),
         Task::Peers { arguments } => xtask::peers::run(&arguments),
+        Task::Iree { arguments } => xtask::iree::run(&arguments),
         Task::Emulate { machine: None, .. } => emulate::all(&mut Gaps::default()),
         Task::Emulate { machine: Some(machine), filter } => {
             emulate::one(machine, filter.as_deref())

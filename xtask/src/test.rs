@@ -20,6 +20,7 @@ pub fn run() -> Result<()> {
     cmd!(sh, "cargo fmt --all --check").run()?;
     let ruff = crate::setup::ruff(&sh)?;
     cmd!(sh, "{ruff} check --no-cache").run()?;
+    crate::iree::check_types(&sh)?;
     cmd!(sh, "cargo clippy {everything...} --all-targets -- -D warnings").run()?;
     cmd!(sh, "cargo clippy {SEALED...} -D warnings").run()?;
     crate::peers::lint(&sh)?;

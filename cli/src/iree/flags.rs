@@ -1,0 +1,186 @@
+//! Reads the user's flags for `iree-compile`, and chooses those to add.
+
+use std::{env, ffi::OsString, fmt, fs, path::Path};
+
+use anyhow::{Context, Result};
+
+use super::library::{Library, Target};
+
+pub const LINKER: &str = "iree-llvmcpu-embedded-linker-path";
+const DEVICE: &str = "iree-hal-target-device";
+const BACKENDS: &str = "iree-hal-target-backends";
+const LOCAL_BACKENDS: &str = "iree-hal-local-target-device-backends";
+const TRIPLE: &str = "iree-llvmcpu-target-triple";
+const CPU: &str = "iree-llvmcpu-target-cpu";
+const CPU_FEATURES: &str = "iree-llvmcpu-target-cpu-features";
+const UKERNELS: &str = "iree-llvmcpu-enable-ukernels";
+
+/// The ways to tile data. The first is ours: it leaves each mmt4d alone in its dispatch, so that a
+/// call can cover many tiles, and it compiles dynamic shapes.
+const DATA_TILING: [&str; 4] = [
+    "iree-global-opt-data-tiling",
+    "iree-opt-data-tiling",
+    "iree-dispatch-creation-data-tiling",
+    "iree-opt-experimental-early-data-tiling",
+];
+
+/// A flag that we add.
+pub struct Flag {
+    name: &'static str,
+    value: String,
+}
+
+impl Flag {
+    /// As a word of a shell's command line. Only a path can need quotes.
+    pub fn quoted(&self) -> Result<String> {
+        let value = if self.value.contains('/') { &quote(&self.value)? } else { &self.value };
+        Ok(format!("--{}={value}", self.name))
+    }
+}
+
+impl fmt::Display for Flag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "--{}={}", self.name, self.value)
+    }
+}
+
+/// The user's arguments, with each `@FILE` replaced by those that it holds.
+pub struct Given(Vec<String>);
+
+impl Given {
+    pub fn new(arguments: &[OsString]) -> Self {
+        let expand = |argument: &OsString| {
+            let argument = argument.to_string_lossy();
+            // Reading a pipe would leave nothing for the compiler, which also reports a bad file.
+            let file = argument.strip_prefix('@').filter(|path| Path::new(path).is_file());
+            let text = file.and_then(|path| fs::read_to_string(path).ok());
+            let words = text.and_then(|text| shlex::split(&text.replace('\r', "")));
+            words.unwrap_or_else(|| vec![argument.into_owned()])
+        };
+        Self(arguments.iter().flat_map(expand).collect())
+    }
+
+    /// Each value of a flag. LLVM takes one dash or two, and a value after `=` or as the next
+    /// argument. A switch takes none there, so what follows one is never `false`.
+    fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().enumerate().filter_map(move |(index, argument)| {
+            match argument.strip_prefix('-')?.trim_start_matches('-').strip_prefix(name)? {
+                "" => Some(self.0.get(index + 1).map_or("", String::as_str)),
+                rest => rest.strip_prefix('='),
+            }
+        })
+    }
+
+    /// The value of a flag that counts, which is its last.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.values(name).last()
+    }
+
+    fn has_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.value(name).is_some())
+    }
+
+    fn turns_off(&self, switch: &str) -> bool {
+        matches!(self.value(switch), Some("false" | "False" | "FALSE" | "0"))
+    }
+
+    /// Whether the code goes through the one linker that we can hook.
+    fn links_embedded_library(&self) -> bool {
+        let mut backends = self.values(BACKENDS).chain(self.values(LOCAL_BACKENDS));
+        let for_cpu = match self.has_any(&[BACKENDS, LOCAL_BACKENDS]) {
+            true => backends.any(|list| list.contains("llvm-cpu")),
+            false => self.value(DEVICE).is_none_or(|device| device.contains("local")),
+        };
+        for_cpu
+            && !self.turns_off("iree-llvmcpu-link-embedded")
+            && !self.has_any(&["iree-llvmcpu-static-library-output-path"])
+    }
+
+    /// The flags that make IREE call our library, less those that the user has set.
+    pub fn additions(&self) -> Result<Vec<Flag>> {
+        if !self.links_embedded_library() {
+            return Ok(Vec::new());
+        }
+        let library = Library::find(Target::of_triple(self.value(TRIPLE))?)?;
+        let program = env::current_exe().context("cannot find this program's path")?;
+        let mut flags = self.choose(text(&library.tuning_spec)?);
+        // IREE hands this one to a shell.
+        flags.push(Flag { name: LINKER, value: quote(text(&program)?)? });
+        Ok(flags)
+    }
+
+    fn choose(&self, tuning_spec: &str) -> Vec<Flag> {
+        let names_target = self.has_any(&[DEVICE, BACKENDS, LOCAL_BACKENDS]);
+        let calls_mmt4d = self.value(UKERNELS).is_none_or(|list| {
+            list.split(',').any(|ukernel| ["mmt4d", "all", "default"].contains(&ukernel))
+        });
+        let wanted = [
+            (DEVICE, "local", !self.has_any(&[BACKENDS])),
+            (LOCAL_BACKENDS, "llvm-cpu", !self.has_any(&[BACKENDS])),
+            // Someone who has named a target expects the module to run wherever it did before.
+            (CPU, "host", !names_target && !self.has_any(&[TRIPLE, CPU_FEATURES])),
+            (DATA_TILING[0], "true", !self.has_any(&DATA_TILING)),
+            // By name, since IREE has others that we lack.
+            (UKERNELS, "mmt4d,pack,unpack", true),
+            ("iree-llvmcpu-link-ukernel-bitcode", "false", true),
+            ("iree-codegen-tuning-spec-path", tuning_spec, calls_mmt4d),
+        ];
+        let unset = wanted.into_iter().filter(|&(name, _, due)| due && !self.has_any(&[name]));
+        unset.map(|(name, value, _)| Flag { name, value: value.to_owned() }).collect()
+    }
+}
+
+fn text(path: &Path) -> Result<&str> {
+    path.to_str().with_context(|| format!("the path {} is not UTF-8", path.display()))
+}
+
+fn quote(text: &str) -> Result<String> {
+    Ok(shlex::try_quote(text)?.into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn given(line: &str) -> Given {
+        Given::new(&Vec::from_iter(line.split_whitespace().map(OsString::from)))
+    }
+
+    /// The flags that are added to no arguments, and not to `line`.
+    fn displaced_by(line: &str) -> Vec<&'static str> {
+        let names = |line| given(line).choose("spec").into_iter().map(|flag| flag.name);
+        names("").filter(|name| names(line).all(|kept| kept != *name)).collect()
+    }
+
+    #[test]
+    fn the_users_flags_win_however_they_are_spelled() {
+        assert_eq!(displaced_by("-iree-llvmcpu-target-cpu znver3"), [CPU]);
+        assert_eq!(displaced_by("--iree-opt-data-tiling=false"), [DATA_TILING[0]]);
+        assert_eq!(displaced_by("--iree-llvmcpu-enable-ukernels=pack,mmt4d"), [UKERNELS]);
+        assert!(displaced_by("iree-opt-data-tiling --iree-opt-data-tiling-x").is_empty());
+
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, "-o 'a b'\r\n--iree-llvmcpu-target-cpu=generic\r\n").unwrap();
+        let from_file = Given::new(&[format!("@{}", file.path().display()).into()]);
+        assert_eq!(from_file.value(CPU), Some("generic"));
+    }
+
+    #[test]
+    fn a_named_target_is_not_narrowed_to_this_cpu() {
+        assert_eq!(displaced_by("--iree-hal-target-device=local"), [DEVICE, CPU]);
+        assert_eq!(displaced_by("--iree-llvmcpu-target-triple=aarch64-linux-gnu"), [CPU]);
+        let all = [DEVICE, LOCAL_BACKENDS, CPU];
+        assert_eq!(displaced_by("--iree-hal-target-backends=llvm-cpu"), all);
+    }
+
+    #[test]
+    fn nothing_is_added_where_our_library_cannot_be_linked() {
+        for line in [
+            "--iree-hal-target-device=vulkan",
+            "--iree-hal-target-device=local --iree-hal-local-target-device-backends=vmvx",
+            "--iree-llvmcpu-link-embedded=false",
+        ] {
+            assert!(given(line).additions().unwrap().is_empty(), "{line}");
+        }
+    }
+}

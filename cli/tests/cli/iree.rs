@@ -1,0 +1,204 @@
+//! `tilewright iree-compile` from an installed prefix, with IREE from PyPI, against NumPy.
+
+use std::{
+    env,
+    ffi::OsString,
+    fs,
+    os::unix::{fs::PermissionsExt, process::ExitStatusExt},
+    path::PathBuf,
+    process::Command,
+    sync::LazyLock,
+};
+
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind, read::archive::ArchiveFile};
+use xtask::{Gaps, Target, dist::Prefix, machine::Machine};
+
+use crate::{Expect, Folder, stderr};
+
+/// A name that a shell would make something else of.
+const PREFIX: &str = "it's a $HOME; `true`";
+const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/iree_cases.py");
+const ODD: &str = "f32_f32_f32_37x131x301";
+const SIGILL: i32 = 4;
+
+static IREE: LazyLock<Vec<(&str, OsString)>> =
+    LazyLock::new(|| xtask::iree::environment().unwrap());
+
+/// A folder with the program and the host's library in `PREFIX`, and the cases' sources.
+struct Installed {
+    folder: Folder,
+    /// How many dispatches of `all.mlir` should call mmt4d.
+    calling_mmt4d: String,
+}
+
+impl Installed {
+    fn new() -> Self {
+        let mut installed = Self { folder: Folder::new(), calling_mmt4d: String::new() };
+        installed.install("", &Target::host().unwrap());
+        fs::create_dir(installed.path("bin")).unwrap();
+        // Another thread's child could inherit a file that we write, and so keep it from running.
+        let program = env!("CARGO_BIN_EXE_tilewright");
+        Command::new("cp").arg(program).arg(installed.path("bin")).succeeds();
+        installed.calling_mmt4d = installed.cases("write").succeeds();
+        installed
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path(PREFIX).join(name)
+    }
+
+    fn install(&self, folder: &str, target: &Target) {
+        Prefix::create(&self.path(folder)).unwrap().install_library(target).unwrap();
+    }
+
+    fn command(&self, program: impl Into<OsString>, args: &[&str]) -> Command {
+        let mut command = Command::new(program.into());
+        command.current_dir(self.folder.path(".")).envs(IREE.clone()).args(args);
+        command
+    }
+
+    fn cases(&self, argument: &str) -> Command {
+        self.command("python3", &[CASES, argument])
+    }
+
+    fn iree_compile(&self, args: &[&str]) -> Command {
+        self.command(self.path("bin/tilewright"), &[&["iree-compile"], args].concat())
+    }
+
+    /// Compiles `source` to `out.vmfb`, and returns the last line of the messages.
+    fn compile(&self, source: &str, flags: &[&str]) -> Result<String, String> {
+        let output = self.iree_compile(&[source, "-o", "out.vmfb"]).args(flags).output().unwrap();
+        let messages = stderr(&output);
+        let last = messages.lines().last().unwrap_or_default().to_owned();
+        if output.status.success() { Ok(last) } else { Err(messages) }
+    }
+
+    /// Makes each f32 kernel of several tiles start with an illegal instruction.
+    fn break_block_kernels(&self) {
+        const UD2: [u8; 2] = [0x0F, 0x0B];
+        let path = self.path("lib/libtilewright.a");
+        let (whole, mut broken) = (fs::read(&path).unwrap(), fs::read(&path).unwrap());
+        let member = ArchiveFile::parse(&*whole).unwrap().members().next().unwrap().unwrap();
+        let object = object::File::parse(member.data(&*whole).unwrap()).unwrap();
+        for symbol in object.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
+            let name = symbol.name().unwrap();
+            if name.contains("mmt4d_f32f32f32") && name.contains("_block") {
+                let section = object.section_by_index(symbol.section_index().unwrap()).unwrap();
+                let at = member.file_range().0 + section.file_range().unwrap().0 + symbol.address();
+                broken[at as usize..][..UD2.len()].copy_from_slice(&UD2);
+            }
+        }
+        fs::write(&path, broken).unwrap();
+    }
+}
+
+#[test]
+fn every_type_and_shape_agrees_with_numpy() {
+    let installed = Installed::new();
+    let summary = installed.compile("all.mlir", &[]).unwrap();
+    let expected =
+        format!("dispatches call tilewright's kernels: {} mmt4d", installed.calling_mmt4d);
+    assert!(summary.contains(&expected), "{summary}");
+    assert_eq!(installed.cases("out.vmfb").succeeds(), "all");
+}
+
+#[test]
+fn our_kernels_for_many_tiles_are_what_runs() {
+    let installed = Installed::new();
+    installed.break_block_kernels();
+    installed.compile("odd.mlir", &[]).unwrap();
+    assert_eq!(installed.cases("out.vmfb").output().unwrap().status.signal(), Some(SIGILL));
+
+    // And so they are with nothing but the flags of a dry run.
+    installed.folder.write("flags", installed.iree_compile(&["odd.mlir", "--dry-run"]).succeeds());
+    installed.command("iree-compile", &["@flags", "odd.mlir", "-o", "own.vmfb"]).succeeds();
+    assert_eq!(installed.cases("own.vmfb").output().unwrap().status.signal(), Some(SIGILL));
+}
+
+#[test]
+fn the_users_flags_win() {
+    let installed = Installed::new();
+    for (flag, summary) in [
+        ("--iree-llvmcpu-enable-ukernels=none", "warning: no dispatch of 4 calls"),
+        ("--iree-llvmcpu-link-ukernel-bitcode=true", "warning: no dispatch of 4 calls"),
+        ("--iree-hal-target-backends=vmvx", "warning: no dispatch calls"),
+        ("--iree-opt-data-tiling", "dispatches call tilewright's kernels: 1 mmt4d"),
+        ("--iree-llvmcpu-target-cpu=generic", "4 of 4 dispatches call"),
+    ] {
+        let found = installed.compile("odd.mlir", &[flag]).unwrap();
+        assert!(found.contains(summary), "{flag}: {found}");
+        assert_eq!(installed.cases("out.vmfb").succeeds(), ODD);
+    }
+    let error = installed.compile("odd.mlir", &["--iree-llvmcpu-embedded-linker-path=my lld"]);
+    assert!(error.unwrap_err().lines().last().unwrap().starts_with("error: cannot run my lld"));
+}
+
+#[test]
+fn a_tiled_convolution_does_without_the_ukernel_that_we_lack() {
+    let installed = Installed::new();
+    let mut flags = vec![
+        "--iree-llvmcpu-target-cpu=znver4",
+        "--iree-opt-data-tiling",
+        "--iree-dispatch-creation-experimental-set-data-tiling-ops=convolution",
+    ];
+    installed.compile("convolution.mlir", &flags).unwrap();
+    flags.push("--iree-llvmcpu-enable-ukernels=all");
+    let error = installed.compile("convolution.mlir", &flags).unwrap_err();
+    assert!(error.lines().last().unwrap().starts_with("error: we have no ukernel `conv_nchwc`"));
+}
+
+#[test]
+fn a_cross_target_uses_its_own_archive() {
+    let (installed, mut gaps) = (Installed::new(), Gaps::default());
+    let compile = |target: &Target, flags: &[&str]| {
+        let triple = target.triple();
+        installed.iree_compile(flags).fails_with(&format!("cargo xtask dist --target {triple}"));
+        installed.install(triple, target);
+        let summary = installed.compile("odd.mlir", flags).unwrap();
+        assert!(summary.contains("kernels: 1 mmt4d"), "{triple}: {summary}");
+    };
+
+    let machine = Machine::named("neoverse-n1").unwrap();
+    if let Some(runner) = gaps.allow("IREE on AArch64", machine.set_up()).unwrap() {
+        compile(&runner.target, &["--iree-llvmcpu-target-triple=aarch64-linux-gnu"]);
+        let file = |flag, name| format!("--{flag}{}", installed.folder.path(name).display());
+        let arguments: [&str; _] = [
+            &file("module=", "out.vmfb"),
+            &file("input=@", "a.npy"),
+            &file("input=@", "b.npy"),
+            &file("expected_output=@", "c.npy"),
+        ];
+        let printed = runner.run(&xtask::iree::aarch64_run_module().unwrap(), &arguments).unwrap();
+        assert!(printed.contains("[SUCCESS]"), "{printed}");
+    }
+
+    let riscv = Target::set_up("riscv64gc-unknown-linux-gnu");
+    if let Some(target) = gaps.allow("IREE's link for RISC-V", riscv).unwrap() {
+        let flags = [
+            "--iree-llvmcpu-target-triple=riscv64-linux-gnu",
+            "--iree-llvmcpu-target-abi=lp64d",
+            "--iree-llvmcpu-target-cpu-features=+m,+a,+f,+d,+c,+v,+zvl256b",
+        ];
+        compile(&target, &flags);
+    }
+}
+
+#[test]
+fn what_is_missing_is_named_with_the_way_to_get_it() {
+    let folder = Folder::new();
+    let compile = |args: &[&str]| {
+        let mut command = folder.tilewright(&[&["iree-compile"], args].concat());
+        command.env("PATH", folder.path(".")).env("TILEWRIGHT_PREFIX", folder.path("."));
+        command
+    };
+    compile(&["matmul.mlir"]).fails_with("pip install 'iree-base-compiler==3.14.*'");
+    compile(&["--dry-run"]).fails_with("cargo xtask dist --target x86_64-unknown-linux-gnu");
+    compile(&["--dry-run", "--iree-llvmcpu-target-triple=wasm32-unknown-unknown"])
+        .fails_with("not on `wasm32`: run iree-compile by itself");
+
+    folder.write("script", "#!/bin/sh\necho '  IREE compiler version 3.1.0 @ 1234'");
+    fs::set_permissions(folder.path("script"), fs::Permissions::from_mode(0o755)).unwrap();
+    Command::new("cp").args([folder.path("script"), folder.path("iree-compile")]).succeeds();
+    let untried = stderr(&compile(&["matmul.mlir"]).output().unwrap());
+    assert!(untried.starts_with("warning: IREE 3.1.0 is untried"), "{untried}");
+}
