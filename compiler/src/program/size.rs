@@ -85,11 +85,11 @@ impl Arithmetic {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Known {
     /// Once the CPU is.
-    InSetup,
+    AtSetup,
     /// Once the arguments are.
     InCall,
     /// In each workgroup of the `flow.dispatch.workgroups` of this number.
-    InWorkgroup(usize),
+    PerWorkgroup(usize),
 }
 
 /// A program's computed sizes. Each depends only on earlier ones, and no two are the same term.
@@ -102,7 +102,7 @@ pub(crate) struct Sizes {
 impl Sizes {
     pub fn known(&self, size: Size) -> Known {
         match size {
-            Size::Fixed(_) => Known::InSetup,
+            Size::Fixed(_) => Known::AtSetup,
             Size::Computed(position) => self.terms[position].1,
         }
     }
@@ -121,8 +121,8 @@ impl Sizes {
             Term::Binary(_, a, b) | Term::PackedBytes { k: a, n: b, .. } => {
                 self.known(a).max(self.known(b))
             }
-            Term::Tile { .. } => Known::InSetup,
-            Term::WorkgroupId { grid, .. } => Known::InWorkgroup(grid),
+            Term::Tile { .. } => Known::AtSetup,
+            Term::WorkgroupId { grid, .. } => Known::PerWorkgroup(grid),
         };
         Size::Computed(*self.positions.entry(term).or_insert_with(|| {
             self.terms.push((term, known));
@@ -150,7 +150,23 @@ impl Sizes {
     }
 
     pub fn mul(&mut self, a: Size, b: Size) -> Size {
-        self.binary(Arithmetic::Mul, a, b)
+        // A product has its fixed factor last and the others in order, so that a reshape has the
+        // same count of elements as its source, and can be seen to need no copy.
+        let split = |size| match size {
+            Size::Fixed(factor) => (Size::ONE, factor),
+            Size::Computed(position) => match self.terms[position].0 {
+                Term::Binary(Arithmetic::Mul, rest @ Size::Computed(_), Size::Fixed(factor)) => {
+                    (rest, factor)
+                }
+                _ => (size, 1),
+            },
+        };
+        let ((x, first), (y, second)) = (split(a), split(b));
+        let Some(factor) = first.checked_mul(second) else {
+            return self.binary(Arithmetic::Mul, a, b);
+        };
+        let rest = self.binary(Arithmetic::Mul, x.min(y), x.max(y));
+        self.binary(Arithmetic::Mul, rest, Size::Fixed(factor))
     }
 
     /// How many blocks of `block` cover `size`. An empty block counts as one of 1.

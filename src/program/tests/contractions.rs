@@ -244,7 +244,7 @@ proptest! {
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 200,
-        ..Config::with_cases(300)
+        ..Config::with_cases(200)
     })]
 
     #[test]

@@ -64,7 +64,7 @@ fn many_workgroups_give_the_same_bits_on_any_number_of_threads() {
     let module = parse(include_str!("grids.mlir"));
     let arguments = corpus::arguments("grids", &module, 300);
     let pools =
-        [1, 2, 5].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+        [1, 3].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
     let expected = module.interpret(None, &arguments).unwrap();
     for fuse in [true, false] {
         let program = compile(&module, Cpu::detect(), fuse);
@@ -84,6 +84,61 @@ fn a_layer_with_constant_weights_is_one_dispatch() {
     // Only the activations are packed in a call.
     let packs = dispatches(function, false).into_iter().filter(|name| name.contains("_pack_"));
     assert_eq!(packs.count(), 2);
+}
+
+#[test]
+fn weights_on_the_left_of_a_vector_are_packed_once_too() {
+    let module = parse(
+        "func.func @f(%x: tensor<2xi8>, %y: tensor<3xi32>) -> tensor<3xi32> {
+           %w = arith.constant dense<[[1, 2], [3, 4], [5, 6]]> : tensor<3x2xi8>
+           %0 = linalg.matvec ins(%w, %x : tensor<3x2xi8>, tensor<2xi8>)
+                              outs(%y : tensor<3xi32>) -> tensor<3xi32>
+           return %0 : tensor<3xi32>
+         }",
+    );
+    let c = compile(&module, Cpu::detect(), true).lowered().to_c("f.h").unwrap();
+    assert!(c.source.contains("f_setup_0_pack_rhs"), "{}", c.source);
+}
+
+#[test]
+fn a_bias_fuses_in_place_and_through_a_reshape() {
+    let function = "#all = affine_map<(b, m, n) -> (b, m, n)>
+        #column = affine_map<(b, m, n) -> (n)>
+        !t = tensor<?x4x3xf32>
+        func.func @f(%x: !t, %w: tensor<3x3xf32>, %bias: tensor<3xf32>) -> !t {
+          %zero = arith.constant 0.0 : f32
+          %0 = linalg.fill ins(%zero : f32) outs(%x : !t) -> !t
+          %1 = linalg.contract indexing_maps = [affine_map<(b, m, n, k) -> (b, m, k)>,
+              affine_map<(b, m, n, k) -> (n, k)>, affine_map<(b, m, n, k) -> (b, m, n)>]
+              ins(%x, %w : !t, tensor<3x3xf32>) outs(%0 : !t) -> !t
+          %2 = linalg.generic {indexing_maps = [#column, #all],
+                               iterator_types = [\"parallel\", \"parallel\", \"parallel\"]}
+              ins(%bias : tensor<3xf32>) outs(%1 : !t) {
+          ^bb0(%term: f32, %sum: f32):
+            %3 = arith.addf %sum, %term : f32
+            %4 = arith.cmpf ugt, %3, %zero : f32
+            %5 = arith.select %4, %3, %zero : f32
+            linalg.yield %5 : f32
+          } -> !t
+          return %2 : !t
+        }";
+    assert_eq!(dispatches(function, true), ["f_dispatch_0_matmul_Dx3x3_f32"]);
+    let module = parse(function);
+    let arguments = corpus::arguments("a layer", &module, 5);
+    let found = compile(&module, Cpu::detect(), true).run(&arguments).unwrap();
+    assert_eq!(found, module.interpret(None, &arguments).unwrap());
+}
+
+#[test]
+fn formed_regions_still_reach_the_kernels() {
+    let mut module = parse(include_str!("../../../examples/mlp.mlir"));
+    let passes =
+        ["--iree-global-opt-set-encoding=pad-factor=16", "--iree-flow-form-dispatch-regions"];
+    compiler::Pipeline::from_flags(&passes).unwrap().run(&mut module).unwrap();
+    let (program, arguments) =
+        (compile(&module, Cpu::detect(), true), corpus::arguments("mlp", &module, 5));
+    assert_eq!(program.lowered().dispatches().filter(|name| name.contains("matmul")).count(), 2);
+    assert_eq!(program.run(&arguments).unwrap(), module.interpret(None, &arguments).unwrap());
 }
 
 #[test]

@@ -239,7 +239,7 @@ impl Emitter<'_> {
         }
         let reserve = format!("reserve(thread_bytes, size_checked({}, &ok));", self.size(scratch));
         let mut entry =
-            self.checked_sizes(&body.requirements, |known| known == Known::InWorkgroup(*grid));
+            self.checked_sizes(&body.requirements, |known| known == Known::PerWorkgroup(*grid));
         entry.extend([reserve, "if (!ok) return TW_STATUS_INVALID_SIZE;".into()]);
         if planning.matmuls > 0 {
             entry.push(format!("tw_matmul_plan_t matmuls[{}];", planning.matmuls));

@@ -132,9 +132,22 @@ impl Builder<'_> {
         if accumulate { self.writable(start) } else { Ok(self.allocate(view.element, &view.shape)) }
     }
 
-    pub(super) fn matmul(&mut self, planned: &Planned) -> Result<View> {
-        let (Planned { ty, lhs, rhs, start, scale, bias, clamp, .. }, axes) =
-            (planned.clone(), planned.axes());
+    /// The same matmul with a constant LHS on the right, where it can be prepacked. That would only
+    /// slow an f32 matrix, which is read where it lies, unless it multiplies a vector.
+    fn with_weights_last(&mut self, planned: Planned) -> Result<Planned> {
+        let [lhs, rhs] = [self.view(planned.lhs)?, self.view(planned.rhs)?];
+        let [_, rhs_axes, [_, rows, _]] = planned.axes();
+        let is_packed =
+            lhs.element != ElementType::F32 || rhs.arranged(rhs_axes).shape[2] == Size::ONE;
+        let gains =
+            is_packed && self.known(&lhs) == Known::AtSetup && self.known(&rhs) > Known::AtSetup;
+        Ok(rows.filter(|_| gains).and_then(|rows| planned.with_columns(rows)).unwrap_or(planned))
+    }
+
+    pub(super) fn matmul(&mut self, planned: Planned) -> Result<View> {
+        let planned = self.with_weights_last(planned)?;
+        let (axes, Planned { ty, lhs, rhs, start, scale, bias, clamp, .. }) =
+            (planned.axes(), planned);
         let start_view = self.view(start)?;
         let accumulate = self.as_splat(&start_view).is_none_or(|value| value.bits() != 0);
         let result = self.sums(start, accumulate)?;
@@ -145,7 +158,7 @@ impl Builder<'_> {
 
         let is_shared = rhs.shape[0] == Size::ONE || rhs.strides[0] == Size::ZERO;
         let first = rhs.arranged([None, Some(1), Some(2)]);
-        let prepacked = is_shared && self.known(&first) == Known::InSetup;
+        let prepacked = is_shared && self.known(&first) == Known::AtSetup;
         if prepacked {
             let bytes =
                 self.sizes().term(Term::PackedBytes { ty, k: rhs.shape[1], n: rhs.shape[2] });

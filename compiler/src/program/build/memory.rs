@@ -17,13 +17,13 @@ impl Builder<'_> {
         let mut needed = (0..self.buffers.len()).filter(is_result).map(BufferId).collect();
         let dispatches = mem::take(&mut self.dispatches);
         let mut call = self.stage(Known::InCall, dispatches);
-        let mut setup = self.stage(Known::InSetup, Vec::new());
+        let mut setup = self.stage(Known::AtSetup, Vec::new());
         self.sift(&mut call, &mut needed, &mut setup.dispatches);
         setup.dispatches.reverse();
 
         let read_by_calls: Vec<_> = buffers(&call.dispatches).collect();
         for buffer in read_by_calls {
-            if self.buffers[buffer.0].known == Known::InSetup {
+            if self.buffers[buffer.0].known == Known::AtSetup {
                 self.keep(buffer);
             }
         }
@@ -65,7 +65,7 @@ impl Builder<'_> {
             }
             needed.extend(dispatch.inputs.iter().map(|view| view.buffer));
             match self.buffers[dispatch.outputs[0].buffer.0].known {
-                Known::InSetup => setup.push(dispatch),
+                Known::AtSetup => setup.push(dispatch),
                 _ => stage.dispatches.push(dispatch),
             }
         }

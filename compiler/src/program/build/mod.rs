@@ -4,6 +4,7 @@ mod integers;
 mod kernels;
 mod loops;
 mod memory;
+mod nesting;
 mod ops;
 mod workgroups;
 
@@ -102,7 +103,7 @@ struct Values {
     /// The results that are in the same dispatch as their only user.
     joined: HashSet<Value>,
     /// How to compute each element of such a tensor, so that its user can.
-    recipes: HashMap<Value, loops::Nesting>,
+    recipes: HashMap<Value, nesting::Nesting>,
 }
 
 /// The op that is being read.
@@ -155,7 +156,7 @@ impl Builder<'_> {
     fn now(&self) -> Known {
         self.workgroup
             .as_ref()
-            .map_or(Known::InCall, |workgroup| Known::InWorkgroup(workgroup.grid))
+            .map_or(Known::InCall, |workgroup| Known::PerWorkgroup(workgroup.grid))
     }
 
     fn require(&mut self, relation: Relation, a: Size, b: Size) -> Result<()> {
@@ -165,8 +166,8 @@ impl Builder<'_> {
             return if relation.holds(a, b) { Ok(()) } else { Err(requirement.broken(a, b)) };
         }
         let sizes = &self.program.sizes;
-        let is_early = sizes.known(a).max(sizes.known(b)) == Known::InSetup;
-        let when = if is_early { Known::InSetup } else { self.now() };
+        let is_early = sizes.known(a).max(sizes.known(b)) == Known::AtSetup;
+        let when = if is_early { Known::AtSetup } else { self.now() };
         let is_evident =
             a == b || (relation, a) == (Relation::Valid, Size::ZERO) && sizes.is_natural(b);
         if !is_evident && self.required.insert((when, relation, [a, b])) {
@@ -183,7 +184,7 @@ impl Builder<'_> {
         self.buffers.push(Buffer {
             count,
             bytes,
-            known: Known::InSetup,
+            known: Known::AtSetup,
             literal: None,
             place: None,
         });
@@ -253,14 +254,14 @@ impl Builder<'_> {
     /// Adds a dispatch. Its workgroups have `tile` along the first dimensions of the outputs.
     fn dispatch(&mut self, work: Work, inputs: Vec<View>, outputs: Vec<View>, tile: Vec<Size>) {
         let varies = match work {
-            Work::Store(size) => self.program.sizes.known(size) > Known::InSetup,
+            Work::Store(size) => self.program.sizes.known(size) > Known::AtSetup,
             Work::Workgroups(_) => true,
-            _ => inputs.iter().chain(&outputs).any(|view| self.known(view) > Known::InSetup),
+            _ => inputs.iter().chain(&outputs).any(|view| self.known(view) > Known::AtSetup),
         };
         let now = self.now();
         for view in outputs.iter().filter(|_| varies) {
             let known = &mut self.buffers[view.buffer.0].known;
-            if *known == Known::InSetup {
+            if *known == Known::AtSetup {
                 *known = now;
             }
         }

@@ -148,7 +148,7 @@ impl Builder<'_> {
                 };
                 return Ok(vec![view, self.zeros(ElementType::I32, &[])?]);
             }
-            OpKind::Planned => self.matmul(&Planned::of(ir, op)?)?,
+            OpKind::Planned => self.matmul(Planned::of(ir, op)?)?,
             OpKind::StablehloDot => {
                 let dot = Contraction::like(op.dot_kind(ir)?);
                 let inputs = [self.view(op.operands[0])?, self.view(op.operands[1])?];

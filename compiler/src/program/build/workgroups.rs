@@ -65,7 +65,7 @@ impl Builder<'_> {
         self.workgroup = Some(Workgroup { grid, count, arguments: bindings, stores: Vec::new() });
         self.block(view.body)?;
         let dispatches = mem::take(&mut self.dispatches);
-        let body = self.stage(Known::InWorkgroup(grid), dispatches);
+        let body = self.stage(Known::PerWorkgroup(grid), dispatches);
         for store in self.workgroup.take().map_or(Vec::new(), |workgroup| workgroup.stores) {
             for (_, result) in results.iter().filter(|(argument, _)| *argument == store.argument) {
                 self.store(&store, result);

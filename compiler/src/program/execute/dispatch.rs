@@ -100,7 +100,7 @@ impl<M: Machine> Run<'_, M> {
                 let outer = [&self.outer[..], &[&self.memory]].concat();
                 let mut run =
                     Run { values: self.values.clone(), memory: Memory::new(), outer, ..*self };
-                run.enter(body, Known::InWorkgroup(*grid), id)?;
+                run.enter(body, Known::PerWorkgroup(*grid), id)?;
                 run.dispatch_all(&body.dispatches)?;
                 Ok((run.values, run.memory))
             });

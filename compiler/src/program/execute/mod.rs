@@ -55,7 +55,7 @@ impl<M: Machine> Executable<M> {
             outer: Vec::new(),
         };
         let mut set_up = || {
-            run.enter(&program.setup, Known::InSetup, [0; 3])?;
+            run.enter(&program.setup, Known::AtSetup, [0; 3])?;
             program.prepared().try_for_each(|place| run.provide(place))?;
             run.dispatch_all(&program.setup.dispatches)
         };

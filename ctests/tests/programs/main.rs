@@ -1,6 +1,10 @@
 //! The programs of `c/` and the checks of the sealed archive, on every target of `dist`. Each
 //! program says what it checks, and exits with 0 if that holds.
 
+#[path = "../../../src/program/tests/corpus.rs"]
+mod corpus;
+mod emitted;
+
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
@@ -93,6 +97,9 @@ fn main() -> ExitCode {
     for platform in &linux {
         trials.extend(HOSTED.map(|(name, file)| platform.program(name, file, "-lm -pthread")));
         trials.push(platform.check("the_archive_links_alone_as_a_shared_object", sealing::shares));
+        trials.extend(emitted::cases().into_iter().map(|case| {
+            platform.trial(&case.name(), move |runner, library| case.check(runner, library))
+        }));
     }
     for platform in &baseline {
         let detecting =
