@@ -10,8 +10,8 @@ use crate::Quantization;
 
 pub const MAGIC: &[u8] = b"GGUF";
 
-/// The largest vocabularies take about a tenth of this.
-const MAX_HEADER: usize = 128 << 20;
+/// The largest vocabularies take a fraction of this.
+const MAX_HEADER: usize = 64 << 20;
 const MAX_TENSORS: u64 = 1 << 18;
 const MAX_RANK: u32 = 4;
 /// How deep arrays may lie in arrays.

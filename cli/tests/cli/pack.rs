@@ -1,9 +1,10 @@
 //! `tilewright pack`, and the files of models as values.
 
-use std::fs;
+use std::{fs, process::Command};
 
-use safetensors::{Dtype, tensor::TensorView};
+use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use tilewright::{Bits, Offset, Quantization, QuantizedRhs, Scale, weights::WeightFile};
+use tilewright_ctests::{Installation, Language};
 
 use crate::{Expect, Folder, minilm::python, stderr};
 
@@ -79,6 +80,30 @@ fn a_failure_leaves_the_old_output_and_nothing_else() {
     assert_eq!((&folder.read("out")[..], files()), ("old", before));
     if cfg!(target_os = "linux") {
         folder.tilewright(&["pack", "m", "-qo", "/dev/full"]).fails_with("No space left");
+    }
+}
+
+#[test]
+fn c_multiplies_by_a_packed_file_as_the_docs_say() {
+    let (folder, library) = (Folder::new(), Installation::create());
+    let packed = include_bytes!("../../../tests/api/weights/version-1.safetensors");
+    let sample =
+        include_str!("../../../docs/weights.md").split("```").find_map(|it| it.strip_prefix("c\n"));
+    folder.write("packed", packed);
+    folder.write("sample.c", sample.unwrap());
+    folder.write("main.c", include_str!("packed_file.c"));
+    let mut compiler =
+        library.compiler(Language::C99, &folder.path("main.c"), &folder.path("main"));
+    compiler.arg("-I").arg(library.prefix().join("include")).arg(library.archive()).succeeds();
+
+    let (_, header) = SafeTensors::read_metadata(packed).unwrap();
+    for (name, ty, bits) in [("f16", 11, 0), ("bf16", 12, 0), ("q4_0", 1, 4), ("q8_0", 1, 8)] {
+        let (begin, end) = header.info(name).unwrap().data_offsets;
+        let mut program = Command::new(folder.path("main"));
+        program.args([begin, end, ty, bits].map(|number| number.to_string()));
+        let found = program.stdin(fs::File::open(folder.path("packed")).unwrap()).succeeds();
+        let args = ["matmul", "96xf32=1", &format!("@packed:{name}"), "--transpose-b"];
+        assert_eq!(found, folder.tilewright(&args).succeeds(), "{name}");
     }
 }
 
