@@ -48,7 +48,8 @@ static void repack(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *p, tw_
   CHECK_OK(tw_matmul_packed_bytes(&plain, p, &bytes));
   tw_output_t old = {malloc(bytes), bytes}, found = {malloc(expected.bytes), expected.bytes};
   CHECK_OK(tw_matmul_pack(&plain, p, rhs, old));
-  CHECK_STATUS(tw_matmul_repack(cpu, p, (tw_input_t){old.data, bytes - 1}, found), SHORT_BUFFER);
+  tw_status_t cut = tw_matmul_repack(cpu, p, (tw_input_t){old.data, bytes - 1}, found);
+  CHECK(cut == TW_STATUS_SHORT_BUFFER, "%s", tw_status_message(cut));
   CHECK_OK(tw_matmul_repack(cpu, p, (tw_input_t){old.data, bytes}, found));
   CHECK(!memcmp(found.data, expected.data, found.bytes), "type %u is repacked wrongly", p->type);
   free(old.data), free(found.data);
