@@ -46,6 +46,9 @@ fn aliases_cannot_get_around_the_limits() {
     };
     assert_eq!(refusal(&chain("[@]")), "nested more than 64 levels deep");
     assert!(refusal(&chain("[@, @]")).ends_with("stands for more than 4096 bytes of text"));
+    let uses = format!("#a = \"{}\" module attributes {{a = [", "a".repeat(4000));
+    let uses = uses + &"#a, ".repeat(100_000);
+    assert_eq!(refusal(&uses), "aliases make the text more than 64 times as long");
 }
 
 #[test]
@@ -53,6 +56,8 @@ fn a_long_expression_or_shape_is_refused() {
     let expression = format!("#a = affine_map<(i) -> (i{})>", " mod 3".repeat(10_000));
     assert_eq!(refusal(&expression), "an affine expression has more than 128 terms");
     assert_eq!(refusal(&format!("!a = tensor<{}f32>", "1x".repeat(17))), "more than 16 dimensions");
+    let inputs = format!("#a = affine_map<({}j) -> ()>", "i, ".repeat(128));
+    assert_eq!(refusal(&inputs), "more than 128 inputs to a map");
 }
 
 #[test]

@@ -15,11 +15,18 @@ const MAX_RANK: usize = 16;
 /// twice would otherwise fill any memory.
 const MAX_ALIAS_BYTES: usize = 4096;
 
+/// All uses of aliases so far may stand for this much text, and for [`MAX_GROWTH`] bytes more with
+/// each byte that has been read. Every use is a copy.
+const FREE_BYTES: usize = 1 << 20;
+const MAX_GROWTH: usize = 64;
+
 #[derive(Default)]
 pub(super) struct Aliases<'a> {
     defined: HashMap<&'a str, (Attribute, Cost)>,
     /// Of what has been read since the last definition began.
     cost: Cost,
+    /// The bytes that all uses stand for.
+    total: usize,
 }
 
 /// The length and the depth of some text with the aliases in it written out.
@@ -68,6 +75,11 @@ impl Parser<'_> {
         self.aliases.reach(self.depth);
         self.depth -= cost.depth;
         self.aliases.cost.bytes = self.aliases.cost.bytes.saturating_add(cost.bytes);
+        self.aliases.total = self.aliases.total.saturating_add(cost.bytes);
+        if self.aliases.total.saturating_sub(FREE_BYTES) / MAX_GROWTH > start {
+            let message = format!("aliases make the text more than {MAX_GROWTH} times as long");
+            return Err(self.error_from(start, message));
+        }
         Ok(value)
     }
 
