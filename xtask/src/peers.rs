@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 use crate::apt;
 use crate::cache::Entry;
 
-const MANIFEST: &str = "--manifest-path=benches/peers/Cargo.toml";
+pub(crate) const MANIFEST: &str = "--manifest-path=benches/peers/Cargo.toml";
 const FROM_CONDA: [&str; 4] = ["mkl=2026.1.0", "onednn=3.13.4", "libopenblas=0.3.34", "blis=2.0"];
 const ONNXRUNTIME: &str = "1.32.0";
 /// The Python package whose sources hold ggml. No ready-made build is tuned for the CPU.
@@ -29,13 +29,6 @@ pub fn run(arguments: &[String]) -> Result<()> {
     let cargo = cmd!(sh, "cargo run --release {MANIFEST} --");
     let cargo = cargo.arg("--libraries").arg(prefix.join("conda/lib")).arg("--ggml").arg(ggml);
     Ok(cargo.args(arguments).env("CARGO_TARGET_DIR", crate::target_dir(&sh)).quiet().run()?)
-}
-
-/// The benchmark is outside the workspace, so the workspace's lints miss it.
-pub(crate) fn lint(sh: &Shell) -> Result<()> {
-    cmd!(sh, "cargo fmt {MANIFEST} --check").run()?;
-    let clippy = cmd!(sh, "cargo clippy {MANIFEST} --all-targets -- -D warnings");
-    Ok(clippy.env("CARGO_TARGET_DIR", crate::target_dir(sh)).run()?)
 }
 
 /// Leaves the shared library of every peer but ggml in `prefix/conda/lib`.

@@ -23,7 +23,8 @@ pub fn run() -> Result<()> {
     crate::iree::check_types(&sh)?;
     cmd!(sh, "cargo clippy {everything...} --all-targets -- -D warnings").run()?;
     cmd!(sh, "cargo clippy {SEALED...} -D warnings").run()?;
-    crate::peers::lint(&sh)?;
+    lint_outside_workspace(&sh, crate::peers::MANIFEST)?;
+    lint_outside_workspace(&sh, "--manifest-path=fuzz/Cargo.toml")?;
     lint_other_targets(&sh, &mut gaps)?;
     cmd!(sh, "cargo doc {everything...} --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     cmd!(sh, "cargo test {everything...} --no-fail-fast").run()?;
@@ -32,6 +33,14 @@ pub fn run() -> Result<()> {
         loops::run(&loops::Options::default())?;
     }
     Ok(())
+}
+
+/// Lints a crate that the workspace's lints miss. Default features would build libFuzzer.
+fn lint_outside_workspace(sh: &Shell, manifest: &str) -> Result<()> {
+    cmd!(sh, "cargo fmt {manifest} --check").run()?;
+    let clippy =
+        cmd!(sh, "cargo clippy {manifest} --all-targets --no-default-features -- -D warnings");
+    Ok(clippy.env("CARGO_TARGET_DIR", crate::target_dir(sh)).run()?)
 }
 
 fn set_up_for_loops(sh: &Shell) -> Result<()> {
