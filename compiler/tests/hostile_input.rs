@@ -61,6 +61,14 @@ fn a_long_expression_or_shape_is_refused() {
 }
 
 #[test]
+fn a_number_that_would_not_read_back_overflows() {
+    for expression in ["i - 9223372036854775807 - 1", "i * -9223372036854775807 - i"] {
+        let text = format!("#a = affine_map<(i) -> ({expression})>");
+        assert_eq!(refusal(&text), "an affine expression overflows 64 bits");
+    }
+}
+
+#[test]
 fn an_error_after_a_huge_constant_has_its_column_and_a_short_report() {
     let text = format!("#a = [dense<\"0x{}\"> : tensor<500000xi8> ?", "A5".repeat(500_000));
     let report = Module::parse("a.mlir", &text).unwrap_err().to_string();

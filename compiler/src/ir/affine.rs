@@ -50,7 +50,9 @@ impl Operator {
     }
 }
 
+/// The least `i64` counts as an overflow too, as its text would be the negation of one.
 fn checked(value: Option<i64>) -> Result<i64> {
+    let value = value.filter(|&value| value != i64::MIN);
     value.ok_or_else(|| Error::new("an affine expression overflows 64 bits"))
 }
 
