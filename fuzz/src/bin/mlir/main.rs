@@ -76,6 +76,8 @@ fn compile(module: &Module, name: &str, is_small: bool) {
     let types = module.inputs(Some(name)).ok().filter(|_| is_small);
     let arguments: Option<Vec<_>> = types.and_then(|types| types.iter().map(argument).collect());
     let expected = arguments.as_ref().and_then(|all| reported(module.interpret(Some(name), all)));
+    // Workgroups that touch the same element race.
+    let expected = expected.filter(|_| !module.to_string().contains("flow.dispatch.workgroups"));
     for fuse in [true, false] {
         let mut lowering = Lowering::from(Cpu::detect().target());
         lowering.fuse = fuse;

@@ -13,7 +13,8 @@ pub fn mutate(text: &str, random: &mut Rng) -> Option<String> {
         return change_a_line(text, random);
     }
     let mut words = words(text);
-    let place = random.choice(0..words.len())?;
+    let has_meaning = |&i: &usize| words[i].contains(|c: char| c == '?' || c.is_alphanumeric());
+    let place = random.choice(Vec::from_iter((0..words.len()).filter(has_meaning)))?;
     let old = words[place];
     let new = if old == "?" || old.parse::<u64>().is_ok() {
         random.choice(Vec::from_iter(NUMBERS.split(' ')))?
