@@ -106,7 +106,7 @@ fn weights_without_columns_cost_nothing_at_any_depth() {
     let weights = QuantizedRhs::from_gguf(&[], [k, 0], Q4_0).unwrap();
     assert_eq!(
         product(Cpu::detect(), MatRef::strided(&[1.0], 3, k, [0, 0]).unwrap(), &weights),
-        []
+        [0f32; 0]
     );
 }
 
