@@ -36,7 +36,7 @@ impl Installation {
     pub fn of(target: Target) -> Self {
         let installation = Self { dir: TempDir::new().unwrap(), target };
         let first = installation.path("first");
-        Prefix::create(&first).unwrap().install_library(&installation.target).unwrap();
+        Prefix::create(&first).unwrap().install_library(&installation.target, None).unwrap();
         fs::rename(first, installation.prefix()).unwrap();
         installation
     }

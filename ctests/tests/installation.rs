@@ -53,7 +53,7 @@ fn pkg_config_builds_the_example_as_c_and_as_cpp() {
 }
 
 #[test]
-fn cmake_builds_the_example() {
+fn cmake_builds_the_example_on_either_library() {
     let installation = Installation::create();
     let build = installation.path("build");
     run(Command::new("cmake")
@@ -62,5 +62,9 @@ fn cmake_builds_the_example() {
         .arg(format!("-DEXAMPLE={}", write_example(&installation, WHOLE_MATMULS).display()))
         .arg(concat!("-DVERSION=", env!("CARGO_PKG_VERSION"))));
     run(Command::new("cmake").arg("--build").arg(&build));
-    assert_prints_what_the_manual_says(&build.join("example"), WHOLE_MATMULS);
+    for program in ["example", "shared"] {
+        assert_prints_what_the_manual_says(&build.join(program), WHOLE_MATMULS);
+    }
+    let needs = run(installation.tool("objdump").arg("-p").arg(build.join("shared")));
+    assert!(needs.contains("libtilewright.so.0"), "{needs}");
 }

@@ -6,12 +6,13 @@ use crate::x86::preparation;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use tilewright_spec::catalog::{self, Block, Row};
-use tilewright_spec::{Arch, Operand};
+use tilewright_spec::{Arch, MatmulType, Operand};
 
-/// The mmt4d kernels of `arch`, and `entries(ty, m0)`, which lists them best first.
-pub fn mmt4d_module(arch: Arch) -> Result<String, OverBudget> {
+/// The mmt4d kernels of `arch` for `types`, and `entries(ty, m0)`, which lists them best first.
+pub fn mmt4d_module(arch: Arch, types: &[MatmulType]) -> Result<String, OverBudget> {
     let mut table = Table::default();
-    for (index, family) in catalog::families(arch).iter().enumerate().rev() {
+    let families = catalog::families(arch).iter().enumerate().rev();
+    for (index, family) in families.filter(|(_, family)| types.contains(&family.ty)) {
         for row in family.heights().map(|m0| family.narrowed(m0)) {
             let key = format!("(MatmulType::{:?}, {})", row.ty, row.tile.m0);
             table.add(key, mmt4d_entry(index, row), Kernel::of_row(row))?;
@@ -34,10 +35,11 @@ pub fn pack_module(arch: Arch) -> Result<String, OverBudget> {
     Ok(table.finish("rows: usize, unit: usize", "(rows, unit)"))
 }
 
-/// The strip kernels of `arch`, and `entries(family)`, which lists them by their rows.
-pub fn strips_module(arch: Arch) -> Result<String, OverBudget> {
+/// The strip kernels of `arch` for `types`, and `entries(family)`, which lists them by their rows.
+pub fn strips_module(arch: Arch, types: &[MatmulType]) -> Result<String, OverBudget> {
     let mut table = Table::default();
-    for (index, family) in catalog::strip_families(arch).iter().enumerate() {
+    let families = catalog::strip_families(arch).iter().enumerate();
+    for (index, family) in families.filter(|(_, family)| types.contains(&family.ty)) {
         for strip in (1..=family.rows).map(|rows| family.narrowed(rows)) {
             let (panels, wide) = (strip.panels, Kernel::Strip(strip, strip.panels));
             let half = optional(strip.has_half().then_some(Kernel::HalfStrip(strip)));

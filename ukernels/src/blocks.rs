@@ -153,14 +153,12 @@ impl Strips {
         let (target, families) = (cpu.target(), catalog::strip_families(Arch::HOST));
         let serves = |family: &Strip| family.ty == ty && family.tier.runs_on(target);
         let index = families.iter().rposition(serves)?;
+        // A build may leave out a type's kernels.
+        let entries = Some(generated::entries(index)).filter(|entries| !entries.is_empty())?;
         let tile = families[index].tile_on(target);
         // Integers share their packed layout with mmt4d, whose better instructions want another.
         let fits = || choice::tuned(target, ty, None).of(Operand::Rhs) == tile.of(Operand::Rhs);
-        (ty.lhs().is_float() || fits()).then(|| Self {
-            ty,
-            tile,
-            entries: generated::entries(index),
-        })
+        (ty.lhs().is_float() || fits()).then(|| Self { ty, tile, entries })
     }
 
     /// The element types.

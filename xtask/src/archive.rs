@@ -20,8 +20,20 @@ pub(crate) const SEALED: [&str; 5] =
 
 /// Builds `libtilewright.a` in Cargo's target folder, and returns its path.
 pub fn build(target: &Target) -> Result<PathBuf> {
+    build_for(target, None)
+}
+
+/// [`build`], with generated kernels only for `types`, which is a list of Cargo features.
+pub(crate) fn build_for(target: &Target, types: Option<&str>) -> Result<PathBuf> {
     let sh = crate::workspace()?;
-    target.cargo(&sh, "rustc").args(["--crate-type", "staticlib"]).args(SEALED).run()?;
+    let features =
+        types.into_iter().flat_map(|types| ["--no-default-features", "--features", types]);
+    target
+        .cargo(&sh, "rustc")
+        .args(features)
+        .args(["--crate-type", "staticlib"])
+        .args(SEALED)
+        .run()?;
     let dir = crate::target_dir(&sh).join(target.triple()).join("sealed");
 
     // Tests build at the same time, so only a finished archive gets the final name.
@@ -32,6 +44,16 @@ pub fn build(target: &Target) -> Result<PathBuf> {
     let archive = dir.join("libtilewright.a");
     fs::rename(draft, &archive)?;
     Ok(archive)
+}
+
+/// The bytes of a shared library with all that `archive` holds, and no dependency.
+pub(crate) fn share(target: &Target, archive: &Path, soname: &str) -> Result<Vec<u8>> {
+    let sh = crate::workspace()?;
+    let library = tempfile::NamedTempFile::new()?.into_temp_path();
+    let ld = sh.cmd(target.tool("ld")).quiet().args(["-shared", "-soname", soname]);
+    let ld = ld.args(["--no-undefined", "-z", "text", "-z", "noexecstack", "--whole-archive"]);
+    ld.arg(archive).arg("-o").arg(&library).run()?;
+    Ok(fs::read(library)?)
 }
 
 /// Merges what the exports reach in `library` into `object`, and makes all else in it local.

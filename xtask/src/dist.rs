@@ -19,6 +19,9 @@ const TEXT_FILES: [(&str, &str); 6] = [
     ("LICENSE", "share/doc/tilewright"),
 ];
 
+/// Its number never changes, as no release breaks a program.
+const SONAME: &str = "libtilewright.so.0";
+
 const READABLE: u32 = 0o644;
 const EXECUTABLE: u32 = 0o755;
 
@@ -32,11 +35,17 @@ impl Prefix {
         create().map(Self).with_context(|| format!("cannot create the directory {}", dir.display()))
     }
 
-    /// Builds and installs the archive, with everything that a C build needs to use it.
-    pub fn install_library(&self, target: &Target) -> Result<()> {
+    /// Builds and installs the library, with everything that a C build needs to use it. `types`
+    /// lists the Cargo features whose kernels to keep, if not all.
+    pub fn install_library(&self, target: &Target, types: Option<&str>) -> Result<()> {
         let sh = crate::workspace()?;
-        let archive = sh.read_binary_file(archive::build(target)?)?;
-        self.install("lib/libtilewright.a".as_ref(), &archive, READABLE)?;
+        let archive = archive::build_for(target, types)?;
+        self.install("lib/libtilewright.a".as_ref(), &sh.read_binary_file(&archive)?, READABLE)?;
+        if target.triple().contains("linux") {
+            let shared = archive::share(target, &archive, SONAME)?;
+            self.install(&Path::new("lib").join(SONAME), &shared, EXECUTABLE)?;
+            self.link("lib/libtilewright.so", SONAME)?;
+        }
         for (source, dir) in TEXT_FILES {
             let text = sh.read_file(source)?.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
             let name = Path::new(source).file_name().unwrap_or_default();
@@ -52,6 +61,13 @@ impl Prefix {
         cmd!(sh, "cargo build --release --package tilewright-cli --target-dir {dir}").run()?;
         let program = sh.read_binary_file(dir.join("release/tilewright"))?;
         self.install("bin/tilewright".as_ref(), &program, EXECUTABLE)
+    }
+
+    /// Makes `name` stand for `neighbour`.
+    fn link(&self, name: &str, neighbour: &str) -> Result<()> {
+        let link = self.0.join(name);
+        let sh = crate::workspace()?;
+        Ok(cmd!(sh, "ln -sf {neighbour} {link}").quiet().run()?)
     }
 
     fn install(&self, name: &Path, contents: &[u8], mode: u32) -> Result<()> {

@@ -23,7 +23,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
     let sh = crate::workspace()?;
     let dir = crate::target_dir(&sh);
     let (program, folder) = (dir.join("debug/tilewright"), dir.join("iree"));
-    Prefix::create(&folder)?.install_library(&Target::host()?)?;
+    Prefix::create(&folder)?.install_library(&Target::host()?, None)?;
     // The program only passes flags on, so it need not be optimized.
     cmd!(sh, "cargo build --package tilewright-cli --target-dir {dir}").run()?;
     let model = Entry::named("all-MiniLM-L6-v2-onnx")?.get_or_fill(|folder| {

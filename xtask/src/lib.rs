@@ -7,6 +7,7 @@ mod cache;
 pub mod dist;
 pub mod emulate;
 mod gaps;
+pub mod installs;
 pub mod iree;
 pub mod loops;
 pub mod machine;

@@ -25,6 +25,8 @@ enum Task {
         /// Only the tests whose names contain this.
         filter: Option<String>,
     },
+    /// Installs from a git URL and from packages, and builds a new crate on each.
+    Installs,
     /// Installs other matmul libraries, and times whole matmuls beside theirs.
     #[command(disable_help_flag = true)]
     Peers {
@@ -45,6 +47,9 @@ enum Task {
         /// Installs only the C library, built for this target. Its tools are set up if missing.
         #[arg(long, value_name = "TRIPLE")]
         target: Option<String>,
+        /// Keeps generated kernels only for these of f32,f16,bf16,int8,int16,quantized.
+        #[arg(long, value_name = "LIST")]
+        types: Option<String>,
     },
 }
 
@@ -56,6 +61,7 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     match task {
         Task::Test => xtask::test::run(),
+        Task::Installs => xtask::installs::run(),
         Task::Loops(options) => xtask::loops::run(&options),
         Task::Peers { arguments } => xtask::peers::run(&arguments),
         Task::Iree { arguments } => xtask::iree::run(&arguments),
@@ -63,13 +69,13 @@ fn run(task: Task) -> Result<()> {
         Task::Emulate { machine: Some(machine), filter } => {
             emulate::one(machine, filter.as_deref())
         }
-        Task::Dist { prefix, target: Some(triple) } => {
+        Task::Dist { prefix, target: Some(triple), types } => {
             let target = Target::set_up(&triple)?;
-            Prefix::create(&prefix)?.install_library(&target)
+            Prefix::create(&prefix)?.install_library(&target, types.as_deref())
         }
-        Task::Dist { prefix, target: None } => {
+        Task::Dist { prefix, target: None, types } => {
             let prefix = Prefix::create(&prefix)?;
-            prefix.install_library(&Target::host()?)?;
+            prefix.install_library(&Target::host()?, types.as_deref())?;
             prefix.install_program()
         }
     }

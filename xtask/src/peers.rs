@@ -33,21 +33,11 @@ pub fn run(arguments: &[String]) -> Result<()> {
 
 /// Leaves the shared library of every peer but ggml in `prefix/conda/lib`.
 fn install(sh: &Shell, prefix: &Path) -> Result<()> {
-    ensure!(
-        apt::has(sh, "micromamba"),
-        "MKL, oneDNN, OpenBLAS and BLIS are installed with micromamba, which is not on the PATH: \
-         see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
-    );
     apt::require(sh, &[("cc", "gcc"), ("pip3", "python3-pip")])?;
     let (scratch, lib) = (sh.create_temp_dir()?, prefix.join("conda/lib"));
     let scratch = scratch.path();
 
-    let channel = ["--override-channels", "--channel=conda-forge"];
-    cmd!(
-        sh,
-        "micromamba create --quiet --yes --prefix {prefix}/conda {channel...} {FROM_CONDA...}"
-    )
-    .run()?;
+    crate::setup::from_conda(sh, &prefix.join("conda"), &FROM_CONDA)?;
 
     cmd!(sh, "pip3 install --quiet --no-deps --target {scratch} onnxruntime=={ONNXRUNTIME}")
         .run()?;

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 use crate::apt;
 use crate::cache::Entry;
 
 /// Each program that the tests run, and the Debian package that has it.
-const PROGRAMS: [(&str, &str); 9] = [
+const PROGRAMS: [(&str, &str); 10] = [
     ("cc", "gcc"),
     ("c++", "g++"),
     ("objcopy", "binutils"),
@@ -17,6 +17,7 @@ const PROGRAMS: [(&str, &str); 9] = [
     ("make", "make"),
     ("pkg-config", "pkg-config"),
     ("curl", "curl"),
+    ("git", "git"),
     ("pip3", "python3-pip"),
     ("spirv-val", "spirv-tools"),
 ];
@@ -35,6 +36,25 @@ pub(crate) fn ruff(sh: &Shell) -> Result<PathBuf> {
     let install =
         |folder: &Path| Ok(cmd!(sh, "pip3 install --quiet --target {folder} {RUFF}").run()?);
     Ok(Entry::named(&RUFF.replace("==", "-"))?.get_or_fill(install)?.join("bin/ruff"))
+}
+
+/// The linter of GitHub's workflows, from the cache.
+pub(crate) fn actionlint(sh: &Shell) -> Result<PathBuf> {
+    let install = |folder: &Path| from_conda(sh, &folder.join("conda"), &["actionlint"]);
+    Ok(Entry::named("actionlint")?.get_or_fill(install)?.join("conda/bin/actionlint"))
+}
+
+/// Installs conda-forge's `packages` into a new `prefix`.
+pub(crate) fn from_conda(sh: &Shell, prefix: &Path, packages: &[&str]) -> Result<()> {
+    ensure!(
+        apt::has(sh, "micromamba"),
+        "installing {} needs micromamba, which is not on the PATH: \
+         see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html",
+        packages.join(", ")
+    );
+    let channel = ["--override-channels", "--channel=conda-forge"];
+    Ok(cmd!(sh, "micromamba create --quiet --yes --prefix {prefix} {channel...} {packages...}")
+        .run()?)
 }
 
 /// Installs what is missing, or fails with the list of it where that cannot be done.

@@ -21,6 +21,11 @@ pub fn run() -> Result<()> {
     let ruff = crate::setup::ruff(&sh)?;
     cmd!(sh, "{ruff} check --no-cache").run()?;
     crate::iree::check_types(&sh)?;
+    if let Some(actionlint) =
+        gaps.allow("the lint of the workflow", crate::setup::actionlint(&sh))?
+    {
+        sh.cmd(actionlint).arg(".github/workflows/test.yml").run()?;
+    }
     cmd!(sh, "cargo clippy {everything...} --all-targets -- -D warnings").run()?;
     cmd!(sh, "cargo clippy {SEALED...} -D warnings").run()?;
     lint_outside_workspace(&sh, crate::peers::MANIFEST)?;
@@ -32,7 +37,7 @@ pub fn run() -> Result<()> {
     if gaps.allow("the checks of the K loops", set_up_for_loops(&sh))?.is_some() {
         loops::run(&loops::Options::default())?;
     }
-    Ok(())
+    crate::installs::run()
 }
 
 /// Lints a crate that the workspace's lints miss. Default features would build libFuzzer.

@@ -48,7 +48,7 @@ impl Installed {
     }
 
     fn install(&self, folder: &str, target: &Target) {
-        Prefix::create(&self.path(folder)).unwrap().install_library(target).unwrap();
+        Prefix::create(&self.path(folder)).unwrap().install_library(target, None).unwrap();
     }
 
     fn command(&self, program: impl Into<OsString>, args: &[&str]) -> Command {

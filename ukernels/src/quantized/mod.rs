@@ -100,6 +100,7 @@ impl Kernels {
         let (target, families) = (cpu.target(), catalog::quantized_families());
         let index =
             families.iter().rposition(|it| it.bits == format.bits && it.tier.runs_on(target));
+        let index = index.filter(|_| cfg!(feature = "quantized"));
         let family = index.map(|index| &families[index]);
         let tile = family.map_or(portable::TILE, |family| family.tile_on(target));
         Self { cpu, format, groups, tile, family, entries: index.map_or(&[], generated::entries) }
