@@ -85,6 +85,16 @@ mod tests {
     }
 
     #[test]
+    fn a_cpu_that_can_fuse_never_gets_an_unfused_kernel() {
+        let row = rows().find(|row| row.to_string() == "mmt4d_f32f32f32_8x4x1_sse2").unwrap();
+        let serves = |Tier { features, .. }| {
+            let target = crate::Target { arch: Arch::X86_64, features, vector_bits: 0 };
+            row.serves(target, row.tile, row.rounding)
+        };
+        assert_eq!([Tier::SSE2, Tier::AVX2].map(serves), [true, false]);
+    }
+
+    #[test]
     fn blocks_divide_their_tiles() {
         for row in rows() {
             let blocks = row.span.into_iter().chain(row.prepared.map(|(_, block)| block));

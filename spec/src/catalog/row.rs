@@ -1,6 +1,6 @@
 //! One row of the catalog: the mmt4d kernels for a type and a tile on a tier.
 
-use crate::{Arch, MatmulType, Recipe, Rounding, Target, Tier, Tile};
+use crate::{Arch, Isa, MatmulType, Recipe, Rounding, Target, Tier, Tile};
 use core::fmt;
 
 /// The part of the result that one kernel holds in registers.
@@ -102,6 +102,13 @@ impl Row {
         self.tier.runs_on(target)
             && (widest == tile || fewer && widest == Tile { n0: widest.n0, ..tile })
             && self.rounds(rounding)
+            && !self.is_needlessly_unfused(target)
+    }
+
+    /// SSE2 rounds each product, which would make the bits depend on the tile where AVX2 does not.
+    #[inline]
+    fn is_needlessly_unfused(&self, target: Target) -> bool {
+        self.tier.isa == Isa::Sse && self.ty.lhs().is_float() && Tier::AVX2.runs_on(target)
     }
 
     /// Whether the row's own way of rounding is one that `asked` allows.
