@@ -158,7 +158,7 @@ impl Strips {
         let tile = families[index].tile_on(target);
         // Integers share their packed layout with mmt4d, whose better instructions want another.
         let fits = || choice::tuned(target, ty, None).of(Operand::Rhs) == tile.of(Operand::Rhs);
-        (ty.lhs().is_float() || fits()).then(|| Self { ty, tile, entries })
+        (ty.lhs().is_float() || fits()).then_some(Self { ty, tile, entries })
     }
 
     /// The element types.
