@@ -107,7 +107,7 @@ mod tests {
         for [count, m, n, k] in [[0, 2, 3, 4], [2, 0, 3, 4], [2, 2, 3, 0]] {
             let mut c = Array3::ones([count, m, n]);
             product(counting([count, m, k]).view(), counting([count, k, n]).view(), c.view_mut());
-            assert_eq!(c, Array3::zeros([count, m, n]));
+            assert_eq!(c, Array3::<f32>::zeros([count, m, n]));
         }
     }
 
