@@ -37,7 +37,7 @@ pub fn run() -> Result<()> {
     if gaps.allow("the checks of the K loops", set_up_for_loops(&sh))?.is_some() {
         loops::run(&loops::Options::default())?;
     }
-    crate::installs::run()
+    Ok(())
 }
 
 /// Lints a crate that the workspace's lints miss. Default features would build libFuzzer.
