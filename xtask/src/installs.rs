@@ -12,10 +12,9 @@ const README: &str = include_str!("../../README.md");
 pub fn run() -> Result<()> {
     let sh = crate::workspace()?;
     let (workspace, scratch) = (sh.current_dir(), sh.create_temp_dir()?);
-    // Other crates are then built once for all of this, and for the tests.
+    // Other crates are then built once for all of this.
     let target = crate::target_dir(&sh);
     sh.set_var("CARGO_TARGET_DIR", &target);
-    sh.set_var("CARGO_PROFILE_DEV_DEBUG", "line-tables-only");
 
     let private = ["--exclude=xtask", "--exclude=tilewright-ctests", "--exclude=tilewright-llm"];
     cmd!(sh, "cargo package --quiet --workspace {private...} --allow-dirty --no-verify").run()?;
@@ -60,13 +59,18 @@ fn try_program(sh: &Shell, examples: &Path) -> Result<()> {
     let product = "2x2xf32=[22 28][49 64]";
     let (program, matmul) = (sh.current_dir().join("bin/tilewright"), examples.join("matmul.mlir"));
     let weights = examples.with_file_name("tests/api/weights/version-1.safetensors");
+    let double = "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+        %y = arith.addf %x, %x : tensor<4xf32>
+        return %y : tensor<4xf32>
+    }";
+    sh.write_file("double.mlir", double)?;
     let commands = [
         (cmd!(sh, "{program} run {matmul} --input {values...}"), product),
         (cmd!(sh, "{program} matmul {values...}"), product),
         (cmd!(sh, "{program} opt {matmul}"), "linalg.matmul"),
         (cmd!(sh, "{program} compile {matmul} --emit mlir"), "tilewright.matmul"),
         (cmd!(sh, "{program} compile {matmul} --emit c -o matmul.c"), ""),
-        (cmd!(sh, "{program} compile {examples}/layer.mlir --emit spirv -o layer.spv"), ""),
+        (cmd!(sh, "{program} compile double.mlir --emit spirv -o double.spv"), ""),
         (cmd!(sh, "{program} pack {weights} -o packed.safetensors"), ""),
         (cmd!(sh, "{program} kernels"), "f32f32f32"),
         (cmd!(sh, "{program} gen mmt4d_f32f32f32_8x8x1_avx2"), "vfmadd231ps"),
