@@ -56,7 +56,7 @@ pub use program::Program;
 #[cfg(feature = "compiler")]
 pub use tilewright_compiler as compiler;
 pub use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};
-pub use tilewright_spec::{Arch, Features, Operand, Rounding, Tile};
+pub use tilewright_spec::{Arch, Features, Operand, Rounding, Target, Tile, UnknownFeature};
 pub use tilewright_ukernels::Cpu;
 pub use view::{MatMut, MatRef};
 

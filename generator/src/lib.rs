@@ -3,6 +3,8 @@
 //! A kernel is a function around one `asm!` block. The `schedule` lays out its loops and names no
 //! instruction; a recipe, in the folder of its architecture, supplies the instructions of a step;
 //! `asm` collects them and allocates their registers.
+//!
+//! This crate is an internal part of `tilewright`, and has no stable API.
 #![forbid(unsafe_code)]
 
 #[macro_use]

@@ -2,6 +2,8 @@
 //!
 //! A [`Problem`] gives sizes and strides. Its [`Plan`] says how to compute it, in how many tasks,
 //! and with how much workspace for each. Binding the plan to [`Operands`] gives the [`Tasks`].
+//!
+//! This crate is an internal part of `tilewright`, and has no stable API.
 #![no_std]
 
 #[cfg(any(test, feature = "std"))]

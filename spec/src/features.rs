@@ -1,6 +1,6 @@
 //! Architectures and their optional features, numbered as in IREE's `cpu_data`.
 
-use core::fmt;
+use core::{array, fmt};
 
 /// An instruction set architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +29,7 @@ impl Arch {
     };
 
     /// The architecture that a target triple starts with.
+    #[doc(hidden)]
     pub fn of_triple(triple: &str) -> Self {
         match triple.split('-').next().unwrap_or_default() {
             "x86_64" | "amd64" => Self::X86_64,
@@ -40,6 +41,7 @@ impl Arch {
     }
 
     /// Every feature of the architecture, under LLVM's name for it.
+    #[doc(hidden)]
     pub const fn features(self) -> &'static [(&'static str, Features)] {
         match self {
             Self::X86_64 => x86::ALL,
@@ -50,6 +52,7 @@ impl Arch {
     }
 
     /// The feature that LLVM calls `name`.
+    #[doc(hidden)]
     pub fn feature(self, name: &str) -> Option<Features> {
         let mut all = self.features().iter();
         all.find(|(known, _)| *known == name).map(|&(_, bit)| bit)
@@ -68,17 +71,33 @@ impl fmt::Display for Arch {
     }
 }
 
-/// A set of features of one architecture.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+/// A set of optional features of one architecture, under LLVM's names for them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Features(u64);
 
-/// A name in a feature list that the architecture does not have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{arch} has no feature named `{name}`")]
-pub struct UnknownFeature<'a> {
+/// A name in a list of features that the architecture does not have.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownFeature {
     arch: Arch,
-    name: &'a str,
+    /// The start of the name. A copy lets the error outlive the list, and there is no heap.
+    name: [Option<char>; 24],
 }
+
+impl UnknownFeature {
+    fn new(arch: Arch, name: &str) -> Self {
+        let mut letters = name.chars();
+        Self { arch, name: array::from_fn(|_| letters.next()) }
+    }
+}
+
+impl fmt::Display for UnknownFeature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} has no feature named `", self.arch)?;
+        self.name.iter().flatten().chain(&['`']).try_for_each(|letter| write!(f, "{letter}"))
+    }
+}
+
+impl core::error::Error for UnknownFeature {}
 
 impl Features {
     /// Only what every CPU of the architecture has.
@@ -89,33 +108,37 @@ impl Features {
 
     /// What the first word of IREE's `cpu_data` grants.
     #[inline]
+    #[doc(hidden)]
     pub const fn from_cpu_data(word: u64) -> Self {
         Self(word & Self::IREE_BITS)
     }
 
     /// The first word of IREE's `cpu_data`.
+    #[doc(hidden)]
     pub const fn cpu_data(self) -> u64 {
         self.0 & Self::IREE_BITS
     }
 
     /// Reads a comma-separated list such as `avx2,fma` or `+avx2,+fma`; `none` is the empty one.
-    pub fn parse(arch: Arch, list: &str) -> Result<Self, UnknownFeature<'_>> {
+    pub fn parse(arch: Arch, list: &str) -> Result<Self, UnknownFeature> {
         list.split(',')
             .map(|name| name.trim().trim_start_matches('+'))
             .filter(|name| !matches!(*name, "" | "none"))
             .try_fold(Self::NONE, |all, name| {
-                Ok(all.with(arch.feature(name).ok_or(UnknownFeature { arch, name })?))
+                Ok(all.with(arch.feature(name).ok_or_else(|| UnknownFeature::new(arch, name))?))
             })
     }
 
     /// The features in either set.
     #[inline]
+    #[doc(hidden)]
     pub const fn with(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 
     /// The features in both sets.
     #[inline]
+    #[doc(hidden)]
     pub const fn within(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
@@ -126,39 +149,10 @@ impl Features {
         self.0 & other.0 == other.0
     }
 
-    /// The names of the features in the set.
+    /// The names of the features in the set, which must be one of `arch`.
     pub fn names(self, arch: Arch) -> impl Iterator<Item = &'static str> {
         let all = arch.features().iter();
         all.filter(move |(_, bit)| self.contains(*bit)).map(|&(name, _)| name)
-    }
-}
-
-/// A description of a CPU, which need not be the one that is running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Target {
-    /// The architecture.
-    pub arch: Arch,
-    /// What it has beyond the baseline.
-    pub features: Features,
-    /// The length of an SVE or RVV register, and 0 without one.
-    pub vector_bits: usize,
-}
-
-impl Target {
-    /// A CPU with these features, and the shortest vectors that they allow.
-    pub fn new(arch: Arch, features: Features) -> Self {
-        let lengths: &[_] = match arch {
-            Arch::Aarch64 => &[(aarch64::SVE, 128), (aarch64::SVE2, 128)],
-            Arch::Riscv64 if features.contains(riscv::V) => &[
-                (riscv::V, 128),
-                (riscv::ZVL256B, 256),
-                (riscv::ZVL1024B, 1024),
-                (riscv::ZVL4096B, 4096),
-            ],
-            _ => &[],
-        };
-        let longest = lengths.iter().rfind(|(feature, _)| features.contains(*feature));
-        Self { arch, features, vector_bits: longest.map_or(0, |&(_, bits)| bits) }
     }
 }
 

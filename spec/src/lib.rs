@@ -1,5 +1,7 @@
 //! What every other part of tilewright agrees on: element types, tiles, CPU features, IREE's
 //! flag bits, the catalog of kernels and the choice among them. Data only, and no `std`.
+//!
+//! This crate is an internal part of `tilewright`, and has no stable API.
 #![no_std]
 #![forbid(unsafe_code)]
 
@@ -9,11 +11,15 @@ mod features;
 pub mod flags;
 pub mod quantization;
 mod recipe;
+mod target;
+mod tier;
 mod tile;
 mod types;
 
-pub use features::{Arch, Features, Target, UnknownFeature, aarch64, riscv, x86};
-pub use recipe::{Isa, Recipe, Rounding, Tier};
+pub use features::{Arch, Features, UnknownFeature, aarch64, riscv, x86};
+pub use recipe::{Recipe, Rounding};
+pub use target::Target;
+pub use tier::{Isa, Tier};
 pub use tile::{Operand, Tile};
 pub use types::{Element, MatmulType};
 

@@ -87,18 +87,20 @@ pub const fn fixed_zero(format: Quantization) -> u8 {
     }
 }
 
-impl From<Scale> for Element {
-    fn from(scale: Scale) -> Self {
-        match scale {
-            Scale::F16 => Self::F16,
-            Scale::F32 => Self::F32,
+impl Scale {
+    /// The same type, as an element.
+    #[doc(hidden)]
+    pub const fn element(self) -> Element {
+        match self {
+            Self::F16 => Element::F16,
+            Self::F32 => Element::F32,
         }
     }
 }
 
 impl fmt::Display for Quantization {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (bits, scale) = (self.bits as u8, Element::from(self.scale));
+        let (bits, scale) = (self.bits as u8, self.scale.element());
         let offset = match self.offset {
             Offset::None => "",
             Offset::ZeroPoint => " and zero point",

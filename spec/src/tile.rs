@@ -23,6 +23,7 @@ impl Tile {
 
     /// The two sizes of one operand's tiles, outer first.
     #[inline]
+    #[doc(hidden)]
     pub const fn of(self, operand: Operand) -> [usize; 2] {
         match operand {
             Operand::Lhs => [self.m0, self.k0],
@@ -38,7 +39,7 @@ impl fmt::Display for Tile {
     }
 }
 
-/// One of a matmul's three matrices. The discriminant is an encoding's `operand_index`.
+/// One of a matmul's three matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     /// The M×K matrix.
@@ -50,7 +51,8 @@ pub enum Operand {
 }
 
 impl Operand {
-    /// All three, by `operand_index`.
+    /// All three, in the order of an encoding's `operand_index`.
+    #[doc(hidden)]
     pub const ALL: [Self; 3] = [Self::Lhs, Self::Rhs, Self::Result];
 }
 

@@ -79,7 +79,7 @@ impl Layout {
                 "tile": layout.tile(),
                 "bits": layout.format().bits as u8,
                 "group": layout.format().group,
-                "scale": name(layout.format().scale.into()),
+                "scale": name(layout.format().scale.element()),
                 "offset": match layout.format().offset {
                     Offset::ZeroPoint => "zero_point",
                     Offset::Minimum => "minimum",

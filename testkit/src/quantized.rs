@@ -28,7 +28,8 @@ impl Quantized {
     /// Random weights. Some groups have only the least or the greatest code, or a tiny scale.
     pub fn random(rng: &mut Rng, format: Quantization, [k, n]: [usize; 2]) -> Self {
         let top = u8::MAX >> (8 - format.bits as u8);
-        let rounded = |value: f64| Data::from_fn(format.scale.into(), 1, |_| value).get(0) as f32;
+        let rounded =
+            |value: f64| Data::from_fn(format.scale.element(), 1, |_| value).get(0) as f32;
         let mut group = || {
             let scale = rounded((rng.f64() - 0.5) * [1.0, 1.0, 1e-5][rng.usize(..3)]);
             let offset = match format.offset {
@@ -132,7 +133,7 @@ impl Quantized {
     }
 
     fn floats(&self, values: &[f32]) -> Vec<u8> {
-        Data::from_fn(self.format.scale.into(), values.len(), |index| values[index].into()).bytes
+        Data::from_fn(self.format.scale.element(), values.len(), |index| values[index].into()).bytes
     }
 
     /// Codes in their own width, with the low nibble first.

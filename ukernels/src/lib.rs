@@ -2,6 +2,8 @@
 //!
 //! Each operation has a safe form on byte slices, which checks that the operands hold what the
 //! sizes describe, and an `_unchecked` form on pointers for the C ABI. Both validate the sizes.
+//!
+//! This crate is an internal part of `tilewright`, and has no stable API.
 #![no_std]
 
 #[cfg(any(test, feature = "std"))]
@@ -20,5 +22,4 @@ pub use cpu::Cpu;
 pub use error::Error;
 pub use mmt4d::{Kernel, Mmt4d};
 pub use pack::Packing;
-pub use tilewright_spec::Rounding;
 pub use view::{Panels, Strided};

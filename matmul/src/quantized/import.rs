@@ -52,7 +52,7 @@ impl QuantizedLayout {
                     return Err(Error::Unsupported(NBITS));
                 }
                 exactly("`B` input", codes, groups.saturating_mul(code_bytes(format.bits, block)))?;
-                exactly("`scales` input", scales, Element::from(format.scale).bytes(groups))?;
+                exactly("`scales` input", scales, format.scale.element().bytes(groups))?;
                 exactly("`zero_points` input", zero_points, n * self.zero_point_row_bytes())
             }
             Weights::Packed(tile, data) => {
@@ -66,7 +66,7 @@ impl QuantizedLayout {
     pub fn pack(&self, weights: Weights<'_>, packed: &mut [u8]) -> Result<(), Error> {
         self.check(weights)?;
         let (format, [k, n], groups) = (self.format(), self.size(), self.groups());
-        let (bits, scale) = (format.bits, Element::from(format.scale));
+        let (bits, scale) = (format.bits, format.scale.element());
         match weights {
             Weights::Floats(element, data, strides) => {
                 self.fill(packed, |column, group| {
@@ -155,7 +155,7 @@ const NBITS: &str = "MatMulNBits has no minimum, and its block size is a multipl
 /// A block is its scale, any minimum, and its codes. Signed bytes are in order, and nibbles have
 /// the first half of the block in the low ones.
 fn gguf_block(format: Quantization, block: &[u8]) -> (Factors, impl Fn(usize) -> Codes) {
-    let factor = |index| read_float(Scale::F16.into(), block, index);
+    let factor = |index| read_float(Scale::F16.element(), block, index);
     let offset = if format.offset == Offset::Minimum { factor(1) } else { 0.0 };
     let bytes = &block[block.len() - code_bytes(format.bits, RUN)..];
     let codes = move |_| match format.bits {

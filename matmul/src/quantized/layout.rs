@@ -119,7 +119,7 @@ impl QuantizedLayout {
 
     /// The bytes of one group's [`Factors`].
     pub(super) fn factor_bytes(&self) -> usize {
-        Element::from(self.format.scale).bytes(self.factor_count())
+        self.format.scale.element().bytes(self.factor_count())
     }
 
     fn factor_count(&self) -> usize {
@@ -135,7 +135,7 @@ impl QuantizedLayout {
     }
 
     pub(super) fn factors(&self, packed: &[u8], Place { start, lane }: Place) -> Factors {
-        let read = |index| read_float(self.format.scale.into(), &packed[start..], index);
+        let read = |index| read_float(self.format.scale.element(), &packed[start..], index);
         let offset = (self.format.offset != Offset::None).then(|| read(self.tile[0] + lane));
         Factors { scale: read(lane), offset: offset.unwrap_or_default() }
     }
@@ -145,7 +145,7 @@ impl QuantizedLayout {
         let (to, values) = (&mut packed[at.start..], [factors.scale, factors.offset]);
         for (index, value) in values.into_iter().take(self.factor_count()).enumerate() {
             let index = index * self.tile[0] + at.lane;
-            match self.format.scale.into() {
+            match self.format.scale.element() {
                 Element::F16 => to.as_chunks_mut().0[index] = f16::from_f32(value).to_le_bytes(),
                 _ => to.as_chunks_mut().0[index] = value.to_le_bytes(),
             }

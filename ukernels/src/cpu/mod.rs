@@ -49,6 +49,7 @@ impl Cpu {
     /// # Safety
     /// The CPU and the operating system must support every one of them.
     #[inline]
+    #[doc(hidden)]
     pub const unsafe fn assume(features: Features) -> Self {
         Self(features)
     }
@@ -64,7 +65,7 @@ impl Cpu {
         self.0
     }
 
-    /// A description of the CPU, for choosing tiles.
+    /// The same CPU, as a target to compile for.
     #[inline]
     pub fn target(self) -> Target {
         Target { arch: Arch::HOST, features: self.0, vector_bits: host::vector_bits(self.0) }
