@@ -52,7 +52,7 @@ pub use matmul::{Matmul, PackedRhs, QuantizedRhs, Rhs};
 pub use mmt4d::Mmt4d;
 pub use packed::Packed;
 #[cfg(feature = "compiler")]
-pub use program::Program;
+pub use program::Executable;
 #[cfg(feature = "compiler")]
 pub use tilewright_compiler as compiler;
 pub use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};

@@ -6,8 +6,8 @@ use std::{error::Error, fmt::Write, time::Duration};
 use bytemuck::cast_slice;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tilewright::{
-    Cpu, Mat, MatRef, Matmul, PackedRhs, Program,
-    compiler::{ElementType::F32, Module, Tensor},
+    Cpu, Executable, Mat, MatRef, Matmul, PackedRhs,
+    compiler::{Module, Tensor},
 };
 use tilewright_benches::{Timer, best_times};
 
@@ -42,13 +42,14 @@ fn random(len: usize) -> Vec<f32> {
     (0..len).map(|_| rng.f32() - 0.5).collect()
 }
 
-fn compile(text: &str) -> Result<Program> {
-    Ok(Program::compile(&Module::parse("benchmark.mlir", text)?, None, Cpu::detect())?)
+fn compile(text: &str) -> Result<Executable> {
+    let (module, cpu) = (Module::parse("benchmark.mlir", text)?, Cpu::detect());
+    Ok(Executable::new(module.compile(None, cpu.target())?, cpu)?)
 }
 
 /// The same two layers, both ways.
 struct Mlp {
-    program: Program,
+    program: Executable,
     layers: Vec<(PackedRhs<'static, f32, f32, f32>, Vec<f32>)>,
 }
 
@@ -76,9 +77,8 @@ impl Mlp {
 
     /// The program allocates its result in each call, and the API writes into the same one.
     fn race(&self, tokens: usize) -> Result<Vec<f64>> {
-        let arguments =
-            [Tensor::from_bytes(F32, &[tokens, NARROW], cast_slice(&random(tokens * NARROW)))?];
-        let x = MatRef::<f32>::row_major(cast_slice(arguments[0].bytes()), tokens, NARROW)?;
+        let arguments = [Tensor::from_slice(&[tokens, NARROW], &random(tokens * NARROW))?];
+        let x = MatRef::<f32>::row_major(arguments[0].as_slice()?, tokens, NARROW)?;
         let (mut hidden, mut y) = (Mat::zeros(tokens, WIDE)?, Mat::zeros(tokens, NARROW)?);
         let [(w1, b1), (w2, b2)] = [&self.layers[0], &self.layers[1]];
         let mut compiled = || drop(self.program.run(&arguments).expect("it ran before"));
@@ -97,7 +97,7 @@ impl Mlp {
 
 fn race_pools(pools: &[ThreadPool; 2], size: usize) -> Result<Vec<f64>> {
     let program = compile(include_str!("../../examples/matmul.mlir"))?;
-    let matrix = Tensor::from_bytes(F32, &[size; 2], cast_slice(&random(size * size)))?;
+    let matrix = Tensor::from_slice(&[size; 2], &random(size * size))?;
     let arguments = [matrix.clone(), matrix];
     let run_on = |pool: &ThreadPool| pool.install(|| program.run(&arguments));
     assert!(run_on(&pools[0])? == run_on(&pools[1])?, "the results differ");

@@ -1,6 +1,7 @@
 //! `tilewright compile`: one function, written as lowered MLIR, as C or as SPIR-V.
 
 use std::{
+    fmt::Display,
     io::{self, Write},
     path::{Path, PathBuf},
 };
@@ -8,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use tilewright::{
     Arch, Cpu, Features,
-    compiler::{Lowering, Module, Program, Remark},
+    compiler::{Lowering, Module, Program},
 };
 use tilewright_spec::Target;
 
@@ -36,22 +37,19 @@ impl Function {
     }
 
     fn lowering(&self, target: Target) -> Lowering {
-        let mut lowering = Lowering::from(target);
-        lowering.fuse = !self.no_fuse;
-        lowering
+        Lowering { target, fuse: !self.no_fuse }
     }
 
     /// Compiles it, and prints the remarks.
     pub fn program(&self, target: Target) -> Result<Program> {
-        let program =
-            Program::compile(&self.module()?, self.name.as_deref(), self.lowering(target))?;
+        let program = self.module()?.compile_with(self.name.as_deref(), self.lowering(target))?;
         report(program.remarks())?;
         Ok(program)
     }
 }
 
-fn report(remarks: &[Remark]) -> io::Result<()> {
-    remarks.iter().try_for_each(|remark| writeln!(io::stderr(), "{remark}"))
+fn report(remarks: impl IntoIterator<Item: Display>) -> io::Result<()> {
+    remarks.into_iter().try_for_each(|remark| writeln!(io::stderr(), "{remark}"))
 }
 
 #[derive(clap::Args)]
@@ -91,8 +89,9 @@ pub fn main(args: Args) -> Result<()> {
     let output = args.output.as_deref().filter(|path| *path != "-");
     match args.emit {
         Form::Mlir => {
-            let mut module = function.module()?;
-            report(&module.lower(function.name.as_deref(), function.lowering(target))?)?;
+            let (module, remarks) =
+                function.module()?.lower(function.name.as_deref(), function.lowering(target))?;
+            report(remarks)?;
             match output {
                 Some(path) => write_all(&[(path, module.to_string().as_bytes())]),
                 None => files::print(|out| write!(out, "{module}")),

@@ -1,7 +1,7 @@
 //! `tilewright run`: compiles one function and calls it.
 
 use anyhow::{Context, Result, ensure};
-use tilewright::Program;
+use tilewright::Executable;
 
 use crate::{
     compile::Function,
@@ -41,8 +41,8 @@ pub fn main(args: Args) -> Result<()> {
     let inputs = inputs.collect::<Result<Vec<_>>>()?;
 
     let results = args.execution.install(|| {
-        let program = Program::load(program, cpu)?;
-        args.execution.repeat_here(|| Ok(program.run(&inputs)?))
+        let executable = Executable::new(program, cpu)?;
+        args.execution.repeat_here(|| Ok(executable.run(&inputs)?))
     })?;
     value::write(&results, &args.outputs)
 }

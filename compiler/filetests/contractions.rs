@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use libtest_mimic::Failed;
-use tilewright_compiler::{Module, Pipeline, TensorType};
+use tilewright_compiler::{Module, TensorType};
 
 use crate::random_tensor;
 
@@ -60,7 +60,7 @@ pub fn keep_their_results() -> Result<(), Failed> {
         for flag in &flags {
             let failed =
                 |why: &dyn std::fmt::Display| format!("{flag} of {flags:?}: {why}\n{text}");
-            Pipeline::from_flags(&[flag])?.run(&mut module).map_err(|error| failed(&error))?;
+            module.run_passes(&[flag]).map_err(|error| failed(&error))?;
             if module.interpret(None, &arguments).map_err(|error| failed(&error))? != expected {
                 return Err(failed(&"changed the result").into());
             }

@@ -11,7 +11,7 @@ mod contractions;
 use std::{env, fs, path::Path};
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use tilewright_compiler::{ElementType, Error, Module, Pipeline, Scalar, Tensor, TensorType};
+use tilewright_compiler::{ElementType, Error, Module, Scalar, Tensor, TensorType};
 
 /// What every dynamic dimension is, in turn: nothing, part of a tile, and more than a tile.
 const DYNAMIC_SIZES: [usize; 3] = [0, 3, 18];
@@ -59,7 +59,7 @@ fn passes(name: &str, text: &str) -> Result<String, Failed> {
     let expected = interpret_all(&module)?;
     let mut outcome = String::new();
     for flags in stages(text) {
-        Pipeline::from_flags(&flags)?.run(&mut module)?;
+        module.run_passes(&flags)?;
         let printed = module.to_string();
         module = Module::parse("printed", &printed)?;
         assert_eq!(module.to_string(), printed, "the printed text must read back as it is");
@@ -72,9 +72,8 @@ fn passes(name: &str, text: &str) -> Result<String, Failed> {
 fn errors(name: &str, text: &str) -> Result<String, Failed> {
     let mut reports = Vec::new();
     for part in text.split("// -----") {
-        let attempt = Module::parse(name, part.trim()).and_then(|mut module| {
-            stages(text).try_for_each(|flags| Pipeline::from_flags(&flags)?.run(&mut module))
-        });
+        let attempt = Module::parse(name, part.trim())
+            .and_then(|mut module| stages(text).try_for_each(|flags| module.run_passes(&flags)));
         reports.push(format!("{}\n", attempt.err().ok_or(format!("accepted:{part}"))?));
     }
     Ok(reports.join("\n"))
@@ -88,9 +87,7 @@ fn values(name: &str, text: &str) -> Result<String, Failed> {
         let results = module.interpret(Some(name), &[])?;
         assert_eq!(printed.interpret(Some(name), &[])?, results, "@{name} must read back as it is");
         outcome += &format!("@{name}\n");
-        outcome.extend(
-            results.iter().map(|result| format!("  {result:?}").trim_end().to_owned() + "\n"),
-        );
+        outcome.extend(results.iter().map(|result| format!("  {result:?}\n")));
     }
     Ok(outcome)
 }

@@ -1,6 +1,6 @@
 //! Errors, and the places in a source file that they point at.
 
-use std::fmt;
+use std::{fmt, sync::OnceLock};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
@@ -12,19 +12,30 @@ pub(crate) struct Span {
 }
 
 /// A named piece of MLIR text.
-#[derive(Debug)]
 pub(crate) struct Source {
     pub name: String,
     pub text: String,
+    /// Where each line ends. It is found for the first report.
+    line_ends: OnceLock<Vec<usize>>,
 }
 
 /// The most of a line that a report shows on each side of its place, in bytes.
 const CONTEXT: usize = 200;
 
 impl Source {
+    pub fn new(name: &str, text: String) -> Self {
+        Self { name: name.into(), text, line_ends: OnceLock::new() }
+    }
+
     /// The number of the line that holds `offset`, from 1.
     pub fn line(&self, offset: usize) -> usize {
-        1 + self.text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count()
+        let find = || self.text.match_indices('\n').map(|(end, _)| end).collect();
+        1 + self.line_ends.get_or_init(find).partition_point(|&end| end < offset)
+    }
+
+    /// A report of something that a user should know about a correct program.
+    pub fn remark(&self, message: &str, span: Span) -> String {
+        self.report(Level::NOTE.with_name("remark"), message, span)
     }
 
     /// `message` with its place and that part of its line. A line can hold a whole model's weights.
@@ -46,34 +57,16 @@ impl Source {
     }
 }
 
-/// Something that a user should know about a correct program, such as why a part of it is slow.
-///
-/// It displays as a report, with `file:line:column` and the line.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Remark(String);
-
-impl Remark {
-    pub(crate) fn new(source: &Source, span: Span, message: &str) -> Self {
-        Self(source.report(Level::NOTE.with_name("remark"), message, span))
-    }
-}
-
-impl fmt::Display for Remark {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
 /// Why a source could not be read, compiled or run.
 ///
 /// An error in MLIR source displays as a whole report, with `file:line:column` and the line.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Error {
     message: String,
     place: Place,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 enum Place {
     Unknown,
     Span(Span),
@@ -94,6 +87,7 @@ pub(crate) use ensure;
 
 impl Error {
     /// An error that points at no source.
+    #[doc(hidden)]
     pub fn new(message: impl fmt::Display) -> Self {
         Self { message: message.to_string(), place: Place::Unknown }
     }
@@ -104,6 +98,7 @@ impl Error {
     }
 
     /// Whether this displays as a report on MLIR source, which starts with `error:`.
+    #[doc(hidden)]
     pub fn is_located(&self) -> bool {
         matches!(self.place, Place::Report(..))
     }
@@ -115,13 +110,9 @@ impl Error {
         }
     }
 
-    pub(crate) fn has_place(&self) -> bool {
-        self.place != Place::Unknown
-    }
-
     /// Points at `span`, unless a more exact place is known already.
     pub(crate) fn at(mut self, span: Span) -> Self {
-        if self.place == Place::Unknown {
+        if let Place::Unknown = self.place {
             self.place = Place::Span(span);
         }
         self

@@ -162,12 +162,13 @@ pub(crate) fn tensor_types(ir: &Ir, function: &str, values: &[Value]) -> Result<
 pub(crate) fn check_arguments(
     function: &str,
     expected: &[TensorType],
-    found: &[Tensor],
+    found: &[&Tensor],
 ) -> Result<()> {
     let (wanted, given) = (expected.len(), found.len());
     let plural = if wanted == 1 { "" } else { "s" };
     ensure!(wanted == given, "@{function} takes {wanted} argument{plural}, found {given}");
-    for (number, (expected, found)) in (1..).zip(expected.iter().zip(found.iter().map(Tensor::ty)))
+    for (number, (expected, found)) in
+        (1..).zip(expected.iter().zip(found.iter().map(|tensor| tensor.ty())))
     {
         ensure!(
             expected.is_compatible(&found),
@@ -177,14 +178,18 @@ pub(crate) fn check_arguments(
     Ok(())
 }
 
-pub(crate) fn interpret(ir: &Ir, function: Function, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+pub(crate) fn interpret(ir: &Ir, function: Function, arguments: &[&Tensor]) -> Result<Vec<Tensor>> {
     tensor_types(ir, function.name, function.results)?;
     check_arguments(
         function.name,
         &tensor_types(ir, function.name, function.arguments)?,
         arguments,
     )?;
-    let values = function.arguments.iter().copied().zip(arguments.iter().cloned().map(Datum::from));
+    let values = function
+        .arguments
+        .iter()
+        .copied()
+        .zip(arguments.iter().map(|&tensor| tensor.clone().into()));
     let mut frame = Frame { ir, values: values.collect(), outer: None, workgroup: None };
     for op in ir.ops(function.body) {
         frame.run(op).map_err(|error| op.blame(error))?;

@@ -1,22 +1,23 @@
 //! Lowers MLIR matmuls to microkernel calls.
 //!
-//! A [`Module`] is parsed MLIR, a [`Pipeline`] runs IREE's passes on it, and a [`Program`] is one
-//! of its functions as dispatches, which the `tilewright` crate runs and [`Program::to_c`] writes.
+//! A [`Module`] is parsed MLIR, which IREE's passes can be run on. A [`Program`] is one of its
+//! functions, compiled to dispatches. `tilewright::Executable` runs that on [`Tensor`]s, and
+//! [`Program::to_c`] writes it as C.
 //!
 //! ```
-//! use tilewright_compiler::{ElementType::I8, Module, Pipeline, Tensor};
-//!
-//! let text = "func.func @square(%a: tensor<2x2xi8>, %c: tensor<2x2xi8>) -> tensor<2x2xi8> {
+//! # use tilewright_compiler::{Module, Tensor};
+//! let text = "func.func @square(%a: tensor<2x2xi8>, %c: tensor<2x2xi32>) -> tensor<2x2xi32> {
 //!   %0 = linalg.matmul ins(%a, %a : tensor<2x2xi8>, tensor<2x2xi8>)
-//!                      outs(%c : tensor<2x2xi8>) -> tensor<2x2xi8>
-//!   return %0 : tensor<2x2xi8>
+//!                      outs(%c : tensor<2x2xi32>) -> tensor<2x2xi32>
+//!   return %0 : tensor<2x2xi32>
 //! }";
 //! let mut module = Module::parse("square.mlir", text)?;
-//! Pipeline::from_flags(&["--iree-global-opt-set-encoding"])?.run(&mut module)?;
+//! module.run_passes(&["--iree-global-opt-set-encoding"])?;
 //! assert!(module.to_string().contains("operand_index = 2"));
 //!
-//! let arguments = [Tensor::from_bytes(I8, &[2, 2], &[1, 2, 3, 4])?, Tensor::zeros(I8, &[2, 2])?];
-//! assert_eq!(module.interpret(None, &arguments)?[0].bytes(), [7, 10, 15, 22]);
+//! let a = Tensor::from_slice(&[2, 2], &[1i8, 2, 3, 4])?;
+//! let c = Tensor::from_slice(&[2, 2], &[0i32; 4])?;
+//! assert_eq!(module.interpret(None, [&a, &c])?[0].as_slice::<i32>()?, [7, 10, 15, 22]);
 //! # Ok::<(), tilewright_compiler::Error>(())
 //! ```
 #![forbid(unsafe_code)]
@@ -34,14 +35,18 @@ mod program;
 mod syntax;
 mod verify;
 
-pub use data::{ElementType, Scalar, Tensor};
-pub use dialects::Mmt4d;
+pub use data::{ElementType, Number, Tensor};
 pub use emit::CFiles;
-pub use error::{Error, Remark};
+pub use error::Error;
 pub use ir::TensorType;
 pub use module::Module;
-pub use opt::opt;
-pub use passes::{Pipeline, pass_help};
+pub use program::Program;
+
+// Like every hidden item, these are for tilewright's own crates and may change in any release.
 #[doc(hidden)]
-pub use program::{Executable, machine};
-pub use program::{Lowering, Program};
+pub use self::{
+    data::Scalar,
+    opt::opt,
+    passes::{Lowering, pass_help},
+    program::machine,
+};

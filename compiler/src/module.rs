@@ -2,18 +2,23 @@
 
 use std::{fmt, ops::Range, sync::Arc};
 
+use tilewright_spec::Target;
+
 use crate::{
-    Tensor, TensorType,
+    Lowering, Program, Tensor, TensorType,
     dialects::Function,
     error::{Error, Result, Source},
     interp,
     ir::{Ir, OpId},
+    passes::{self, Pipeline},
     syntax::{Cursor, Parser, Printer, UnknownOps},
     verify::verify,
 };
 
 /// Verified MLIR. It displays as MLIR prints it.
-#[derive(Clone, Debug)]
+///
+/// The methods that take a function's `name` take `None` for the module's only function.
+#[derive(Clone)]
 pub struct Module {
     pub(crate) ir: Ir,
     root: OpId,
@@ -26,7 +31,7 @@ pub(crate) type Path = Vec<OpId>;
 impl Module {
     /// Parses and verifies `text`. Errors call it `file_name`.
     pub fn parse(file_name: &str, text: impl Into<String>) -> Result<Self> {
-        let source = Arc::new(Source { name: file_name.into(), text: text.into() });
+        let source = Arc::new(Source::new(file_name, text.into()));
         Self::parse_part(source.clone(), 0..source.text.len(), UnknownOps::Refuse)
     }
 
@@ -55,17 +60,53 @@ impl Module {
         self.paths().iter().map(|path| self.function(path).name).collect()
     }
 
-    /// The types of the arguments of the function called `name`, or of the only one.
+    /// The types of a function's arguments.
+    #[doc(hidden)]
     pub fn inputs(&self, name: Option<&str>) -> Result<Vec<TensorType>> {
         let function = self.function(&self.find(name)?);
         interp::tensor_types(&self.ir, function.name, function.arguments)
     }
 
-    /// Runs the function called `name`, or the only one, in plain loops. This is slow, and is the
-    /// definition of what a compiled program has to give.
-    pub fn interpret(&self, name: Option<&str>, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
-        let function = self.function(&self.find(name)?);
-        interp::interpret(&self.ir, function, arguments).map_err(|error| error.within(&self.source))
+    /// Runs passes on every function. On error the module is unchanged.
+    ///
+    /// The flags are those of `tilewright opt` and iree-opt, such as `--cse`,
+    /// `--iree-global-opt-set-encoding=pad-factor=16` and
+    /// `--pass-pipeline=builtin.module(func.func(canonicalize,cse))`.
+    pub fn run_passes(&mut self, flags: &[impl AsRef<str>]) -> Result<()> {
+        let flags: Vec<_> = flags.iter().map(AsRef::as_ref).collect();
+        *self = Pipeline::from_flags(&flags)?.run(self.clone())?;
+        Ok(())
+    }
+
+    /// Runs a function in plain loops. This is slow, and is the definition of what its program has
+    /// to give.
+    pub fn interpret<'a>(
+        &self,
+        name: Option<&str>,
+        arguments: impl IntoIterator<Item = &'a Tensor>,
+    ) -> Result<Vec<Tensor>> {
+        let (function, arguments) = (self.function(&self.find(name)?), Vec::from_iter(arguments));
+        interp::interpret(&self.ir, function, &arguments)
+            .map_err(|error| error.within(&self.source))
+    }
+
+    /// Compiles a function, whichever passes it has been through. Any `hal.executable.target` is
+    /// ignored. The program runs on every CPU, and fastest on `target`.
+    pub fn compile(&self, name: Option<&str>, target: Target) -> Result<Program> {
+        self.compile_with(name, Lowering { target, fuse: true })
+    }
+
+    /// The same, with a choice of how.
+    #[doc(hidden)]
+    pub fn compile_with(&self, name: Option<&str>, how: Lowering) -> Result<Program> {
+        let (lowered, remarks) = self.lower(name, how)?;
+        Program::new(self, &lowered, name, remarks).map_err(|error| error.within(&self.source))
+    }
+
+    /// The IR that a function's program is made from, and the program's remarks.
+    #[doc(hidden)]
+    pub fn lower(&self, name: Option<&str>, how: Lowering) -> Result<(Self, Vec<String>)> {
+        passes::lower(self.clone(), name, how)
     }
 
     pub(crate) fn paths(&self) -> Vec<Path> {
@@ -108,5 +149,12 @@ impl Module {
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text())
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (file, functions) = (&self.source.name, &self.function_names());
+        f.debug_struct("Module").field("file", file).field("functions", functions).finish()
     }
 }

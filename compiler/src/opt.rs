@@ -3,8 +3,9 @@
 use std::{ops::Range, sync::Arc};
 
 use crate::{
-    Error, Module, Pipeline,
+    Error, Module,
     error::{Result, Source, Span},
+    passes::Pipeline,
     syntax::UnknownOps,
 };
 
@@ -12,7 +13,7 @@ const SEPARATOR: &str = "// -----";
 
 /// Parses `text`, runs the passes that `flags` name, and prints the result.
 ///
-/// The flags are those of [`Pipeline::from_flags`], and these:
+/// The flags are those of [`Module::run_passes`], and these:
 ///
 /// - `--split-input-file` treats the parts between lines of `// -----` as separate files.
 /// - `--allow-unregistered-dialect` keeps any unknown op that is in the generic form.
@@ -25,10 +26,10 @@ pub fn opt(file_name: &str, text: impl Into<String>, flags: &[impl AsRef<str>]) 
         });
     let unknown_ops = if keeps_unknown { UnknownOps::Keep } else { UnknownOps::Refuse };
     let pipeline = Pipeline::from_flags(&flags)?;
-    let source = Arc::new(Source { name: file_name.into(), text: text.into() });
+    let source = Arc::new(Source::new(file_name, text.into()));
     let outputs = parts(&source.text, splits).into_iter().map(|part| {
         let output = Module::parse_part(source.clone(), part.clone(), unknown_ops)
-            .and_then(|mut module| pipeline.run(&mut module).map(|()| module.text() + "\n"));
+            .and_then(|module| Ok(pipeline.run(module)?.text() + "\n"));
         if verifies { as_expected(output, &source, part) } else { output }
     });
     let outputs = outputs.collect::<Result<Vec<_>>>()?.into_iter();

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 use tilewright_compiler::{
-    self as compiler, Error, Scalar,
-    machine::{Input, Machine, Output, Product, Window},
+    Error, Scalar,
+    machine::{self, Input, Machine, Output, Product, Window},
 };
 use tilewright_matmul::{Epilogue, Operands, PackedLayout, Problem, RhsLayout, Strides};
 use tilewright_spec::{Element, MatmulType, Rounding, Tile, choice};
@@ -11,7 +11,6 @@ use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Packing, Panels, Strided};
 
 use crate::matmul::threads;
 
-#[derive(Debug)]
 pub struct Native(pub Cpu);
 
 impl Native {
@@ -83,7 +82,7 @@ impl Machine for Native {
 
     fn mmt4d(
         &self,
-        call: compiler::Mmt4d,
+        call: machine::Mmt4d,
         lhs: Input,
         rhs: Input,
         out: Output,

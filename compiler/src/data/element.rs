@@ -49,11 +49,13 @@ element_types! {
 
 impl ElementType {
     /// Whether this is a floating-point type.
+    #[doc(hidden)]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
     }
 
     /// Whether this is an explicitly unsigned integer type.
+    #[doc(hidden)]
     pub const fn is_unsigned(self) -> bool {
         matches!(self, Self::U4 | Self::U8 | Self::U16 | Self::U32 | Self::U64)
     }

@@ -4,6 +4,7 @@ mod contraction;
 mod copy;
 mod element;
 mod nest;
+mod number;
 mod operation;
 mod scalar;
 mod tensor;
@@ -12,11 +13,11 @@ mod tiling;
 pub(crate) use contraction::{Contraction, Role};
 pub use element::ElementType;
 pub(crate) use nest::{Formula, Nest, Node, Subscript};
+pub use number::Number;
 pub(crate) use operation::{Form, Predicate, ScalarOp};
 pub use scalar::Scalar;
 pub use tensor::Tensor;
-pub(crate) use tiling::Tiling;
-pub(crate) use tiling::Transposes;
+pub(crate) use tiling::{Tiling, Transposes};
 
 /// Visits every index of `shape` in row-major order. Each visit gets `N` offsets: the sums over
 /// the dimensions of `offsets(dimension, position)`.

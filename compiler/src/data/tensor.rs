@@ -10,14 +10,14 @@ use crate::{
 
 const CACHE_LINE: usize = 64;
 
-/// A dense row-major array of little-endian elements, aligned to a cache line.
+/// An argument or a result: a dense row-major array of little-endian elements.
 ///
 /// 4-bit elements lie two to a byte, low nibble first, with no gap between rows. An `i1` takes a
 /// byte. Two tensors are equal when their types and bits are.
 pub struct Tensor {
     element: ElementType,
     shape: Vec<usize>,
-    /// Longer than the data by a cache line less one byte, so that an aligned part exists.
+    /// Longer than the data by a cache line less one byte, so that the data can start on one.
     storage: Box<[u8]>,
 }
 
@@ -55,16 +55,19 @@ impl Tensor {
     }
 
     /// The shape and the element type together.
+    #[doc(hidden)]
     pub fn ty(&self) -> TensorType {
         TensorType::fixed(&self.shape, self.element)
     }
 
     /// The number of elements.
+    #[doc(hidden)]
     pub fn len(&self) -> usize {
         self.shape.iter().product()
     }
 
     /// Whether some dimension is zero.
+    #[doc(hidden)]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -75,6 +78,7 @@ impl Tensor {
     }
 
     /// The elements as they lie in memory.
+    #[doc(hidden)]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         let part = self.aligned_part();
         &mut self.storage[part]
@@ -86,6 +90,7 @@ impl Tensor {
     }
 
     /// The element at a row-major position. Panics if there is none.
+    #[doc(hidden)]
     pub fn get(&self, index: usize) -> Scalar {
         let mut bits = [0; 8];
         match self.element.bytes() {
@@ -97,6 +102,7 @@ impl Tensor {
 
     /// Stores `value`, converted to the element type, at a row-major position. Panics if there is
     /// none.
+    #[doc(hidden)]
     pub fn set(&mut self, index: usize, value: Scalar) {
         let bits = value.cast(self.element).bits().to_le_bytes();
         if let Some(size) = self.element.bytes() {
@@ -108,6 +114,7 @@ impl Tensor {
     }
 
     /// Stores `value`, converted to the element type, everywhere.
+    #[doc(hidden)]
     pub fn fill(&mut self, value: Scalar) {
         let value = value.cast(self.element);
         let Some(size) = self.element.bytes() else {
@@ -156,7 +163,8 @@ impl PartialEq for Tensor {
 impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:#}=", self.ty())?;
-        (0..self.len()).try_for_each(|index| write!(f, "{} ", self.get(index)))
+        let gap = |index| if index == 0 { "" } else { " " };
+        (0..self.len()).try_for_each(|index| write!(f, "{}{}", gap(index), self.get(index)))
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) struct Tiling {
 
 /// Which pairs of a packed matrix's dimensions have the columns before the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Transposes {
+pub(crate) struct Transposes {
     /// The first two, which count tiles.
     pub outer: bool,
     /// The last two, which lie within a tile.

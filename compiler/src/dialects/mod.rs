@@ -284,7 +284,7 @@ impl Op {
     /// Makes `error` a complaint about this op, worded as MLIR's are, unless it is already one
     /// about an op inside it.
     pub fn blame(&self, error: Error) -> Error {
-        if error.has_place() {
+        if error.span().is_some() {
             return error;
         }
         let name = self.attributes.string(OPAQUE_NAME).unwrap_or(self.name());

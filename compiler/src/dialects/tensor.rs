@@ -232,7 +232,7 @@ impl Builder<'_> {
 
     /// `tensor` as a value of type `ty`.
     pub fn cast(&mut self, tensor: Value, ty: TensorType) -> Value {
-        if self.tensor(tensor) == Ok(&ty) {
+        if self.tensor(tensor).ok() == Some(&ty) {
             return tensor;
         }
         self.add(Draft::new(OpKind::Cast, [tensor]).returning(ty))

@@ -24,7 +24,7 @@ pub(crate) enum Call {
 
 /// The variant of mmt4d that a program calls. The tile and the sizes are those of the operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
+
 pub struct Mmt4d {
     /// The element types.
     pub ty: MatmulType,

@@ -24,7 +24,7 @@ impl Backend {
 
     /// An unknown CPU with no microkernels, which has no tiles.
     pub fn unknown() -> Self {
-        let target = Target { arch: Arch::of_triple(""), features: Features::NONE, vector_bits: 0 };
+        let target = Target::new(Arch::Other, Features::NONE);
         Self { target, linkage: Linkage::Cpu, ukernels: Vec::new() }
     }
 
@@ -82,7 +82,8 @@ impl Backend {
         };
         let lengths =
             names().filter_map(|name| name.strip_prefix("zvl")?.strip_suffix('b')?.parse().ok());
-        let vector_bits = if is_scalable { lengths.fold(128, usize::max) } else { 0 };
+        let mut cpu = Target::new(arch, features);
+        cpu.vector_bits = if is_scalable { lengths.fold(128, usize::max) } else { 0 };
 
         let has_default = match arch {
             Arch::X86_64 => true,
@@ -95,11 +96,7 @@ impl Backend {
             "none" | "" => None,
             name => Some(name.into()),
         });
-        Self {
-            target: Target { arch, features, vector_bits },
-            linkage,
-            ukernels: ukernels.collect(),
-        }
+        Self { target: cpu, linkage, ukernels: ukernels.collect() }
     }
 
     pub fn has_ukernels(&self) -> bool {

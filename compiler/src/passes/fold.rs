@@ -76,8 +76,8 @@ fn composed_apply(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
     let operands: Vec<_> = op.operands.iter().copied().map(Mixed::Dynamic).collect();
     let value = b.apply(map, &operands)?;
     let applied = value.value().and_then(|value| b.defined_by(value, OpKind::Apply));
-    let is_the_same =
-        applied.is_some_and(|new| new.operands == op.operands && new.affine_map() == Ok(map));
+    let is_the_same = applied
+        .is_some_and(|new| new.operands == op.operands && new.affine_map().ok() == Some(map));
     Ok((!is_the_same).then(|| b.index(value)))
 }
 

@@ -1,18 +1,34 @@
 //! The passes that every compiled function goes through.
 
+use tilewright_spec::Target;
+
 use super::{Padding, Pass, Policy, remarks};
 use crate::{
-    Lowering, Module, Remark,
+    Module,
     dialects::OpKind,
     error::Result,
     ir::{BlockId, Ir},
-    module::Path,
 };
 
+/// How a function is to be lowered.
+#[derive(Clone, Copy, Debug)]
+pub struct Lowering {
+    /// The CPU whose tiles to use.
+    pub target: Target,
+    /// Whether a contraction becomes one planned matmul, with any scale, bias and clamp after it.
+    /// If not, it becomes separate calls of pack, mmt4d and unpack, which are slower.
+    pub fuse: bool,
+}
+
 /// Takes one function all the way to calls, with our fastest tiles for the target.
-pub(crate) fn lower(module: &mut Module, function: &Path, how: Lowering) -> Result<Vec<Remark>> {
+pub(crate) fn lower(
+    mut module: Module,
+    name: Option<&str>,
+    how: Lowering,
+) -> Result<(Module, Vec<String>)> {
+    let function = &module.find(name)?;
     let body = module.function(function).body;
-    let remarks = remarks::slow_contractions(module, body, how.fuse);
+    let remarks = remarks::slow_contractions(&module, body, how.fuse);
     dissolve_regions(&mut module.ir, body)?;
     let passes = [
         Some(Pass::Flatten),
@@ -29,7 +45,7 @@ pub(crate) fn lower(module: &mut Module, function: &Path, how: Lowering) -> Resu
         let outcome = pass.run_on_function(&mut module.ir, function, Some(how.target));
         outcome.map_err(|error| error.within(&module.source))?;
     }
-    module.verify().map(|()| remarks)
+    module.verify().map(|()| (module, remarks))
 }
 
 /// Puts the ops of each `flow.dispatch.region` in its place. Encodings pass from one region to the

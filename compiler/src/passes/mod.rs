@@ -21,6 +21,7 @@ mod ukernels;
 
 use std::fmt::Write;
 
+pub use lower::Lowering;
 pub(crate) use lower::lower;
 use tilewright_spec::Target;
 
@@ -253,26 +254,24 @@ impl Pass {
 }
 
 /// A sequence of passes.
-#[derive(Clone, Debug, Default)]
-pub struct Pipeline {
+#[derive(Default)]
+pub(crate) struct Pipeline {
     /// Each pass, with the only kind of function that it runs on if it has one.
     passes: Vec<(Pass, Option<OpKind>)>,
 }
 
 impl Pipeline {
-    /// Runs the passes on every function, verifying after each. On error `module` is unchanged.
-    pub fn run(&self, module: &mut Module) -> Result<()> {
-        let mut changed = module.clone();
+    /// Runs the passes on every function, verifying after each.
+    pub fn run(&self, mut module: Module) -> Result<Module> {
         for &(pass, anchor) in &self.passes {
             for path in module.paths() {
                 if anchor.is_none_or(|kind| path.iter().any(|&id| module.ir[id].kind == kind)) {
-                    let outcome = pass.run_on_function(&mut changed.ir, &path, None);
+                    let outcome = pass.run_on_function(&mut module.ir, &path, None);
                     outcome.map_err(|error: Error| error.within(&module.source))?;
                 }
             }
-            changed.verify()?;
+            module.verify()?;
         }
-        *module = changed;
-        Ok(())
+        Ok(module)
     }
 }

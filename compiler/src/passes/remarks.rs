@@ -2,9 +2,9 @@
 
 use super::plan_matmuls::planned_type;
 use crate::{
-    Mmt4d, Module, Remark,
+    Module,
     data::{Contraction, Role, Subscript},
-    dialects::{OpKind, Structured, matmul_type},
+    dialects::{Mmt4d, OpKind, Structured, matmul_type},
     ir::{BlockId, Ir, Op},
 };
 
@@ -12,12 +12,12 @@ const NO_MULTIPLY_ADD: &str = "it does not just add the products of its two inpu
 
 /// A remark on each contraction in `body`, as it was written, that no kernel can do. There are
 /// more types of kernel if contractions `fuse` into planned matmuls.
-pub(crate) fn slow_contractions(module: &Module, body: BlockId, fuse: bool) -> Vec<Remark> {
+pub(crate) fn slow_contractions(module: &Module, body: BlockId, fuse: bool) -> Vec<String> {
     let mut remarks = Vec::new();
     for op in module.ir.ops(body) {
         if let Some(why) = why_slow(&module.ir, op, fuse) {
             let message = format!("'{}' op runs in plain loops, which are slow: {why}", op.name());
-            remarks.push(Remark::new(&module.source, op.span, &message));
+            remarks.push(module.source.remark(&message, op.span));
         }
         remarks
             .extend(op.regions.iter().flat_map(|&region| slow_contractions(module, region, fuse)));
@@ -76,7 +76,7 @@ mod tests {
         );
         let module = Module::parse("f.mlir", text).unwrap();
         let body = module.function(&module.find(None).unwrap()).body;
-        slow_contractions(&module, body, false).iter().map(Remark::to_string).collect()
+        slow_contractions(&module, body, false).concat()
     }
 
     #[test]

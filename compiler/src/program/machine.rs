@@ -6,7 +6,9 @@ use std::ops::Range;
 
 use tilewright_spec::{MatmulType, Tile};
 
-use crate::{ElementType, Mmt4d, Scalar, error::Result};
+pub use super::execute::Loaded;
+pub use crate::dialects::Mmt4d;
+use crate::{ElementType, Scalar, error::Result};
 
 /// Kernels and threads. Sizes have been checked to agree, and no output is empty.
 pub trait Machine: Sync {

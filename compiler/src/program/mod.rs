@@ -8,41 +8,25 @@ pub mod machine;
 mod size;
 mod view;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
-pub use execute::Executable;
 pub(crate) use size::{Arithmetic, Known, Size, Sizes, Term};
-use tilewright_spec::{MatmulType, Target};
+use tilewright_spec::MatmulType;
 pub(crate) use view::View;
 
 use self::machine::Product;
 use crate::{
-    Mmt4d, Module, Remark, Scalar, Tensor, TensorType,
+    Scalar, Tensor, TensorType,
     data::Formula,
-    error::{Result, Source, Span},
-    passes,
+    dialects::Mmt4d,
+    error::{Source, Span},
 };
 
-/// How a function is to be lowered.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Lowering {
-    /// The CPU whose tiles to use.
-    pub target: Target,
-    /// Whether a contraction becomes one planned matmul, with any scale, bias and clamp after it.
-    /// If not, it becomes separate calls of pack, mmt4d and unpack, which are slower.
-    pub fuse: bool,
-}
-
-impl From<Target> for Lowering {
-    /// The fastest lowering for `target`.
-    fn from(target: Target) -> Self {
-        Self { target, fuse: true }
-    }
-}
-
-/// A function lowered to dispatches, each of which runs on a grid of workgroups.
-#[derive(Clone, Debug)]
+/// A function that [`Module::compile`](crate::Module::compile) has lowered to dispatches, each of
+/// which runs on a grid of workgroups.
+///
+/// `tilewright::Executable` runs it, and [`to_c`](Self::to_c) writes it as C.
+#[derive(Clone)]
 pub struct Program {
     pub(crate) name: String,
     pub(crate) inputs: Vec<TensorType>,
@@ -58,7 +42,7 @@ pub struct Program {
     pub(crate) setup: Stage,
     pub(crate) call: Stage,
     pub(crate) source: Arc<Source>,
-    remarks: Vec<Remark>,
+    remarks: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -179,27 +163,7 @@ impl Requirement {
     }
 }
 
-impl Module {
-    /// Lowers the function called `name`, or the only one, to what a [`Program`] is made from.
-    /// Any `hal.executable.target` is ignored. On error the module is unchanged.
-    pub fn lower(&mut self, name: Option<&str>, how: impl Into<Lowering>) -> Result<Vec<Remark>> {
-        let mut lowered = self.clone();
-        let remarks = passes::lower(&mut lowered, &self.find(name)?, how.into())?;
-        *self = lowered;
-        Ok(remarks)
-    }
-}
-
 impl Program {
-    /// Compiles the function called `name`, or the only one, as [`Module::lower`] lowers it.
-    pub fn compile(module: &Module, name: Option<&str>, how: impl Into<Lowering>) -> Result<Self> {
-        let path = module.find(name)?;
-        let mut lowered = module.clone();
-        let remarks = passes::lower(&mut lowered, &path, how.into())?;
-        let program = build::program(module, &lowered, &path);
-        Ok(Self { remarks, ..program.map_err(|error| error.within(&module.source))? })
-    }
-
     /// The types of the arguments.
     pub fn inputs(&self) -> &[TensorType] {
         &self.inputs
@@ -215,6 +179,11 @@ impl Program {
         self.call.dispatches.iter().map(|dispatch| dispatch.name.as_str())
     }
 
+    /// Why any part of the program is slow. Each is a report, with `file:line:column` and the line.
+    pub fn remarks(&self) -> impl Iterator<Item = &str> {
+        self.remarks.iter().map(String::as_str)
+    }
+
     pub(crate) fn place(&self, view: &View) -> Place {
         self.places[view.buffer.0].expect("every buffer in use has a place")
     }
@@ -222,9 +191,11 @@ impl Program {
     pub(crate) fn prepared(&self) -> impl Iterator<Item = Place> {
         self.bytes.keys().copied().filter(|place| matches!(place, Place::Prepared(_)))
     }
+}
 
-    /// Why any part of the program is slow.
-    pub fn remarks(&self) -> &[Remark] {
-        &self.remarks
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, dispatches) = (&self.name, &Vec::from_iter(self.dispatches()));
+        f.debug_struct("Program").field("name", name).field("dispatches", dispatches).finish()
     }
 }

@@ -238,7 +238,7 @@ fn float(scalar: Scalar) -> String {
         return bits;
     };
     let short = format!("{few}e{few_exponent:+03}");
-    if Scalar::parse(element, &short) == Ok(scalar) {
+    if Scalar::parse(element, &short).ok() == Some(scalar) {
         return short;
     }
     let all = all.trim_end_matches('0');

@@ -2,7 +2,7 @@
 
 use std::{fs, sync::OnceLock};
 
-use tilewright_compiler::{Lowering, Module, Program, Tensor};
+use tilewright_compiler::{Lowering, Module, Tensor};
 use tilewright_ctests::{Installation, compiled};
 use tilewright_spec::{Arch, Features, Target};
 use xtask::machine::Runner;
@@ -59,10 +59,8 @@ impl Case {
             Arch::Riscv64 => "v,zvl256b",
             _ => "none",
         };
-        let mut lowering =
-            Lowering::from(Target::new(arch, Features::parse(arch, features).unwrap()));
-        lowering.fuse = self.fuse;
-        let program = Program::compile(module, None, lowering).unwrap();
+        let target = Target::new(arch, Features::parse(arch, features).unwrap());
+        let program = module.compile_with(None, Lowering { target, fuse: self.fuse }).unwrap();
         let (c, folder) = (program.to_c("f.h").unwrap(), tempfile::tempdir().unwrap());
         let path = |name: &str| folder.path().join(name);
         fs::write(path("f.h"), c.header).unwrap();

@@ -274,7 +274,7 @@ fn every_named_op_reaches_a_kernel_with_every_type_however_narrow() {
         {
             let (text, _) = Case { form, elements, sizes: [m, n, 5, 2, 1], seed }.function();
             for (fuse, call) in [(true, "tw_matmul_run("), (false, "iree_uk_mmt4d(")] {
-                let c = compile(&parse(&text), Cpu::detect(), fuse).lowered().to_c("f.h").unwrap();
+                let c = compile(&parse(&text), Cpu::detect(), fuse).program().to_c("f.h").unwrap();
                 assert!(c.source.contains(call), "no {call} for {text}");
             }
         }

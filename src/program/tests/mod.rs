@@ -4,22 +4,20 @@ mod contractions;
 mod corpus;
 
 use rayon::ThreadPoolBuilder;
-use tilewright_compiler::{ElementType::*, Lowering};
+use tilewright_compiler::{ElementType::*, Lowering, Module};
 
 use self::corpus::{assert_same, parse, random_tensor};
 use super::*;
 
-fn compile(module: &Module, cpu: Cpu, fuse: bool) -> Program {
-    let mut lowering = Lowering::from(cpu.target());
-    lowering.fuse = fuse;
-    let lowered = compiler::Program::compile(module, None, lowering);
-    lowered
-        .and_then(|lowered| Program::load(lowered, cpu))
+fn compile(module: &Module, cpu: Cpu, fuse: bool) -> Executable {
+    let program = module.compile_with(None, Lowering { target: cpu.target(), fuse });
+    program
+        .and_then(|program| Executable::new(program, cpu))
         .unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn dispatches(text: &str, fuse: bool) -> Vec<String> {
-    compile(&parse(text), Cpu::detect(), fuse).lowered().dispatches().map(String::from).collect()
+    compile(&parse(text), Cpu::detect(), fuse).program().dispatches().map(String::from).collect()
 }
 
 #[test]
@@ -46,8 +44,8 @@ fn the_lowered_text_reads_back_and_means_the_same() {
     for (topic, text) in corpus::functions() {
         let module = parse(&text);
         let arguments = corpus::arguments(topic, &module, 9);
-        let mut lowered = module.clone();
-        lowered.lower(None, Cpu::detect().target()).unwrap();
+        let how = Lowering { target: Cpu::detect().target(), fuse: true };
+        let (lowered, _) = module.lower(None, how).unwrap();
         let lowered = parse(&lowered.to_string());
         let expected = module.interpret(None, &arguments).unwrap();
         assert_same(&lowered.interpret(None, &arguments).unwrap(), &expected, topic);
@@ -96,7 +94,7 @@ fn weights_on_the_left_of_a_vector_are_packed_once_too() {
            return %0 : tensor<3xi32>
          }",
     );
-    let c = compile(&module, Cpu::detect(), true).lowered().to_c("f.h").unwrap();
+    let c = compile(&module, Cpu::detect(), true).program().to_c("f.h").unwrap();
     assert!(c.source.contains("f_setup_0_pack_rhs"), "{}", c.source);
 }
 
@@ -134,10 +132,10 @@ fn formed_regions_still_reach_the_kernels() {
     let mut module = parse(include_str!("../../../examples/mlp.mlir"));
     let passes =
         ["--iree-global-opt-set-encoding=pad-factor=16", "--iree-flow-form-dispatch-regions"];
-    compiler::Pipeline::from_flags(&passes).unwrap().run(&mut module).unwrap();
+    module.run_passes(&passes).unwrap();
     let (program, arguments) =
         (compile(&module, Cpu::detect(), true), corpus::arguments("mlp", &module, 5));
-    assert_eq!(program.lowered().dispatches().filter(|name| name.contains("matmul")).count(), 2);
+    assert_eq!(program.program().dispatches().filter(|name| name.contains("matmul")).count(), 2);
     assert_eq!(program.run(&arguments).unwrap(), module.interpret(None, &arguments).unwrap());
 }
 
@@ -152,10 +150,9 @@ fn a_fused_relu_gives_no_negative_zero() {
            return %1 : tensor<2x2xf32>
          }",
     );
-    let tiny =
-        |shape: &[usize]| Tensor::from_bytes(F32, shape, bytemuck::bytes_of(&[1e-30f32, -1e-30]));
+    let tiny = |shape: &[usize]| Tensor::from_slice(shape, &[1e-30f32, -1e-30]);
     let program = compile(&module, Cpu::detect(), true);
-    assert_eq!(program.lowered().dispatches().count(), 1);
+    assert_eq!(program.program().dispatches().count(), 1);
     let results = program.run(&[tiny(&[2, 1]).unwrap(), tiny(&[1, 2]).unwrap()]).unwrap();
     assert_eq!(results[0].bytes(), [0; 16]);
 }
@@ -180,7 +177,7 @@ fn a_long_chain_needs_two_buffers() {
     let chain = String::from_iter((0..20).map(link));
     let text =
         format!("!t = tensor<8x8xf32> func.func @f(%0: !t) -> !t {{ {chain} return %20 : !t }}");
-    let c = compile(&parse(&text), Cpu::detect(), true).lowered().to_c("f.h").unwrap().source;
+    let c = compile(&parse(&text), Cpu::detect(), true).program().to_c("f.h").unwrap().source;
     let offsets = c
         .split("part_of(buffers->workspace, ")
         .filter_map(|rest| rest.split(')').next()?.parse().ok());
@@ -227,7 +224,7 @@ fn a_value_that_is_used_again_is_not_overwritten() {
     let random = &mut fastrand::Rng::with_seed(1);
     let arguments =
         [random_tensor(I32, &[3, 3], random), random_tensor(F32, &[3, 3, 2, 2], random)];
-    let program = Program::compile(&module, None, Cpu::detect()).unwrap();
+    let program = compile(&module, Cpu::detect(), true);
     assert_eq!(program.run(&arguments).unwrap(), module.interpret(None, &arguments).unwrap());
 }
 
@@ -244,7 +241,7 @@ fn padding_and_slices_move_the_right_elements() {
            return %1 : tensor<2x2xi8>
          }",
     );
-    let program = Program::compile(&module, None, Cpu::detect()).unwrap();
+    let program = compile(&module, Cpu::detect(), true);
     let run = |rows: usize| {
         program.run(&[Tensor::from_bytes(I8, &[rows, 3], &[1, 2, 3, 4, 5, 6][..rows * 3])?])
     };
@@ -265,7 +262,7 @@ fn a_wrong_argument_is_named_with_what_was_expected_and_found() {
            return %0 : tensor<2x3xi32>
          }",
     );
-    let program = Program::compile(&module, None, Cpu::detect()).unwrap();
+    let program = compile(&module, Cpu::detect(), true);
     let refusal = |element, shape: &[usize]| {
         let arguments = [(I8, &[2, 4][..]), (element, shape), (I32, &[2, 3])];
         program

@@ -299,7 +299,7 @@ mod tests {
         };
         let arguments: Vec<_> = shapes.iter().map(counting).collect();
         let results = Module::parse("test", source)?.interpret(Some(function), &arguments)?;
-        Ok(format!("{:?}", results[0]).trim_end().into())
+        Ok(format!("{:?}", results[0]))
     }
 
     #[test]

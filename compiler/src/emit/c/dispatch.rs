@@ -7,7 +7,8 @@ use super::{
     plan::{Planning, type_name, with_sizes},
 };
 use crate::{
-    ElementType, Mmt4d,
+    ElementType,
+    dialects::Mmt4d,
     program::{Dispatch, Known, Size, View, Work, Workgroups, machine::Product},
 };
 

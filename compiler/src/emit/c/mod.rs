@@ -20,6 +20,7 @@ use crate::{
 
 /// The text of a C99 file and of its header.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct CFiles {
     /// The declarations, which C++ can include too.
     pub header: String,
@@ -45,7 +46,8 @@ struct Emitter<'a> {
 }
 
 impl Program {
-    /// Writes the program as C. The source includes the header as `header_name`.
+    /// Writes the program as C99 that calls tilewright's static library. The source includes the
+    /// header as `header_name`, and the header says how to call it.
     pub fn to_c(&self, header_name: &str) -> Result<CFiles> {
         // C has no escapes in an `#include`, and leaves the meaning of these undefined there.
         let is_plain = !header_name.contains(|c: char| c.is_control() || "\"'\\".contains(c))

@@ -22,7 +22,7 @@ const DEFAULT_GRID: Grid<Option<usize>> =
 const MAX_COUNT: usize = 1 << 30;
 
 impl Module {
-    /// The words of a Vulkan compute module for the function called `name`, or the only one.
+    /// The words of a Vulkan compute module for a function. This needs the `spirv` feature.
     ///
     /// Its entry point is `main`. The arguments, and then the results, are the storage buffers of
     /// set 0. Any number of workgroups computes the results, unless the function is exported with

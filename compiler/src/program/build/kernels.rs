@@ -2,9 +2,9 @@
 
 use super::Builder;
 use crate::{
-    ElementType, Mmt4d, Scalar,
+    ElementType, Scalar,
     data::Tiling,
-    dialects::Planned,
+    dialects::{Mmt4d, Planned},
     error::Result,
     ir::{Op, Value},
     program::{Arithmetic, Known, Relation, Size, Term, View, Work, machine::Product},

@@ -23,47 +23,53 @@ use crate::{
     error::{Result, Span},
     interp::tensor_types,
     ir::{Ir, Value},
-    module::Path,
 };
 
-/// The program of the function at `path` in `lowered`, which was made from `written`.
-pub(super) fn program(written: &Module, lowered: &Module, path: &Path) -> Result<Program> {
-    let function = written.function(path);
-    let mut builder = Builder {
-        ir: &written.ir,
-        program: Program {
-            name: function.name.into(),
-            inputs: tensor_types(&written.ir, function.name, function.arguments)?,
-            outputs: tensor_types(&written.ir, function.name, function.results)?,
-            sizes: Sizes::default(),
-            places: Vec::new(),
-            literals: Vec::new(),
-            bytes: Default::default(),
-            result_shapes: Vec::new(),
-            setup: Stage::default(),
-            call: Stage::default(),
-            source: written.source.clone(),
-            remarks: Vec::new(),
-        },
-        buffers: Vec::new(),
-        scalars: HashMap::new(),
-        requirements: HashMap::new(),
-        required: HashSet::new(),
-        dispatches: Vec::new(),
-        values: Values::default(),
-        workgroup: None,
-        origin: Origin::default(),
-    };
-    // Whole tiles can hide that two sizes differ, so the function as written is read too, for its
-    // requirements alone.
-    builder.function(function)?;
-    builder.dispatches.clear();
-    builder.ir = &lowered.ir;
-    let results = builder.function(lowered.function(path))?;
-    for (number, result) in results.into_iter().enumerate() {
-        builder.give(number, result);
+impl Program {
+    /// The program of a function of `lowered`, which was made from `written`.
+    pub(crate) fn new(
+        written: &Module,
+        lowered: &Module,
+        name: Option<&str>,
+        remarks: Vec<String>,
+    ) -> Result<Self> {
+        let function = written.function(&written.find(name)?);
+        let mut builder = Builder {
+            ir: &written.ir,
+            program: Program {
+                name: function.name.into(),
+                inputs: tensor_types(&written.ir, function.name, function.arguments)?,
+                outputs: tensor_types(&written.ir, function.name, function.results)?,
+                sizes: Sizes::default(),
+                places: Vec::new(),
+                literals: Vec::new(),
+                bytes: Default::default(),
+                result_shapes: Vec::new(),
+                setup: Stage::default(),
+                call: Stage::default(),
+                source: written.source.clone(),
+                remarks,
+            },
+            buffers: Vec::new(),
+            scalars: HashMap::new(),
+            requirements: HashMap::new(),
+            required: HashSet::new(),
+            dispatches: Vec::new(),
+            values: Values::default(),
+            workgroup: None,
+            origin: Origin::default(),
+        };
+        // Whole tiles can hide that two sizes differ, so the function as written is read too, for its
+        // requirements alone.
+        builder.function(function)?;
+        builder.dispatches.clear();
+        builder.ir = &lowered.ir;
+        let results = builder.function(lowered.function(&lowered.find(name)?))?;
+        for (number, result) in results.into_iter().enumerate() {
+            builder.give(number, result);
+        }
+        Ok(builder.finish())
     }
-    Ok(builder.finish())
 }
 
 struct Builder<'a> {

@@ -29,7 +29,7 @@ impl Builder<'_> {
             let summary = summary(ir, body.map_or(&[id][..], |&body| &ir[body].ops));
             let summary = summary.unwrap_or_else(|| "copy".into());
             self.origin = Origin { name: op.name(), span: op.span, summary };
-            self.op(op).map_err(|error| if error.has_place() { error } else { op.blame(error) })?;
+            self.op(op).map_err(|error| op.blame(error))?;
         }
         self.origin = Origin { name: ir[last].name(), span: ir[last].span, summary: "copy".into() };
         Ok(ir[last].operands.clone())

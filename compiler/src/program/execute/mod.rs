@@ -20,8 +20,7 @@ use crate::{
 type Memory = HashMap<Place, Tensor>;
 
 /// A program whose setup is done, on a machine.
-#[derive(Debug)]
-pub struct Executable<M> {
+pub struct Loaded<M> {
     program: Program,
     machine: M,
     /// Those of the sizes that are known in the setup.
@@ -35,7 +34,7 @@ pub struct Executable<M> {
 struct Run<'a, M> {
     program: &'a Program,
     machine: &'a M,
-    arguments: &'a [Tensor],
+    arguments: &'a [&'a Tensor],
     /// The value of each computed size, as far as it is known.
     values: Vec<i64>,
     memory: Memory,
@@ -43,7 +42,7 @@ struct Run<'a, M> {
     outer: Vec<&'a Memory>,
 }
 
-impl<M: Machine> Executable<M> {
+impl<M: Machine> Loaded<M> {
     /// Does all of `program` that depends on no argument, such as packing constant weights.
     pub fn new(program: Program, machine: M) -> Result<Self> {
         let mut run = Run {
@@ -71,7 +70,7 @@ impl<M: Machine> Executable<M> {
     }
 
     /// Calls the function. Arguments that do not fit its types, or each other, are an error.
-    pub fn run(&self, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+    pub fn run(&self, arguments: &[&Tensor]) -> Result<Vec<Tensor>> {
         let Self { program, machine, .. } = self;
         check_arguments(&program.name, &program.inputs, arguments)?;
         let spare = || self.spare.lock().expect("nothing panics under the lock");
@@ -191,7 +190,7 @@ impl<M: Machine> Run<'_, M> {
 
     fn input(&self, view: &View) -> Result<Input<'_>> {
         let tensor = match self.program.place(view) {
-            Place::Argument(number) => &self.arguments[number],
+            Place::Argument(number) => self.arguments[number],
             Place::Literal(number) => &self.program.literals[number],
             place => {
                 let mut memories = [&self.memory].into_iter().chain(self.outer.iter().copied());

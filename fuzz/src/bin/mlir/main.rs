@@ -7,8 +7,8 @@ mod mutate;
 use std::{env, fs, panic};
 
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target, fuzzer_mutate};
-use tilewright::compiler::{self, Lowering, Module, Pipeline, Scalar, Tensor, TensorType};
-use tilewright::{Cpu, Program};
+use tilewright::compiler::{self, Lowering, Module, Scalar, Tensor, TensorType};
+use tilewright::{Cpu, Executable};
 
 /// The passes for a text that has no `// RUN:` lines of its own, as a file test has.
 const STAGES: &str = "\
@@ -65,8 +65,7 @@ fn reads_back(module: &Module) {
 
 fn run_passes(mut module: Module, stages: &str) {
     for flags in stages.lines().filter_map(|line| line.strip_prefix("// RUN:")) {
-        let pipeline = Pipeline::from_flags(&Vec::from_iter(flags.split_whitespace()));
-        reported(pipeline.and_then(|pipeline| pipeline.run(&mut module)));
+        reported(module.run_passes(&Vec::from_iter(flags.split_whitespace())));
     }
     reads_back(&module);
 }
@@ -79,15 +78,14 @@ fn compile(module: &Module, name: &str, is_small: bool) {
     // Workgroups that touch the same element race.
     let expected = expected.filter(|_| !module.to_string().contains("flow.dispatch.workgroups"));
     for fuse in [true, false] {
-        let mut lowering = Lowering::from(Cpu::detect().target());
-        lowering.fuse = fuse;
-        let Some(program) = reported(compiler::Program::compile(module, Some(name), lowering))
-        else {
+        let lowering = Lowering { target: Cpu::detect().target(), fuse };
+        let Some(program) = reported(module.compile_with(Some(name), lowering)) else {
             continue;
         };
         reported(program.to_c("fuzz.h"));
         let Some(arguments) = &arguments else { continue };
-        let found = Program::load(program, Cpu::detect()).and_then(|loaded| loaded.run(arguments));
+        let found =
+            Executable::new(program, Cpu::detect()).and_then(|loaded| loaded.run(arguments));
         if let (Some(found), Some(expected)) = (reported(found), &expected) {
             assert_eq!(numbers(&found), numbers(expected));
         }
