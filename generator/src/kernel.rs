@@ -61,7 +61,7 @@ impl Kernel {
     }
 
     /// The kernels of one of the catalog's strips.
-    pub fn of_strip(strip: Strip) -> impl Iterator<Item = Self> {
+    pub(crate) fn of_strip(strip: Strip) -> impl Iterator<Item = Self> {
         let wide = (strip.panels > 1).then_some(Self::Strip(strip, strip.panels));
         [Self::Strip(strip, 1)]
             .into_iter()
@@ -212,20 +212,5 @@ fn backend(isa: Isa) -> &'static dyn Backend {
         Isa::Sse | Isa::Avx | Isa::Avx512 => X86::of(isa),
         Isa::Neon | Isa::Sve => crate::aarch64::backend(isa),
         Isa::Rvv => crate::riscv::backend(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_block_over_the_register_budget_is_refused() {
-        let row =
-            catalog::rows().find(|row| row.to_string() == "mmt4d_f32f32f32_8x8x1_avx2").unwrap();
-        let error = Kernel::Span(row, Block { rows: 4, panels: 4 }).source().unwrap_err();
-        let expected =
-            "mmt4d_f32f32f32_8x8x1_avx2_block4x4 needs more Vector registers than there are";
-        assert_eq!(error.to_string(), expected);
     }
 }

@@ -27,11 +27,7 @@ impl Shape {
     /// A register that holds a field of the call. Only a strided kernel is short enough of
     /// registers to load it late, which costs a call of one tile some cycles.
     pub fn argument(&self, asm: &mut Asm, field: &str) -> Reg {
-        if self.strided {
-            asm.machine.argument(asm, field)
-        } else {
-            asm.input(field, &format!("call.{field}"))
-        }
+        if self.strided { asm.machine.argument(asm, field) } else { asm.field(field) }
     }
 
     /// The size of something that has `bytes` for each column of a tile.

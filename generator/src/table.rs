@@ -13,7 +13,7 @@ pub fn mmt4d_module(arch: Arch, types: &[MatmulType]) -> Result<String, OverBudg
     let mut table = Table::default();
     let families = catalog::families(arch).iter().enumerate().rev();
     for (index, family) in families.filter(|(_, family)| types.contains(&family.ty)) {
-        for row in family.heights().map(|m0| family.narrowed(m0)) {
+        for row in family.members() {
             let key = format!("(MatmulType::{:?}, {})", row.ty, row.tile.m0);
             table.add(key, mmt4d_entry(index, row), Kernel::of_row(row))?;
         }
@@ -40,7 +40,7 @@ pub fn strips_module(arch: Arch, types: &[MatmulType]) -> Result<String, OverBud
     let mut table = Table::default();
     let families = catalog::strip_families(arch).iter().enumerate();
     for (index, family) in families.filter(|(_, family)| types.contains(&family.ty)) {
-        for strip in (1..=family.rows).map(|rows| family.narrowed(rows)) {
+        for strip in family.members() {
             let (panels, wide) = (strip.panels, Kernel::Strip(strip, strip.panels));
             let half = optional(strip.has_half().then_some(Kernel::HalfStrip(strip)));
             let packing = optional(strip.has_packing().then_some(Kernel::PackingStrip(strip)));
@@ -58,7 +58,7 @@ pub fn strips_module(arch: Arch, types: &[MatmulType]) -> Result<String, OverBud
 pub fn quantized_module(arch: Arch) -> Result<String, OverBudget> {
     let mut table = Table::default();
     for (index, family) in catalog::quantized_families().iter().enumerate() {
-        for row in family.narrowed().filter(|row| row.tier.isa.arch() == arch) {
+        for row in family.members().filter(|row| row.tier.isa.arch() == arch) {
             let entry = format!("Entry {{ block: {:?}, run: {row} }}", row.block());
             table.add(index.to_string(), entry, [Kernel::Quantized(row)].into_iter())?;
         }

@@ -7,14 +7,10 @@ pub enum Recipe {
     Fma,
     /// A multiply-add into sums twice as wide as the operands: `smlal`, `fmlal`, `vwmacc`.
     Widening,
-    /// A dot product of two 16-bit integers in each lane: `pmaddwd`.
+    /// A dot product of two 16-bit integers in each lane: `pmaddwd`, or VNNI's `vpdpwssd`.
     WordDot,
-    /// The same, added to the sum by one instruction: `vpdpwssd`.
-    WordVnni,
-    /// A dot product of four bytes in each lane: `pmaddubsw`, `sdot`.
+    /// A dot product of four bytes in each lane: `pmaddubsw`, VNNI's `vpdpbusd`, or `sdot`.
     ByteDot,
-    /// The same, of unsigned × signed bytes over their whole range: `vpdpbusd`.
-    ByteVnni,
     /// A dot product of two bf16 in each lane: `vdpbf16ps`.
     Bf16Dot,
     /// A 2×2 block of dot products in each 128 bits: `smmla`, `bfmmla`.

@@ -74,8 +74,9 @@ impl Backend for Arm {
         use crate::schedule::quantized::kernel;
         let rows = &Rows { arm: *self, paired: row.recipe == Recipe::Matrix };
         match row.recipe {
-            Recipe::Matrix => kernel(asm, (shape, row.bits), (rows, self), Matrix::new),
-            _ => kernel(asm, (shape, row.bits), (rows, self), ByteDot::new),
+            Recipe::Matrix => kernel(asm, shape, row.bits, rows, self, Matrix::new),
+            Recipe::ByteDot => kernel(asm, shape, row.bits, rows, self, ByteDot::new),
+            recipe => unreachable!("AArch64 has no {recipe:?} for quantized weights"),
         }
     }
 }

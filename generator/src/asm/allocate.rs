@@ -1,15 +1,23 @@
 //! Gives each register of a kernel its number, by linear scan. Nothing is ever spilled.
 
 use super::{Asm, Bank, Line, Reg, Value};
+use std::fmt;
 use std::ops::RangeInclusive;
 
 /// A kernel needs more registers than its architecture has.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{kernel} needs more {bank:?} registers than there are")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OverBudget {
     kernel: String,
     bank: Bank,
 }
+
+impl fmt::Display for OverBudget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} needs more {:?} registers than there are", self.kernel, self.bank)
+    }
+}
+
+impl std::error::Error for OverBudget {}
 
 impl Asm {
     /// The number of each temporary. Inputs that are used get 0, and unused values nothing.
@@ -26,15 +34,17 @@ impl Asm {
         }
         temporaries.sort_by_key(|(.., life)| *life.start());
 
+        // Registers that some instruction cannot do without are the last to go to the others.
+        let scarce = [Bank::General, Bank::Float, Bank::Vector].map(|bank| {
+            let in_bank = temporaries.iter().filter(|(_, class, _)| class.bank == bank);
+            in_bank.filter_map(|(_, class, _)| class.below).min().unwrap_or(0)
+        });
         // The line from which each register is free.
         let mut free_from = [[0; 32]; 3];
         for (id, class, life) in &temporaries {
             let count = self.machine.registers(class.bank)
                 - if class.bank == Bank::General { inputs } else { 0 };
-            // Registers that some instruction cannot do without are the last to go to the others.
-            let same_bank = temporaries.iter().filter(|(_, other, _)| other.bank == class.bank);
-            let scarce = same_bank.filter_map(|(_, other, _)| other.below).min().unwrap_or(0);
-            let first = if class.below.is_some() { 0 } else { scarce };
+            let first = if class.below.is_some() { 0 } else { scarce[class.bank as usize] };
             let free_from = &mut free_from[class.bank as usize];
             let number = (first..class.below.unwrap_or(count))
                 .chain(0..first)
@@ -63,7 +73,7 @@ impl Asm {
         let mut lives: Vec<Option<RangeInclusive<usize>>> = vec![None; self.values.len()];
         for (index, line) in self.lines.iter().enumerate() {
             let Line::Instruction(text) = line else { continue };
-            for id in text.split(Reg::MARK).skip(1).step_by(2).flat_map(str::parse::<usize>) {
+            for id in text.chars().filter_map(Reg::id_of) {
                 let id = if let Value::Part { group, .. } = self.values[id] { group } else { id };
                 let start = lives[id].as_ref().map_or(index, |life| *life.start());
                 let entered =

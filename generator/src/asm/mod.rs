@@ -45,7 +45,7 @@ pub trait Machine {
     /// A register that holds a field of the call. A machine with few registers can load it only
     /// now, from `asm.offset_of(field)`, and so not keep one for it throughout.
     fn argument(&self, asm: &mut Asm, field: &str) -> Reg {
-        asm.input(field, &format!("call.{field}"))
+        asm.field(field)
     }
 
     /// Sets `to` to `from + stride`.
@@ -142,8 +142,7 @@ impl Asm {
 
     /// A new register, printed as `prefix` and its number.
     pub fn reg(&mut self, class: Class, prefix: &'static str) -> Reg {
-        self.values.push(Value::Temporary(class));
-        Reg::new(self.values.len() - 1, prefix)
+        Reg::new(self.add_value(Value::Temporary(class)), prefix)
     }
 
     /// Makes `part` stand for the registers of `group` from `index` on, wherever it is mentioned.
@@ -155,21 +154,21 @@ impl Asm {
     pub fn input(&mut self, name: &str, expression: &str) -> Reg {
         let named =
             |value: &Value| matches!(value, Value::Input { name: known, .. } if known == name);
-        let id = self.values.iter().position(named).unwrap_or_else(|| {
-            self.values.push(Value::Input { name: name.into(), expression: expression.into() });
-            self.values.len() - 1
-        });
-        Reg::new(id, "")
+        let new = || Value::Input { name: name.into(), expression: expression.into() };
+        let id = self.values.iter().position(named);
+        Reg::new(id.unwrap_or_else(|| self.add_value(new())), "")
+    }
+
+    /// The general register that starts as a field of the call.
+    pub fn field(&mut self, name: &str) -> Reg {
+        self.input(name, &format!("call.{name}"))
     }
 
     /// An operand that prints as the offset of a field in the call.
     pub fn offset_of(&mut self, field: &str) -> Reg {
-        let known = self
-            .values
-            .iter()
-            .position(|value| matches!(value, Value::Offset(known) if known == field));
-        self.values.extend(known.is_none().then(|| Value::Offset(field.into())));
-        Reg::new(known.unwrap_or(self.values.len() - 1), "")
+        let named = |value: &Value| matches!(value, Value::Offset(known) if known == field);
+        let id = self.values.iter().position(named);
+        Reg::new(id.unwrap_or_else(|| self.add_value(Value::Offset(field.into()))), "")
     }
 
     /// The address of constant words, aligned for the vector that they fill.
@@ -249,6 +248,12 @@ impl Asm {
         self.lines.push(Line::Label(zero));
         otherwise(self);
         self.lines.push(Line::Label(end));
+    }
+
+    /// Gives a new value its id.
+    fn add_value(&mut self, value: Value) -> usize {
+        self.values.push(value);
+        self.values.len() - 1
     }
 
     fn label(&mut self) -> Label {

@@ -35,8 +35,13 @@ pub struct Reg {
 }
 
 impl Reg {
-    /// Stands on both sides of a register's id in the text of an instruction.
-    pub(super) const MARK: char = '`';
+    /// In the text of an instruction a register is one character, counted from this private one.
+    const FIRST_MARK: u32 = 0xF_0000;
+
+    /// The id of the register that a character of an instruction stands for, if any.
+    pub(super) fn id_of(mark: char) -> Option<usize> {
+        u32::from(mark).checked_sub(Self::FIRST_MARK).map(|id| id as usize)
+    }
 
     pub(super) fn new(id: usize, prefix: &'static str) -> Self {
         Self { id, prefix }
@@ -50,7 +55,8 @@ impl Reg {
 
 impl fmt::Display for Reg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{mark}{}{mark}", self.prefix, self.id, mark = Self::MARK)
+        let mark = char::from_u32(Self::FIRST_MARK + self.id as u32).ok_or(fmt::Error)?;
+        write!(f, "{}{mark}", self.prefix)
     }
 }
 

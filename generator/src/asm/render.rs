@@ -8,13 +8,14 @@ impl Asm {
     pub fn render(mut self, name: &str, doc: &str) -> Result<String, OverBudget> {
         let also_changed = self.machine.leave(&mut self);
         let numbers = self.allocate(name)?;
+        let names = self.names(&numbers);
         let mut source =
             format!("/// {doc}\n#[inline(never)]\npub unsafe fn {name}(call: &Call) {{\n");
         source += &self.declarations();
         source += "    // SAFETY: the caller vouches for the CPU and for the operands.\n";
         source += "    unsafe {\n        asm!(\n";
         let text = self.lines.iter().map(|line| match line {
-            Line::Instruction(text) => format!("\"    {}\",", self.substitute(text, &numbers)),
+            Line::Instruction(text) => format!("\"    {}\",", template(text, &names)),
             Line::Label(label) => format!("\"{}:\",", label.number),
             Line::Comment(text) => format!("// {text}"),
         });
@@ -44,21 +45,17 @@ impl Asm {
         source
     }
 
-    /// An instruction as a template for `asm!`, in which Rust chooses the general registers.
-    fn substitute(&self, text: &str, numbers: &[Option<usize>]) -> String {
-        let pieces = text.split(Reg::MARK).enumerate();
-        let pieces = pieces.map(|(index, piece)| match piece.parse::<usize>() {
-            Ok(id) if index % 2 == 1 => match (&self.values[id], numbers[id].unwrap_or_default()) {
-                (Value::Input { name, .. }, _) => format!("{{{name}}}"),
-                (Value::Offset(field), _) => format!("{{{}}}", field.to_uppercase()),
-                (Value::Temporary(class), number) if class.bank == Bank::General => {
-                    format!("{{t{number}}}")
-                }
-                (_, number) => number.to_string(),
-            },
-            _ => piece.replace('{', "{{").replace('}', "}}"),
-        });
-        pieces.collect()
+    /// What stands for each value in a template of `asm!`. Rust chooses the general registers.
+    fn names(&self, numbers: &[Option<usize>]) -> Vec<String> {
+        let name = |(value, number): (&Value, &Option<usize>)| match (value, number.unwrap_or(0)) {
+            (Value::Input { name, .. }, _) => format!("{{{name}}}"),
+            (Value::Offset(field), _) => format!("{{{}}}", field.to_uppercase()),
+            (Value::Temporary(class), number) if class.bank == Bank::General => {
+                format!("{{t{number}}}")
+            }
+            (_, number) => number.to_string(),
+        };
+        self.values.iter().zip(numbers).map(name).collect()
     }
 
     /// The lines that declare inputs, temporaries and clobbers.
@@ -97,4 +94,17 @@ impl Asm {
         lines.extend(changed.chunks(4).map(|line| line.join(" ")));
         lines
     }
+}
+
+/// An instruction as a template of `asm!`.
+fn template(instruction: &str, names: &[String]) -> String {
+    let mut template = String::with_capacity(2 * instruction.len());
+    for letter in instruction.chars() {
+        match (Reg::id_of(letter), letter) {
+            (Some(id), _) => template += &names[id],
+            (None, '{' | '}') => template.extend([letter; 2]),
+            (None, _) => template.push(letter),
+        }
+    }
+    template
 }

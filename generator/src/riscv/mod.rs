@@ -46,6 +46,6 @@ impl Backend for Rvv {
 
     fn quantized(&self, asm: &mut Asm, row: Quantized, shape: &Shape) {
         results::begin(asm, shape);
-        crate::schedule::quantized::kernel(asm, (shape, row.bits), (self, self), Widening::new);
+        crate::schedule::quantized::kernel(asm, shape, row.bits, self, self, Widening::new);
     }
 }

@@ -23,7 +23,7 @@ pub fn columns(asm: &mut Asm, bits: usize) -> Reg {
 
 /// Sets the vector length to N0, and the width of elements to `bits`.
 pub fn set_columns(asm: &mut Asm, bits: usize) {
-    let n0 = asm.input("n0", "call.n0");
+    let n0 = asm.field("n0");
     emit!(asm, "vsetvli zero, {n0}, e{bits}, m{}, ta, ma", bits / 8);
 }
 
@@ -42,11 +42,8 @@ pub fn store(asm: &mut Asm, bits: usize, from: Reg, at: Address) {
     emit!(asm, "vse{bits}.v {from}, ({at})");
 }
 
-/// Loads floats as f32, which must be the width of elements.
+/// Loads f16 or bf16 as f32, which must be the width of elements.
 pub fn load_as_f32(asm: &mut Asm, element: Element, to: Reg, at: Address) {
-    if element == Element::F32 {
-        return load(asm, 32, to, at);
-    }
     // A group may be widened from its own upper half, which saves two registers.
     let halves = part(asm, to, 2);
     load(asm, 16, halves, at);

@@ -69,7 +69,7 @@ impl Layout {
             is_swept: false,
             lhs_row: 0,
             lhs_step: shape.lhs_row_bytes(),
-            rhs_step: Stride::Held(asm.input("rhs_step", "call.rhs_step")),
+            rhs_step: Stride::Held(asm.field("rhs_step")),
             out_row: None,
             out_panel: shape.per_column(asm, shape.ty.out().bytes(1)),
         }
@@ -82,7 +82,7 @@ impl Layout {
 
     /// The pointers at the first step.
     pub(super) fn streams(&self, asm: &mut Asm, shape: &Shape) -> Streams {
-        let [lhs, rhs] = ["lhs", "rhs"].map(|name| asm.input(name, &format!("call.{name}")));
+        let [lhs, rhs] = ["lhs", "rhs"].map(|name| asm.field(name));
         let (mut rows, mut panels) = (vec![lhs], vec![rhs]);
         if shape.strided {
             let lines = [
@@ -100,9 +100,7 @@ impl Layout {
         }
         let step = Stride::Fixed(shape.ty.rhs().bytes(shape.tile.n0));
         Streams {
-            copy: self
-                .copier
-                .map(|copier| (copier, Cursor::new(asm.input("copy", "call.copy"), step))),
+            copy: self.copier.map(|copier| (copier, Cursor::new(asm.field("copy"), step))),
             lhs: rows
                 .into_iter()
                 .map(|row| Cursor::new(row, Stride::Fixed(self.lhs_step)))

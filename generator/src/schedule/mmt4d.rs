@@ -28,8 +28,7 @@ pub fn kernel<R: Recipe>(
     if layout.is_swept {
         return super::sweep::kernel(asm, shape, results, recipe);
     }
-    let mut row = || (0..shape.block.panels).map(|_| results.sums(asm, shape)).collect();
-    let sums: Vec<Vec<_>> = (0..shape.block.rows).map(|_| row()).collect();
+    let sums = new_sums(asm, shape, results);
     let schedule = Schedule { shape, layout, recipe, sums: &sums };
 
     asm.comment("Start from the result, or from zero.");
@@ -52,6 +51,7 @@ pub fn kernel<R: Recipe>(
     schedule.each_result(asm, "out", |asm, sums, at| results.store(asm, shape, sums, at));
 }
 
+/// The steps of one kernel.
 pub(super) struct Schedule<'a, R> {
     pub shape: &'a Shape,
     pub layout: Layout,
@@ -66,7 +66,7 @@ impl<R: Recipe> Schedule<'_, R> {
     /// refilled as soon as it has been used, so its store is long done when it is read again.
     fn sum_over_k(&self, asm: &mut Asm, streams: &mut Streams) {
         let (depth, unroll) = (self.layout.depth, self.unroll(asm, streams));
-        let steps = asm.input("steps", "call.steps");
+        let steps = asm.field("steps");
         let slot_bytes = self.recipe.staged_row_bytes().map(|bytes| bytes * self.shape.block.rows);
         let ring = slot_bytes.map(|bytes| (asm.scratch(unroll * bytes), bytes));
         let slot = |index| ring.map(|(ring, bytes)| ring + index * bytes);
@@ -224,7 +224,7 @@ impl<R: Recipe> Schedule<'_, R> {
         let due = if self.shape.strided { index.is_multiple_of(2) } else { index == 0 };
         // A kernel that packs has no register to spare, and waits for memory already.
         if due && self.has_neighbours() && self.layout.copier.is_none() {
-            let upcoming = asm.input("upcoming", "call.upcoming");
+            let upcoming = asm.field("upcoming");
             asm.machine.prefetch(asm, upcoming.into());
             let usual = if self.layout.rhs_is_near { CACHE_LINE } else { CACHE_LINE / 2 };
             let pace = self.shape.strided.then(|| asm.machine.argument(asm, "pace"));
@@ -264,6 +264,13 @@ impl<R: Recipe> Schedule<'_, R> {
     }
 }
 
+/// New registers for the [`Sums`] of a block.
+pub(super) fn new_sums(asm: &mut Asm, shape: &Shape, results: &dyn Results) -> Vec<Vec<Vec<Reg>>> {
+    let mut row = || (0..shape.block.panels).map(|_| results.sums(asm, shape)).collect();
+    (0..shape.block.rows).map(|_| row()).collect()
+}
+
+/// The sums that some rows have in one panel.
 pub(super) fn of_panel(rows: &Sums, panel: usize) -> Vec<Reg> {
     rows.iter().flat_map(|row| row[panel].clone()).collect()
 }

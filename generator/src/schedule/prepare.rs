@@ -12,7 +12,7 @@ pub fn kernel<P: Preparation>(asm: &mut Asm, shape: &Shape, operand: Operand) {
     let mut from = Cursor::new(asm.input("from", "call.lhs"), Stride::Fixed(P::DEPTH * step_bytes));
     let mut to =
         Cursor::new(asm.input("to", "call.out"), Stride::Fixed(P::DEPTH * width * P::ROW_BYTES));
-    let steps = asm.input("steps", "call.steps");
+    let steps = asm.field("steps");
 
     let preparation = P::begin(asm, shape, operand);
     asm.repeat(steps, P::DEPTH, |asm| {

@@ -1,10 +1,10 @@
 //! The loops for quantized weights: mmt4d's steps, with a scaling step after each run of them.
 
 use super::layout::{Layout, Streams};
-use super::mmt4d::{CACHE_LINE, Schedule, of_panel};
+use super::mmt4d::{CACHE_LINE, Schedule, new_sums, of_panel};
 use super::walk;
 use crate::asm::{Address, Asm, Class, Reg, Stride};
-use crate::recipe::{Results, Shape};
+use crate::recipe::{Results, Shape, Sums};
 use crate::scaling::{Nibbles, Scalable, Scaling};
 use tilewright_spec::Element;
 use tilewright_spec::catalog::Quantized;
@@ -17,8 +17,10 @@ const PREFETCH_DISTANCE: usize = 1024;
 /// s8 × s8 that `recipe` sets up.
 pub fn kernel<R: Scalable>(
     asm: &mut Asm,
-    (shape, bits): (&Shape, Bits),
-    (results, scaling): (&dyn Results, &dyn Scaling),
+    shape: &Shape,
+    bits: Bits,
+    results: &dyn Results,
+    scaling: &dyn Scaling,
     recipe: impl FnOnce(&mut Asm, &Shape) -> R,
 ) {
     let (recipe, layout) = (&recipe(asm, shape), Layout::quantized(asm, shape, bits));
@@ -34,12 +36,12 @@ pub fn kernel<R: Scalable>(
     );
 
     let mut streams = layout.streams(asm, shape);
-    let (scales, vector) = (asm.input("room", "call.room").into(), shape.per_column(asm, 4));
+    let (scales, vector) = (asm.field("room").into(), shape.per_column(asm, 4));
     let offsets = (0..shape.block.panels).fold(scales, |at, _| asm.past(at, vector));
-    let factors = asm.input("factors", "call.factors");
+    let factors = asm.field("factors");
     let loops = Loops { shape, bits, layout, results, scaling, scales, offsets, factors };
 
-    let groups = asm.input("groups", "call.groups");
+    let groups = asm.field("groups");
     asm.repeat(groups, 1, |asm| {
         loops.begin_group(asm, &streams.panels());
         let (runs, count) = (asm.machine.argument(asm, "runs"), asm.reg(Class::GENERAL, ""));
@@ -72,14 +74,6 @@ fn each_result(asm: &mut Asm, totals: &Sums, visit: impl Fn(&mut Asm, &[Reg], Ad
             visit(asm, total, *last.insert(at));
         }
     }
-}
-
-/// Registers by row and then by panel. The first of each holds that row of that panel.
-type Sums = Vec<Vec<Vec<Reg>>>;
-
-fn new_sums(asm: &mut Asm, shape: &Shape, results: &dyn Results) -> Sums {
-    let mut row = || (0..shape.block.panels).map(|_| results.sums(asm, shape)).collect();
-    (0..shape.block.rows).map(|_| row()).collect()
 }
 
 /// What each row of a strip has for a run, in this order.
@@ -129,7 +123,7 @@ impl Loops<'_> {
         recipe: &R,
         mask: Option<Reg>,
         streams: &mut Streams,
-    ) -> Sums {
+    ) -> Vec<Vec<Vec<Reg>>> {
         let (&Self { shape, layout, .. }, group) = (self, recipe.group());
         let sums = new_sums(asm, shape, self.results);
         asm.comment("Sum a run as integers.");

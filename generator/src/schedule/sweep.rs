@@ -7,7 +7,7 @@ use tilewright_spec::catalog::Strip;
 
 /// Writes the kernel that adds [`Strip::SWEPT_STEPS`] steps to `call.panels` panels of one row.
 pub fn kernel(asm: &mut Asm, shape: &Shape, results: &dyn Results, recipe: &impl Recipe) {
-    let (lhs, steps) = (Address::from(asm.input("lhs", "call.lhs")), Strip::SWEPT_STEPS);
+    let (lhs, steps) = (Address::from(asm.field("lhs")), Strip::SWEPT_STEPS);
     let held = (0..steps).map(|step| recipe.load_lhs(asm, &[lhs + step * shape.lhs_row_bytes()]));
     let held = Vec::from_iter(held);
 

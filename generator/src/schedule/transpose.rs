@@ -29,14 +29,14 @@ fn along_rows(
     step: impl Fn(&mut Asm, Address, Stride, usize, &[Address]),
 ) {
     let [flat, stride, packed, steps] =
-        ["flat", "stride", "packed", "steps"].map(|name| asm.input(name, &format!("call.{name}")));
+        ["flat", "stride", "packed", "steps"].map(|name| asm.field(name));
     let vector = isa.vector_bytes(asm, 1);
     // Rows that would take every register go in two bands, whose units take turns in the stream.
     let bands = if pair.rows < asm.machine.registers(Bank::Vector) { 1 } else { 2 };
     let rows = pair.rows / bands;
     let (stretches, apart) = match vector {
         Stride::Fixed(bytes) if Transposer::scatters(pair.unit) => {
-            (bytes / pair.unit, Stride::Held(asm.input("apart", "call.apart")))
+            (bytes / pair.unit, Stride::Held(asm.field("apart")))
         }
         Stride::Fixed(bytes) if bands > 1 => {
             (bytes / pair.unit, Stride::Fixed(pair.rows * pair.unit))

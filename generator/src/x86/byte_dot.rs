@@ -2,7 +2,7 @@
 
 use super::X86;
 use super::bias::{Columns, ReadsBiased, Rows, unbias};
-use super::dot::Dot;
+use super::dot::{Dot, ONES};
 use super::machine::memory;
 use super::vector::Broadcast;
 use crate::asm::{Address, Asm, Reg};
@@ -119,8 +119,7 @@ impl ReadsBiased for PreparedNibbles {
 
     fn new(asm: &mut Asm, shape: &Shape) -> Self {
         let x86 = *X86::of(shape.tier.isa);
-        let (ones, waiting) =
-            (x86.splat(asm, 0x0001_0001), asm.scratch(shape.block.rows * x86.bytes));
+        let (ones, waiting) = (x86.splat(asm, ONES), asm.scratch(shape.block.rows * x86.bytes));
         Self { x86, shape: *shape, ones, waiting }
     }
 }

@@ -6,12 +6,15 @@ use crate::asm::{Address, Asm, Reg};
 use crate::recipe::Shape;
 use tilewright_spec::x86::{AVX512VNNI, AVXVNNI};
 
+/// A 1 in both words of a lane, with which `pmaddwd` adds them.
+pub const ONES: u32 = 0x0001_0001;
+
 #[derive(Clone, Copy)]
 pub struct Dot {
     x86: X86,
     /// With VNNI, what selects the encoding that the tier has.
     vnni: Option<&'static str>,
-    /// Without it, a 1 in every word, with which `pmaddwd` widens sums of bytes.
+    /// Without it, [`ONES`] in every lane.
     ones: Option<Reg>,
 }
 
@@ -25,7 +28,7 @@ impl Dot {
 
     pub fn of_bytes(asm: &mut Asm, shape: &Shape) -> Self {
         let dot = Self::of_words(shape);
-        Self { ones: dot.vnni.is_none().then(|| dot.x86.splat(asm, 0x0001_0001)), ..dot }
+        Self { ones: dot.vnni.is_none().then(|| dot.x86.splat(asm, ONES)), ..dot }
     }
 
     /// Four bytes of a row, ready for `words` or `bytes`.

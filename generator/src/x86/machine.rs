@@ -14,13 +14,8 @@ impl Machine for X86 {
         match bank {
             // LLVM keeps rsp, rbp and rbx.
             Bank::General => 13,
-            Bank::Float | Bank::Vector => {
-                if self.bytes == 64 {
-                    32
-                } else {
-                    16
-                }
-            }
+            Bank::Float | Bank::Vector if self.bytes == 64 => 32,
+            Bank::Float | Bank::Vector => 16,
         }
     }
 

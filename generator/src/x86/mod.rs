@@ -66,15 +66,15 @@ impl Backend for X86 {
             }
             Recipe::Fma => kernel(asm, shape, layout, self, Fma::new),
             Recipe::Bf16Dot => kernel(asm, shape, layout, self, Bf16Dot::new),
-            Recipe::WordDot | Recipe::WordVnni => kernel(asm, shape, layout, self, WordDot::new),
-            Recipe::ByteDot | Recipe::ByteVnni => kernel(asm, shape, layout, self, ByteDot::new),
+            Recipe::WordDot => kernel(asm, shape, layout, self, WordDot::new),
+            Recipe::ByteDot => kernel(asm, shape, layout, self, ByteDot::new),
             _ => unreachable!("x86 has no {recipe:?} for packed operands"),
         }
     }
 
     fn quantized(&self, asm: &mut Asm, row: Quantized, shape: &Shape) {
         let recipe = |asm: &mut Asm, shape: &Shape| quantized::Bytes::new(asm, shape, row);
-        crate::schedule::quantized::kernel(asm, (shape, row.bits), (self, self), recipe);
+        crate::schedule::quantized::kernel(asm, shape, row.bits, self, self, recipe);
     }
 }
 
@@ -86,6 +86,7 @@ pub struct Prepared {
     pub row_bytes: usize,
 }
 
+/// How `recipe` prepares its operands. Only nibbles come in tiles with a K0 of 8.
 pub fn preparation(recipe: Recipe, k0: usize) -> Prepared {
     fn of<P: Preparation>() -> Prepared {
         let block = |asm: &mut Asm, shape: &Shape| {
@@ -97,9 +98,9 @@ pub fn preparation(recipe: Recipe, k0: usize) -> Prepared {
     match recipe {
         Recipe::Winograd => of::<Words>(),
         Recipe::WordDot if k0 == 8 => of::<Pairs<8>>(),
-        Recipe::WordDot | Recipe::WordVnni => of::<Pairs<2>>(),
-        Recipe::ByteDot => of::<Biased<PreparedNibbles>>(),
-        Recipe::ByteVnni => of::<Biased<PreparedBytes>>(),
+        Recipe::WordDot => of::<Pairs<2>>(),
+        Recipe::ByteDot if k0 == 8 => of::<Biased<PreparedNibbles>>(),
+        Recipe::ByteDot => of::<Biased<PreparedBytes>>(),
         _ => unreachable!("{recipe:?} has no prepared form"),
     }
 }

@@ -2,7 +2,7 @@
 //! broadcast for each row would make more loads than multiply-adds.
 //!
 //! One register sums `r0c0 r1c1 r0c2 r1c3 …`, and another, from the columns swapped in pairs,
-//! `r0c1 r1c0 r0c3 r1c2 …`. Each sum is the same chain as before.
+//! `r0c1 r1c0 r0c3 r1c2 …`. Each sum is still one chain in K order.
 
 use super::machine::memory;
 use super::vector::Broadcast;

@@ -2,7 +2,7 @@
 
 use super::X86;
 use super::bias::Columns;
-use super::dot::Dot;
+use super::dot::{Dot, ONES};
 use super::machine::memory;
 use super::vector::Broadcast;
 use crate::asm::{Address, Asm, Reg};
@@ -10,8 +10,7 @@ use crate::recipe::{Recipe, Shape};
 use crate::scaling::{Scalable, Scaling};
 use tilewright_spec::Element;
 use tilewright_spec::catalog::Quantized;
-
-const ONES: u32 = 0x0001_0001;
+use tilewright_spec::quantization::Bits;
 
 /// Weights times activations from −127 to 127.
 pub struct Bytes {
@@ -36,8 +35,8 @@ impl Bytes {
         let x86 = *X86::of(shape.tier.isa);
         let form = if row.sums_in_halves() {
             Form::Words
-        } else if row.zero() == 0 {
-            Form::Vnni { biases: row.bits as usize == 8 }
+        } else if row.tier.has_vnni() {
+            Form::Vnni { biases: row.bits == Bits::Eight }
         } else {
             Form::Signs { ones: x86.splat(asm, ONES) }
         };

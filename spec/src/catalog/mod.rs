@@ -30,6 +30,11 @@ const fn of(arch: Arch) -> (&'static [Row], Transposers, &'static [Strip]) {
     }
 }
 
+/// The rows of each tile of a family: the powers of two below its tallest, and that one.
+pub(crate) fn heights(tallest: usize) -> impl Iterator<Item = usize> {
+    (1..=tallest).filter(move |&m0| m0 == tallest || m0.is_power_of_two())
+}
+
 /// The widest tile of each family of mmt4d kernels. A later family is preferred to an earlier one.
 pub const fn families(arch: Arch) -> &'static [Row] {
     of(arch).0
@@ -37,8 +42,7 @@ pub const fn families(arch: Arch) -> &'static [Row] {
 
 /// Every tile of every family, for all architectures.
 pub fn rows() -> impl Iterator<Item = Row> {
-    let families = ARCHES.into_iter().flat_map(families);
-    families.flat_map(|family| family.heights().map(|m0| family.narrowed(m0)))
+    ARCHES.into_iter().flat_map(families).flat_map(|family| family.members())
 }
 
 /// The tallest strip of each family of matmul kernels. A later family is preferred.
@@ -48,8 +52,7 @@ pub const fn strip_families(arch: Arch) -> &'static [Strip] {
 
 /// Every strip of every family, for all architectures.
 pub fn strips() -> impl Iterator<Item = Strip> {
-    let families = ARCHES.into_iter().flat_map(strip_families);
-    families.flat_map(|family| (1..=family.rows).map(|rows| family.narrowed(rows)))
+    ARCHES.into_iter().flat_map(strip_families).flat_map(|family| family.members())
 }
 
 /// The tallest kernel of each family for quantized weights, for all architectures. A later family is
@@ -60,7 +63,7 @@ pub const fn quantized_families() -> &'static [Quantized] {
 
 /// Every kernel of those families.
 pub fn quantized() -> impl Iterator<Item = Quantized> {
-    quantized::FAMILIES.iter().flat_map(|family| family.narrowed())
+    quantized::FAMILIES.iter().flat_map(|family| family.members())
 }
 
 /// Every pair of pack and unpack kernels, for all architectures. Later ones are preferred.

@@ -1,7 +1,7 @@
 //! The catalog's entries for quantized weights.
 
-use super::Block;
-use crate::Recipe::{ByteDot, ByteVnni, Matrix, Widening};
+use super::{Block, heights};
+use crate::Recipe::{ByteDot, Matrix, Widening};
 use crate::quantization::Bits::{self, Eight, Four};
 use crate::{Isa, Recipe, Target, Tier, Tile};
 use core::fmt;
@@ -11,10 +11,10 @@ use core::fmt;
 pub(super) const FAMILIES: &[Quantized] = &[
     family(Tier::AVX2, Four, ByteDot, [6, 8, 4, 1]),
     family(Tier::AVX2, Eight, ByteDot, [6, 8, 4, 1]),
-    family(Tier::AVXVNNI, Four, ByteVnni, [6, 8, 4, 1]),
-    family(Tier::AVXVNNI, Eight, ByteVnni, [6, 8, 4, 1]),
-    family(Tier::AVX512VNNI, Four, ByteVnni, [6, 16, 4, 2]),
-    family(Tier::AVX512VNNI, Eight, ByteVnni, [6, 16, 4, 2]),
+    family(Tier::AVXVNNI, Four, ByteDot, [6, 8, 4, 1]),
+    family(Tier::AVXVNNI, Eight, ByteDot, [6, 8, 4, 1]),
+    family(Tier::AVX512VNNI, Four, ByteDot, [6, 16, 4, 2]),
+    family(Tier::AVX512VNNI, Eight, ByteDot, [6, 16, 4, 2]),
 
     family(Tier::DOTPROD, Four, ByteDot, [8, 4, 4, 1]),
     family(Tier::DOTPROD, Eight, ByteDot, [8, 4, 4, 1]),
@@ -54,11 +54,10 @@ impl Quantized {
     /// The most panels in a block: enough streams to keep memory busy.
     pub const MOST_PANELS: usize = 4;
 
-    /// A family's kernels, lowest first: for the powers of two below its rows, and for those.
-    /// Registers freed by fewer rows go to more panels.
-    pub fn narrowed(self) -> impl Iterator<Item = Self> {
+    /// A family's kernels, lowest first. Registers freed by fewer rows go to more panels.
+    pub fn members(self) -> impl Iterator<Item = Self> {
         let tallest = self.tile.m0;
-        (1..=tallest).filter(move |&m0| m0 == tallest || m0.is_power_of_two()).map(move |m0| {
+        heights(tallest).map(move |m0| {
             let panels = (1 << (tallest * self.panels / m0).ilog2()).min(Self::MOST_PANELS);
             Self { tile: Tile { m0, ..self.tile }, panels, ..self }
         })
@@ -76,12 +75,12 @@ impl Quantized {
 
     /// The code that it multiplies as zero. Only `vpdpbusd` takes a whole byte as unsigned.
     pub const fn zero(self) -> u8 {
-        if matches!(self.bits, Eight) && !matches!(self.recipe, ByteVnni) { 128 } else { 0 }
+        if matches!(self.bits, Eight) && !self.tier.has_vnni() { 128 } else { 0 }
     }
 
     /// Whether it sums a run in the two 16-bit halves of a lane, which are then added.
     pub const fn sums_in_halves(self) -> bool {
-        matches!((self.tier.isa, self.recipe, self.bits), (Isa::Avx, ByteDot, Four))
+        matches!((self.tier.isa, self.bits), (Isa::Avx, Four)) && !self.tier.has_vnni()
     }
 }
 

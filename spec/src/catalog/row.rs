@@ -63,10 +63,9 @@ impl Row {
         Self { answers_query: false, ..self }
     }
 
-    /// The M0 of each tile of a family: the powers of two below its widest, and that one.
-    pub fn heights(&self) -> impl DoubleEndedIterator<Item = usize> + use<> {
-        let widest = self.tile.m0;
-        (1..=widest).filter(move |&m0| m0 == widest || m0.is_power_of_two())
+    /// A family's rows, lowest first.
+    pub fn members(self) -> impl Iterator<Item = Self> {
+        super::heights(self.tile.m0).map(move |m0| self.narrowed(m0))
     }
 
     /// A family's row for tiles of `m0` rows. Registers freed by fewer rows go to more panels.

@@ -32,9 +32,16 @@ pub(super) const fn strip(
 impl Strip {
     /// The rows of the RHS that a sweep reads side by side. Memory slows down with more streams.
     pub const SWEPT_STEPS: usize = 8;
+    /// The bytes in a row of the RHS from which on it is worth reading a few rows at a time.
+    pub const WIDE: usize = 1024;
+
+    /// A family's strips, one for each number of rows.
+    pub fn members(self) -> impl Iterator<Item = Self> {
+        (1..=self.rows).map(move |rows| self.narrowed(rows))
+    }
 
     /// A family's strip of fewer rows, with enough panels to hide a multiply-add's latency.
-    pub const fn narrowed(self, rows: usize) -> Self {
+    const fn narrowed(self, rows: usize) -> Self {
         let panels = match self.rows * self.panels * 2 / (3 * rows) {
             4.. => 4,
             2.. => 2,

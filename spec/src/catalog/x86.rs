@@ -24,6 +24,11 @@ impl Tier {
     pub const AVX512VNNI: Self = Self::AVX512.plus("avx512vnni", &[x86::AVX512VNNI]);
     /// AVX-512 with dot products of bf16.
     pub const AVX512BF16: Self = Self::AVX512.plus("avx512bf16", &[x86::AVX512BF16]);
+
+    /// Whether one instruction adds a dot product of integers to a sum.
+    pub const fn has_vnni(self) -> bool {
+        self.features.contains(x86::AVXVNNI) || self.features.contains(x86::AVX512VNNI)
+    }
 }
 
 #[rustfmt::skip]
@@ -43,9 +48,9 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::AVX2, S16U4S32, WordDot).tile(8, 8, 8).prepared(WordDot, 8, 1),
     family(Tier::AVX2, S8S4S32, ByteDot).tile(8, 8, 8).prepared(ByteDot, 8, 1),
 
-    family(Tier::AVXVNNI, S8S8S32, ByteVnni).tile(8, 8, 4).block(4, 2).prepared(ByteVnni, 4, 3).unqueried(),
-    family(Tier::AVXVNNI, S16S16S32, WordVnni).tile(8, 8, 2).block(4, 3).unqueried(),
-    family(Tier::AVXVNNI, S8S4S32, ByteVnni).tile(8, 8, 8).unqueried(),
+    family(Tier::AVXVNNI, S8S8S32, ByteDot).tile(8, 8, 4).block(4, 2).prepared(ByteDot, 4, 3).unqueried(),
+    family(Tier::AVXVNNI, S16S16S32, WordDot).tile(8, 8, 2).block(4, 3).unqueried(),
+    family(Tier::AVXVNNI, S8S4S32, ByteDot).tile(8, 8, 8).unqueried(),
 
     family(Tier::AVX512, F32F32F32, Fma).tile(16, 16, 1).block(8, 3),
     family(Tier::AVX512, F16F16F32, Fma).tile(16, 16, 1).block(8, 3),
@@ -57,12 +62,12 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::AVX512, S16S8S32, WordDot).tile(16, 16, 2).block(8, 3),
     family(Tier::AVX512, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
 
-    family(Tier::AVX512VNNI, S8S8S32, WordVnni).tile(16, 16, 2).block(8, 3).prepared(WordVnni, 8, 3),
-    family(Tier::AVX512VNNI, S8S8S32, ByteVnni).tile(16, 16, 4).block(8, 3).prepared(ByteVnni, 8, 3).unqueried(),
-    family(Tier::AVX512VNNI, S16S16S32, WordVnni).tile(16, 16, 2).block(8, 3),
-    family(Tier::AVX512VNNI, S16U4S32, WordVnni).tile(1, 32, 8).block(1, 4),
-    family(Tier::AVX512VNNI, S16U4S32, WordVnni).tile(16, 16, 8).unqueried(),
-    family(Tier::AVX512VNNI, S8S4S32, ByteVnni).tile(16, 16, 8).block(8, 2),
+    family(Tier::AVX512VNNI, S8S8S32, WordDot).tile(16, 16, 2).block(8, 3).prepared(WordDot, 8, 3),
+    family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(16, 16, 4).block(8, 3).prepared(ByteDot, 8, 3).unqueried(),
+    family(Tier::AVX512VNNI, S16S16S32, WordDot).tile(16, 16, 2).block(8, 3),
+    family(Tier::AVX512VNNI, S16U4S32, WordDot).tile(1, 32, 8).block(1, 4),
+    family(Tier::AVX512VNNI, S16U4S32, WordDot).tile(16, 16, 8).unqueried(),
+    family(Tier::AVX512VNNI, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
 
     family(Tier::AVX512BF16, Bf16Bf16F32, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),
     family(Tier::AVX512BF16, Bf16Bf16Bf16, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),

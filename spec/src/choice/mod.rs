@@ -20,7 +20,7 @@ pub fn tuned(target: Target, ty: MatmulType, rows: Option<usize>) -> Tile {
     let Some(family) = families(target, ty).find(|row| row.rounds(Rounding::Reproducible)) else {
         return PORTABLE;
     };
-    let enough = rows.and_then(|rows| family.heights().find(|&m0| m0 >= rows));
+    let enough = rows.and_then(|rows| catalog::heights(family.tile.m0).find(|&m0| m0 >= rows));
     family.narrowed(enough.unwrap_or(family.tile.m0)).tile_on(target)
 }
 

@@ -52,7 +52,7 @@ fn strips() -> String {
 fn quantized() -> String {
     let header = ["Tier", "Bits", "Tile", "Blocks", "Has run on"].map(String::from).to_vec();
     let cells = |family @ &Quantized { tier, bits, tile, .. }: &Quantized| {
-        let blocks = family.narrowed().map(|row| format!("{}×{}", row.tile.m0, row.panels));
+        let blocks = family.members().map(|row| format!("{}×{}", row.tile.m0, row.panels));
         vec![
             tier.name.into(),
             (bits as u8).to_string(),
@@ -73,7 +73,7 @@ fn section(title: &str, header: Vec<String>, lines: impl Iterator<Item = Vec<Str
 
 fn strip_cells(family: Strip) -> Vec<String> {
     let Strip { tier, ty, rows, n0, .. } = family;
-    let wide = (1..=rows).map(|rows| family.narrowed(rows)).filter(|strip| strip.panels > 1);
+    let wide = family.members().filter(|strip| strip.panels > 1);
     vec![
         tier.name.into(),
         ty.to_string(),
@@ -98,7 +98,7 @@ fn cells(family: Row, shares: &Shares) -> Vec<String> {
         Rounding::Reproducible => String::new(),
         other => format!(", `{other:?}`"),
     };
-    let heights = Vec::from_iter(family.heights().map(|m0| m0.to_string())).join(",");
+    let heights = Vec::from_iter(family.members().map(|row| row.tile.m0.to_string())).join(",");
     let n0 = columns(tier, tile.n0);
     let blocks = kernels[1..].iter().map(|kernel| {
         let Block { rows, panels } = kernel.block;

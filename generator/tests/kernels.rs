@@ -1,0 +1,41 @@
+//! What the generator writes, and what it refuses to.
+
+use std::collections::BTreeMap;
+use tilewright_generator::{Kernel, kernels};
+use tilewright_spec::catalog::{self, Block};
+use tilewright_spec::quantization::Bits;
+
+/// Each recipe and schedule is shown by one of its smaller kernels.
+#[test]
+fn each_recipe_writes_what_was_reviewed() {
+    let mut shortest = BTreeMap::<String, String>::new();
+    for kernel in kernels() {
+        let source = kernel.source().expect("a kernel within its register budget");
+        let recipe = match kernel {
+            Kernel::Tile(row) if row.tile.m0 == 2 => format!("{:?}", row.recipe),
+            Kernel::Prepared(_, recipe, _) => format!("prepared_{recipe:?}"),
+            Kernel::Quantized(row) if row.tile.m0 == 2 && row.bits == Bits::Four => {
+                format!("quantized_{:?}", row.recipe)
+            }
+            Kernel::Sweep(strip) if strip.tier.name == "avx2" => "sweep".into(),
+            Kernel::Pack(pair) if pair.rows == 4 => "pack".into(),
+            _ => continue,
+        };
+        let vnni = if kernel.tier().has_vnni() { "_vnni" } else { "" };
+        let name = format!("{:?}_{recipe}{vnni}", kernel.tier().isa).to_lowercase();
+        if shortest.get(&name).is_none_or(|known| source.len() < known.len()) {
+            shortest.insert(name, source);
+        }
+    }
+    for (name, source) in shortest {
+        insta::assert_snapshot!(name, source);
+    }
+}
+
+#[test]
+fn a_block_over_the_register_budget_is_refused() {
+    let row = catalog::rows().find(|row| row.to_string() == "mmt4d_f32f32f32_8x8x1_avx2").unwrap();
+    let error = Kernel::Span(row, Block { rows: 4, panels: 4 }).source().unwrap_err();
+    let expected = "mmt4d_f32f32f32_8x8x1_avx2_block4x4 needs more Vector registers than there are";
+    assert_eq!(error.to_string(), expected);
+}
