@@ -1,4 +1,4 @@
-//! Why a matmul was refused. Nothing has been written when one of these is returned.
+//! Why a matmul was refused. No result has been written when one of these is returned.
 
 use crate::{PackedLayout, QuantizedLayout};
 use tilewright_spec::Operand;
@@ -10,8 +10,8 @@ pub enum Error {
     /// A matrix spans more bytes than a pointer can.
     #[error("the {0} is too large")]
     TooLarge(Operand),
-    /// The result's strides give two of its elements one place.
-    #[error("the result's strides make its elements overlap")]
+    /// The result's strides do not keep its rows, columns and matrices apart.
+    #[error("the result's strides make its elements overlap or interleave")]
     Overlap,
     /// A prepacked RHS has another size or type, or was packed for another CPU.
     #[error("the RHS is packed as {found}, but this matmul needs {needed}")]

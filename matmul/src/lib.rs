@@ -14,6 +14,7 @@ mod epilogue;
 mod error;
 mod header;
 mod in_place;
+mod job;
 mod matrix;
 mod packed;
 mod plan;

@@ -78,10 +78,9 @@ impl Matrix {
         padding: u64,
     ) {
         let (packing, flat, packed) = self.sides(size, tile, to);
-        let flat =
-            Strided { data: flat.data.cast_const(), offset: flat.offset, strides: flat.strides };
         // SAFETY: the caller vouches for both sides.
-        let done = unsafe { packing.pack_unchecked(cpu, flat, packed, padding) };
+        let done =
+            unsafe { packing.pack_unchecked(cpu, flat.map(|it| it.cast_const()), packed, padding) };
         debug_assert_eq!(done, Ok(()));
     }
 
@@ -91,9 +90,8 @@ impl Matrix {
     /// As for `pack`, and the matrix must be writable.
     pub unsafe fn unpack(self, cpu: Cpu, size: [usize; 2], tile: [usize; 2], from: *mut u8) {
         let (packing, flat, packed) = self.sides(size, tile, from);
-        let packed = Strided { data: from.cast_const(), offset: 0, strides: packed.strides };
         // SAFETY: the caller vouches for both sides.
-        let done = unsafe { packing.unpack_unchecked(cpu, packed, flat) };
+        let done = unsafe { packing.unpack_unchecked(cpu, packed.map(|it| it.cast_const()), flat) };
         debug_assert_eq!(done, Ok(()));
     }
 
@@ -117,14 +115,7 @@ impl Matrix {
             offset: self.offset as isize,
             strides: [self.row as isize, self.column as isize],
         };
-        (
-            packing,
-            flat,
-            Strided {
-                data: tiles_at,
-                offset: 0,
-                strides: [(tiles[1] * len) as isize, len as isize],
-            },
-        )
+        let strides = [tiles[1] * len, len].map(usize::cast_signed);
+        (packing, flat, Strided { data: tiles_at, offset: 0, strides })
     }
 }

@@ -2,11 +2,12 @@
 
 use crate::error::check;
 use crate::matrix::Matrix;
+use crate::tiled::Tiled;
 use crate::{Error, Strides};
 use core::fmt;
-use tilewright_spec::{Element, MatmulType, Operand, choice};
+use tilewright_spec::{Element, MatmulType, Operand};
 use tilewright_ukernels::Cpu;
-use tilewright_ukernels::blocks::Strips;
+use tilewright_ukernels::strips::Strips;
 
 /// How a K×N matrix is packed: as `[N / n0][K / k0][n0][k0]`, rounded up and padded with zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,8 +20,7 @@ pub struct PackedLayout {
 impl PackedLayout {
     /// The layout in which matmuls of type `ty` read a `k`×`n` RHS on `cpu`.
     pub fn new(cpu: Cpu, ty: MatmulType, k: usize, n: usize) -> Result<Self, Error> {
-        let tile = Strips::new(cpu, ty)
-            .map_or_else(|| choice::tuned(cpu.target(), ty, None), |strips| strips.tile());
+        let tile = Strips::new(cpu, ty).map_or_else(|| Tiled::widest_tile(cpu, ty), |it| it.tile());
         Self::with_tile(ty.rhs(), k, n, tile.of(Operand::Rhs)).ok_or(Error::TooLarge(Operand::Rhs))
     }
 
@@ -53,18 +53,12 @@ impl PackedLayout {
 
     /// The size of the packed matrix. Its buffer is fastest if aligned to 64 bytes.
     pub fn bytes(&self) -> usize {
-        self.element.bytes(self.size[1].div_ceil(self.tile[0]) * self.panel_len())
+        self.element.bytes(self.size[1].next_multiple_of(self.tile[0]) * self.padded_k())
     }
 
-    /// The elements in `n0` columns.
-    pub(crate) fn panel_len(&self) -> usize {
-        self.tile[0].wrapping_mul(self.size[0].next_multiple_of(self.tile[1]))
-    }
-
-    /// The start of the tile that holds row `k` of column `n`.
-    pub(crate) fn tile_at(&self, data: *const u8, k: usize, n: usize) -> *const u8 {
-        let [n0, k0] = self.tile;
-        data.wrapping_add(self.element.bytes(n / n0 * self.panel_len() + k / k0 * n0 * k0))
+    /// K, in whole tiles.
+    pub(crate) fn padded_k(&self) -> usize {
+        self.size[0].next_multiple_of(self.tile[1])
     }
 
     /// Packs the matrix that `rhs` holds with the given strides, of which `batch` is unused.
@@ -95,22 +89,10 @@ impl PackedLayout {
     ) -> Result<(), Error> {
         self.source_bytes(strides)?;
         let [k, n] = self.size;
-        let strides = Strides {
-            row: if k > 1 { strides.row } else { 1 },
-            column: if n > 1 { strides.column } else { 1 },
-            batch: 0,
-        };
+        let columns = Matrix::new(self.element, rhs, strides.simplified(k, n), 0).transposed();
         if self.bytes() > 0 {
             // SAFETY: the caller vouches for both buffers.
-            unsafe {
-                Matrix::new(self.element, rhs, strides, 0).transposed().pack(
-                    cpu,
-                    [n, k],
-                    self.tile,
-                    packed,
-                    0,
-                )
-            };
+            unsafe { columns.pack(cpu, [n, k], self.tile, packed, 0) };
         }
         Ok(())
     }
@@ -118,7 +100,7 @@ impl PackedLayout {
     /// Where each of a column's K elements is, counted in elements.
     pub fn places(&self, column: usize) -> impl Iterator<Item = usize> + use<> {
         let [n0, k0] = self.tile;
-        let (mut row, mut k) = (column / n0 * self.panel_len() + column % n0 * k0, 0);
+        let (mut row, mut k) = (column / n0 * n0 * self.padded_k() + column % n0 * k0, 0);
         (0..self.size[0]).map(move |_| {
             if k == k0 {
                 (row, k) = (row + n0 * k0, 0);

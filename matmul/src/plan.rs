@@ -7,7 +7,8 @@ use crate::{Caches, Error, PackedLayout, Problem, RhsLayout};
 use core::ops::Range;
 use tilewright_spec::Tile;
 use tilewright_ukernels::Cpu;
-use tilewright_ukernels::blocks::{LINE, Strips};
+use tilewright_ukernels::cache::LINE;
+use tilewright_ukernels::strips::Strips;
 
 /// The least work that is worth waking a thread for, in multiply-adds: some tens of microseconds.
 const TASK_WORK: usize = 1 << 21;
@@ -31,11 +32,24 @@ pub struct Plan {
     tasks: usize,
 }
 
+/// The way that each piece is computed, with its blocking.
 #[derive(Clone, Copy, Debug)]
 pub enum Method {
     InPlace(InPlace),
     Tiled(Tiled),
     Quantized(Quantized),
+}
+
+impl Method {
+    /// The bytes in each part of its workspace.
+    #[inline]
+    pub fn workspace(&self) -> [usize; 3] {
+        match self {
+            Self::InPlace(method) => method.workspace,
+            Self::Tiled(method) => method.workspace,
+            Self::Quantized(method) => method.workspace,
+        }
+    }
 }
 
 /// A rectangle of one result of the batch.
@@ -49,22 +63,34 @@ impl Plan {
     /// Plans `problem` as at most `threads` tasks, and as one if there is little work.
     pub fn new(cpu: Cpu, caches: Caches, problem: &Problem, threads: usize) -> Result<Self, Error> {
         let spans = problem.spans()?;
-        if let RhsLayout::Packed(found) = problem.rhs {
-            let needed = PackedLayout::new(cpu, problem.ty, problem.k, problem.n)?;
-            if found != needed {
-                return Err(Error::PackedLayout { needed, found });
+        // The sizes of an empty result can be too large to compute with.
+        let nothing = Problem { batch: 0, m: 0, n: 0, k: 0, ..*problem };
+        let asked = if spans[2] == 0 { nothing } else { problem.simplified() };
+        let caches = caches.within_reason();
+        match problem.rhs {
+            RhsLayout::Strided(_) => {}
+            RhsLayout::Packed(found) => {
+                let needed = PackedLayout::new(cpu, problem.ty, problem.k, problem.n)?;
+                if found != needed {
+                    return Err(Error::PackedLayout { needed, found });
+                }
+            }
+            RhsLayout::Quantized(layout) => {
+                let kernels = layout.kernels(cpu, problem)?;
+                let method =
+                    |piece| Method::Quantized(Quantized::new(kernels, layout, caches, piece));
+                return Ok(Self::cut(
+                    cpu,
+                    asked,
+                    spans,
+                    Quantized::grain(kernels),
+                    threads,
+                    method,
+                ));
             }
         }
 
-        if let RhsLayout::Quantized(layout) = problem.rhs {
-            let (kernels, problem) = (layout.kernels(cpu, problem)?, problem.simplified());
-            let method = |piece| {
-                Method::Quantized(Quantized::new(kernels, layout, caches.within_reason(), piece))
-            };
-            return Ok(Self::cut(cpu, problem, spans, Quantized::grain(kernels), threads, method));
-        }
-
-        let (asked, strips) = (problem.simplified(), Strips::new(cpu, problem.ty));
+        let strips = Strips::new(cpu, problem.ty);
         let tile = strips.map_or_else(|| Tiled::widest_tile(cpu, asked.ty), |strips| strips.tile());
         let better = |other: &Problem| match strips {
             Some(_) => InPlace::cost(other, tile) < InPlace::cost(&asked, tile),
@@ -74,10 +100,8 @@ impl Plan {
         let problem = transposed.unwrap_or(asked);
 
         let method = |piece| match strips {
-            Some(strips) => {
-                Method::InPlace(InPlace::new(strips, caches.within_reason(), &problem, piece))
-            }
-            None => Method::Tiled(Tiled::new(cpu, caches.within_reason(), &problem, piece)),
+            Some(strips) => Method::InPlace(InPlace::new(strips, caches, &problem, piece)),
+            None => Method::Tiled(Tiled::new(cpu, caches, &problem, piece)),
         };
         let plan = Self::cut(cpu, problem, spans, tile, threads, method);
         Ok(Self { transposed: transposed.is_some(), ..plan })
@@ -93,11 +117,7 @@ impl Plan {
         method: impl FnOnce([usize; 2]) -> Method,
     ) -> Self {
         let (piece, tasks) = share(&problem, tile, threads);
-        let grid = if spans[2] == 0 {
-            [0; 2]
-        } else {
-            [problem.m.div_ceil(piece[0]), problem.n.div_ceil(piece[1])]
-        };
+        let grid = [problem.m.div_ceil(piece[0]), problem.n.div_ceil(piece[1])];
         let tasks = tasks.min(grid[0] * grid[1] * problem.batch).max(1);
         Self { cpu, problem, transposed: false, spans, method: method(piece), piece, grid, tasks }
     }
@@ -111,12 +131,7 @@ impl Plan {
     /// The workspace that a task needs while it runs. It need not be aligned or initialized.
     #[inline]
     pub fn workspace_bytes(&self) -> usize {
-        let parts = match &self.method {
-            Method::InPlace(method) => method.workspace,
-            Method::Tiled(method) => method.workspace,
-            Method::Quantized(method) => method.workspace,
-        };
-        parts.iter().map(|bytes| bytes + LINE).sum()
+        self.method.workspace().iter().map(|bytes| bytes + LINE).sum()
     }
 
     /// The pieces of some tasks. No two pieces overlap.

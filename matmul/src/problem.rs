@@ -42,7 +42,7 @@ pub struct Problem {
     pub lhs: Strides,
     /// Where the RHS's elements are.
     pub rhs: RhsLayout,
-    /// Where the result's elements are. No two may share a place.
+    /// Where the result's elements are. They must be [`separate`](Strides::separate).
     pub out: Strides,
     /// Whether the sums start from the result. If not, it is never read.
     pub accumulate: bool,
@@ -71,8 +71,20 @@ impl Strides {
         len.and_then(|len| element.checked_bytes(len)).ok_or(Error::TooLarge(operand))
     }
 
-    /// Whether each dimension steps over all of those with smaller strides.
-    fn separate(self, [batch, rows, columns]: [usize; 3]) -> bool {
+    /// The same places, with a dimension of size 1 called contiguous.
+    pub(crate) fn simplified(self, rows: usize, columns: usize) -> Self {
+        let stride = |stride, size: usize| if size > 1 { stride } else { 1 };
+        Self { row: stride(self.row, rows), column: stride(self.column, columns), ..self }
+    }
+
+    /// Whether each dimension steps over all of those with smaller strides, so that no two
+    /// elements share a place. They must span no more than a `usize` counts.
+    #[inline]
+    pub fn separate(self, sizes @ [batch, rows, columns]: [usize; 3]) -> bool {
+        // A small matmul would notice the sorting.
+        if batch == 1 && self.column == 1 && self.row >= columns || sizes.contains(&0) {
+            return true;
+        }
         let mut dimensions = [(self.column, columns), (self.row, rows), (self.batch, batch)];
         dimensions.sort_unstable();
         let mut walked = dimensions.into_iter().filter(|&(_, size)| size > 1);
@@ -102,19 +114,32 @@ impl Problem {
         };
         let lhs = self.lhs.span(ty.lhs(), [batch, m, k], Operand::Lhs)?;
         let out = self.out.span(ty.out(), [batch, m, n], Operand::Result)?;
-        if out > 0 && !self.out.separate([batch, m, n]) {
+        if !self.out.separate([batch, m, n]) {
             return Err(Error::Overlap);
         }
         Ok([lhs, rhs, out])
     }
 
-    /// The same problem in its simplest terms. A dimension of size 1 is called contiguous, and a
-    /// batch that shares its RHS and follows on row after row is one tall matrix.
+    /// The elements and strides of the RHS. Those of a packed one lead from tile to tile.
+    #[inline]
+    pub(crate) fn rhs_strides(&self) -> (Element, Strides) {
+        match self.rhs {
+            RhsLayout::Strided(strides) => (self.ty.rhs(), strides),
+            RhsLayout::Packed(layout) => {
+                let strides =
+                    Strides { batch: 0, row: layout.tile()[0], column: layout.padded_k() };
+                (layout.element(), strides)
+            }
+            // K is never cut, and a column is counted in bytes.
+            RhsLayout::Quantized(layout) => {
+                (Element::S8, Strides { batch: 0, row: 0, column: layout.column_bytes() })
+            }
+        }
+    }
+
+    /// The same problem in its simplest terms. A batch that shares its RHS and follows on row after
+    /// row is one tall matrix. The result must not be empty, for only its memory bounds M and N.
     pub(crate) fn simplified(mut self) -> Self {
-        let simplify = |strides: &mut Strides, rows: usize, columns: usize| {
-            strides.row = if rows > 1 { strides.row } else { 1 };
-            strides.column = if columns > 1 { strides.column } else { 1 };
-        };
         let shares_rhs = !matches!(self.rhs, RhsLayout::Strided(Strides { batch: 1.., .. }));
         if shares_rhs && self.batch > 1 {
             if self.m == 1 {
@@ -123,13 +148,13 @@ impl Problem {
             let follows_on =
                 |strides: Strides| strides.row.checked_mul(self.m) == Some(strides.batch);
             if follows_on(self.lhs) && follows_on(self.out) {
-                (self.batch, self.m) = (1, self.batch.wrapping_mul(self.m));
+                (self.batch, self.m) = (1, self.batch * self.m);
             }
         }
-        simplify(&mut self.lhs, self.m, self.k);
-        simplify(&mut self.out, self.m, self.n);
+        self.lhs = self.lhs.simplified(self.m, self.k);
+        self.out = self.out.simplified(self.m, self.n);
         if let RhsLayout::Strided(strides) = &mut self.rhs {
-            simplify(strides, self.k, self.n);
+            *strides = strides.simplified(self.k, self.n);
         }
         self
     }

@@ -2,13 +2,13 @@
 
 use crate::epilogue::Finish;
 use crate::error::check;
+use crate::job::Job;
 use crate::matrix::Matrix;
 use crate::plan::{Method, Piece};
-use crate::{Epilogue, Error, PackedLayout, Plan, RhsLayout};
+use crate::{Epilogue, Error, Plan, RhsLayout};
 use core::marker::PhantomData;
 use core::ops::Range;
-use tilewright_ukernels::Cpu;
-use tilewright_ukernels::blocks::LINE;
+use tilewright_ukernels::cache::LINE;
 
 /// The data of a matmul, in byte slices or behind pointers. Each starts at its first element.
 #[derive(Clone, Copy, Debug)]
@@ -104,20 +104,15 @@ impl Plan {
     ) {
         let (problem, Operands { lhs, rhs, out, epilogue }) = (&self.problem, *operands);
         let (lhs, rhs) = if self.transposed { (rhs, lhs) } else { (lhs, rhs) };
+        let rooms = carve(workspace, self.method.workspace());
         for Piece { batch, origin: origin @ [row, column], size: [m, n] } in self.pieces(tasks) {
+            let (rhs_element, rhs_strides) = problem.rhs_strides();
             let job = Job {
                 cpu: self.cpu,
                 size: [m, n, problem.k],
                 lhs: Matrix::new(problem.ty.lhs(), lhs, problem.lhs, batch).at(row, 0),
-                rhs: match problem.rhs {
-                    RhsLayout::Strided(strides) => Rhs::Strided(
-                        Matrix::new(problem.ty.rhs(), rhs, strides, batch).at(0, column),
-                    ),
-                    RhsLayout::Packed(layout) => {
-                        Rhs::Packed(layout, layout.tile_at(rhs, 0, column))
-                    }
-                    RhsLayout::Quantized(layout) => Rhs::Quantized(layout.slab(rhs, column)),
-                },
+                rhs: Matrix::new(rhs_element, rhs, rhs_strides, batch).at(0, column),
+                prepacked: !matches!(problem.rhs, RhsLayout::Strided(_)),
                 out: Matrix::new(problem.ty.out(), out, problem.out, batch).at(row, column),
                 accumulate: problem.accumulate,
                 finish: Finish { epilogue, transposed: self.transposed, origin },
@@ -125,11 +120,9 @@ impl Plan {
             // SAFETY: the piece lies within the operands, and is no larger than was planned for.
             unsafe {
                 match &self.method {
-                    Method::InPlace(method) => method.run(&job, carve(workspace, method.workspace)),
-                    Method::Tiled(method) => method.run(&job, carve(workspace, method.workspace)),
-                    Method::Quantized(method) => {
-                        method.run(&job, carve(workspace, method.workspace))
-                    }
+                    Method::InPlace(method) => method.run(&job, rooms),
+                    Method::Tiled(method) => method.run(&job, rooms),
+                    Method::Quantized(method) => method.run(&job, rooms),
                 }
             }
         }
@@ -143,61 +136,4 @@ fn carve(mut rest: *mut u8, parts: [usize; 3]) -> [*mut u8; 3] {
         rest = start.wrapping_add(bytes);
         start
     })
-}
-
-/// One piece, as a matmul of its own.
-pub struct Job {
-    pub cpu: Cpu,
-    /// M, N and K.
-    pub size: [usize; 3],
-    pub lhs: Matrix,
-    pub rhs: Rhs,
-    pub out: Matrix,
-    pub accumulate: bool,
-    pub finish: Finish,
-}
-
-#[derive(Clone, Copy)]
-pub enum Rhs {
-    Strided(Matrix),
-    Packed(PackedLayout, *const u8),
-    Quantized(Slab),
-}
-
-/// Panels of the RHS that a kernel can read.
-#[derive(Clone, Copy)]
-pub struct Slab {
-    pub data: *const u8,
-    /// Bytes from one panel to the next.
-    pub stride: usize,
-}
-
-impl Job {
-    /// `size` rows and columns of the RHS from `origin` on, packed into `room` unless they are already.
-    ///
-    /// # Safety
-    /// They must lie within the RHS and start a tile, and `room` must hold their tiles.
-    pub unsafe fn slab(
-        &self,
-        [k, n]: [usize; 2],
-        [depth, width]: [usize; 2],
-        tile: [usize; 2],
-        room: *mut u8,
-    ) -> Slab {
-        match self.rhs {
-            Rhs::Quantized(_) => unreachable!("quantized weights have a method of their own"),
-            Rhs::Packed(layout, data) => Slab {
-                data: layout.tile_at(data, k, n),
-                stride: layout.element().bytes(layout.panel_len()),
-            },
-            Rhs::Strided(rhs) => {
-                // SAFETY: the caller vouches for both sides.
-                unsafe { rhs.at(k, n).transposed().pack(self.cpu, [width, depth], tile, room, 0) };
-                Slab {
-                    data: room,
-                    stride: rhs.element.bytes(tile[0] * depth.next_multiple_of(tile[1])),
-                }
-            }
-        }
-    }
 }

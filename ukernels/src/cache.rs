@@ -5,12 +5,12 @@ pub const LINE: usize = 64;
 
 /// Gives scratch memory and constants the alignment of a cache line.
 #[repr(align(64))]
-pub struct Aligned<T>(pub T);
+pub(crate) struct Aligned<T>(pub T);
 
 /// Asks for the line at `address` to be brought to L2. The address need not be valid.
 #[inline(always)]
 #[allow(unused_variables, reason = "not every architecture has the instruction")]
-pub fn prefetch(address: *const u8) {
+pub(crate) fn prefetch(address: *const u8) {
     cfg_select! {
         target_arch = "x86_64" => {
             use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};

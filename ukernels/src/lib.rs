@@ -2,6 +2,7 @@
 //!
 //! Each operation has a safe form on byte slices, which checks that the operands hold what the
 //! sizes describe, and an `_unchecked` form on pointers for the C ABI. Both validate the sizes.
+//! The kernels of [`strips`] and [`quantized`] check nothing: whole matmuls are built from them.
 //!
 //! This crate is an internal part of `tilewright`, and has no stable API.
 #![no_std]
@@ -9,13 +10,14 @@
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
-pub mod blocks;
-mod cache;
+pub mod cache;
 mod cpu;
 mod error;
+mod fused;
 mod mmt4d;
 mod pack;
 pub mod quantized;
+pub mod strips;
 mod view;
 
 pub use cpu::Cpu;

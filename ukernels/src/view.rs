@@ -36,7 +36,7 @@ impl<B> Panels<B> {
 impl<B> Strided<B> {
     /// The same place in another form of the buffer.
     #[inline]
-    pub(crate) fn map<C>(self, f: impl FnOnce(B) -> C) -> Strided<C> {
+    pub fn map<C>(self, f: impl FnOnce(B) -> C) -> Strided<C> {
         Strided { data: f(self.data), offset: self.offset, strides: self.strides }
     }
 }

@@ -3,7 +3,7 @@
 use super::rows::Rows;
 use crate::epilogue::Finish;
 use crate::matrix::Matrix;
-use tilewright_ukernels::blocks::{Call, Strips, Upcoming};
+use tilewright_ukernels::strips::{Call, Strips, Upcoming};
 
 /// The elements of an LHS that fits a small L1.
 const NEAR: usize = 4 << 10;
@@ -34,6 +34,8 @@ pub struct Block<'a> {
     pub lhs: Rows,
     pub rhs: Columns,
     pub out: Matrix,
+    /// Whether there is one row, and the panels are side by side and worth a sweep.
+    pub sweeps: bool,
     pub accumulate: bool,
     /// The epilogue, if there is one and these are the last steps.
     pub finish: Option<Finish>,
@@ -103,6 +105,7 @@ impl Block<'_> {
                     let call = Call { copy: rhs.whole.first.data, ..call(source, sums) };
                     self.strips.run_packing(rhs.panels, call);
                 }
+                None if self.sweeps => self.strips.run_sweeping(rhs.panels, call(rhs.whole, sums)),
                 None => self.strips.run(rows, rhs.panels, call(rhs.whole, sums), upcoming),
             }
             if rhs.edge_columns > 0 {

@@ -4,7 +4,8 @@ use super::InPlace;
 use crate::{Caches, Problem, RhsLayout};
 use tilewright_spec::Tile;
 use tilewright_spec::catalog::Strip;
-use tilewright_ukernels::blocks::{LINE, Strips, even};
+use tilewright_ukernels::cache::{LINE, even};
+use tilewright_ukernels::strips::Strips;
 
 /// From this many rows on, bringing in the RHS is a small part of the work.
 const TALL: usize = 256;
@@ -29,6 +30,7 @@ impl InPlace {
             .saturating_add((m * n / k.min(1024)).saturating_mul(out))
     }
 
+    /// The blocking for pieces of `m` rows and `n` columns.
     pub fn new(strips: Strips, caches: Caches, problem: &Problem, [m, n]: [usize; 2]) -> Self {
         let (Tile { m0, n0, k0 }, k, rhs) = (strips.tile(), problem.k.max(1), problem.ty.rhs());
         let contiguous =
@@ -36,7 +38,8 @@ impl InPlace {
         let prepacked = matches!(problem.rhs, RhsLayout::Packed(_));
         let small = k.saturating_mul(n) <= caches.l1 / rhs.bytes(1);
         let direct = contiguous && (small || m <= m0);
-        let streamed = direct && !small && n >= Strips::WIDE / rhs.bytes(1);
+        let along_rows = direct && n >= Strip::WIDE / rhs.bytes(1);
+        let (streamed, sweeps) = (along_rows && !small, along_rows && m == 1);
 
         // The elements in a slab. For few rows it leaves room in L2 for the next one.
         let slab = caches.l2 / if m >= TALL { 2 } else { 4 } / rhs.bytes(1);
@@ -44,7 +47,7 @@ impl InPlace {
         let usual = k0 * caches.l1 / 64;
         let depth = if streamed {
             // One row is swept so many steps at a time whatever the block.
-            Strip::SWEPT_STEPS * if m == 1 { 8 } else { 1 }
+            Strip::SWEPT_STEPS * if sweeps { 8 } else { 1 }
         } else if n <= n0 {
             // The LHS is read only once, so each run through it may as well be long.
             slab / n0
@@ -85,7 +88,15 @@ impl InPlace {
         };
         let staged = if problem.out.column == 1 { n0 } else { columns };
         let workspace = [lhs_bytes, rhs.bytes(packed * depth), 4 * m0 * staged];
-        Self { strips, block: [rows, columns, depth], direct, streamed, copies_lhs, workspace }
+        Self {
+            strips,
+            block: [rows, columns, depth],
+            direct,
+            streamed,
+            sweeps,
+            copies_lhs,
+            workspace,
+        }
     }
 
     /// The row stride of a copy of the LHS: an odd number of cache lines, so that rows share no set.

@@ -7,11 +7,11 @@ mod block;
 mod blocking;
 mod rows;
 
-use crate::tasks::{Job, Rhs};
+use crate::job::Job;
 use block::{Block, Columns, Panels};
 use rows::Rows;
 use tilewright_spec::Tile;
-use tilewright_ukernels::blocks::{Strips, Upcoming};
+use tilewright_ukernels::strips::{Strips, Upcoming};
 
 /// The blocking of one problem.
 #[derive(Clone, Copy, Debug)]
@@ -24,10 +24,11 @@ pub struct InPlace {
     /// Whether a single strip goes far along a few rows of the RHS at a time. Each block of columns
     /// is then finished before the next, so that its sums stay in cache.
     streamed: bool,
+    /// Whether there is one row, which goes along the rows of the RHS within one kernel.
+    sweeps: bool,
     /// Whether blocks of the LHS are copied.
     copies_lhs: bool,
-    /// Bytes for a copy of the LHS, for a slab, and for sums that cannot be
-    /// written in place.
+    /// Bytes for a copy of the LHS, for a slab, and for sums that cannot be written in place.
     pub workspace: [usize; 3],
 }
 
@@ -60,6 +61,7 @@ impl InPlace {
                 // SAFETY: the slab lies within the RHS, and fits its room.
                 rhs: unsafe { self.slab(job, [p, j], size, rhs_room) },
                 out: job.out.at(i, j),
+                sweeps: self.sweeps,
                 accumulate: job.accumulate || p > 0,
                 finish: (p + depth == k && job.finish.is_needed()).then(|| job.finish.at(i, j)),
                 room: out_room,
@@ -90,16 +92,12 @@ impl InPlace {
         let (element, n0) = (self.strips.ty().rhs(), self.strips.tile().n0);
         let (depth, columns) =
             (self.block[2].min(job.size[2] - k), self.block[1].min(job.size[1] - n));
-        let (start, runs, len, stride) = match job.rhs {
-            Rhs::Quantized(_) => return Upcoming::NONE,
-            Rhs::Packed(layout, data) => {
-                (layout.tile_at(data, k, n), columns.div_ceil(n0), depth * n0, layout.panel_len())
-            }
-            Rhs::Strided(rhs) if rhs.column == 1 => {
-                (rhs.at(k, n).pointer().cast_const(), depth, columns, rhs.row)
-            }
-            Rhs::Strided(rhs) => (rhs.at(k, n).pointer().cast_const(), columns, depth, rhs.column),
+        let (runs, len, stride) = match job.rhs.column {
+            column if job.prepacked => (columns.div_ceil(n0), depth * n0, column * n0),
+            1 => (depth, columns, job.rhs.row),
+            column => (columns, depth, column),
         };
+        let start = job.rhs.at(k, n).pointer();
         Upcoming::new(start, runs, element.bytes(len), element.bytes(stride), steps)
     }
 
@@ -116,31 +114,24 @@ impl InPlace {
         let (panels, edge_columns, step) = (columns / n0, columns % n0, element.bytes(n0 * k0));
         let packed = |data, stride| Panels { first: Rows { data, stride: step }, stride };
         let past = |all: Panels| all.first.at(0, panels * all.stride);
-        let (whole, source, edge) = match job.rhs {
-            Rhs::Strided(rhs)
-                if self.direct || rhs.column == 1 && rows >= m0 && self.strips.can_pack() =>
-            {
-                let (source, copy) = (
-                    Panels { first: rhs.at(k, n).into(), stride: step },
-                    packed(room, depth * step),
-                );
-                let (mut edge, padded) =
-                    (past(source), if self.direct { copy.first } else { past(copy) });
-                if edge_columns > 0 && !(self.direct && self.strips.computes_exactly(edge_columns))
-                {
-                    // SAFETY: the caller vouches for the slab and its room.
-                    unsafe { edge.pad_into(padded, depth, element.bytes(edge_columns)) };
-                    edge = padded;
-                }
-                if self.direct { (source, None, edge) } else { (copy, Some(source), edge) }
-            }
-            _ => {
-                // SAFETY: as above.
-                let slab = unsafe { job.slab([k, n], [depth, columns], [n0, k0], room) };
-                let whole = packed(slab.data.cast_mut(), slab.stride);
-                (whole, None, past(whole))
-            }
-        };
+        let packs_on_the_way =
+            !job.prepacked && job.rhs.column == 1 && rows >= m0 && self.strips.can_pack();
+        if !self.direct && !packs_on_the_way {
+            // SAFETY: the caller vouches for the slab and its room.
+            let slab = unsafe { job.slab([k, n], [depth, columns], [n0, k0], room) };
+            let whole = packed(slab.data.cast_mut(), slab.stride);
+            return Columns { whole, source: None, panels, edge: past(whole), edge_columns };
+        }
+
+        let source = Panels { first: job.rhs.at(k, n).into(), stride: step };
+        let (copy, mut edge) = (packed(room, depth * step), past(source));
+        if edge_columns > 0 && !(self.direct && self.strips.computes_exactly(edge_columns)) {
+            let padded = if self.direct { copy.first } else { past(copy) };
+            // SAFETY: as above.
+            unsafe { edge.pad_into(padded, depth, element.bytes(edge_columns)) };
+            edge = padded;
+        }
+        let (whole, source) = if self.direct { (source, None) } else { (copy, Some(source)) };
         Columns { whole, source, panels, edge, edge_columns }
     }
 }

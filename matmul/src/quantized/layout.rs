@@ -101,7 +101,7 @@ impl QuantizedLayout {
         Ok(())
     }
 
-    pub(crate) fn groups(&self) -> usize {
+    pub(super) fn groups(&self) -> usize {
         self.size[0].div_ceil(self.format.group)
     }
 
@@ -109,12 +109,18 @@ impl QuantizedLayout {
         self.format.group / RUN
     }
 
-    pub(crate) fn panel_bytes(&self) -> usize {
+    pub(super) fn panel_bytes(&self) -> usize {
+        self.tile[0] * self.column_bytes()
+    }
+
+    /// One column's share of a panel.
+    pub(crate) fn column_bytes(&self) -> usize {
         self.groups() * self.group_bytes()
     }
 
+    /// One column's share of a group.
     fn group_bytes(&self) -> usize {
-        self.tile[0] * (self.factor_bytes() + code_bytes(self.format.bits, self.format.group))
+        self.factor_bytes() + code_bytes(self.format.bits, self.format.group)
     }
 
     /// The bytes of one group's [`Factors`].
@@ -129,7 +135,7 @@ impl QuantizedLayout {
     pub(super) fn place(&self, column: usize, group: usize) -> Place {
         let n0 = self.tile[0];
         Place {
-            start: (column / n0 * self.groups() + group) * self.group_bytes(),
+            start: (column / n0 * self.groups() + group) * n0 * self.group_bytes(),
             lane: column % n0,
         }
     }

@@ -10,13 +10,13 @@ mod rounding;
 pub use import::Weights;
 pub use layout::QuantizedLayout;
 
+use crate::job::{Job, Slab};
 use crate::matrix::Matrix;
-use crate::tasks::{Job, Rhs, Slab};
 use crate::{Caches, Error, Problem};
 use core::array;
 use tilewright_spec::{Element, MatmulType, Tile, catalog};
 use tilewright_ukernels::Cpu;
-use tilewright_ukernels::blocks::even;
+use tilewright_ukernels::cache::even;
 use tilewright_ukernels::quantized::{Activations, Kernels, Operands};
 
 /// The blocking of one problem.
@@ -40,12 +40,6 @@ impl QuantizedLayout {
         } else {
             Ok(Kernels::new(cpu, self.format(), self.groups()))
         }
-    }
-
-    /// The panels from `column` on.
-    pub(crate) fn slab(&self, data: *const u8, column: usize) -> Slab {
-        let stride = self.panel_bytes();
-        Slab { data: data.wrapping_add(column / self.tile()[0] * stride), stride }
     }
 }
 
@@ -80,9 +74,6 @@ impl Quantized {
     /// # Safety
     /// It must be a valid piece of the problem that was planned, with that workspace.
     pub unsafe fn run(&self, job: &Job, [strips, room, sums_room]: [*mut u8; 3]) {
-        let Rhs::Quantized(rhs) = job.rhs else {
-            unreachable!("the plan is for quantized weights")
-        };
         let ([m, n, k], Tile { m0, n0, .. }) = (job.size, self.kernels.tile());
         for top in (0..m).step_by(self.block[0]) {
             let each_strip = (top..m.min(top + self.block[0])).step_by(m0).enumerate();
@@ -97,7 +88,7 @@ impl Quantized {
                 unsafe { self.kernels.quantize(rows, strip) };
             }
             for j in (0..n).step_by(self.block[1]) {
-                let slab = Slab { data: rhs.data.wrapping_add(j / n0 * rhs.stride), ..rhs };
+                let slab = job.packed_slab([0, j], n0);
                 for (i, rows, strip) in each_strip.clone() {
                     let size = [rows, self.block[1].min(n - j)];
                     // SAFETY: the strip and the slab lie within the job.

@@ -13,7 +13,6 @@ use tilewright_spec::catalog::{self, Strip};
 use tilewright_spec::{Arch, Features, MatmulType};
 use tilewright_testkit::Rng;
 use tilewright_ukernels::Cpu;
-use tilewright_ukernels::blocks::Strips;
 
 /// So small that modest problems are cut in every dimension.
 const TINY: Caches = Caches { l1: 4 << 10, l2: 16 << 10 };
@@ -42,6 +41,7 @@ fn main() -> ExitCode {
     trials.push(trial("quantized_imports_lose_nothing", quantized::imports_lose_nothing));
     trials.push(trial("bad_problems_are_refused", move || refusals::of_problems(cpu)));
     trials.push(trial("bad_operands_are_refused", move || refusals::of_operands(cpu)));
+    trials.push(trial("an_empty_result_may_have_any_sizes", move || refusals::empty_results(cpu)));
     trials.push(trial("workspace_is_bounded_by_the_caches", move || {
         refusals::bounded_workspace(cpu)
     }));
@@ -72,7 +72,7 @@ fn every_block(cpu: Cpu, strip: Strip) {
     // Only a long row is swept.
     if strip.has_sweep() {
         for (accumulate, k) in [(true, Strip::SWEPT_STEPS), (false, 3 * Strip::SWEPT_STEPS + 1)] {
-            let size = [1, 1, Strips::WIDE + n0 + 1, k];
+            let size = [1, 1, Strip::WIDE + n0 + 1, k];
             Case { accumulate, ..Case::row_major(strip.ty, size) }.check(cpu, TINY, 1, &mut rng);
         }
     }

@@ -1,4 +1,4 @@
-//! Matmuls that must fail, and the limit on what one may ask for.
+//! Matmuls that must fail, and the limits on what one may ask for.
 
 use crate::case::Case;
 use tilewright_matmul::{
@@ -83,6 +83,29 @@ pub fn bounded_workspace(cpu: Cpu) {
                 assert!(bytes <= 6 * Caches::COMMON.l2, "{bytes} bytes for {:?}", case.problem());
                 case.strides[0] = Strides { batch: 0, row: 1, column: size[1] };
             }
+        }
+    }
+}
+
+/// No memory bounds the other sizes of an empty result.
+pub fn empty_results(cpu: Cpu) {
+    let (max, repeated) = (usize::MAX, Strides { batch: 0, row: 0, column: 0 });
+    for &ty in MatmulType::ALL {
+        for [batch, m, n, k] in
+            [[1, max, 0, 1], [1, 0, max, 1], [0, max, max, max], [max, max, 0, 9]]
+        {
+            let case = Case {
+                size: [batch, m, n, k],
+                strides: [repeated; 3],
+                ..Case::row_major(ty, [1; 4])
+            };
+            let plan = Plan::new(cpu, Caches::COMMON, &case.problem(), 4).unwrap();
+            let mut room = Guarded::new(4);
+            let (input, epilogue) = (&*room.place(&[0; 4], Edge::End), Epilogue::default());
+            let tasks =
+                plan.bind(Operands { lhs: input, rhs: input, out: &mut [], epilogue }).unwrap();
+            assert_eq!(tasks.count(), 1);
+            tasks.run(&mut vec![0; plan.workspace_bytes()]).unwrap();
         }
     }
 }

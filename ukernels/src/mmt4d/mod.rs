@@ -1,7 +1,6 @@
 //! mmt4d: choosing a kernel, validating a call, and sending it down the right path.
 
 mod blocking;
-pub(crate) mod fused;
 mod portable;
 mod prepared;
 mod table;

@@ -1,9 +1,9 @@
 //! The mmt4d kernel for any type and tile on any CPU.
 
 use super::Job;
-use super::fused::Fused;
 use super::table::Call;
 use crate::Cpu;
+use crate::fused::Fused;
 use core::array;
 use half::{bf16, f16};
 use tilewright_spec::{MatmulType, Rounding, Tile};

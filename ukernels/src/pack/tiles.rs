@@ -31,12 +31,75 @@ pub struct Tiles {
     pub inner: [Axis; 2],
 }
 
+/// The ways to move a grid, fastest first.
+enum Route {
+    /// Each strip is the same bytes on both sides.
+    Whole,
+    /// Each tile is one element.
+    Units,
+    /// One call of a kernel moves a strip.
+    ByStrip(Shuffle),
+    /// The tiles lie apart, but each is large enough for a call.
+    ByTile(Shuffle),
+    /// They are small, and so many of each strip go through the buffer at a time.
+    Buffered(Shuffle, usize),
+    /// No kernel has so many rows, so each few of them become a strip.
+    InGroups,
+    /// No kernel helps.
+    ByElement,
+}
+
 impl Tiles {
     /// Moves the tiles.
     ///
     /// # Safety
     /// Every element of both sides must be valid, and the sides must not overlap.
     pub unsafe fn run(mut self, cpu: Cpu) {
+        self.simplify();
+        let Self { direction, width, outer: [strips, tiles], inner: [rows, columns], .. } = self;
+        let row_bytes = width * columns.len;
+        let each_strip = strips
+            .places()
+            .map(|(flat, packed)| (self.flat.wrapping_add(flat), self.packed.wrapping_add(packed)));
+
+        // SAFETY: every route visits just the places along the four axes, and a shuffle was chosen
+        // for the length that it is given.
+        unsafe {
+            match self.route(cpu) {
+                Route::Whole => {
+                    let axes = [Axis::NONE, Axis::NONE, strips];
+                    copy(direction, self.flat, self.packed, tiles.len * width, axes);
+                }
+                Route::Units => self.move_units(cpu),
+                Route::ByStrip(shuffle) => {
+                    let apart = if self.are_adjacent() { rows.len * width } else { tiles.packed };
+                    each_strip.for_each(|(flat, packed)| {
+                        shuffle.scatter(flat, rows.flat, packed, apart, tiles.len * row_bytes)
+                    });
+                }
+                Route::ByTile(shuffle) => each_strip.for_each(|(flat, packed)| {
+                    for (i, j) in tiles.places() {
+                        shuffle.run(flat.add(i), rows.flat, packed.add(j), row_bytes);
+                    }
+                }),
+                Route::Buffered(shuffle, batch) => self.through_buffer(cpu, shuffle, batch),
+                Route::InGroups => each_strip
+                    .for_each(|(flat, packed)| Self { flat, packed, ..self }.in_groups(cpu)),
+                Route::ByElement => {
+                    let axes = match columns.len {
+                        1 => [Axis::NONE, tiles, rows],
+                        _ => [tiles, rows, columns],
+                    };
+                    each_strip
+                        .for_each(|(flat, packed)| copy(direction, flat, packed, width, axes));
+                }
+            }
+        }
+    }
+
+    /// Makes the flat side row-major if it can be, and the elements as wide as they can be.
+    #[inline(always)]
+    fn simplify(&mut self) {
         // A column-major matrix is the transpose of a row-major one.
         let contiguous = |i: usize| {
             self.inner[i].flat == self.width && self.inner[i].len * self.outer[i].len > 1
@@ -45,84 +108,72 @@ impl Tiles {
             self.outer.reverse();
             self.inner.reverse();
         }
-        let ([strips, tiles], [rows, mut columns]) = (self.outer, self.inner);
-        // What is contiguous on both sides moves as one unit.
-        let mut unit = self.width;
-        if columns.len == 1 || (columns.flat, columns.packed) == (unit, unit) {
-            unit *= columns.len;
-            columns = Axis { len: 1, flat: unit, packed: unit * rows.len };
-        }
-        let (row_bytes, tile_bytes) = (unit * columns.len, unit * columns.len * rows.len);
-        let interleaved = (columns.flat, columns.packed) == (unit, unit * rows.len)
-            && (rows.len == 1 || rows.packed == unit)
-            && (tiles.len == 1 || tiles.flat == row_bytes);
-        let adjacent = tiles.len == 1 || tiles.packed == tile_bytes;
-        // RISC-V cores may trap if a unit of the stream is not aligned as an element of its size.
-        let aligned = || (self.packed.addr() | strips.packed | tiles.packed).is_multiple_of(unit);
-        let shuffles = interleaved && (Arch::HOST != Arch::Riscv64 || aligned());
-        let shuffle =
-            |least| Shuffle::new(cpu, self.direction, rows.len, unit, least).filter(|_| shuffles);
-        let each_strip = strips
-            .places()
-            .map(|(flat, packed)| (self.flat.wrapping_add(flat), self.packed.wrapping_add(packed)));
-
-        // SAFETY: every path visits just the places along the four axes.
-        unsafe {
-            if tile_bytes == unit && adjacent && interleaved {
-                copy(
-                    self.direction,
-                    self.flat,
-                    self.packed,
-                    tiles.len * unit,
-                    [Axis::NONE, Axis::NONE, strips],
-                );
-            } else if tile_bytes == unit {
-                self.move_units(cpu, unit);
-            } else if (adjacent || Transposer::scatters(unit) && columns.len == 1)
-                && let Some(shuffle) = shuffle(tiles.len * row_bytes)
-            {
-                let apart = if adjacent { rows.len * unit } else { tiles.packed };
-                each_strip.for_each(|(flat, packed)| {
-                    shuffle.scatter(flat, rows.flat, packed, apart, tiles.len * row_bytes)
-                });
-            } else if tile_bytes >= 2 * LINE
-                && let Some(shuffle) = shuffle(row_bytes)
-            {
-                for (flat, packed) in each_strip {
-                    tiles.places().for_each(|(i, j)| {
-                        shuffle.run(flat.add(i), rows.flat, packed.add(j), row_bytes)
-                    });
-                }
-            } else if let most @ 1.. = BUFFER_BYTES / STRIPS / tile_bytes
-                && let width = even_width(tiles.len, most, row_bytes)
-                && let Some(shuffle) = shuffle(width * row_bytes)
-            {
-                self.through_buffer(cpu, shuffle, width, row_bytes);
-            } else if interleaved
-                && rows.len > STRIPS
-                && tiles.len > 1
-                && (adjacent || columns.len == 1)
-            {
-                // No kernel has so many rows. Each column of a few rows is then a tile of its own.
-                let tiles =
-                    if adjacent { Axis { len: tiles.len * columns.len, ..columns } } else { tiles };
-                each_strip.for_each(|(flat, packed)| {
-                    Self { flat, packed, width: unit, ..self }.in_groups(cpu, tiles, rows)
-                });
-            } else {
-                let axes = if columns.len == 1 {
-                    [Axis::NONE, tiles, rows]
-                } else {
-                    [tiles, rows, columns]
-                };
-                each_strip
-                    .for_each(|(flat, packed)| copy(self.direction, flat, packed, unit, axes));
-            }
+        // What is contiguous on both sides moves as one element.
+        let [rows, columns] = self.inner;
+        if columns.len == 1 || (columns.flat, columns.packed) == (self.width, self.width) {
+            self.width *= columns.len;
+            self.inner[1] = Axis { len: 1, flat: self.width, packed: self.width * rows.len };
         }
     }
 
-    /// Moves one strip as if each few of its rows were a strip.
-    unsafe fn in_groups(self, cpu: Cpu, tiles: Axis, rows: Axis) {
+    /// The best way to move a simplified grid.
+    #[inline(always)]
+    fn route(&self, cpu: Cpu) -> Route {
+        let Self { width, outer: [strips, tiles], inner: [rows, columns], .. } = *self;
+        let (row_bytes, tile_bytes, adjacent) =
+            (width * columns.len, self.tile_bytes(), self.are_adjacent());
+        // Whether a strip is contiguous rows on one side, and tiles that interleave them on the other.
+        let interleaved = (columns.flat, columns.packed) == (width, width * rows.len)
+            && (rows.len == 1 || rows.packed == width)
+            && (tiles.len == 1 || tiles.flat == row_bytes);
+        if tile_bytes == width {
+            return if adjacent && interleaved { Route::Whole } else { Route::Units };
+        } else if !interleaved {
+            return Route::ByElement;
+        }
+
+        // RISC-V cores may trap if a unit of the stream is not aligned as an element of its size.
+        let aligned = Arch::HOST != Arch::Riscv64
+            || (self.packed.addr() | strips.packed | tiles.packed).is_multiple_of(width);
+        let shuffle =
+            |least| Shuffle::new(cpu, self.direction, rows.len, width, least).filter(|_| aligned);
+        if (adjacent || Transposer::scatters(width) && columns.len == 1)
+            && let Some(shuffle) = shuffle(tiles.len * row_bytes)
+        {
+            Route::ByStrip(shuffle)
+        } else if tile_bytes >= 2 * LINE
+            && let Some(shuffle) = shuffle(row_bytes)
+        {
+            Route::ByTile(shuffle)
+        } else if let most @ 1.. = BUFFER_BYTES / STRIPS / tile_bytes
+            && let batch = even_batch(tiles.len, most, row_bytes)
+            && let Some(shuffle) = shuffle(batch * row_bytes)
+        {
+            Route::Buffered(shuffle, batch)
+        } else if rows.len > STRIPS && tiles.len > 1 && (adjacent || columns.len == 1) {
+            Route::InGroups
+        } else {
+            Route::ByElement
+        }
+    }
+
+    #[inline(always)]
+    fn tile_bytes(&self) -> usize {
+        self.width * self.inner[0].len * self.inner[1].len
+    }
+
+    /// Whether the tiles of a strip follow each other on the packed side.
+    #[inline(always)]
+    fn are_adjacent(&self) -> bool {
+        self.outer[1].len == 1 || self.outer[1].packed == self.tile_bytes()
+    }
+
+    /// Moves the first strip as if each few of its rows were a strip, and each column of those a tile.
+    unsafe fn in_groups(self, cpu: Cpu) {
+        let ([_, mut tiles], [rows, columns]) = (self.outer, self.inner);
+        if self.are_adjacent() {
+            tiles = Axis { len: tiles.len * columns.len, ..columns };
+        }
         let whole = rows.len - rows.len % STRIPS;
         for (first, len, height) in [(0, whole / STRIPS, STRIPS), (whole, 1, rows.len - whole)] {
             let groups = Self {
@@ -142,20 +193,20 @@ impl Tiles {
         }
     }
 
-    /// Moves the grid in batches of `width` tiles from each of a few strips.
+    /// Moves the grid in batches of `batch` tiles from each of a few strips.
     #[inline(never)]
-    unsafe fn through_buffer(&self, cpu: Cpu, shuffle: Shuffle, width: usize, row_bytes: usize) {
+    unsafe fn through_buffer(&self, cpu: Cpu, shuffle: Shuffle, batch: usize) {
         let ([strips, tiles], rows) = (self.outer, self.inner[0]);
-        let tile_bytes = rows.len * row_bytes;
+        let (row_bytes, tile_bytes) = (self.width * self.inner[1].len, self.tile_bytes());
         // A line between strips keeps them out of each other's cache sets.
-        let pitch = width * tile_bytes + LINE;
+        let pitch = batch * tile_bytes + LINE;
         let mut buffer = MaybeUninit::<Aligned<[u8; BUFFER_BYTES + STRIPS * LINE]>>::uninit();
         let buffer = buffer.as_mut_ptr().cast::<u8>();
 
         for strip in (0..strips.len).step_by(STRIPS) {
             let strips = Axis { len: STRIPS.min(strips.len - strip), ..strips };
             // The last batch overlaps the one before it, so as not to be too short.
-            for tile in (0..tiles.len).step_by(width).map(|tile| tile.min(tiles.len - width)) {
+            for tile in (0..tiles.len).step_by(batch).map(|tile| tile.min(tiles.len - batch)) {
                 let flat = self.flat.wrapping_add(strip * strips.flat + tile * tiles.flat);
                 // To the second pass, each tile is one element.
                 let scattered = Self {
@@ -164,7 +215,7 @@ impl Tiles {
                     width: tile_bytes,
                     outer: [
                         Axis { flat: pitch, ..strips },
-                        Axis { len: width, flat: tile_bytes, ..tiles },
+                        Axis { len: batch, flat: tile_bytes, ..tiles },
                     ],
                     inner: [Axis::NONE; 2],
                     ..*self
@@ -172,27 +223,27 @@ impl Tiles {
                 // SAFETY: the batch lies within the grid, and fits the buffer.
                 unsafe {
                     if self.direction == Direction::Unpack {
-                        scattered.move_units(cpu, tile_bytes);
+                        scattered.move_units(cpu);
                     }
                     for i in 0..strips.len {
                         shuffle.run(
                             flat.add(i * strips.flat),
                             rows.flat,
                             buffer.add(i * pitch),
-                            width * row_bytes,
+                            batch * row_bytes,
                         );
                     }
                     if self.direction == Direction::Pack {
-                        scattered.move_units(cpu, tile_bytes);
+                        scattered.move_units(cpu);
                     }
                 }
             }
         }
     }
 
-    /// Moves tiles that are one unit each.
-    unsafe fn move_units(&self, cpu: Cpu, unit: usize) {
-        let [strips, tiles] = self.outer;
+    /// Moves tiles that are one element each.
+    unsafe fn move_units(&self, cpu: Cpu) {
+        let ([strips, tiles], unit) = (self.outer, self.width);
         let shuffle = Shuffle::new(cpu, self.direction, STRIPS, unit, tiles.len * unit)
             .filter(|_| Transposer::scatters(unit) && (strips.packed, tiles.flat) == (unit, unit));
         for strip in (0..strips.len).step_by(STRIPS) {
@@ -212,8 +263,8 @@ impl Tiles {
     }
 }
 
-/// The width, up to `most`, of equal batches of `count` tiles: whole lines of each row if it can.
-fn even_width(count: usize, most: usize, row_bytes: usize) -> usize {
+/// The length, up to `most`, of equal batches of `count` tiles: whole lines of each row if it can.
+fn even_batch(count: usize, most: usize, row_bytes: usize) -> usize {
     let even = count.div_ceil(count.div_ceil(most));
     even.next_multiple_of(LINE.div_ceil(row_bytes)).min(most).min(count)
 }

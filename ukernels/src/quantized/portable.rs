@@ -2,7 +2,7 @@
 
 use super::activations::FACTORS;
 use super::{Kernels, Operands};
-use crate::mmt4d::fused::Fused;
+use crate::fused::Fused;
 use core::array;
 use half::f16;
 use tilewright_spec::Tile;

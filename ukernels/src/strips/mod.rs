@@ -1,7 +1,8 @@
-//! What a whole matmul is built from, besides mmt4d and pack: kernels for strips of rows that
-//! work on strided operands, and the means to block for caches.
+//! The kernels that multiply a strip of a few rows by panels of the RHS, on strided operands.
 
-pub use crate::cache::{LINE, even, parts};
+mod upcoming;
+
+pub use upcoming::Upcoming;
 
 use crate::Cpu;
 use tilewright_spec::catalog::{self, Strip};
@@ -38,7 +39,7 @@ pub struct Call {
     pub steps: usize,
     /// 1 to start from the result, and 0 to start from zero.
     pub accumulate: usize,
-    /// The columns of a panel. [`Strips::run`] sets this and what follows.
+    /// The columns of a panel. [`Strips`] sets this and what follows, but for `copy`.
     pub n0: usize,
     /// Memory to prefetch along the way. It need not be valid.
     pub upcoming: *const u8,
@@ -52,81 +53,9 @@ pub struct Call {
     pub panels: usize,
 }
 
-/// Memory that a strip prefetches while it computes: a share of one of these runs for each block.
-#[derive(Clone, Copy, Debug)]
-pub struct Upcoming {
-    run: *const u8,
-    runs: usize,
-    len: usize,
-    stride: usize,
-    /// The bytes of the run that have been taken, and that each block takes.
-    taken: usize,
-    share: usize,
-    pace: usize,
-    blocks_per_run: usize,
-}
-
-impl Upcoming {
-    /// Nothing to prefetch.
-    pub const NONE: Self = Self {
-        run: core::ptr::null(),
-        runs: 0,
-        len: 0,
-        stride: 0,
-        taken: 0,
-        share: 0,
-        pace: 0,
-        blocks_per_run: 0,
-    };
-
-    /// `runs` runs of `len` bytes, for blocks of `steps`. They need not be valid.
-    #[inline]
-    pub fn new(run: *const u8, runs: usize, len: usize, stride: usize, steps: usize) -> Self {
-        let turns = (steps / 2).max(1);
-        let blocks_per_run = len.div_ceil(turns * LINE).max(1);
-        let share = len.div_ceil(blocks_per_run);
-        Self {
-            run,
-            runs,
-            len,
-            stride,
-            taken: 0,
-            share,
-            pace: share.div_ceil(turns),
-            blocks_per_run,
-        }
-    }
-
-    /// As many runs of the same kind, from elsewhere.
-    #[inline]
-    pub fn moved_to(self, run: *const u8) -> Self {
-        Self { run, ..self }
-    }
-
-    /// How many blocks it takes to prefetch all that is left.
-    #[inline]
-    pub fn blocks(&self) -> usize {
-        self.runs * self.blocks_per_run
-    }
-
-    /// Gives the next share to a block, or nothing new once there is none.
-    #[inline(always)]
-    fn give(&mut self, call: &mut Call) {
-        (call.upcoming, call.pace) = (call.lhs, 0);
-        if self.runs > 0 {
-            (call.upcoming, call.pace) = (self.run.wrapping_add(self.taken), self.pace);
-            self.taken += self.share;
-            if self.taken >= self.len {
-                (self.run, self.runs, self.taken) =
-                    (self.run.wrapping_add(self.stride), self.runs - 1, 0);
-            }
-        }
-    }
-}
-
 /// The generated code of one of the catalog's strips.
 #[derive(Debug)]
-pub(crate) struct Entry {
+struct Entry {
     panels: usize,
     wide: unsafe fn(&Call),
     one: unsafe fn(&Call),
@@ -144,9 +73,6 @@ pub struct Strips {
 }
 
 impl Strips {
-    /// The bytes in a row of the RHS from which on it is worth reading a few rows at a time.
-    pub const WIDE: usize = 1024;
-
     /// The kernels for `ty`, if `cpu` has any.
     #[inline]
     pub fn new(cpu: Cpu, ty: MatmulType) -> Option<Self> {
@@ -199,15 +125,6 @@ impl Strips {
     ) {
         let entry = &self.entries[rows - 1];
         call.n0 = self.tile.n0;
-        if let Some(sweep) = entry.sweep
-            && call.steps >= Strip::SWEPT_STEPS
-            && call.rhs_panel == self.ty.rhs().bytes(call.n0)
-            && panels * call.rhs_panel >= Self::WIDE
-        {
-            // SAFETY: the kernel was chosen for this CPU, and the panels are side by side.
-            call = unsafe { Self::sweep(sweep, Call { panels, ..call }) };
-            panels = if call.steps == 0 { 0 } else { panels };
-        }
         // Each block prefetches the result to its right.
         let next_strip = call.out.wrapping_add(rows * call.out_row);
         while panels > 0 {
@@ -223,21 +140,32 @@ impl Strips {
         }
     }
 
-    /// Takes as many of the call's steps as make whole sweeps, and gives the call for the rest.
-    unsafe fn sweep(kernel: unsafe fn(&Call), mut call: Call) -> Call {
-        if call.accumulate == 0 {
-            // SAFETY: the caller vouches for the row.
-            unsafe { call.out.write_bytes(0, 4 * call.panels * call.n0) };
-            call.accumulate = 1;
+    /// [`run`](Self::run) for one row, and an RHS whose panels are side by side. As many steps as
+    /// make whole sweeps go along the rows of the RHS.
+    ///
+    /// # Safety
+    /// As for `run`.
+    pub unsafe fn run_sweeping(&self, panels: usize, mut call: Call) {
+        const STEPS: usize = Strip::SWEPT_STEPS;
+        if let Some(sweep) = self.entries[0].sweep.filter(|_| call.steps >= STEPS) {
+            if call.accumulate == 0 {
+                // SAFETY: the caller vouches for the row.
+                unsafe { call.out.write_bytes(0, 4 * panels * self.tile.n0) };
+            }
+            (call.n0, call.panels, call.accumulate) = (self.tile.n0, panels, 1);
+            while call.steps >= STEPS {
+                // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the steps.
+                unsafe { sweep(&call) };
+                call.lhs = call.lhs.wrapping_add(4 * STEPS);
+                call.rhs = call.rhs.wrapping_add(call.rhs_step.wrapping_mul(STEPS));
+                call.steps -= STEPS;
+            }
+            if call.steps == 0 {
+                return;
+            }
         }
-        while call.steps >= Strip::SWEPT_STEPS {
-            // SAFETY: the caller vouches for the kernel and the operands.
-            unsafe { kernel(&call) };
-            call.lhs = call.lhs.wrapping_add(4 * Strip::SWEPT_STEPS);
-            call.rhs = call.rhs.wrapping_add(call.rhs_step.wrapping_mul(Strip::SWEPT_STEPS));
-            call.steps -= Strip::SWEPT_STEPS;
-        }
-        call
+        // SAFETY: these are the steps that are left.
+        unsafe { self.run(1, panels, call, &mut { Upcoming::NONE }) }
     }
 
     /// Whether [`run_packing`](Self::run_packing) can be used.
@@ -250,7 +178,7 @@ impl Strips {
     /// packs them at `call.copy`.
     ///
     /// # Safety
-    /// As for `run`, and there must be room for the panels.
+    /// As for `run`. It must be that it [`can_pack`](Self::can_pack), with room for the panels.
     #[inline(always)]
     pub unsafe fn run_packing(&self, panels: usize, mut call: Call) {
         let Some(kernel) = self.entries[self.tile.m0 - 1].packing else { return };
