@@ -31,8 +31,8 @@ pub enum Error {
         /// The numbers in the slice.
         len: usize,
     },
-    /// Two numbers of a mutable view share a place.
-    #[error("a {} matrix with strides {strides:?} overlaps itself", by(.shape))]
+    /// The rows or columns of a mutable view run into each other.
+    #[error("a {} matrix with strides {strides:?} overlaps or interleaves itself", by(.shape))]
     Overlap {
         /// The shape of the view.
         shape: [usize; 2],

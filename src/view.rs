@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use tilewright_matmul::Strides;
+
 use crate::{Element, Error, Result};
 
 /// Where a matrix's numbers lie in a slice.
@@ -40,17 +42,9 @@ impl Layout {
 
     #[inline]
     fn check_disjoint(self) -> Result<Self> {
-        let Self { shape: shape @ [rows, cols], strides: strides @ [down, right] } = self;
-        if right == 1 && down >= cols {
-            // The usual case, in which a small matmul would notice the divisions below.
-            return Ok(self);
-        }
-        let overlaps = match num_integer::gcd(down, right) {
-            0 => rows.saturating_mul(cols) > 1,
-            // These are the fewest steps down, and the fewest to the right, that go equally far.
-            gcd => right / gcd < rows && down / gcd < cols,
-        };
-        if overlaps { Err(Error::Overlap { shape, strides }) } else { Ok(self) }
+        let Self { shape: shape @ [rows, cols], strides: strides @ [row, column] } = self;
+        let separate = Strides { batch: 0, row, column }.separate([1, rows, cols]);
+        if separate { Ok(self) } else { Err(Error::Overlap { shape, strides }) }
     }
 }
 
@@ -146,8 +140,8 @@ impl<'a, T: Element> MatMut<'a, T> {
     ///
     /// # Errors
     ///
-    /// [`Error::OutOfBounds`] if `data` is too short, and [`Error::Overlap`] if the strides put
-    /// two numbers in one place.
+    /// [`Error::OutOfBounds`] if `data` is too short, and [`Error::Overlap`] unless the larger
+    /// stride steps over all that the smaller one reaches.
     pub fn strided(
         data: &'a mut [T],
         rows: usize,
@@ -183,7 +177,6 @@ impl<T: Element> fmt::Debug for MatMut<'_, T> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::HashSet;
 
     use super::*;
     use crate::I4x2;
@@ -219,13 +212,14 @@ mod tests {
     }
 
     #[test]
-    fn a_mutable_view_is_refused_exactly_when_it_overlaps() {
+    fn a_mutable_view_is_refused_exactly_when_it_overlaps_or_interleaves() {
         for case in 0..7usize.pow(4) {
             let [rows, cols, down, right] = [1, 7, 49, 343].map(|place| case / place % 7);
-            let place = |index| index / cols * down + index % cols * right;
-            let places: HashSet<_> = (0..rows * cols).map(place).collect();
+            let by_rows = (0..rows * cols).map(|index| index / cols * down + index % cols * right);
+            let by_cols = (0..rows * cols).map(|index| index % rows * down + index / rows * right);
+            let ascends = by_rows.is_sorted_by(|a, b| a < b) || by_cols.is_sorted_by(|a, b| a < b);
             let accepted = MatMut::strided(&mut [0; 64], rows, cols, [down, right]).is_ok();
-            assert_eq!(accepted, places.len() == rows * cols, "{rows}x{cols} by {down}, {right}");
+            assert_eq!(accepted, ascends, "{rows}x{cols} by {down}, {right}");
         }
     }
 }

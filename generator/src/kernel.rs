@@ -61,7 +61,7 @@ impl Kernel {
     }
 
     /// The kernels of one of the catalog's strips.
-    pub(crate) fn of_strip(strip: Strip) -> impl Iterator<Item = Self> {
+    pub fn of_strip(strip: Strip) -> impl Iterator<Item = Self> {
         let wide = (strip.panels > 1).then_some(Self::Strip(strip, strip.panels));
         [Self::Strip(strip, 1)]
             .into_iter()
