@@ -11,7 +11,7 @@ mod contractions;
 use std::{env, fs, path::Path};
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use tilewright_compiler::{ElementType, Error, Module, Scalar, Tensor, TensorType};
+use tilewright_compiler::{ElementType, Module, Scalar, Tensor, TensorType};
 
 /// What every dynamic dimension is, in turn: nothing, part of a tile, and more than a tile.
 const DYNAMIC_SIZES: [usize; 3] = [0, 3, 18];
@@ -99,13 +99,11 @@ fn interpret_all(module: &Module) -> Result<Vec<Tensor>, Failed> {
     if module.to_string().contains("hal.interface.binding") {
         return Ok(results);
     }
-    let takes_scalars = |error: Error| error.message().starts_with("to be run");
+
     for name in module.function_names() {
-        if module.interpret(Some(name), &[]).is_err_and(takes_scalars) {
-            continue;
-        }
+        // A function of scalars cannot be run.
+        let Ok(types) = module.inputs(Some(name)) else { continue };
         for size in DYNAMIC_SIZES {
-            let types = module.inputs(Some(name))?;
             let arguments: Vec<_> =
                 types.iter().map(|ty| random_tensor(ty, size, &mut random)).collect();
             results.extend(module.interpret(Some(name), &arguments)?);

@@ -3,10 +3,11 @@
 use std::{cell::RefCell, collections::HashMap, rc::Rc, sync::Arc};
 
 use crate::{
-    Scalar, Tensor, TensorType,
+    Scalar, Tensor,
     dialects::{Function, Workgroup},
     error::{Error, Result, ensure},
     ir::{BlockId, Ir, Mixed, Op, Value},
+    signature::Signature,
 };
 
 /// What a value holds at run time.
@@ -23,6 +24,13 @@ impl Datum {
         match self {
             Self::Scalar(scalar) => *scalar,
             _ => unreachable!("the verifier found a scalar here"),
+        }
+    }
+
+    fn tensor(&self) -> &Tensor {
+        match self {
+            Self::Tensor(tensor) => tensor,
+            _ => unreachable!("the verifier found a tensor here"),
         }
     }
 
@@ -90,10 +98,7 @@ impl Frame<'_> {
     }
 
     pub fn tensor(&self, value: Value) -> &Tensor {
-        match self.datum(value) {
-            Datum::Tensor(tensor) => tensor,
-            _ => unreachable!("the verifier found a tensor here"),
-        }
+        self.datum(value).tensor()
     }
 
     /// A tensor, or a scalar as a tensor of no dimensions.
@@ -101,9 +106,7 @@ impl Frame<'_> {
         if let Datum::Tensor(tensor) = self.datum(value) {
             return Ok(tensor.clone());
         }
-        let mut tensor = Tensor::zeros(self.ir.element(value), &[])?;
-        tensor.fill(self.scalar(value));
-        Ok(tensor.into())
+        Ok(Tensor::splat(self.scalar(value), &[])?.into())
     }
 
     pub fn sizes(&self, sizes: &[Mixed]) -> Result<Vec<usize>> {
@@ -120,6 +123,7 @@ impl Frame<'_> {
         destination: Value,
         write: impl FnOnce(&mut Tensor) -> Result<()>,
     ) -> Result<Vec<Datum>> {
+        // Unlike `clone`, this makes an error of running out of memory.
         let old = self.tensor(destination);
         let mut tensor = Tensor::from_bytes(old.element(), old.shape(), old.bytes())?;
         write(&mut tensor)?;
@@ -146,53 +150,10 @@ pub(crate) fn as_size(value: i64) -> Result<usize> {
     value.try_into().map_err(|_| Error::new(format!("{value} is not a valid size")))
 }
 
-/// The types of a function's arguments or results, which must be tensors for it to be run.
-pub(crate) fn tensor_types(ir: &Ir, function: &str, values: &[Value]) -> Result<Vec<TensorType>> {
-    let tensor = |&value| {
-        ir.tensor(value).cloned().map_err(|_| {
-            let ty = ir.ty(value);
-            Error::new(format!(
-                "to be run, @{function} must take and return only tensors, not {ty}"
-            ))
-        })
-    };
-    values.iter().map(tensor).collect()
-}
-
-pub(crate) fn check_arguments(
-    function: &str,
-    expected: &[TensorType],
-    found: &[&Tensor],
-) -> Result<()> {
-    let (wanted, given) = (expected.len(), found.len());
-    let plural = if wanted == 1 { "" } else { "s" };
-    ensure!(wanted == given, "@{function} takes {wanted} argument{plural}, found {given}");
-    for (number, (expected, found)) in
-        (1..).zip(expected.iter().zip(found.iter().map(|tensor| tensor.ty())))
-    {
-        ensure!(
-            expected.is_compatible(&found),
-            "argument {number} of @{function}: expected {expected:#}, found {found:#}"
-        );
-    }
-    Ok(())
-}
-
 pub(crate) fn interpret(ir: &Ir, function: Function, arguments: &[&Tensor]) -> Result<Vec<Tensor>> {
-    tensor_types(ir, function.name, function.results)?;
-    check_arguments(
-        function.name,
-        &tensor_types(ir, function.name, function.arguments)?,
-        arguments,
-    )?;
-    let values = function
-        .arguments
-        .iter()
-        .copied()
-        .zip(arguments.iter().map(|&tensor| tensor.clone().into()));
-    let mut frame = Frame { ir, values: values.collect(), outer: None, workgroup: None };
-    for op in ir.ops(function.body) {
-        frame.run(op).map_err(|error| op.blame(error))?;
-    }
-    Ok(function.results.iter().map(|&result| frame.tensor(result).clone()).collect())
+    Signature::of(ir, function)?.check(arguments)?;
+    let arguments: Vec<_> = arguments.iter().map(|&tensor| tensor.clone().into()).collect();
+    let outermost = Frame { ir, values: HashMap::new(), outer: None, workgroup: None };
+    let results = outermost.call(function.body, &arguments, None)?;
+    Ok(results.iter().map(|result| result.tensor().clone()).collect())
 }

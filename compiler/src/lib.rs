@@ -32,6 +32,7 @@ mod module;
 mod opt;
 mod passes;
 mod program;
+mod signature;
 mod syntax;
 mod verify;
 

@@ -11,6 +11,7 @@ use crate::{
     interp,
     ir::{Ir, OpId},
     passes::{self, Pipeline},
+    signature::Signature,
     syntax::{Cursor, Parser, Printer, UnknownOps},
     verify::verify,
 };
@@ -25,8 +26,19 @@ pub struct Module {
     pub(crate) source: Arc<Source>,
 }
 
-/// Where a function is: the modules around it, outermost first, and then the function itself.
-pub(crate) type Path = Vec<OpId>;
+/// Where a function is. It is good until the module is [compacted](Module::compacted).
+pub(crate) struct Path {
+    /// The modules around it, outermost first.
+    pub modules: Vec<OpId>,
+    pub function: OpId,
+}
+
+impl Path {
+    /// The function, and then each module around it.
+    pub fn outwards(&self) -> impl Iterator<Item = OpId> {
+        [self.function].into_iter().chain(self.modules.iter().rev().copied())
+    }
+}
 
 impl Module {
     /// Parses and verifies `text`. Errors call it `file_name`.
@@ -60,11 +72,10 @@ impl Module {
         self.paths().iter().map(|path| self.function(path).name).collect()
     }
 
-    /// The types of a function's arguments.
+    /// The types of the arguments of a function that can be run.
     #[doc(hidden)]
     pub fn inputs(&self, name: Option<&str>) -> Result<Vec<TensorType>> {
-        let function = self.function(&self.find(name)?);
-        interp::tensor_types(&self.ir, function.name, function.arguments)
+        Ok(Signature::of(&self.ir, self.function(&self.find(name)?))?.inputs)
     }
 
     /// Runs passes on every function. On error the module is unchanged.
@@ -109,23 +120,30 @@ impl Module {
         passes::lower(self.clone(), name, how)
     }
 
+    /// A copy without the ops that passes have replaced.
+    pub(crate) fn compacted(&self) -> Self {
+        let (ir, root) = self.ir.copy_of(self.root);
+        Self { ir, root, source: self.source.clone() }
+    }
+
+    /// Those of all the functions, in order.
     pub(crate) fn paths(&self) -> Vec<Path> {
-        let (mut found, mut pending) = (Vec::new(), vec![vec![self.root]]);
-        while let Some(path) = pending.pop() {
-            let op = &self.ir[path[path.len() - 1]];
+        let (mut found, mut pending) = (Vec::new(), vec![(Vec::new(), self.root)]);
+        while let Some((mut modules, id)) = pending.pop() {
+            let op = &self.ir[id];
             if op.kind.holds_symbols() {
+                modules.push(id);
                 let members = self.ir[op.regions[0]].ops.iter().rev();
-                pending.extend(members.map(|&member| [&path[..], &[member]].concat()));
+                pending.extend(members.map(|&member| (modules.clone(), member)));
             } else if Function::of(&self.ir, op).is_some() {
-                found.push(path);
+                found.push(Path { modules, function: id });
             }
         }
         found
     }
 
     pub(crate) fn function(&self, path: &Path) -> Function<'_> {
-        let function = path.last().and_then(|&id| Function::of(&self.ir, &self.ir[id]));
-        function.expect("a path ends in a function")
+        Function::of(&self.ir, &self.ir[path.function]).expect("a path leads to a function")
     }
 
     pub(crate) fn find(&self, name: Option<&str>) -> Result<Path> {

@@ -1,6 +1,8 @@
-//! MLIR's scalar types.
+//! MLIR's scalar types, and what the kernels call them.
 
 use std::{fmt, str::FromStr};
+
+use tilewright_spec::{Element, MatmulType};
 
 use crate::error::{Error, Result};
 
@@ -86,4 +88,30 @@ impl FromStr for ElementType {
         let found = Self::ALL.iter().copied().find(|element| element.name() == name);
         found.ok_or_else(|| Error::new(format!("unsupported element type `{name}`")))
     }
+}
+
+/// The kernels' name for an element type.
+pub(crate) fn kernel_element(element: ElementType) -> Option<Element> {
+    Some(match element {
+        ElementType::F32 => Element::F32,
+        ElementType::F16 => Element::F16,
+        ElementType::BF16 => Element::Bf16,
+        ElementType::I32 => Element::S32,
+        ElementType::I16 => Element::S16,
+        ElementType::I8 => Element::S8,
+        ElementType::I4 => Element::S4,
+        ElementType::U4 => Element::U4,
+        _ => return None,
+    })
+}
+
+/// The type of the planned matmul on these elements, if there is one.
+pub(crate) fn planned_type(elements: [ElementType; 3]) -> Option<MatmulType> {
+    let [lhs, rhs, out] = elements.map(kernel_element);
+    MatmulType::of([lhs?, rhs?, out?])
+}
+
+/// The type of the mmt4d on these elements, if IREE's ABI has one.
+pub(crate) fn mmt4d_type(elements: [ElementType; 3]) -> Option<MatmulType> {
+    planned_type(elements).filter(|ty| MatmulType::IREE.contains(ty))
 }

@@ -12,6 +12,7 @@ mod tiling;
 
 pub(crate) use contraction::{Contraction, Role};
 pub use element::ElementType;
+pub(crate) use element::{kernel_element, mmt4d_type, planned_type};
 pub(crate) use nest::{Formula, Nest, Node, Subscript};
 pub use number::Number;
 pub(crate) use operation::{Form, Predicate, ScalarOp};

@@ -52,6 +52,10 @@ impl Scalar {
         Self::from_bits(element, bits)
     }
 
+    pub(crate) fn zero(element: ElementType) -> Self {
+        Self { element, bits: 0 }
+    }
+
     pub(crate) fn index(value: i64) -> Self {
         Self::from_bits(ElementType::Index, value as u64)
     }

@@ -44,6 +44,12 @@ impl Tensor {
         Ok(tensor)
     }
 
+    pub(crate) fn splat(value: Scalar, shape: &[usize]) -> Result<Self> {
+        let mut tensor = Self::zeros(value.element(), shape)?;
+        tensor.fill(value);
+        Ok(tensor)
+    }
+
     /// The type of the elements.
     pub fn element(&self) -> ElementType {
         self.element

@@ -43,25 +43,13 @@ pub(super) static APPLY: Definition = Definition {
     },
     evaluate: |frame, op| {
         let operands = op.operands.iter().map(|&operand| frame.scalar(operand).to_i64());
-        Ok(vec![Scalar::index(op.affine_map()?.evaluate(operands)?).into()])
+        Ok(vec![Scalar::index(op.affine_map()?.least(operands)?).into()])
     },
     ..USUAL
 };
 
 /// The least of its map's results, such as the size of a tile that may be the last.
-pub(super) static MIN: Definition = Definition {
-    name: "affine.min",
-    evaluate: |frame, op| {
-        let (map, mut least) = (op.affine_map()?, i64::MAX);
-        for result in &map.results {
-            let operands = op.operands.iter().map(|&operand| frame.scalar(operand).to_i64());
-            let single = AffineMap { results: vec![result.clone()], ..*map };
-            least = least.min(single.evaluate(operands)?);
-        }
-        Ok(vec![Scalar::index(least).into()])
-    },
-    ..APPLY
-};
+pub(super) static MIN: Definition = Definition { name: "affine.min", ..APPLY };
 
 impl Op {
     /// The map of an `affine.apply` or an `affine.min`.

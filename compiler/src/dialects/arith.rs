@@ -85,7 +85,7 @@ impl Builder<'_> {
     }
 
     pub fn zero(&mut self, element: ElementType) -> Value {
-        self.constant(Scalar::from_bits(element, 0))
+        self.constant(Scalar::zero(element))
     }
 
     /// `sizes` as an op must spell them for a result of `shape`: as values where that is dynamic.

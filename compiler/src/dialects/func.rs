@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Definition, OpKind, Position, USUAL, spirv};
 use crate::{
     error::{Error, Result, ensure},
-    ir::{Attribute, BlockId, Draft, Ir, Op, Type, Value},
+    ir::{Attribute, BlockId, Draft, Ir, Op, Value},
     syntax::{Parser, Printer, Symbol, commas, emit},
 };
 
@@ -137,13 +137,12 @@ fn parse_function(p: &mut Parser, mut op: Draft) -> Result<Draft> {
 }
 
 fn adopt_function(ir: &Ir, mut op: Draft) -> Result<Draft> {
-    op.attributes.0.remove("tied_operands");
-    let Some(Attribute::Function([inputs, results])) = op.attributes.0.remove("function_type")
-    else {
+    op.attributes.remove("tied_operands");
+    let Some(Attribute::Function([inputs, results])) = op.attributes.remove("function_type") else {
         return Err(Error::new("a function needs a `function_type`"));
     };
-    let arguments = ir[op.regions[0]].arguments.iter().map(|&argument| ir.ty(argument));
-    ensure!(arguments.eq(&inputs), "the body does not take the arguments of `function_type`");
+    let arguments = ir.types(&ir[op.regions[0]].arguments);
+    ensure!(arguments == inputs, "the body does not take the arguments of `function_type`");
     ensure!(op.attributes.string("sym_name").is_some(), "a function needs a `sym_name`");
     let is_known =
         op.attributes.string("sym_visibility").is_none_or(|word| VISIBILITIES.contains(&word));
@@ -188,15 +187,14 @@ fn print_function(p: &mut Printer, op: &Op) {
 
 fn verify_function(ir: &Ir, op: &Op) -> Result<()> {
     let declared = op.attributes.array("result_types");
-    let returned = Function::of(ir, op).map_or(&[][..], |function| function.results);
-    let returned: Vec<&Type> = returned.iter().map(|&value| ir.ty(value)).collect();
+    let returned = ir.types(ir.returned(op.regions[0]));
     ensure!(
         declared.len() == returned.len(),
         "declares {} results, but returns {}",
         declared.len(),
         returned.len()
     );
-    for (declared, returned) in declared.iter().zip(returned) {
+    for (declared, returned) in declared.iter().zip(&returned) {
         if let Attribute::Type(declared) = declared {
             ensure!(
                 declared == returned,

@@ -154,7 +154,8 @@ pub(super) static GENERIC: Definition = Definition {
         if types == op.types { Ok(op) } else { Err(p.error_from(start, OTHER_RESULTS)) }
     },
     print: |p, op| {
-        let traits = op.attributes.0.iter().filter(|(name, _)| TRAITS.contains(&name.as_str()));
+        let traits =
+            op.attributes.entries().iter().filter(|(name, _)| TRAITS.contains(&name.as_str()));
         emit!(p, " {", commas(traits), "}");
         print_operands(p, op);
         p.extra_attributes(" attrs = ", op);
@@ -210,9 +211,7 @@ pub(super) static INDEX: Definition = Definition {
     parse: |p, op| {
         let number = Scalar::from_bits(ElementType::I64, p.size()? as u64);
         let op = p.extra_attributes(op.with("dim", Attribute::Scalar(number)))?;
-        p.expect(":")?;
-        p.expect("index")?;
-        Ok(op.returning(Type::INDEX))
+        p.index_result(op)
     },
     print: |p, op| {
         emit!(p, " ", commas(op.attributes.size("dim")));

@@ -36,7 +36,7 @@ pub(super) static PACK: Definition = Definition {
     evaluate: |frame, op| {
         frame.update(op.operands[1], |packed| {
             let padding = op.padding_value().map(|value| frame.scalar(value));
-            let padding = padding.unwrap_or(Scalar::from_bits(packed.element(), 0));
+            let padding = padding.unwrap_or(Scalar::zero(packed.element()));
             Tiling::of(frame.ir, op)?.pack(frame.tensor(op.operands[0]), packed, padding)
         })
     },

@@ -3,10 +3,10 @@
 
 use tilewright_spec::{Element, MatmulType};
 
-use super::{Definition, Extent, OpKind, USUAL, kernel_element};
+use super::{Definition, Extent, OpKind, USUAL};
 use crate::{
     ElementType, Scalar,
-    data::{Contraction, Role, ScalarOp},
+    data::{Contraction, Role, ScalarOp, kernel_element},
     error::{Error, Result, ensure},
     interp::{Datum, Frame},
     ir::{Attribute, Builder, Draft, Ir, Op, Value},

@@ -112,7 +112,7 @@ fn axis(op: &Op) -> usize {
 
 fn along(op: Draft, axis: usize) -> Result<Draft> {
     ensure!(axis < AXES.len(), "expected an axis of 0, 1 or 2, found {axis}");
-    Ok(op.with("dimension", Attribute::from_sizes(&[axis])).returning(Type::INDEX))
+    Ok(op.with("dimension", Attribute::from_sizes(&[axis])))
 }
 
 /// `name[0] : index`.
@@ -122,9 +122,7 @@ const fn numbered(name: &'static str) -> Definition {
         inherent: &["dimension"],
         parse: |p, op| {
             let axis = p.within("[]", |p| p.size())?;
-            p.expect(":")?;
-            p.expect("index")?;
-            along(op, axis)
+            along(p.index_result(op)?, axis)
         },
         print: |p, op| emit!(p, "[", axis(op), "] : index"),
         result_name: |op| {
@@ -145,7 +143,7 @@ const fn lettered(name: &'static str) -> Definition {
     Definition {
         parse: |p, op| {
             let axis = AXES.iter().position(|axis| p.eat(axis));
-            along(op, axis.ok_or_else(|| p.expected("`x`, `y` or `z`"))?)
+            along(op.returning(Type::INDEX), axis.ok_or_else(|| p.expected("`x`, `y` or `z`"))?)
         },
         print: |p, op| emit!(p, " ", AXES[axis(op)]),
         ..numbered(name)

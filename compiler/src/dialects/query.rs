@@ -2,9 +2,10 @@
 
 use tilewright_spec::{MatmulType, Operand, choice, flags};
 
-use super::{Definition, OpKind, USUAL, encoding::ABOUT_A_TYPE, matmul_type};
+use super::{Definition, OpKind, USUAL, encoding::ABOUT_A_TYPE};
 use crate::{
     ElementType, Scalar,
+    data::mmt4d_type,
     error::{Result, ensure},
     interp::{Datum, Frame},
     ir::{Attribute, Builder, Draft, Encoding, Ir, Mixed, Op, Type, Value},
@@ -38,7 +39,7 @@ impl Query {
     /// The query for an encoding, if that is of a matmul whose type the ABI can ask about.
     pub fn about(encoding: &Encoding) -> Option<Self> {
         encoding.maps.iter().flatten().all(|map| map.results.len() == 2).then_some(())?;
-        let query = Self { ty: matmul_type(encoding.element_types)?, operand: encoding.operand };
+        let query = Self { ty: mmt4d_type(encoding.element_types)?, operand: encoding.operand };
         query.flags().map(|_| query)
     }
 

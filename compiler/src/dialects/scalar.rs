@@ -23,10 +23,11 @@ const FLAGS: [&str; 2] = ["fastmath", "overflow"];
 pub(super) static SCALAR: Definition = Definition {
     signature: "any any* -> any",
     adopt: |_, mut op| {
-        op.attributes.0.retain(|name, _| !FLAGS.iter().any(|flag| name.starts_with(flag)));
+        op.attributes.remove("fastmath");
+        op.attributes.remove("overflowFlags");
         ensure!(op.attributes.get("roundingmode").is_none(), "`roundingmode` is not supported");
         if let Form::Compare(_) = scalar_op(op.kind).form() {
-            let number = op.attributes.0.remove("predicate").and_then(|number| number.scalar());
+            let number = op.attributes.remove("predicate").and_then(|number| number.scalar());
             let found = number.and_then(|number| comparisons(op.kind).nth(number.bits() as usize));
             op.kind = found.ok_or_else(|| Error::new("needs a valid `predicate`"))?.1;
         }

@@ -1,8 +1,8 @@
 //! The `tensor` ops that read or replace a part of a tensor.
 
-use super::{Definition, Extent, OpKind, USUAL};
+use super::{Bounds, Definition, Extent, OpKind, USUAL};
 use crate::{
-    Tensor, TensorType,
+    TensorType,
     error::{Result, ensure},
     ir::{Builder, Draft, Ir, Mixed, Op, Value},
     syntax::{Parser, Printer, commas, emit},
@@ -14,9 +14,7 @@ pub(crate) struct Slice {
     pub source: Value,
     /// The result of an extraction, or what is inserted.
     pub part: Value,
-    pub offsets: Vec<Mixed>,
-    pub sizes: Vec<Mixed>,
-    pub strides: Vec<Mixed>,
+    pub bounds: Bounds,
 }
 
 const LISTS: [&str; 3] = ["static_offsets", "static_sizes", "static_strides"];
@@ -28,46 +26,33 @@ impl Slice {
             _ => (op.operands[0], op.results[0], 1),
         };
         let [offsets, sizes, strides] = op.mixed_after(tensors, LISTS);
-        Self { source, part, offsets, sizes, strides }
+        Self { source, part, bounds: Bounds { offsets, sizes, strides } }
     }
 
     /// The dimensions of the whole that the part has. It may lack some of size 1.
     pub fn kept(&self, ir: &Ir) -> Result<Vec<usize>> {
-        let window: Vec<_> = self.sizes.iter().map(|size| size.dimension()).collect();
-        Ok(ir.tensor(self.part)?.dimensions_in(&window))
+        Ok(ir.tensor(self.part)?.dimensions_in(&self.bounds.shape()))
+    }
+
+    /// A size of the part.
+    pub fn size(&self, ir: &Ir, dimension: usize) -> Result<Mixed> {
+        Ok(self.bounds.sizes[self.kept(ir)?[dimension]])
     }
 
     /// Whether the slice only cuts off the end of each dimension.
     pub fn is_prefix(&self, ir: &Ir) -> bool {
-        let all = |list: &[Mixed], value| list.iter().all(|&i| ir.as_static(i) == Some(value));
-        let keeps_rank = ir.tensor(self.part).is_ok_and(|ty| ty.rank() == self.sizes.len());
-        keeps_rank && all(&self.offsets, 0) && all(&self.strides, 1)
+        let keeps_rank = ir.tensor(self.part).is_ok_and(|ty| ty.rank() == self.bounds.sizes.len());
+        keeps_rank && self.bounds.is_prefix(ir)
     }
 
     fn verify(ir: &Ir, op: &Op) -> Result<()> {
         let slice = Self::of(op);
         let (whole, part) = (ir.tensor(slice.source)?, ir.tensor(slice.part)?);
-        let lengths = [&slice.offsets, &slice.sizes, &slice.strides].map(Vec::len);
-        let complete = lengths == [whole.rank(); 3];
-        ensure!(complete, "needs an offset, a size and a stride for each dimension of {whole:#}");
-        let shape = slice.kept(ir)?.into_iter().map(|i| slice.sizes[i].dimension());
+        slice.bounds.check_rank(whole)?;
+        let shape = slice.kept(ir)?.into_iter().map(|i| slice.bounds.sizes[i].dimension());
         let expected = TensorType::new(shape, whole.element);
         ensure!(part.unencoded() == expected, "gives {expected:#}, not {part:#}");
         Ok(())
-    }
-}
-
-impl TensorType {
-    /// Which dimensions of `window` this type has, when it may lack some of size 1.
-    pub(crate) fn dimensions_in(&self, window: &[Option<usize>]) -> Vec<usize> {
-        let mut kept = Vec::new();
-        for (i, &size) in window.iter().enumerate() {
-            let has_no_spare = i + self.rank() >= window.len() + kept.len();
-            if size != Some(1) || has_no_spare || self.shape.get(kept.len()) == Some(&size) {
-                kept.push(i);
-            }
-        }
-        kept
     }
 }
 
@@ -77,7 +62,7 @@ fn parse_lists(p: &mut Parser, mut op: Draft) -> Result<Draft> {
 }
 
 fn print_lists(p: &mut Printer, op: &Op) {
-    let Slice { source, offsets, sizes, strides, .. } = Slice::of(op);
+    let Slice { source, bounds: Bounds { offsets, sizes, strides }, .. } = Slice::of(op);
     emit!(p, " ", source, "[", commas(&offsets), "] [", commas(&sizes), "]");
     emit!(p, " [", commas(&strides), "]");
 }
@@ -95,11 +80,9 @@ pub(super) static EXTRACT_SLICE: Definition = Definition {
     verify: Slice::verify,
     evaluate: |frame, op| {
         let slice = Slice::of(op);
-        let (source, sizes) = (frame.tensor(slice.source), frame.sizes(&slice.sizes)?);
-        let mut out = Tensor::zeros(source.element(), &sizes)?;
-        out.slice_from(source, &frame.sizes(&slice.offsets)?, &frame.sizes(&slice.strides)?)?;
-        let shape: Vec<_> = slice.kept(frame.ir)?.into_iter().map(|i| sizes[i]).collect();
-        Ok(vec![out.reshaped(&shape)?.into()])
+        Ok(vec![
+            slice.bounds.read(frame, frame.tensor(slice.source), &slice.kept(frame.ir)?)?.into(),
+        ])
     },
     ..USUAL
 };
@@ -128,17 +111,15 @@ pub(super) static INSERT_SLICE: Definition = Definition {
         let slice = Slice::of(op);
         let kept = slice.kept(ir).unwrap_or_default().into_iter().enumerate();
         let pair = |(i, whole): (usize, usize)| {
-            Some([Extent { operand: 0, dimension: Some(i) }, op.extent(slice.sizes[whole])?])
+            Some([Extent { operand: 0, dimension: Some(i) }, op.extent(slice.bounds.sizes[whole])?])
         };
         kept.filter_map(pair).collect()
     },
     shaped_like: |op| Some(op.operands[1]),
     evaluate: |frame, op| {
         let slice = Slice::of(op);
-        let part = frame.tensor(slice.part).clone().reshaped(&frame.sizes(&slice.sizes)?)?;
-        frame.update(slice.source, |whole| {
-            whole.insert_from(&part, &frame.sizes(&slice.offsets)?, &frame.sizes(&slice.strides)?)
-        })
+        let (kept, part) = (slice.kept(frame.ir)?, frame.tensor(slice.part));
+        frame.update(slice.source, |whole| slice.bounds.write(frame, whole, &kept, part))
     },
     ..USUAL
 };
@@ -177,10 +158,9 @@ pub(super) static EXTRACT: Definition = Definition {
 impl Builder<'_> {
     /// The first `sizes` elements along each dimension, as a value of type `ty`.
     pub fn prefix(&mut self, source: Value, sizes: &[Mixed], ty: TensorType) -> Value {
-        let sizes = self.as_typed(&ty.shape, sizes);
-        let [zeros, ones] = [0, 1].map(|value| vec![Mixed::Static(value); sizes.len()]);
-        let lists = LISTS.into_iter().zip([zeros, sizes, ones]);
+        let bounds = Bounds::prefix(self.as_typed(&ty.shape, sizes));
+        let lists = LISTS.into_iter().zip(bounds.lists());
         let op = Draft::new(OpKind::ExtractSlice, [source]).returning(ty);
-        self.add(lists.fold(op, |op, (name, list)| op.with_mixed(name, &list)))
+        self.add(lists.fold(op, |op, (name, list)| op.with_mixed(name, list)))
     }
 }

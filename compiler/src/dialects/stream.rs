@@ -5,7 +5,7 @@ use crate::{
     Scalar, TensorType,
     data::Role,
     error::{Error, Result},
-    ir::{Attribute, Draft, Op, Type},
+    ir::{Attribute, Draft, Op},
     syntax::{commas, emit},
 };
 
@@ -15,9 +15,7 @@ pub(super) static SIZE_OF: Definition = Definition {
     parse: |p, op| {
         let op = op.with("tensor_type", Attribute::Type(p.tensor_type()?.into()));
         let op = Draft { operands: p.dims()?, ..op };
-        p.expect(":")?;
-        p.expect("index")?;
-        Ok(op.returning(Type::INDEX))
+        p.index_result(op)
     },
     print: |p, op| {
         emit!(p, " ", commas(op.subject()));

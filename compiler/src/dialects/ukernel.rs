@@ -1,13 +1,13 @@
 //! `iree_codegen.ukernel.generic`: a call of a microkernel. Its operands are the `ins`, the `outs`,
 //! and then the arguments that follow the buffers in the kernel's C signature.
 
-use tilewright_spec::{Element, MatmulType, flags};
+use tilewright_spec::flags;
 
-use super::{Definition, Extent, OpKind, Structured, USUAL, query};
+use super::{Definition, Extent, Mmt4d, OpKind, USUAL, query};
 use crate::{
     ElementType::{self, I1, I32, I64, Index},
     Scalar,
-    data::{Contraction, Node, ScalarOp, Tiling, Transposes},
+    data::{Contraction, ScalarOp, Tiling, Transposes, kernel_element, mmt4d_type},
     error::{Error, Result, ensure},
     ir::{Attribute, Attributes, Builder, Draft, Ir, Op, Type, Value},
     syntax::{commas, emit},
@@ -20,18 +20,6 @@ pub(crate) enum Call {
     Pack(Tiling, Value),
     Unpack(Tiling),
     Mmt4d(Mmt4d),
-}
-
-/// The variant of mmt4d that a program calls. The tile and the sizes are those of the operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-
-pub struct Mmt4d {
-    /// The element types.
-    pub ty: MatmulType,
-    /// Whether to add to the result instead of overwriting it.
-    pub accumulate: bool,
-    /// Whether to round a 16-bit result after every product instead of once.
-    pub round_each_step: bool,
 }
 
 /// Who provides the kernels.
@@ -212,83 +200,18 @@ pub(super) static GENERIC: Definition = Definition {
                 if !call.accumulate {
                     out.bytes_mut().fill(0);
                 }
-                call.contraction(OpKind::Mmt4d).accumulate([input(0), input(1)], out);
+                call.contraction().accumulate([input(0), input(1)], out);
                 Ok(())
             }
         })?;
-        results.push(Scalar::from_bits(I32, 0).into());
+        results.push(Scalar::zero(I32).into());
         Ok(results)
     },
     ..USUAL
 };
 
-/// The kernels' name for an element type.
-pub(crate) fn kernel_element(element: ElementType) -> Option<Element> {
-    Some(match element {
-        ElementType::F32 => Element::F32,
-        ElementType::F16 => Element::F16,
-        ElementType::BF16 => Element::Bf16,
-        ElementType::I32 => Element::S32,
-        ElementType::I16 => Element::S16,
-        ElementType::I8 => Element::S8,
-        ElementType::I4 => Element::S4,
-        ElementType::U4 => Element::U4,
-        _ => return None,
-    })
-}
-
-/// The kernels' name for the element types of a matmul, if it has a kernel.
-pub(crate) fn matmul_type(elements: [ElementType; 3]) -> Option<MatmulType> {
-    let [lhs, rhs, out] = elements.map(kernel_element);
-    MatmulType::of([lhs?, rhs?, out?]).filter(|ty| MatmulType::IREE.contains(ty))
-}
-
 fn flag(bit: u32, set: bool) -> u32 {
     if set { bit } else { 0 }
-}
-
-impl Mmt4d {
-    /// The call that does a `linalg.mmt4d`, or each batch of a `linalg.batch_mmt4d`, if a kernel
-    /// has its type. It comes with its tensors: a kernel widens its inputs and starts from zero by
-    /// itself, so those are from before any op that does that.
-    pub(crate) fn of(ir: &Ir, op: &Op) -> Option<(Self, [Value; 3])> {
-        matches!(op.kind, OpKind::Mmt4d | OpKind::BatchMmt4d).then_some(())?;
-        let written = Contraction::of(ir, op)?;
-        let zeroed = ir.as_fill(op.operands[2]).filter(|&(value, _)| ir.is_zero(value));
-        let out = zeroed.map_or(op.operands[2], |(_, destination)| destination);
-        let [lhs, rhs] = [0, 1].map(|i| {
-            let narrow = before_widening(ir, op.operands[i]).filter(|_| !written.unsigned[i]);
-            narrow.into_iter().chain([(op.operands[i], written.unsigned[i])])
-        });
-        let mut choices = lhs.flat_map(|lhs| rhs.clone().map(move |rhs| (lhs, rhs)));
-        choices.find_map(|((lhs, lhs_unsigned), (rhs, rhs_unsigned))| {
-            let sum = Contraction { unsigned: [lhs_unsigned, rhs_unsigned], ..written.clone() };
-            let ty = matmul_type(sum.element_types([lhs, rhs, out].map(|v| ir.element(v))))?;
-            let k0 = *ir.tensor(rhs).ok()?.shape.last()?;
-            let splits_a_byte = ty.rhs().bits() == 4 && k0.is_none_or(|k0| k0 % 2 == 1);
-            let call = Self { ty, accumulate: zeroed.is_none(), round_each_step: false };
-            (!splits_a_byte).then_some((call, [lhs, rhs, out]))
-        })
-    }
-
-    /// What the call sums, as an op of this kind would.
-    pub(crate) fn contraction(self, kind: OpKind) -> Contraction {
-        let unsigned = [false, self.ty.rhs() == Element::U4];
-        Contraction { unsigned, round_each_step: self.round_each_step, ..Contraction::like(kind) }
-    }
-}
-
-/// The tensor whose elements were extended to make `wide`, and whether as unsigned.
-fn before_widening(ir: &Ir, wide: Value) -> Option<(Value, bool)> {
-    let Structured { nest, inputs, .. } = Structured::of(ir, ir.definition(wide)?)?;
-    let [(Node::Argument(0), from), (Node::Apply(op, _), to)] = nest.body.nodes[..] else {
-        return None;
-    };
-    let widens = matches!(op, ScalarOp::ExtF | ScalarOp::ExtSI | ScalarOp::ExtUI);
-    let is_plain =
-        inputs.len() == 1 && nest.body.results == [1] && (0..2).all(|i| nest.is_identity(i));
-    let is_signless = !from.is_unsigned() && !to.is_unsigned();
-    (widens && is_plain && is_signless).then(|| (inputs[0], op.converts_unsigned()))
 }
 
 impl Call {
@@ -308,7 +231,7 @@ impl Call {
                 round_each_step: !has(flags::MMT4D_SKIP_INTERMEDIATE_ROUNDINGS),
             };
             let elements = [0, 1, 2].map(|i| ir.element(op.operands[i]));
-            let ty = matmul_type(call.contraction(OpKind::Mmt4d).element_types(elements));
+            let ty = mmt4d_type(call.contraction().element_types(elements));
             ty.filter(|&ty| ty == call.ty).ok_or_else(wrong_flags)?;
             Self::Mmt4d(call)
         } else {

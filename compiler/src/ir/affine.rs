@@ -1,6 +1,6 @@
 //! Affine maps. An expression is kept as a sorted sum, so that equal ones compare equal.
 
-use std::{collections::BTreeMap, fmt};
+use std::fmt;
 
 use crate::{
     data::Subscript,
@@ -20,7 +20,8 @@ pub(crate) struct AffineMap {
 /// A constant plus a multiple of each of some atoms.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct AffineExpr {
-    terms: BTreeMap<Atom, i64>,
+    /// In the order of the atoms. No factor is 0.
+    terms: Vec<(Atom, i64)>,
     constant: i64,
 }
 
@@ -58,7 +59,7 @@ fn checked(value: Option<i64>) -> Result<i64> {
 
 impl AffineExpr {
     pub fn constant(constant: i64) -> Self {
-        Self { terms: BTreeMap::new(), constant }
+        Self { terms: Vec::new(), constant }
     }
 
     pub fn dimension(position: usize) -> Self {
@@ -79,12 +80,12 @@ impl AffineExpr {
 
     /// Each atom with its factor, and the constant.
     pub fn terms(&self) -> (impl Iterator<Item = (&Atom, i64)>, i64) {
-        (self.terms.iter().map(|(atom, &factor)| (atom, factor)), self.constant)
+        (self.terms.iter().map(|(atom, factor)| (atom, *factor)), self.constant)
     }
 
     fn as_atom(&self) -> Option<&Atom> {
-        let (atom, &factor) = self.terms.first_key_value()?;
-        (self.terms.len() == 1 && factor == 1 && self.constant == 0).then_some(atom)
+        let [(atom, 1)] = &self.terms[..] else { return None };
+        (self.constant == 0).then_some(atom)
     }
 
     /// `self + factor * other`.
@@ -92,10 +93,12 @@ impl AffineExpr {
         let sum = |old: i64, new: i64| checked(old.checked_add(checked(new.checked_mul(factor))?));
         self.constant = sum(self.constant, other.constant)?;
         for (atom, new) in other.terms {
-            let old = self.terms.entry(atom).or_default();
-            *old = sum(*old, new)?;
+            match self.terms.binary_search_by(|(known, _)| known.cmp(&atom)) {
+                Ok(position) => self.terms[position].1 = sum(self.terms[position].1, new)?,
+                Err(position) => self.terms.insert(position, (atom, sum(0, new)?)),
+            }
         }
-        self.terms.retain(|_, factor| *factor != 0);
+        self.terms.retain(|&(_, factor)| factor != 0);
         self.bounded()
     }
 
@@ -106,14 +109,14 @@ impl AffineExpr {
             (Operator::Mul, Some(factor), _) => return zero.plus(factor, rhs),
             (_, _, Some(divisor)) => {
                 ensure!(divisor > 0, "`{}` by {divisor} is undefined", operator.spelling());
-                if self.terms.values().all(|factor| factor % divisor == 0) {
+                if self.terms.iter().all(|(_, factor)| factor % divisor == 0) {
                     let rest = self.constant.rem_euclid(divisor);
                     if operator == Operator::Mod {
                         return Ok(Self::constant(rest));
                     }
                     let rounds_up = operator == Operator::CeilDiv && rest > 0;
                     self.constant = self.constant.div_euclid(divisor) + i64::from(rounds_up);
-                    self.terms.values_mut().for_each(|factor| *factor /= divisor);
+                    self.terms.iter_mut().for_each(|(_, factor)| *factor /= divisor);
                     return Ok(self);
                 }
             }
@@ -132,11 +135,11 @@ impl AffineExpr {
             Atom::Binary(_, sides) => sides.iter().map(Self::atoms).sum(),
             _ => 0,
         };
-        self.terms.keys().map(|atom| 1 + inner(atom)).sum()
+        self.terms.iter().map(|(atom, _)| 1 + inner(atom)).sum()
     }
 
     pub fn uses_symbol(&self, position: usize) -> bool {
-        self.terms.keys().any(|atom| match atom {
+        self.terms.iter().any(|(atom, _)| match atom {
             Atom::Binary(_, sides) => sides.iter().any(|side| side.uses_symbol(position)),
             _ => *atom == Atom::Symbol(position),
         })
@@ -144,7 +147,7 @@ impl AffineExpr {
 
     /// Puts an expression in place of each dimension and symbol, and simplifies.
     pub fn substitute(&self, dimensions: &[Self], symbols: &[Self]) -> Result<Self> {
-        self.terms.iter().try_fold(Self::constant(self.constant), |sum, (atom, &factor)| {
+        self.terms.iter().try_fold(Self::constant(self.constant), |sum, &(ref atom, factor)| {
             let value = match atom {
                 Atom::Dimension(position) => dimensions[*position].clone(),
                 Atom::Symbol(position) => symbols[*position].clone(),
@@ -179,10 +182,13 @@ impl AffineMap {
         self.results[0].substitute(dimensions, symbols)
     }
 
-    /// The value of the first result.
-    pub fn evaluate(&self, operands: impl IntoIterator<Item = i64>) -> Result<i64> {
+    /// The least of the results at `operands`.
+    pub fn least(&self, operands: impl IntoIterator<Item = i64>) -> Result<i64> {
         let operands: Vec<_> = operands.into_iter().map(AffineExpr::constant).collect();
-        Ok(self.apply(&operands)?.constant)
+        let (dimensions, symbols) = operands.split_at(self.dimensions);
+        self.results.iter().try_fold(i64::MAX, |least, result| {
+            Ok(least.min(result.substitute(dimensions, symbols)?.constant))
+        })
     }
 }
 
@@ -216,7 +222,7 @@ impl fmt::Display for Atom {
 impl fmt::Display for AffineExpr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sign = |number: i64| if number < 0 { '-' } else { '+' };
-        for (position, (atom, &factor)) in self.terms.iter().enumerate() {
+        for (position, &(ref atom, factor)) in self.terms.iter().enumerate() {
             match (position, factor) {
                 (0, 1) => write!(f, "{atom}"),
                 (0, -1) => write!(f, "-{}", atom.tight()),

@@ -1,6 +1,6 @@
 //! Constants that are attached to ops and types.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, mem};
 
 use super::{AffineMap, Dense, Encoding, Type};
 use crate::Scalar;
@@ -47,9 +47,10 @@ pub(crate) struct ExecutableTarget {
     pub configuration: Attributes,
 }
 
-/// Named attributes, sorted by name as MLIR prints them.
+/// Named attributes, sorted by name as MLIR prints them. Most ops have one or two, for which a
+/// tree would take a kilobyte.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Attributes(pub BTreeMap<String, Attribute>);
+pub(crate) struct Attributes(Vec<(String, Attribute)>);
 
 impl Attribute {
     pub fn from_sizes(sizes: &[usize]) -> Self {
@@ -65,12 +66,35 @@ impl Attribute {
 }
 
 impl Attributes {
+    fn position(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(other, _)| other.as_str().cmp(name))
+    }
+
     pub fn get(&self, name: &str) -> Option<&Attribute> {
-        self.0.get(name)
+        Some(&self.0[self.position(name).ok()?].1)
     }
 
     pub fn set(&mut self, name: &str, attribute: Attribute) {
-        self.0.insert(name.to_owned(), attribute);
+        match self.position(name) {
+            Ok(position) => self.0[position].1 = attribute,
+            Err(position) => {
+                self.0.reserve_exact(1);
+                self.0.insert(position, (name.to_owned(), attribute));
+            }
+        }
+    }
+
+    /// Sets each of `others`, with one sort however many there are.
+    pub fn set_all(&mut self, others: Self) {
+        *self = BTreeMap::from_iter(mem::take(&mut self.0).into_iter().chain(others.0)).into();
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<Attribute> {
+        Some(self.0.remove(self.position(name).ok()?).1)
+    }
+
+    pub fn entries(&self) -> &[(String, Attribute)] {
+        &self.0
     }
 
     pub fn string(&self, name: &str) -> Option<&str> {
@@ -104,5 +128,11 @@ impl Attributes {
     /// The entries of a list that [`Attribute::from_sizes`] made.
     pub fn sizes(&self, name: &str) -> Vec<usize> {
         self.integers(name).iter().map(|&size| size as usize).collect()
+    }
+}
+
+impl From<BTreeMap<String, Attribute>> for Attributes {
+    fn from(entries: BTreeMap<String, Attribute>) -> Self {
+        Self(entries.into_iter().collect())
     }
 }

@@ -54,10 +54,21 @@ impl Builder<'_> {
 impl Ir {
     /// Offers each op of `block` in turn to `rule`, with its operands already replaced. One walk
     /// does it all, so values need no lists of their uses. Returns whether an op was replaced.
+    ///
+    /// Whatever a rule has built is dropped if it then keeps the op.
     pub fn rewrite(
         &mut self,
         block: BlockId,
         mut rule: impl FnMut(&mut Builder, &Op) -> Result<Replacement>,
+    ) -> Result<bool> {
+        self.walk(block, &mut rule)
+    }
+
+    /// Apart from `rewrite` so that it is compiled once, and not for each rule.
+    fn walk(
+        &mut self,
+        block: BlockId,
+        rule: &mut dyn FnMut(&mut Builder, &Op) -> Result<Replacement>,
     ) -> Result<bool> {
         let old_ops = mem::take(&mut self[block].ops);
         let mut replaced = HashMap::new();
@@ -68,9 +79,14 @@ impl Ir {
             builder.ir.replace_uses(id, &replaced);
             let op = builder.ir[id].clone();
             builder.span = op.span;
+            let (listed, made) = (builder.ops.len(), builder.ir.mark());
             match rule(&mut builder, &op).map_err(|error| error.at(op.span))? {
                 Some(values) => replaced.extend(op.results.into_iter().zip(values)),
-                None => builder.ops.push(id),
+                None => {
+                    builder.ir.drop_since(made);
+                    builder.ops.truncate(listed);
+                    builder.ops.push(id);
+                }
             }
         }
         self[block].ops = builder.ops;
@@ -87,5 +103,42 @@ impl Ir {
                 self.replace_uses(inner, replaced);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Module, dialects::OpKind};
+
+    /// A module, and the body of its function.
+    fn one_constant() -> (Module, BlockId) {
+        let text = "func.func @f() -> index { %0 = arith.constant 1 : index  return %0 : index }";
+        let module = Module::parse("f.mlir", text).unwrap();
+        let body = module.function(&module.paths()[0]).body;
+        (module, body)
+    }
+
+    #[test]
+    fn a_rule_that_keeps_its_op_leaves_nothing_behind() -> Result<()> {
+        let (mut module, body) = one_constant();
+        let before = (module.ir.mark(), module.to_string());
+        module.ir.rewrite(body, |b, _| {
+            b.index(2);
+            Ok(None)
+        })?;
+        assert_eq!((module.ir.mark(), module.to_string()), before);
+        Ok(())
+    }
+
+    #[test]
+    fn compacting_frees_the_ops_that_were_replaced() -> Result<()> {
+        let (mut module, body) = one_constant();
+        let before = module.ir.mark();
+        let two = |b: &mut Builder| vec![b.index(2)];
+        module.ir.rewrite(body, |b, op| Ok((op.kind == OpKind::Constant).then(|| two(b))))?;
+        let compacted = module.compacted();
+        assert_eq!((compacted.ir.mark(), compacted.to_string()), (before, module.to_string()));
+        Ok(())
     }
 }

@@ -74,11 +74,7 @@ impl Dense {
     /// The elements. Only for a splat does this allocate.
     pub fn tensor(&self) -> Result<Arc<Tensor>> {
         match &self.contents {
-            Contents::Splat(value) => {
-                let mut tensor = Tensor::zeros(self.ty.element, &self.shape())?;
-                tensor.fill(*value);
-                Ok(tensor.into())
-            }
+            Contents::Splat(value) => Ok(Tensor::splat(*value, &self.shape())?.into()),
             Contents::Elements(blob, name) => blob.0.get().cloned().ok_or_else(|| {
                 let name = name.as_deref().unwrap_or_default();
                 Error::new(format!("needs the resource `{name}`, which the file does not hold"))

@@ -6,11 +6,9 @@ mod builder;
 mod dense;
 mod encoding;
 mod types;
+mod uses;
 
-use std::{
-    collections::HashMap,
-    ops::{Index, IndexMut},
-};
+use std::ops::{Index, IndexMut};
 
 pub(crate) use affine::{AffineExpr, AffineMap, Atom, Operator};
 pub(crate) use attribute::{Attribute, Attributes, DeviceTarget, ExecutableTarget};
@@ -19,6 +17,7 @@ pub(crate) use dense::{Blob, Contents, Dense};
 pub(crate) use encoding::Encoding;
 pub use types::TensorType;
 pub(crate) use types::{Access, Binding, Type};
+pub(crate) use uses::Users;
 
 use crate::{
     ElementType,
@@ -70,7 +69,7 @@ pub(crate) enum Mixed {
     Dynamic(Value),
 }
 
-/// The arenas. Nothing is ever freed: an op is gone once no block lists it.
+/// The arenas. An op is gone once no block lists it, and [`Ir::copy_of`] leaves it behind.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ir {
     ops: Vec<Op>,
@@ -98,6 +97,43 @@ impl Ir {
         Value(self.values.len() - 1)
     }
 
+    /// The length of each arena.
+    fn mark(&self) -> [usize; 3] {
+        [self.ops.len(), self.blocks.len(), self.values.len()]
+    }
+
+    fn drop_since(&mut self, [ops, blocks, values]: [usize; 3]) {
+        self.ops.truncate(ops);
+        self.blocks.truncate(blocks);
+        self.values.truncate(values);
+    }
+
+    /// New arenas with only `root` and what it holds, and its id in those.
+    pub fn copy_of(&self, root: OpId) -> (Self, OpId) {
+        let mut copy = Self::default();
+        let root = copy.add_copy(self, &self[root], &mut vec![None; self.values.len()]);
+        (copy, root)
+    }
+
+    /// Adds an op of `from`. `copies` holds what each value of that has become.
+    fn add_copy(&mut self, from: &Self, op: &Op, copies: &mut [Option<Value>]) -> OpId {
+        let note = |copies: &mut [_], old: &[Value], new: &[Value]| {
+            old.iter().zip(new).for_each(|(old, &new)| copies[old.0] = Some(new));
+        };
+        let copy = |value: &Value| copies[value.0].expect("a value is defined before its use");
+        let mut draft = op.draft(op.operands.iter().map(copy));
+        draft.types = from.types(&op.results);
+        for region in &mut draft.regions {
+            let old = *region;
+            *region = self.add_block(from.types(&from[old].arguments));
+            note(copies, &from[old].arguments, &self[*region].arguments);
+            self[*region].ops = from.ops(old).map(|op| self.add_copy(from, op, copies)).collect();
+        }
+        let id = self.add_op(draft, op.span);
+        note(copies, &op.results, &self[id].results);
+        id
+    }
+
     pub fn ops(&self, block: BlockId) -> impl DoubleEndedIterator<Item = &Op> {
         self[block].ops.iter().map(|&id| &self[id])
     }
@@ -111,20 +147,12 @@ impl Ir {
         self.values[value.0].0 = ty;
     }
 
-    /// How many operands each value is within `block`, not counting the ops that ask for a size.
-    pub fn uses(&self, block: BlockId) -> HashMap<Value, usize> {
-        let (mut uses, mut pending) = (HashMap::new(), vec![block]);
-        while let Some(block) = pending.pop() {
-            for op in self.ops(block).filter(|op| op.kind != OpKind::Dim) {
-                op.operands.iter().for_each(|&value| *uses.entry(value).or_default() += 1);
-                pending.extend(&op.regions);
-            }
-        }
-        uses
-    }
-
     pub fn ty(&self, value: Value) -> &Type {
         &self.values[value.0].0
+    }
+
+    pub fn types(&self, values: &[Value]) -> Vec<Type> {
+        values.iter().map(|&value| self.ty(value).clone()).collect()
     }
 
     pub fn element(&self, value: Value) -> ElementType {
@@ -136,6 +164,14 @@ impl Ir {
         match self.ty(value) {
             Type::Tensor(ty) => Ok(ty),
             other => Err(Error::new(format!("expected a tensor, found {other}"))),
+        }
+    }
+
+    /// The type of a value that has to be a `!flow.dispatch.tensor`.
+    pub fn binding(&self, value: Value) -> Result<&Binding> {
+        match self.ty(value) {
+            Type::Binding(binding) => Ok(binding),
+            other => Err(Error::new(format!("expected a !flow.dispatch.tensor, found {other}"))),
         }
     }
 

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Attribute, Encoding, Mixed};
-use crate::ElementType;
+use super::{Attribute, Encoding, Mixed, Value};
+use crate::{
+    ElementType,
+    error::{Result, ensure},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
@@ -107,6 +110,15 @@ impl TensorType {
 
     pub(crate) fn unencoded(&self) -> Self {
         Self { layout: None, ..self.clone() }
+    }
+
+    /// Every size of the type, with `dims` for those that are dynamic.
+    pub(crate) fn with_dims(&self, dims: &[Value]) -> Result<Vec<Mixed>> {
+        let (needed, found) = (self.shape.iter().filter(|size| size.is_none()).count(), dims.len());
+        ensure!(needed == found, "needs {needed} dynamic sizes for {self:#}, found {found}");
+        let mut dims = dims.iter().copied().map(Mixed::Dynamic);
+        let sizes = self.shape.iter().map(|size| size.map(Mixed::from).or_else(|| dims.next()));
+        Ok(sizes.flatten().collect())
     }
 
     /// Whether some tensor has both types, layouts aside.

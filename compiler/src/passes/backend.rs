@@ -31,7 +31,7 @@ impl Backend {
     /// That of the `hal.executable.target` nearest to a function, or else of the only target of
     /// its devices.
     pub fn declared(ir: &Ir, function: &Path) -> Result<Self> {
-        for op in function.iter().rev().map(|&id| &ir[id]) {
+        for op in function.outwards().map(|id| &ir[id]) {
             let why = "needs `hal.executable.target` to be a #hal.executable.target";
             match op.attributes.get("hal.executable.target") {
                 Some(Attribute::Target(target)) => return Ok(Self::of(target)),
@@ -51,8 +51,7 @@ impl Backend {
     }
 
     fn only_target<'a>(ir: &'a Ir, function: &Path) -> Option<&'a ExecutableTarget> {
-        let mut lists =
-            function.iter().rev().map(|&id| ir[id].attributes.array("hal.device.targets"));
+        let mut lists = function.outwards().map(|id| ir[id].attributes.array("hal.device.targets"));
         let mut targets =
             lists.find(|list| !list.is_empty())?.iter().flat_map(|device| match device {
                 Attribute::Device(device) => &device.targets[..],

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::{
     dialects::OpKind,
     error::Result,
-    ir::{BlockId, Ir, Op, OpId, Type, Value},
+    ir::{BlockId, Ir, Op, OpId, Value},
 };
 
 /// Common subexpression elimination.
@@ -38,8 +38,8 @@ fn merge(ir: &mut Ir, body: BlockId, may_merge: fn(&Op) -> bool) -> Result<()> {
         if !may_merge(op) {
             return Ok(None);
         }
-        let types: Vec<Type> = op.results.iter().map(|&result| b.ty(result).clone()).collect();
-        let key = (op.kind, op.operands.clone(), op.attributes.clone(), types);
+
+        let key = (op.kind, op.operands.clone(), op.attributes.clone(), b.types(&op.results));
         let first = seen.entry(key).or_insert_with(|| op.results.clone());
         Ok((*first != op.results).then(|| first.clone()))
     })?;
@@ -48,43 +48,16 @@ fn merge(ir: &mut Ir, body: BlockId, may_merge: fn(&Op) -> bool) -> Result<()> {
 }
 
 fn remove_unused(ir: &mut Ir, body: BlockId) {
-    let mut used = HashSet::new();
+    let mut used = HashSet::<Value>::new();
     let mut kept = Vec::new();
     for &id in ir[body].ops.iter().rev() {
         let op = &ir[id];
         let has_effect = op.results.is_empty() || op.kind == OpKind::Opaque;
         if has_effect || op.results.iter().any(|result| used.contains(result)) {
-            note_uses(ir, op, &mut used);
+            ir.visit(op, &mut |user| used.extend(&user.operands));
             kept.push(id);
         }
     }
     kept.reverse();
     ir[body].ops = kept;
-}
-
-fn note_uses(ir: &Ir, op: &Op, used: &mut HashSet<Value>) {
-    used.extend(&op.operands);
-    op.regions
-        .iter()
-        .flat_map(|&region| ir.ops(region))
-        .for_each(|inner| note_uses(ir, inner, used));
-}
-
-/// The ops of one block that use each value, themselves or in their regions.
-pub(super) struct Users(HashMap<Value, Vec<OpId>>);
-
-impl Users {
-    pub fn of(ir: &Ir, body: BlockId) -> Self {
-        let mut users = HashMap::<_, Vec<_>>::new();
-        for &id in &ir[body].ops {
-            let mut used = HashSet::new();
-            note_uses(ir, &ir[id], &mut used);
-            used.into_iter().for_each(|value| users.entry(value).or_default().push(id));
-        }
-        Self(users)
-    }
-
-    pub fn of_value(&self, value: Value) -> &[OpId] {
-        self.0.get(&value).map_or(&[], Vec::as_slice)
-    }
 }

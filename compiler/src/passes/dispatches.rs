@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{cleanup::Users, fold};
+use super::fold;
 use crate::{
     data::Contraction,
     dialects::{OpKind, Pad, Slice, Structured},
     error::{Error, Result},
-    ir::{BlockId, Builder, Draft, Ir, Mixed, Op, OpId, Value},
+    ir::{BlockId, Builder, Draft, Ir, Mixed, Op, OpId, Users, Value},
     module::Path,
 };
 
@@ -89,10 +89,10 @@ pub(crate) fn groups(ir: &Ir, body: BlockId) -> Vec<Vec<OpId>> {
 /// Moves each group into a `flow.dispatch.region`, which stands where its last op did. A function
 /// in an executable is one dispatch already.
 pub(super) fn form_regions(ir: &mut Ir, path: &Path) -> Result<()> {
-    if path.iter().any(|&id| ir[id].kind == OpKind::Executable) {
+    if path.modules.iter().any(|&id| ir[id].kind == OpKind::Executable) {
         return Ok(());
     }
-    let body = ir[path[path.len() - 1]].regions[0];
+    let body = ir[path.function].regions[0];
     // Asking for a size would count as a use.
     fold::run(ir, body, &[fold::DIM])?;
     let mut regions = HashMap::new();
@@ -139,10 +139,7 @@ fn size_from_outside(
                 let size = size_from_outside(b, source, dimension, is_inside)?;
                 return b.apply(&Pad::size_map()?, &[low[dimension], high[dimension], size]);
             }
-            OpKind::ExtractSlice => {
-                let slice = Slice::of(op);
-                return Ok(slice.sizes[slice.kept(b)?[dimension]]);
-            }
+            OpKind::ExtractSlice => return Slice::of(op).size(b, dimension),
             OpKind::Generic => op.ins_and_outs().1[op.result_number(tensor)],
             kind => (kind.definition().shaped_like)(op)
                 .ok_or_else(|| op.blame(Error::new("has no size before it runs")))?,

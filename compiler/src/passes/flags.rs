@@ -1,23 +1,13 @@
 //! Reading passes and their options as iree-opt spells them.
 
-use std::str::FromStr;
-
-use super::{Pipeline, REGISTRY};
+use super::{
+    Pipeline, Step,
+    registry::{Options, PASSES},
+};
 use crate::{
     dialects::OpKind,
     error::{Error, Result, ensure},
 };
-
-/// The `name=value` words given to one pass.
-pub(super) struct Options<'a>(Vec<(&'a str, &'a str)>);
-
-impl Options<'_> {
-    pub fn get<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
-        let given = self.0.iter().rev().find(|(key, _)| *key == name);
-        let invalid = |value| Error::new(format!("`{value}` is not a valid value of `{name}`"));
-        given.map(|(_, value)| value.parse().map_err(|_| invalid(value))).transpose()
-    }
-}
 
 impl Pipeline {
     /// Reads flags such as `--cse`, `--iree-global-opt-set-encoding=pad-factor=16` and
@@ -35,24 +25,26 @@ impl Pipeline {
         Ok(pipeline)
     }
 
-    fn add(&mut self, name: &str, options: &str, anchor: Option<OpKind>) -> Result<()> {
-        let Some(pass) = REGISTRY.iter().find(|pass| pass.name == name) else {
-            let known: Vec<_> = REGISTRY.iter().map(|pass| pass.name).collect();
+    fn add(&mut self, name: &str, words: &str, anchor: Option<OpKind>) -> Result<()> {
+        let Some(pass) = PASSES.iter().find(|pass| pass.name == name) else {
+            let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
             return Err(Error::new(format!(
                 "unknown pass `{name}`; there are {}",
                 known.join(", ")
             )));
         };
-        let words = options.split_whitespace();
-        let options: Vec<_> =
-            words.map(|word| word.split_once('=').unwrap_or((word, "true"))).collect();
-        for (key, _) in &options {
+        let mut options = Options::default();
+        for word in words.split_whitespace() {
+            let (key, value) = word.split_once('=').unwrap_or((word, "true"));
+            let setting = pass.settings.iter().find(|setting| setting.name == key);
+            let setting =
+                setting.ok_or_else(|| Error::new(format!("`{name}` has no option `{key}`")))?;
             ensure!(
-                pass.options.iter().any(|(known, _)| known == key),
-                "`{name}` has no option `{key}`"
+                (setting.set)(&mut options, value),
+                "`{value}` is not a valid value of `{key}`"
             );
         }
-        self.passes.push(((pass.build)(&Options(options))?, anchor));
+        self.steps.push(Step { pass, options, anchor });
         Ok(())
     }
 
@@ -94,15 +86,20 @@ impl Pipeline {
 mod tests {
     use super::*;
 
-    fn passes(flags: &[&str]) -> Result<String> {
-        Ok(format!("{:?}", Pipeline::from_flags(flags)?.passes))
+    /// The name, the `pad-factor` and the anchor of each pass.
+    fn passes(flags: &[&str]) -> Result<Vec<(&'static str, u32, Option<OpKind>)>> {
+        let describe = |step: &Step| (step.pass.name, step.options.pad_factor, step.anchor);
+        Ok(Pipeline::from_flags(flags)?.steps.iter().map(describe).collect())
     }
 
     #[test]
     fn a_pass_belongs_to_the_innermost_anchor() {
         let pipeline =
             "builtin.module(func.func(iree-global-opt-set-encoding{pad-factor=16}), cse)";
-        let expected = "[(SetEncoding(Implied(Some(16))), Some(Func)), (Cse, Some(Module))]";
+        let expected = [
+            ("iree-global-opt-set-encoding", 16, Some(OpKind::Func)),
+            ("cse", 0, Some(OpKind::Module)),
+        ];
         assert_eq!(passes(&[&format!("--pass-pipeline={pipeline}")]).unwrap(), expected);
         assert_eq!(passes(&["-pass-pipeline", pipeline]).unwrap(), expected);
     }

@@ -99,7 +99,7 @@ fn slice_of_unpack(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
         return Ok(None);
     };
     let (packed, tiling, tiles) = (unpack.operands[0], Tiling::of(b, unpack)?, unpack.tiles());
-    let flat = b.empty_of(b.tensor(op.results[0])?.clone(), &slice.sizes)?;
+    let flat = b.empty_of(b.tensor(op.results[0])?.clone(), &slice.bounds.sizes)?;
     Ok(Some(b.retile(OpKind::Unpack, &[packed, flat], &tiling, &tiles)))
 }
 

@@ -59,7 +59,7 @@ fn static_grid(function: &Op) -> Result<Grid<Option<usize>>> {
 
 /// Writes down on a function how it is launched.
 pub(super) fn annotate(ir: &mut Ir, path: &Path) -> Result<()> {
-    let function = path[path.len() - 1];
+    let function = path.function;
     let op = &ir[function];
     let read = || Ok([launch_size(op)?, sizes(op, WORKGROUP_SIZE)?, grid(op)?.count.to_vec()]);
     let lists = read().map_err(|error| op.blame(error))?;

@@ -2,10 +2,10 @@
 
 use tilewright_spec::Target;
 
-use super::{Padding, Pass, Policy, remarks};
+use super::{Pipeline, remarks};
 use crate::{
     Module,
-    dialects::OpKind,
+    dialects::{Function, OpKind},
     error::Result,
     ir::{BlockId, Ir},
 };
@@ -26,26 +26,23 @@ pub(crate) fn lower(
     name: Option<&str>,
     how: Lowering,
 ) -> Result<(Module, Vec<String>)> {
-    let function = &module.find(name)?;
-    let body = module.function(function).body;
+    let Function { name, body, .. } = module.function(&module.find(name)?);
+    let function = Some(name.to_owned());
     let remarks = remarks::slow_contractions(&module, body, how.fuse);
     dissolve_regions(&mut module.ir, body)?;
-    let passes = [
-        Some(Pass::Flatten),
-        Some(Pass::SetEncoding(Padding::Implied(None))),
-        Some(Pass::MaterializeUpperBounds(Policy::Tuned)),
-        how.fuse.then_some(Pass::PlanMatmuls),
-        Some(Pass::Materialize(Policy::Tuned)),
-        Some(Pass::Canonicalize),
-        Some(Pass::Cse),
-        how.fuse.then_some(Pass::FuseEpilogues),
-        Some(Pass::LowerToUkernels { round_each_step: false }),
+    let flags = [
+        Some("tilewright-flatten-contractions"),
+        Some("iree-global-opt-set-encoding=padding-ops=false"),
+        Some("iree-codegen-cpu-materialize-upper-bound-tile-size=tiles=tuned"),
+        how.fuse.then_some("tilewright-plan-matmuls"),
+        Some("iree-codegen-cpu-materialize-encoding=tiles=tuned"),
+        Some("canonicalize"),
+        Some("cse"),
+        how.fuse.then_some("tilewright-fuse-epilogues"),
+        Some("iree-codegen-cpu-lower-to-ukernels"),
     ];
-    for pass in passes.into_iter().flatten() {
-        let outcome = pass.run_on_function(&mut module.ir, function, Some(how.target));
-        outcome.map_err(|error| error.within(&module.source))?;
-    }
-    module.verify().map(|()| (module, remarks))
+    let passes = Pipeline::from_flags(&Vec::from_iter(flags.into_iter().flatten()))?;
+    Ok((Pipeline { function, target: Some(how.target), ..passes }.run(module)?, remarks))
 }
 
 /// Puts the ops of each `flow.dispatch.region` in its place. Encodings pass from one region to the

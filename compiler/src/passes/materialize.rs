@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Scalar, TensorType,
     data::{Contraction, Node, Role, ScalarOp},
-    dialects::{OpKind, Pad, Position, Structured, Transfer},
+    dialects::{Bounds, OpKind, Pad, Position, Structured, Transfer},
     error::{Error, Result, ensure},
     ir::{Binding, BlockId, Builder, Draft, Ir, Mixed, Op, Type, Value},
 };
@@ -169,15 +169,13 @@ impl Materializer<'_> {
         let mut ty = moved.unencoded();
         let sizes = self.sizes.get(&old[0]).cloned().unwrap_or_default();
         if layout.is_some() {
-            let all = |list: &[Mixed], value| list.iter().all(|&i| b.as_static(i) == Some(value));
-            let is_whole = all(&transfer.offsets, 0)
-                && all(&transfer.strides, 1)
-                && transfer.sizes.iter().zip(&sizes).all(|(&x, &y)| b.is_same_size(x, y));
+            let is_whole = transfer.bounds.is_prefix(b)
+                && transfer.bounds.sizes.iter().zip(&sizes).all(|(&x, &y)| b.is_same_size(x, y));
             ensure!(is_whole, "cannot move only a part of a tensor that is packed");
-            (ty, transfer.sizes) = self.room(b, &bound, &sizes)?;
-            transfer.dims = transfer.sizes.iter().filter_map(|size| size.value()).collect();
-            [transfer.offsets, transfer.strides] =
-                [0, 1].map(|i| vec![Mixed::Static(i); ty.rank()]);
+            let room;
+            (ty, room) = self.room(b, &bound, &sizes)?;
+            transfer.dims = room.iter().filter_map(|size| size.value()).collect();
+            transfer.bounds = Bounds::prefix(room);
         }
         let Some(&result) = op.results.first() else { return Ok(b.transfer(transfer, None)) };
         let loaded = b.transfer(transfer, Some(ty));
@@ -238,7 +236,7 @@ impl Materializer<'_> {
         }
         let is_local =
             |(node, _): &(Node, _)| !matches!(node, Node::Index(_) | Node::Extract { .. });
-        let zero = |i: usize| Scalar::from_bits(ir.element(op.operands[i]), 0);
+        let zero = |i: usize| Scalar::zero(ir.element(op.operands[i]));
         let is_result = role(out) == Some(Operand::Result);
         Ok(nest.body.nodes.iter().all(is_local)
             && (is_result || nest.body.evaluate(&[], zero, &[])?[nest.body.results[0]].bits() == 0))

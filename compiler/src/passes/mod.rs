@@ -1,4 +1,4 @@
-//! The passes, under IREE's names. Most work on one body at a time: a function's or a dispatch's.
+//! The passes, under IREE's names, and running a sequence of them. `registry` lists them.
 
 mod backend;
 mod cleanup;
@@ -12,6 +12,7 @@ pub(crate) mod launch;
 mod lower;
 mod materialize;
 mod plan_matmuls;
+mod registry;
 mod remarks;
 mod set_encoding;
 pub(crate) mod summary;
@@ -19,259 +20,92 @@ mod tensor_to_spirv;
 mod tiles;
 mod ukernels;
 
-use std::fmt::Write;
-
 pub use lower::Lowering;
 pub(crate) use lower::lower;
+pub use registry::pass_help;
 use tilewright_spec::Target;
 
-use self::{backend::Backend, flags::Options, set_encoding::Padding, tiles::Policy};
+use self::{
+    backend::Backend,
+    registry::{Options, Pass, Run},
+};
 use crate::{
     Module,
-    dialects::{Linkage, OpKind},
-    error::{Error, Result},
-    ir::{BlockId, Ir},
+    dialects::OpKind,
+    error::Result,
+    ir::{BlockId, Ir, OpId},
     module::Path,
 };
-
-/// A pass with its options.
-#[derive(Clone, Copy, Debug)]
-enum Pass {
-    Flatten,
-    PlanMatmuls,
-    FuseEpilogues,
-    SetEncoding(Padding),
-    MaterializeUpperBounds(Policy),
-    Materialize(Policy),
-    MaterializeIntoNop,
-    MaterializeHomogeneous(Policy),
-    EncodeHostTensors,
-    LowerToUkernels {
-        round_each_step: bool,
-    },
-    Canonicalize,
-    Cse,
-    /// One that takes a function as a whole.
-    OnFunction(fn(&mut Ir, &Path) -> Result<()>),
-}
-
-/// How the command line asks for a pass.
-struct Registration {
-    name: &'static str,
-    summary: &'static str,
-    /// Each option's name, and what it takes and does.
-    options: &'static [(&'static str, &'static str)],
-    build: fn(&Options) -> Result<Pass>,
-}
-
-const TILES: (&str, &str) = ("tiles", "iree|tuned: IREE's tiles (the default) or our fastest");
-
-const REGISTRY: &[Registration] = &[
-    Registration {
-        name: "tilewright-flatten-contractions",
-        summary: "Reshape each contraction into a matmul or a batch of them",
-        options: &[],
-        build: |_| Ok(Pass::Flatten),
-    },
-    Registration {
-        name: "iree-global-opt-set-encoding",
-        summary: "Put encodings on the operands of contractions",
-        options: &[
-            ("pad-factor", "N: record N as `round_dims_to`, in place of padding ops"),
-            ("padding-ops", "true|false: whether to pad with ops when there is no pad-factor"),
-        ],
-        build: |options| {
-            Ok(Pass::SetEncoding(match options.get::<u32>("pad-factor")?.unwrap_or(0) {
-                0 if options.get("padding-ops")?.unwrap_or(true) => Padding::Ops,
-                0 => Padding::Implied(None),
-                factor => Padding::Implied(Some(factor as usize)),
-            }))
-        },
-    },
-    Registration {
-        name: "iree-codegen-cpu-materialize-upper-bound-tile-size",
-        summary: "Replace upper_bound_tile_size with the target's tile sizes",
-        options: &[TILES],
-        build: |options| {
-            Ok(Pass::MaterializeUpperBounds(options.get("tiles")?.unwrap_or_default()))
-        },
-    },
-    Registration {
-        name: "iree-codegen-cpu-materialize-encoding",
-        summary: "Turn encodings into pack, mmt4d and unpack for the target",
-        options: &[TILES],
-        build: |options| Ok(Pass::Materialize(options.get("tiles")?.unwrap_or_default())),
-    },
-    Registration {
-        name: "iree-codegen-materialize-encoding-into-nop",
-        summary: "Drop encodings",
-        options: &[],
-        build: |_| Ok(Pass::MaterializeIntoNop),
-    },
-    Registration {
-        name: "iree-global-opt-materialize-homogeneous-encodings",
-        summary: "Materialize encodings if the devices share one CPU target, and else drop them",
-        options: &[TILES],
-        build: |options| {
-            Ok(Pass::MaterializeHomogeneous(options.get("tiles")?.unwrap_or_default()))
-        },
-    },
-    Registration {
-        name: "iree-stream-encode-host-tensors",
-        summary: "Compute the sizes of tensors' buffers",
-        options: &[],
-        build: |_| Ok(Pass::EncodeHostTensors),
-    },
-    Registration {
-        name: "iree-codegen-cpu-lower-to-ukernels",
-        summary: "Turn pack, mmt4d, unpack and the tile query into microkernel calls",
-        options: &[(
-            "skip-intermediate-roundings",
-            "true|false: sum 16-bit results in f32 (the default)",
-        )],
-        build: |options| {
-            let round_each_step = !options.get("skip-intermediate-roundings")?.unwrap_or(true);
-            Ok(Pass::LowerToUkernels { round_each_step })
-        },
-    },
-    Registration {
-        name: "iree-flow-form-dispatch-regions",
-        summary: "Group ops into dispatch regions",
-        options: &[],
-        build: |_| Ok(Pass::OnFunction(dispatches::form_regions)),
-    },
-    Registration {
-        name: "iree-flow-annotate-dispatches",
-        summary: "Name each dispatch by what it does",
-        options: &[],
-        build: |_| Ok(Pass::OnFunction(summary::annotate)),
-    },
-    Registration {
-        name: "tilewright-annotate-launch",
-        summary: "Write down each function's launch size and workgroups",
-        options: &[],
-        build: |_| Ok(Pass::OnFunction(launch::annotate)),
-    },
-    Registration {
-        name: "convert-tensor-to-spirv",
-        summary: "Turn look-ups in constant tensors into SPIR-V ops",
-        options: &[],
-        build: |_| Ok(Pass::OnFunction(tensor_to_spirv::run)),
-    },
-    Registration {
-        name: "tilewright-plan-matmuls",
-        summary: "Turn each encoded contraction into one call that packs, multiplies and unpacks",
-        options: &[],
-        build: |_| Ok(Pass::PlanMatmuls),
-    },
-    Registration {
-        name: "tilewright-fuse-epilogues",
-        summary: "Move a scale, a bias and a clamp into such a call",
-        options: &[],
-        build: |_| Ok(Pass::FuseEpilogues),
-    },
-    Registration {
-        name: "canonicalize",
-        summary: "Simplify ops and remove unused ones",
-        options: &[],
-        build: |_| Ok(Pass::Canonicalize),
-    },
-    Registration {
-        name: "cse",
-        summary: "Merge identical ops",
-        options: &[],
-        build: |_| Ok(Pass::Cse),
-    },
-];
-
-/// One line for each pass and each of its options.
-pub fn pass_help() -> String {
-    let mut help = String::new();
-    for Registration { name, summary, options, .. } in REGISTRY {
-        let _ = writeln!(help, "  --{name}\n      {summary}");
-        for (option, meaning) in *options {
-            let _ = writeln!(help, "      {option}={meaning}");
-        }
-    }
-    help
-}
-
-impl Pass {
-    fn run(
-        self,
-        ir: &mut Ir,
-        body: BlockId,
-        backend: impl FnOnce(&Ir) -> Result<Backend>,
-    ) -> Result<()> {
-        match self {
-            Self::PlanMatmuls => plan_matmuls::run(ir, body),
-            Self::FuseEpilogues => epilogues::run(ir, body),
-            Self::Flatten => flatten::run(ir, body),
-            Self::MaterializeIntoNop => {
-                materialize::wholly(ir, body, &Backend::unknown(), Policy::Iree)
-            }
-            Self::MaterializeHomogeneous(policy) => match backend(ir)? {
-                // Its tiles may be known only inside a dispatch.
-                Backend { linkage: Linkage::Vmvx, .. } => Ok(()),
-                backend => materialize::wholly(ir, body, &backend, policy),
-            },
-            Self::EncodeHostTensors => host_sizes::run(ir, body),
-            Self::SetEncoding(padding) => set_encoding::run(ir, body, padding),
-            Self::MaterializeUpperBounds(policy) => {
-                materialize::upper_bounds(ir, body, &backend(ir)?, policy)
-            }
-            Self::Materialize(policy) => materialize::run(ir, body, &backend(ir)?, policy),
-            Self::LowerToUkernels { round_each_step } => {
-                ukernels::run(ir, body, &backend(ir)?, round_each_step)
-            }
-            Self::Canonicalize => fold::run(ir, body, fold::CANONICAL),
-            Self::Cse => cleanup::merge_identical(ir, body),
-            Self::OnFunction(_) => unreachable!("such a pass is given no body"),
-        }
-    }
-
-    /// Runs on the function at `path`, and then on the dispatches in it. A `target`
-    /// overrides any that is declared.
-    fn run_on_function(self, ir: &mut Ir, path: &Path, target: Option<Target>) -> Result<()> {
-        if let Self::OnFunction(run) = self {
-            return run(ir, path);
-        }
-        let mut pending = vec![path[path.len() - 1]];
-        while let Some(owner) = pending.pop() {
-            let body = ir[owner].regions[0];
-            if let Self::Canonicalize = self {
-                launch::fold(ir, owner)?;
-            }
-            self.run(ir, body, |ir| match self {
-                _ if let Some(target) = target => Ok(Backend::with_all_ukernels(target)),
-                Self::MaterializeHomogeneous(_) => Ok(Backend::of_devices(ir, path)),
-                _ => Backend::declared(ir, path),
-            })?;
-            pending.extend(ir[body].ops.iter().filter(|&&id| ir[id].kind == OpKind::Workgroups));
-        }
-        Ok(())
-    }
-}
 
 /// A sequence of passes.
 #[derive(Default)]
 pub(crate) struct Pipeline {
-    /// Each pass, with the only kind of function that it runs on if it has one.
-    passes: Vec<(Pass, Option<OpKind>)>,
+    steps: Vec<Step>,
+    /// The name of the only function to run on, if it is not all.
+    function: Option<String>,
+    /// What to compile for, in place of what the module declares.
+    target: Option<Target>,
+}
+
+/// A pass as it was asked for.
+struct Step {
+    pass: &'static Pass,
+    options: Options,
+    /// The kind of op that a function has to be, or be in.
+    anchor: Option<OpKind>,
+}
+
+/// Where a pass is at work: in the body of a function, or of a dispatch in it.
+struct Site<'a> {
+    path: &'a Path,
+    owner: OpId,
+    body: BlockId,
+    options: Options,
+    target: Option<Target>,
+}
+
+impl Site<'_> {
+    fn backend(&self, ir: &Ir) -> Result<Backend> {
+        match self.target {
+            Some(target) => Ok(Backend::with_all_ukernels(target)),
+            None => Backend::declared(ir, self.path),
+        }
+    }
 }
 
 impl Pipeline {
-    /// Runs the passes on every function, verifying after each.
+    /// Runs the passes. After each, what it replaced is freed and what it made is verified.
     pub fn run(&self, mut module: Module) -> Result<Module> {
-        for &(pass, anchor) in &self.passes {
+        for step in &self.steps {
             for path in module.paths() {
-                if anchor.is_none_or(|kind| path.iter().any(|&id| module.ir[id].kind == kind)) {
-                    let outcome = pass.run_on_function(&mut module.ir, &path, None);
-                    outcome.map_err(|error: Error| error.within(&module.source))?;
+                let is_named = |name: &str| module.function(&path).name == name;
+                let is_within = |kind| path.outwards().any(|id| module.ir[id].kind == kind);
+                if self.function.as_deref().is_none_or(is_named)
+                    && step.anchor.is_none_or(is_within)
+                {
+                    let outcome = step.run(&mut module.ir, &path, self.target);
+                    outcome.map_err(|error| error.within(&module.source))?;
                 }
             }
+            module = module.compacted();
             module.verify()?;
         }
         Ok(module)
+    }
+}
+
+impl Step {
+    fn run(&self, ir: &mut Ir, path: &Path, target: Option<Target>) -> Result<()> {
+        let run = match self.pass.run {
+            Run::OnFunction(run) => return run(ir, path),
+            Run::OnBodies(run) => run,
+        };
+        let mut pending = vec![path.function];
+        while let Some(owner) = pending.pop() {
+            let body = ir[owner].regions[0];
+            run(ir, &Site { path, owner, body, options: self.options, target })?;
+            pending.extend(ir[body].ops.iter().filter(|&&id| ir[id].kind == OpKind::Workgroups));
+        }
+        Ok(())
     }
 }

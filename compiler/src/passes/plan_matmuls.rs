@@ -1,18 +1,13 @@
 //! Turns an encoded contraction, from its `set_encoding`s to its `unset_encoding`, into one planned
 //! matmul. That stands for the pack, mmt4d and unpack which materializing would make.
 
-use tilewright_spec::MatmulType;
-
 use super::fold;
 use crate::{
-    data::Contraction,
-    dialects::{OpKind, Planned, Slice, kernel_element},
+    data::{Contraction, planned_type},
+    dialects::{OpKind, Planned, Slice},
     error::Result,
-    ir::{BlockId, Builder, Ir, Mixed, Op, Value},
+    ir::{BlockId, Builder, Ir, Op, Value},
 };
-
-/// How far back two sizes are compared. Those of a reshape are two ops from a shape.
-const MAX_DEPTH: usize = 3;
 
 pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
     fold::run(ir, body, &[(OpKind::UnsetEncoding, plan), (OpKind::ExtractSlice, whole_result)])
@@ -31,12 +26,6 @@ fn plan(b: &mut Builder, unset: &Op) -> Result<Option<Value>> {
     let Some(planned) = Planned::new(ty, &sum, operands) else { return Ok(None) };
     let (result, ty) = (b.planned(&planned), b.tensor(unset.results[0])?.clone());
     Ok(Some(b.cast(result, ty)))
-}
-
-/// The type of the planned matmul on these elements, if there is one.
-pub(super) fn planned_type(elements: [crate::ElementType; 3]) -> Option<MatmulType> {
-    let [lhs, rhs, out] = elements.map(kernel_element);
-    MatmulType::of([lhs?, rhs?, out?])
 }
 
 /// The tensor that `encoded` is an encoding of.
@@ -60,20 +49,8 @@ fn whole_result(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
         return Ok(None);
     }
     let sizes = b.sizes(slice.source)?;
-    let is_whole = sizes.iter().zip(&slice.sizes).all(|pair| match pair {
-        (&Mixed::Dynamic(own), &Mixed::Dynamic(cut)) => is_same(b, own, cut, MAX_DEPTH),
-        (&own, &cut) => b.as_static(own).is_some_and(|own| b.as_static(cut) == Some(own)),
-    });
+    let is_whole =
+        sizes.iter().zip(&slice.bounds.sizes).all(|(&own, &cut)| b.is_same_size(own, cut));
     let ty = b.tensor(op.results[0])?.clone();
     Ok(is_whole.then(|| b.cast(slice.source, ty)))
-}
-
-/// Whether two sizes are computed in the same way.
-fn is_same(ir: &Ir, a: Value, b: Value, depth: usize) -> bool {
-    let is_alike = |(x, y): (&Op, &Op)| {
-        matches!(x.kind, OpKind::Dim | OpKind::Apply | OpKind::Constant)
-            && (x.kind, &x.attributes) == (y.kind, &y.attributes)
-            && x.operands.iter().zip(&y.operands).all(|(&a, &b)| is_same(ir, a, b, depth - 1))
-    };
-    a == b || depth > 0 && ir.definition(a).zip(ir.definition(b)).is_some_and(is_alike)
 }

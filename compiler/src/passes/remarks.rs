@@ -1,28 +1,35 @@
 //! Why a contraction will run in plain loops.
 
-use super::plan_matmuls::planned_type;
 use crate::{
     Module,
-    data::{Contraction, Role, Subscript},
-    dialects::{Mmt4d, OpKind, Structured, matmul_type},
+    data::{Contraction, Role, Subscript, mmt4d_type, planned_type},
+    dialects::{Mmt4d, OpKind, Structured},
     ir::{BlockId, Ir, Op},
 };
 
 const NO_MULTIPLY_ADD: &str = "it does not just add the products of its two inputs to its output";
 
+/// The most contractions that get a remark of their own.
+const MAX_REMARKS: usize = 20;
+
 /// A remark on each contraction in `body`, as it was written, that no kernel can do. There are
 /// more types of kernel if contractions `fuse` into planned matmuls.
-pub(crate) fn slow_contractions(module: &Module, body: BlockId, fuse: bool) -> Vec<String> {
-    let mut remarks = Vec::new();
-    for op in module.ir.ops(body) {
-        if let Some(why) = why_slow(&module.ir, op, fuse) {
-            let message = format!("'{}' op runs in plain loops, which are slow: {why}", op.name());
-            remarks.push(module.source.remark(&message, op.span));
+pub(super) fn slow_contractions(module: &Module, body: BlockId, fuse: bool) -> Vec<String> {
+    let (ir, mut slow) = (&module.ir, Vec::new());
+    let mut note = |op: &Op| {
+        if let Some(why) = why_slow(ir, op, fuse) {
+            slow.push((
+                format!("'{}' op runs in plain loops, which are slow: {why}", op.name()),
+                op.span,
+            ));
         }
-        remarks
-            .extend(op.regions.iter().flat_map(|&region| slow_contractions(module, region, fuse)));
+    };
+    ir.ops(body).for_each(|op| ir.visit(op, &mut note));
+    if let Some(others @ 1..) = slow.len().checked_sub(MAX_REMARKS + 1) {
+        slow.truncate(MAX_REMARKS + 1);
+        slow[MAX_REMARKS].0 = format!("this op and {others} more run in plain loops too");
     }
-    remarks
+    slow.iter().map(|(message, span)| module.source.remark(message, *span)).collect()
 }
 
 fn why_slow(ir: &Ir, op: &Op, fuse: bool) -> Option<String> {
@@ -36,15 +43,15 @@ fn why_slow(ir: &Ir, op: &Op, fuse: bool) -> Option<String> {
     };
     let elements = [op.operands[0], op.operands[1], op.results[0]].map(|value| ir.element(value));
     let types @ [lhs, rhs, out] = sum.element_types(elements);
-    let is_packed = matches!(op.kind, OpKind::Mmt4d | OpKind::BatchMmt4d);
+    let is_packed = op.kind.is_mmt4d();
     Some(match sum.roles() {
         None => "one of its loops runs along only one operand".into(),
         Some(roles) if !roles.contains(&Role::K) => "it sums over no loop".into(),
         _ if fuse && !is_packed && planned_type(types).is_some() => return None,
-        _ if matmul_type(types).is_none() && matmul_type([rhs, lhs, out]).is_some() => {
+        _ if mmt4d_type(types).is_none() && mmt4d_type([rhs, lhs, out]).is_some() => {
             format!("the kernels take {lhs} only as the second operand of {rhs}")
         }
-        _ if matmul_type(types).is_none() => {
+        _ if mmt4d_type(types).is_none() => {
             format!("no kernel multiplies {lhs} by {rhs} into {out}")
         }
         _ if is_packed => "a tile of 4-bit elements needs a static and even K".into(),
@@ -89,6 +96,18 @@ mod tests {
         assert!(
             remarks("matmul", "", ["i4", "i8", "i32"]).contains("i4 only as the second operand")
         );
+    }
+
+    #[test]
+    fn a_long_list_of_remarks_is_cut_short() {
+        let ops = "linalg.dot ins(%a, %a : !v, !v) outs(%c : !s) -> !s ".repeat(50);
+        let text = format!(
+            "!v = tensor<2xf64> !s = tensor<f64> func.func @f(%a: !v, %c: !s) {{ {ops} return }}"
+        );
+        let module = Module::parse("f.mlir", text).unwrap();
+        let remarks = slow_contractions(&module, module.function(&module.paths()[0]).body, true);
+        assert_eq!(remarks.len(), MAX_REMARKS + 1);
+        assert!(remarks[MAX_REMARKS].starts_with("remark: this op and 29 more run in plain loops"));
     }
 
     #[test]

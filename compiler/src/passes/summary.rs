@@ -132,7 +132,7 @@ fn with_summary(ir: &Ir, name: &str, body: BlockId) -> String {
 
 /// Names the dispatches in a function, and the function itself if an executable exports it.
 pub(super) fn annotate(ir: &mut Ir, path: &Path) -> Result<()> {
-    let function = path[path.len() - 1];
+    let function = path.function;
     let Some(Function { name, body, .. }) = Function::of(ir, &ir[function]) else { return Ok(()) };
     let is_dispatch = |id: &&OpId| matches!(ir[**id].kind, OpKind::Region | OpKind::Workgroups);
     let mut names = Vec::new();
@@ -143,7 +143,7 @@ pub(super) fn annotate(ir: &mut Ir, path: &Path) -> Result<()> {
             with_summary(ir, &format!("{name}_dispatch_{number}"), ir[id].regions[0]),
         ));
     }
-    if let [.., executable, _, _] = path[..] {
+    if let [.., executable, _] = path.modules[..] {
         let exports = |id: &&OpId| {
             ir[**id].kind == OpKind::Export && ir[**id].attributes.string("sym_name") == Some(name)
         };

@@ -1,21 +1,20 @@
 //! Constant tensors and the look-ups in them as ops of the `spirv` dialect.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::cleanup::Users;
 use crate::{
     ElementType::{self, I32},
     Scalar,
     data::ScalarOp,
     dialects::OpKind,
     error::{Result, ensure},
-    ir::{Attribute, Builder, Dense, Draft, Ir, Op, OpId, Type, Value},
+    ir::{Attribute, Builder, Dense, Draft, Ir, Op, OpId, Type, Users, Value},
     module::Path,
 };
 
 /// Converts the constants that only `tensor.extract` uses, and then a function of scalars itself.
 pub(super) fn run(ir: &mut Ir, path: &Path) -> Result<()> {
-    let function = path[path.len() - 1];
+    let function = path.function;
     let body = ir[function].regions[0];
     let is_scalar = |&value: &Value| matches!(ir.ty(value), Type::Scalar(_));
     let results = ir.returned(body);
@@ -52,7 +51,7 @@ pub(super) fn run(ir: &mut Ir, path: &Path) -> Result<()> {
         ir[function].attributes.set("result_types", types);
         ir[function].kind = OpKind::SpirvFunc;
     }
-    let users = Users::of(ir, body);
+    let (users, casts) = (Users::of(ir, body), HashSet::<OpId>::from_iter(casts));
     let is_needed =
         |id: &OpId| !casts.contains(id) || !users.of_value(ir[*id].results[0]).is_empty();
     ir[body].ops = ir[body].ops.iter().copied().filter(is_needed).collect();

@@ -7,16 +7,15 @@ use tilewright_spec::{Element, Operand, Tile, choice};
 use super::backend::Backend;
 use crate::{
     ElementType, TensorType,
-    data::{Role, Tiling},
-    dialects::{Linkage, OpKind, Query, kernel_element, matmul_type},
+    data::{Role, Tiling, kernel_element, mmt4d_type},
+    dialects::{Linkage, OpKind, Query},
     error::Result,
     ir::{Builder, Encoding, Mixed},
 };
 
 /// Whose tiles to use.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy)]
 pub(super) enum Policy {
-    #[default]
     Iree,
     Tuned,
 }
@@ -83,7 +82,7 @@ impl Policy {
                 choice::iree::tile(backend.target, elements, backend.has_ukernels(), rows, fits)?
             }
             Self::Tuned => {
-                let ty = matmul_type(encoding.element_types)?;
+                let ty = mmt4d_type(encoding.element_types)?;
                 let best = choice::tuned(backend.target, ty, rows);
                 let narrower =
                     (1..best.m0).rev().map(|rows| choice::tuned(backend.target, ty, Some(rows)));

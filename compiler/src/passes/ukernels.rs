@@ -4,8 +4,8 @@
 use super::{backend::Backend, fold};
 use crate::{
     ElementType,
-    data::{ScalarOp, Tiling},
-    dialects::{Call, Linkage, Mmt4d, OpKind, Query, kernel_element},
+    data::{ScalarOp, Tiling, kernel_element},
+    dialects::{Call, Linkage, Mmt4d, OpKind, Query},
     error::Result,
     ir::{BlockId, Builder, Ir, Op, Value},
 };

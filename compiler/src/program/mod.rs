@@ -20,6 +20,7 @@ use crate::{
     data::Formula,
     dialects::Mmt4d,
     error::{Source, Span},
+    signature::Signature,
 };
 
 /// A function that [`Module::compile`](crate::Module::compile) has lowered to dispatches, each of
@@ -28,9 +29,7 @@ use crate::{
 /// `tilewright::Executable` runs it, and [`to_c`](Self::to_c) writes it as C.
 #[derive(Clone)]
 pub struct Program {
-    pub(crate) name: String,
-    pub(crate) inputs: Vec<TensorType>,
-    pub(crate) outputs: Vec<TensorType>,
+    pub(crate) signature: Signature,
     pub(crate) sizes: Sizes,
     /// Where each [`BufferId`] is, unless nothing uses it.
     places: Vec<Option<Place>>,
@@ -41,6 +40,7 @@ pub struct Program {
     /// What depends on constants alone, and so is done once.
     pub(crate) setup: Stage,
     pub(crate) call: Stage,
+    /// For the errors of a call, which point into it.
     pub(crate) source: Arc<Source>,
     remarks: Vec<String>,
 }
@@ -166,12 +166,12 @@ impl Requirement {
 impl Program {
     /// The types of the arguments.
     pub fn inputs(&self) -> &[TensorType] {
-        &self.inputs
+        &self.signature.inputs
     }
 
     /// The types of the results.
     pub fn outputs(&self) -> &[TensorType] {
-        &self.outputs
+        &self.signature.outputs
     }
 
     /// The names of the dispatches that each call runs, in order.
@@ -195,7 +195,7 @@ impl Program {
 
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, dispatches) = (&self.name, &Vec::from_iter(self.dispatches()));
+        let (name, dispatches) = (&self.signature.name, &Vec::from_iter(self.dispatches()));
         f.debug_struct("Program").field("name", name).field("dispatches", dispatches).finish()
     }
 }

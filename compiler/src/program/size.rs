@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use tilewright_spec::{MatmulType, Operand};
+use tilewright_spec::MatmulType;
 
-use crate::ElementType;
+use crate::{ElementType, dialects::Query};
 
 /// An integer that is known now, or else one of a program's [`Sizes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,8 +35,7 @@ pub(crate) enum Term {
     Binary(Arithmetic, Size, Size),
     /// One side of the tile that the query gives.
     Tile {
-        ty: MatmulType,
-        operand: Operand,
+        query: Query,
         side: usize,
     },
     /// The bytes of a prepacked RHS.

@@ -1,6 +1,6 @@
-//! Parsing affine maps.
+//! Parsing and printing affine maps.
 
-use super::Parser;
+use super::{Parser, Print, Text};
 use crate::{
     error::Result,
     ir::{AffineExpr, AffineMap, Operator},
@@ -63,5 +63,11 @@ impl Parser<'_> {
             let (_, expression) = input.ok_or_else(|| self.expected("a dimension or a symbol"))?;
             Ok(expression.clone())
         }
+    }
+}
+
+impl Print for AffineMap {
+    fn print(&self, out: &mut Text) {
+        out.alias("map", self.to_string());
     }
 }

@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use super::{Parser, Print, Symbol, Text, emit, text::Untyped};
+use super::{Parser, Print, Symbol, Text, emit, numbers::Untyped};
 use crate::{
     ElementType, Scalar, Tensor, TensorType,
     error::{Error, Result, Span, ensure},

@@ -45,11 +45,7 @@ impl Parser<'_> {
                 }
                 "op_type" if p.eat("matmul") => {}
                 "op_type" => return Err(invalid("must be `matmul`")),
-                "iteration_sizes" => {
-                    let size =
-                        |p: &mut Self| if p.eat("?") { Ok(None) } else { p.size().map(Some) };
-                    iteration_sizes = p.list("[]", size)?;
-                }
+                "iteration_sizes" => iteration_sizes = p.list("[]", Self::dimension)?,
                 "element_types" => {
                     let types = p.list("[]", Self::element_type)?.try_into();
                     element_types = Some(types.map_err(|_| invalid("must be three types"))?);

@@ -22,7 +22,7 @@ impl Parser<'_> {
             op.regions = self.list("()", |p| p.region(Vec::new()))?;
         }
         if self.at("{") {
-            op.attributes.0.extend(self.dictionary()?.0);
+            op.attributes.set_all(self.dictionary()?);
         }
         self.expect(":")?;
         op = self.functional_type(op)?;
@@ -32,7 +32,9 @@ impl Parser<'_> {
 
         let definition = op.kind.definition();
         ensure!(!definition.signature.is_empty(), "`{name}` is not supported in the generic form");
-        op.attributes.0.retain(|name, _| !REDUNDANT.contains(&name.as_str()));
+        for name in REDUNDANT {
+            op.attributes.remove(name);
+        }
         // The region of a named linalg op says no more than its name does.
         if name.starts_with("linalg.") && !definition.signature.contains("{}") {
             op.regions.clear();
@@ -53,18 +55,11 @@ impl Parser<'_> {
         Ok(op)
     }
 
-    /// `(types) -> type` or `(types) -> (types)`.
-    pub(super) fn function_type(&mut self) -> Result<[Vec<Type>; 2]> {
-        let inputs = self.list("()", Self::ty)?;
-        self.expect("->")?;
-        Ok([inputs, if self.at("(") { self.list("()", Self::ty)? } else { vec![self.ty()?] }])
-    }
-
     /// A function type from the types of the operands of `op` to those that it will return.
     pub fn functional_type(&mut self, op: Draft) -> Result<Draft> {
         let start = self.position();
         let [inputs, types] = self.function_type()?;
-        if !op.operands.iter().map(|&value| self.ir.ty(value)).eq(&inputs) {
+        if self.ir.types(&op.operands) != inputs {
             return Err(self.error_from(start, "these are not the types of the operands"));
         }
         Ok(Draft { types, ..op })
@@ -103,8 +98,7 @@ impl Printer<'_> {
 
     /// ` : (types) -> types`.
     pub fn functional_type(&mut self, op: &Op) {
-        let types = [&op.operands, &op.results]
-            .map(|values| values.iter().map(|&value| self.ir.ty(value).clone()).collect());
+        let types = [&op.operands, &op.results].map(|values| self.ir.types(values));
         emit!(self, " : ", Attribute::Function(types));
     }
 }

@@ -6,7 +6,7 @@ use std::{
     ops::{Deref, DerefMut, Range},
 };
 
-use super::{Cursor, attributes::Aliases, dense::Resources};
+use super::{Cursor, aliases::Aliases, dense::Resources};
 use crate::{
     dialects::OpKind,
     error::{Error, Result, Span},
@@ -281,6 +281,24 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// The `{%rows, %columns}` that may follow a type.
+    pub fn dims(&mut self) -> Result<Vec<Value>> {
+        if self.at("{") { self.list("{}", Self::index) } else { Ok(Vec::new()) }
+    }
+
+    /// The type of `value`, and its dynamic sizes.
+    pub fn type_and_dims(&mut self, value: Value) -> Result<Vec<Value>> {
+        self.type_of(value)?;
+        self.dims()
+    }
+
+    /// `: index`, which ends an op that gives one.
+    pub fn index_result(&mut self, op: Draft) -> Result<Draft> {
+        self.expect(":")?;
+        self.expect("index")?;
+        Ok(op.returning(Type::INDEX))
+    }
+
     /// `%a, %b : type, type`, or nothing.
     pub fn typed_values(&mut self) -> Result<Vec<Value>> {
         if !self.at("%") {
@@ -311,7 +329,7 @@ impl<'a> Parser<'a> {
         if let Some(name) = op.kind.definition().inherent.iter().find(|n| extra.get(n).is_some()) {
             return Err(self.error_from(start, format!("`{name}` is set by the op's own syntax")));
         }
-        op.attributes.0.extend(extra.0);
+        op.attributes.set_all(extra);
         Ok(op)
     }
 

@@ -109,7 +109,8 @@ impl<'a> Printer<'a> {
     /// The attributes that the op's own syntax does not show, after `prefix`, if there are any.
     pub fn extra_attributes(&mut self, prefix: &str, op: &Op) {
         let inherent = op.kind.definition().inherent;
-        let extra = op.attributes.0.iter().filter(|(name, _)| !inherent.contains(&name.as_str()));
+        let extra =
+            op.attributes.entries().iter().filter(|(name, _)| !inherent.contains(&name.as_str()));
         if extra.clone().next().is_some() {
             emit!(self, prefix, "{", commas(extra), "}");
         }
@@ -118,6 +119,18 @@ impl<'a> Printer<'a> {
     pub fn types(&mut self, values: &[Value]) {
         let ir = self.ir;
         emit!(self, commas(values.iter().map(|&value| ir.ty(value))));
+    }
+
+    /// The `{%rows, %columns}` that may follow a type.
+    pub fn dims(&mut self, dims: &[Value]) {
+        if !dims.is_empty() {
+            emit!(self, "{", commas(dims), "}");
+        }
+    }
+
+    pub fn type_and_dims(&mut self, value: Value, dims: &[Value]) {
+        self.types(&[value]);
+        self.dims(dims);
     }
 
     /// `%a, %b : type, type`.

@@ -185,6 +185,32 @@ fn a_long_chain_needs_two_buffers() {
 }
 
 #[test]
+fn each_load_of_a_workgroup_costs_only_the_stores_since_the_last() {
+    let doubling = |count: usize| {
+        let round = |i| {
+            format!(
+                "%old{i} = flow.dispatch.tensor.load %io : !io -> !t
+             %new{i} = arith.addi %old{i}, %old{i} : !t
+             flow.dispatch.tensor.store %new{i}, %io : !t -> !io\n"
+            )
+        };
+        let rounds = String::from_iter((0..count).map(round));
+        let module = parse(&format!(
+            "!t = tensor<2xi32>  !io = !flow.dispatch.tensor<readwrite:!t>
+             func.func @f(%a: !t) -> !t {{
+               %0 = flow.dispatch.workgroups(%a) : (!t) -> %a = (%io: !io) {{ {rounds} flow.return }}
+               return %0 : !t
+             }}"));
+        compile(&module, Cpu::detect(), true)
+    };
+    let [short, long] = [10, 30].map(doubling);
+    let results = short.run([&Tensor::from_slice(&[2], &[1, -3]).unwrap()]).unwrap();
+    assert_eq!(results[0].as_slice::<i32>().unwrap(), [1024, -3072]);
+    let [short, long] = [short, long].map(|f| f.program().to_c("f.h").unwrap().source.len());
+    assert!(long < 3 * short, "{short} and {long} bytes of C");
+}
+
+#[test]
 fn a_look_up_past_the_end_is_an_error() {
     let module = parse(
         "func.func @f(%table: tensor<3xi8>, %at: tensor<index>) -> tensor<3xi8> {

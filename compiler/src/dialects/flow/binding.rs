@@ -1,23 +1,20 @@
 //! Loads and stores: how the body of a dispatch reaches the tensors that are bound to it.
 
 use crate::{
-    Tensor, TensorType,
-    dialects::{Definition, OpKind, USUAL},
-    error::{Error, Result, ensure},
-    interp::Frame,
+    TensorType,
+    dialects::{Bounds, Definition, OpKind, USUAL},
+    error::{Result, ensure},
     ir::{Access, Attribute, Binding, Builder, Draft, Ir, Mixed, Op, Type, Value},
     syntax::{Parser, Printer, commas, emit},
 };
 
-/// A typed view of a load or a store. Empty lists stand for the whole tensor.
+/// A typed view of a load or a store.
 #[derive(Clone)]
 pub(crate) struct Transfer {
     pub binding: Value,
     /// The binding's dynamic sizes, which the 2020 spelling leaves out.
     pub dims: Vec<Value>,
-    pub offsets: Vec<Mixed>,
-    pub sizes: Vec<Mixed>,
-    pub strides: Vec<Mixed>,
+    pub bounds: Bounds,
     /// What a store writes.
     pub stored: Option<Value>,
 }
@@ -29,15 +26,15 @@ impl Transfer {
         let [offsets, sizes, strides, dims] = op.mixed(LISTS);
         let dims = dims.into_iter().filter_map(Mixed::value).collect();
         let stored = op.operands.last().copied().filter(|_| op.kind == OpKind::Store);
-        Self { binding: op.operands[0], dims, offsets, sizes, strides, stored }
+        Self { binding: op.operands[0], dims, bounds: Bounds { offsets, sizes, strides }, stored }
     }
 
     fn draft(self) -> Draft {
         let kind = if self.stored.is_some() { OpKind::Store } else { OpKind::Load };
-        let dims = self.dims.into_iter().map(Mixed::Dynamic).collect();
-        let lists = LISTS.into_iter().zip([self.offsets, self.sizes, self.strides, dims]);
+        let dims: Vec<_> = self.dims.into_iter().map(Mixed::Dynamic).collect();
+        let lists = LISTS.into_iter().zip(self.bounds.lists().into_iter().chain([&dims[..]]));
         let op = Draft::new(kind, [self.binding]);
-        let mut op = lists.fold(op, |op, (name, list)| op.with_mixed(name, &list));
+        let mut op = lists.fold(op, |op, (name, list)| op.with_mixed(name, list));
         op.operands.extend(self.stored);
         op
     }
@@ -54,12 +51,12 @@ impl Transfer {
         }
         p.expect(":")?;
         let [offsets, sizes, strides] = lists;
-        Ok(Self { binding, dims: Vec::new(), offsets, sizes, strides, stored })
+        Ok(Self { binding, dims: Vec::new(), bounds: Bounds { offsets, sizes, strides }, stored })
     }
 
     fn print(&self, p: &mut Printer) {
         emit!(p, " ", self.binding);
-        for (name, list) in LISTS.into_iter().zip([&self.offsets, &self.sizes, &self.strides]) {
+        for (name, list) in LISTS.into_iter().zip(self.bounds.lists()) {
             emit!(p, ", ", name, " = [", commas(list), "]");
         }
         emit!(p, " : ");
@@ -69,15 +66,11 @@ impl Transfer {
     /// the window that the tensor has: it may lack some of size 1.
     pub fn kept_dimensions(&self, ir: &Ir, tensor: Value) -> Result<Vec<usize>> {
         let (bound, ty) = (&ir.binding(self.binding)?.tensor, ir.tensor(tensor)?);
-        let lengths = [&self.offsets, &self.sizes, &self.strides].map(Vec::len);
-        ensure!(
-            lengths == [0; 3] || lengths == [bound.rank(); 3],
-            "needs an offset, a size and a stride for each dimension of {bound:#}"
-        );
-        let window = match &self.sizes[..] {
-            [] => bound.shape.clone(),
-            sizes => sizes.iter().map(|size| size.dimension()).collect(),
-        };
+        let mut window = bound.shape.clone();
+        if self.bounds.lists().iter().any(|list| !list.is_empty()) {
+            self.bounds.check_rank(bound)?;
+            window = self.bounds.shape();
+        }
         let kept = ty.dimensions_in(&window);
         let expected = TensorType::new(kept.iter().map(|&i| window[i]), bound.element);
         ensure!(expected.is_compatible(ty), "moves {expected:#}, not {ty:#}");
@@ -94,19 +87,6 @@ impl Transfer {
             tensor.with_dims(&transfer.dims)?;
         }
         transfer.kept_dimensions(ir, transfer.stored.unwrap_or_else(|| op.results[0])).map(drop)
-    }
-
-    /// The offsets, sizes and strides in `bound`.
-    fn window(&self, frame: &Frame, bound: &Tensor) -> Result<[Vec<usize>; 3]> {
-        let rank = bound.shape().len();
-        Ok(match self.sizes[..] {
-            [] => [vec![0; rank], bound.shape().to_vec(), vec![1; rank]],
-            _ => [
-                frame.sizes(&self.offsets)?,
-                frame.sizes(&self.sizes)?,
-                frame.sizes(&self.strides)?,
-            ],
-        })
     }
 }
 
@@ -129,12 +109,8 @@ pub(crate) static LOAD: Definition = Definition {
     evaluate: |frame, op| {
         let load = Transfer::of(op);
         let bound = frame.datum(load.binding).memory().borrow();
-        let [offsets, sizes, strides] = load.window(frame, &bound)?;
-        let mut part = Tensor::zeros(bound.element(), &sizes)?;
-        part.slice_from(&bound, &offsets, &strides)?;
         let kept = load.kept_dimensions(frame.ir, op.results[0])?;
-        let shape: Vec<_> = kept.into_iter().map(|i| sizes[i]).collect();
-        Ok(vec![Tensor::from_bytes(part.element(), &shape, part.bytes())?.into()])
+        Ok(vec![load.bounds.read(frame, &bound, &kept)?.into()])
     },
     ..USUAL
 };
@@ -162,14 +138,9 @@ pub(crate) static STORE: Definition = Definition {
     verify: Transfer::verify,
     evaluate: |frame, op| {
         let (store, stored) = (Transfer::of(op), op.operands[op.operands.len() - 1]);
-        let (mut bound, part) =
-            (frame.datum(store.binding).memory().borrow_mut(), frame.tensor(stored));
-        let [offsets, sizes, strides] = store.window(frame, &bound)?;
+        let mut bound = frame.datum(store.binding).memory().borrow_mut();
         let kept = store.kept_dimensions(frame.ir, stored)?;
-        let fits = kept.iter().map(|&i| &sizes[i]).eq(part.shape());
-        ensure!(fits, "cannot store {:#} with sizes {sizes:?}", part.ty());
-        let part = Tensor::from_bytes(part.element(), &sizes, part.bytes())?;
-        bound.insert_from(&part, &offsets, &strides)?;
+        store.bounds.write(frame, &mut bound, &kept, frame.tensor(stored))?;
         Ok(Vec::new())
     },
     ..USUAL
@@ -205,9 +176,7 @@ pub(crate) static ORDINAL: Definition = Definition {
         let op = Draft { operands: vec![p.index()?], ..op };
         p.expect(",")?;
         let ordinal = Attribute::from_sizes(&[p.size()?]);
-        p.expect(":")?;
-        p.expect("index")?;
-        Ok(op.with("ordinal", ordinal).returning(Type::INDEX))
+        p.index_result(op.with("ordinal", ordinal))
     },
     print: |p, op| {
         emit!(p, " ", op.operands[0], ", ", commas(op.attributes.integers("ordinal")), " : index");
@@ -216,57 +185,10 @@ pub(crate) static ORDINAL: Definition = Definition {
     ..USUAL
 };
 
-impl TensorType {
-    /// Every size of the type, with `dims` for those that are dynamic.
-    pub(crate) fn with_dims(&self, dims: &[Value]) -> Result<Vec<Mixed>> {
-        let (needed, found) = (self.shape.iter().filter(|size| size.is_none()).count(), dims.len());
-        ensure!(needed == found, "needs {needed} dynamic sizes for {self:#}, found {found}");
-        let mut dims = dims.iter().copied().map(Mixed::Dynamic);
-        let sizes = self.shape.iter().map(|size| size.map(Mixed::from).or_else(|| dims.next()));
-        Ok(sizes.flatten().collect())
-    }
-}
-
-impl Ir {
-    /// The type of a value that has to be a `!flow.dispatch.tensor`.
-    pub fn binding(&self, value: Value) -> Result<&Binding> {
-        match self.ty(value) {
-            Type::Binding(binding) => Ok(binding),
-            other => Err(Error::new(format!("expected a !flow.dispatch.tensor, found {other}"))),
-        }
-    }
-}
-
 impl Builder<'_> {
     /// Appends a load, whose result has the type `loaded`, or else a store.
     pub fn transfer(&mut self, transfer: Transfer, loaded: Option<TensorType>) -> Vec<Value> {
         let types = loaded.into_iter().map(Type::from).collect();
         self.add_all(Draft { types, ..transfer.draft() })
-    }
-}
-
-impl Parser<'_> {
-    /// The `{%rows, %columns}` that may follow a type.
-    pub fn dims(&mut self) -> Result<Vec<Value>> {
-        if self.at("{") { self.list("{}", Self::index) } else { Ok(Vec::new()) }
-    }
-
-    /// The type of `value`, and its dynamic sizes.
-    pub fn type_and_dims(&mut self, value: Value) -> Result<Vec<Value>> {
-        self.type_of(value)?;
-        self.dims()
-    }
-}
-
-impl Printer<'_> {
-    pub fn dims(&mut self, dims: &[Value]) {
-        if !dims.is_empty() {
-            emit!(self, "{", commas(dims), "}");
-        }
-    }
-
-    pub fn type_and_dims(&mut self, value: Value, dims: &[Value]) {
-        self.types(&[value]);
-        self.dims(dims);
     }
 }

@@ -10,7 +10,7 @@ use workgroups::{parse_count, print_count};
 use super::{Definition, OpKind, Position, USUAL, func};
 use crate::{
     error::{Result, ensure},
-    ir::{Attribute, Draft, Op, Value},
+    ir::{Attribute, Draft, Op},
     syntax::{Parser, Printer, Symbol, emit},
 };
 
@@ -47,10 +47,9 @@ pub(super) static REGION: Definition = Definition {
         p.body(op);
     },
     verify: |ir, op| {
-        let types = |values: &[Value]| Vec::from_iter(values.iter().map(|&value| ir.ty(value)));
         ensure!(ir[op.regions[0]].arguments.is_empty(), "takes no arguments");
         ensure!(
-            types(ir.returned(op.regions[0])) == types(&op.results),
+            ir.types(ir.returned(op.regions[0])) == ir.types(&op.results),
             "must return the types of its results"
         );
         Ok(())

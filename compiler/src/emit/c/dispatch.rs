@@ -2,19 +2,14 @@
 
 use super::{
     Emitter, Lines,
-    formula::{literal, stored_type},
     memory::Region,
-    plan::{Planning, type_name, with_sizes},
+    plan::{Planning, REFUSE_UNLESS_OK, with_sizes},
 };
-use crate::{
-    ElementType,
-    dialects::Mmt4d,
-    program::{Dispatch, Known, Size, View, Work, Workgroups, machine::Product},
-};
+use crate::program::{Dispatch, Known, Size, Work, Workgroups};
 
 /// Where the code of a dispatch stands.
 #[derive(Clone, Copy)]
-enum Scope {
+pub(super) enum Scope {
     /// In a function of its own, which does one workgroup's share. It has this row of the counts.
     Own(usize),
     /// In a workgroup of the user's, which does all of it and has this much scratch.
@@ -81,20 +76,7 @@ impl Emitter<'_> {
                     self.size(size)
                 )];
             }
-            Work::Prepack(ty) => {
-                let [k, n] = [1, 2].map(|i| self.size(inputs[0].shape[i]));
-                let (ty, strides) = (type_name(ty), self.list(&inputs[0].strides));
-                return vec![
-                    "const tw_matmul_problem_t problem = {".into(),
-                    format!(
-                        ".type = TW_MATMUL_TYPE_{ty}, .n = {n}, .k = {k}, .rhs = {{{strides}}},"
-                    ),
-                    "};".into(),
-                    format!("const tw_input_t rhs = {};", self.span(&inputs[0])),
-                    format!("const tw_output_t packed = {};", self.span(&outputs[0])),
-                    "TRY(tw_matmul_pack(&plan->cpu, &problem, rhs, packed));".into(),
-                ];
-            }
+            Work::Prepack(ty) => return self.prepack(ty, &inputs[0], &outputs[0]),
             Work::Pack { transposed, padding } => {
                 self.pack(&inputs[0], &outputs[0], transposed, padding.bits())
             }
@@ -104,122 +86,6 @@ impl Emitter<'_> {
         };
         lines.push("for (int64_t batch = range0.start; batch < range0.end; ++batch) {".into());
         [lines, call, vec!["}".into()]].concat()
-    }
-
-    /// A kernel's arguments for one of a batch: the buffer, the offset of the element at `start`,
-    /// and the next `strides` strides.
-    fn operand(&mut self, view: &View, start: &[&str], strides: usize) -> String {
-        let position = ["batch"].iter().chain(start).map(|&index| index.to_owned());
-        let offset = self.address(view.offset, position.zip(view.strides.iter().copied()));
-        format!("    {}, {offset}, {},", self.buffer(view), self.list(&view.strides[1..=strides]))
-    }
-
-    fn pack(&mut self, flat: &View, packed: &View, transposed: bool, padding: u64) -> Lines {
-        let height = self.size(packed.shape[3 + usize::from(transposed)]);
-        let (rows, columns) = (self.size(flat.shape[1]), self.size(flat.shape[2]));
-        vec![
-            format!("const int64_t top = size_min(range1.start * {height}, {rows});"),
-            format!("const int64_t bottom = size_min(range1.end * {height}, {rows});"),
-            "TRY(iree_uk_pack(".into(),
-            self.operand(flat, &["top"], 2),
-            self.operand(packed, &["range1.start"], 2),
-            format!(
-                "    bottom - top, {columns}, range1.end - range1.start, {}, {padding:#x},",
-                self.list(&packed.shape[2..])
-            ),
-            layout_flags("PACK", flat.element, transposed),
-        ]
-    }
-
-    fn unpack(&mut self, packed: &View, flat: &View, transposed: bool) -> Lines {
-        let height = self.size(packed.shape[3 + usize::from(transposed)]);
-        vec![
-            "const int64_t rows = range1.end - range1.start;".into(),
-            "TRY(iree_uk_unpack(".into(),
-            self.operand(packed, &[&format!("range1.start / {height}")], 2),
-            self.operand(flat, &["range1.start"], 2),
-            format!(
-                "    (rows + {height} - 1) / {height}, {}, rows, {},",
-                self.list(&packed.shape[2..]),
-                self.size(flat.shape[2])
-            ),
-            layout_flags("UNPACK", flat.element, transposed),
-        ]
-    }
-
-    fn mmt4d(&mut self, call: Mmt4d, lhs: &View, rhs: &View, out: &View) -> Lines {
-        let sizes = self.list(&[lhs.shape[2], lhs.shape[3], rhs.shape[3], lhs.shape[4]]);
-        let mut flags = format!("IREE_UK_FLAG_MMT4D_TYPE_{}", type_name(call.ty));
-        if call.accumulate {
-            flags += " | IREE_UK_FLAG_MMT4D_ACCUMULATE";
-        }
-        if call.ty.has_narrow_result() && !call.round_each_step {
-            flags += " | IREE_UK_FLAG_MMT4D_SKIP_INTERMEDIATE_ROUNDINGS";
-        }
-        vec![
-            "TRY(iree_uk_mmt4d(".into(),
-            self.operand(lhs, &["range1.start"], 1),
-            self.operand(rhs, &["range2.start"], 1),
-            self.operand(out, &["range1.start", "range2.start"], 1),
-            format!("    range1.end - range1.start, range2.end - range2.start, {sizes},"),
-            format!("    {flags}, plan->cpu.cpu_data));"),
-        ]
-    }
-
-    fn matmul(
-        &mut self,
-        product: &Product,
-        dispatch: &Dispatch,
-        scope: Scope,
-        planning: &mut Planning,
-    ) -> Lines {
-        let index = planning.matmuls;
-        planning.matmuls += 1;
-        planning.lines.extend(self.problem(&format!("problem{index}"), product, dispatch));
-        let (matmul, threads, task, skipped) = match scope {
-            Scope::Own(_) => (format!("plan->matmuls[{index}]"), "threads", "id[0]", Size::ZERO),
-            Scope::Within(scratch) => (format!("matmuls[{index}]"), "1", "0", scratch),
-        };
-        planning
-            .lines
-            .push(format!("TRY(tw_matmul_plan(cpu, &problem{index}, {threads}, &{matmul}));"));
-        let bytes = format!("{matmul}.workspace_bytes");
-        match scope {
-            Scope::Own(number) => planning.lines.extend([
-                format!("set_count(plan->counts[{number}], {matmul}.tasks, 1, 1);"),
-                format!("reserve(&plan->thread_bytes, {bytes});"),
-            ]),
-            Scope::Within(_) => {
-                planning
-                    .lines
-                    .push(format!("reserve(thread_bytes, {} + {bytes});", self.size(skipped)));
-            }
-        }
-
-        let mut lines = Lines::new();
-        let mut fields = vec!["lhs", if product.prepacked { "packed_rhs" } else { "rhs" }];
-        fields.extend(
-            [product.scale.then_some("scale"), product.bias.then_some("bias")].iter().flatten(),
-        );
-        let views = fields.into_iter().zip(&dispatch.inputs).chain([("out", &dispatch.outputs[0])]);
-        let mut fields: Lines =
-            views.map(|(field, view)| format!(".{field} = {},", self.span(view))).collect();
-        if let Some([least, most]) = product.clamp {
-            let (ty, [least, most]) = (stored_type(least.element()), [least, most].map(literal));
-            lines.push(format!("const {ty} clamp[2] = {{{least}, {most}}};"));
-            fields.push(".clamp = {clamp, sizeof clamp},".into());
-        }
-        lines.push("const tw_matmul_operands_t operands = {".into());
-        lines.extend(fields);
-        lines.extend([
-            "};".into(),
-            "const tw_output_t own = {".into(),
-            format!("{},", self.thread_part(skipped)),
-            format!("{bytes},"),
-            "};".into(),
-            format!("TRY(tw_matmul_run(&{matmul}, &operands, {task}, own));"),
-        ]);
-        lines
     }
 
     /// A workgroup of the user's works out its own sizes. The planning does the same for every id,
@@ -241,7 +107,7 @@ impl Emitter<'_> {
         let reserve = format!("reserve(thread_bytes, size_checked({}, &ok));", self.size(scratch));
         let mut entry =
             self.checked_sizes(&body.requirements, |known| known == Known::PerWorkgroup(*grid));
-        entry.extend([reserve, "if (!ok) return TW_STATUS_INVALID_SIZE;".into()]);
+        entry.extend([reserve, REFUSE_UNLESS_OK.into()]);
         if planning.matmuls > 0 {
             entry.push(format!("tw_matmul_plan_t matmuls[{}];", planning.matmuls));
         }
@@ -272,17 +138,4 @@ impl Emitter<'_> {
         lines.splice(..0, declarations.iter().filter(|line| line.0).map(|line| line.1.into()));
         lines
     }
-}
-
-/// The last arguments of a pack or an unpack, for which only the element's width matters.
-fn layout_flags(kernel: &str, element: ElementType, transposed: bool) -> String {
-    let ty = match element.bits() {
-        8 => "I8I8",
-        16 => "F16F16",
-        _ if element.is_float() => "F32F32",
-        _ => "I32I32",
-    };
-    let inner =
-        if transposed { format!(" | IREE_UK_FLAG_{kernel}_TRANSPOSE_INNER") } else { "".into() };
-    format!("    IREE_UK_FLAG_{kernel}_TYPE_{ty}{inner}, plan->cpu.cpu_data));")
 }

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::{Emitter, Lines, formula::stored_type};
+use super::{Emitter, Lines, formula::stored_type, plan::with_sizes};
 use crate::{
-    ElementType,
+    ElementType, TensorType,
     program::{Arithmetic, Place, Size, View},
 };
 
@@ -79,15 +79,15 @@ impl Emitter<'_> {
     }
 
     /// The name, the place and the type of each argument and result.
-    fn tensors(&self) -> Vec<(String, Place, &crate::TensorType)> {
-        let inputs = self.program.inputs.iter().enumerate();
-        let outputs = self.program.outputs.iter().enumerate();
+    fn tensors(&self) -> Vec<(String, Place, &TensorType)> {
+        let inputs = self.program.signature.inputs.iter().enumerate();
+        let outputs = self.program.signature.outputs.iter().enumerate();
         let inputs = inputs.map(|(i, ty)| (format!("arg{i}"), Place::Argument(i), ty));
         inputs.chain(outputs.map(|(i, ty)| (format!("result{i}"), Place::Result(i), ty))).collect()
     }
 
     pub(super) fn tensor_fields(&self) -> Lines {
-        let field = |(name, place, ty): (String, Place, &crate::TensorType)| {
+        let field = |(name, place, ty): (String, Place, &TensorType)| {
             let kind = if matches!(place, Place::Argument(_)) { "input" } else { "output" };
             format!("tw_{kind}_t {name}; /* {:#} */", ty.unencoded())
         };
@@ -105,7 +105,7 @@ impl Emitter<'_> {
                 alignment.unwrap_or(1)
             )
         };
-        super::plan::with_sizes(tensors.into_iter().map(check).collect())
+        with_sizes(tensors.into_iter().map(check).collect())
     }
 
     /// Each literal as its bits, which is exact and quick to compile.

@@ -3,6 +3,7 @@
 //! The two templates hold what every program has, and `helpers.c` what some need. Of the user's
 //! text only two names reach the C: the function's, as an identifier, and the header's.
 
+mod calls;
 mod dispatch;
 mod formula;
 mod memory;
@@ -58,7 +59,7 @@ impl Program {
 
         let mut emitter = Emitter {
             program: self,
-            name: identifier(&self.name),
+            name: identifier(&self.signature.name),
             sizes: self.sizes.clone(),
             used: BTreeSet::new(),
             offsets: HashMap::new(),
@@ -78,7 +79,8 @@ impl Emitter<'_> {
         let mut functions = Lines::new();
         let mut names = Lines::new();
         for (number, dispatch) in calls.iter().chain(setup).enumerate() {
-            let suffix = dispatch.name.strip_prefix(&program.name).unwrap_or(&dispatch.name);
+            let suffix =
+                dispatch.name.strip_prefix(&program.signature.name).unwrap_or(&dispatch.name);
             names.push(identifier(&format!("{name}{suffix}")));
             let is_public = number < calls.len();
             functions.extend(self.function(

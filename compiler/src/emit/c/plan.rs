@@ -1,11 +1,10 @@
 //! The C that computes sizes, checks them, and plans each dispatch's grid.
 
-use tilewright_spec::{MatmulType, flags};
+use tilewright_spec::MatmulType;
 
 use super::{Emitter, Lines};
-use crate::program::{
-    Arithmetic, Dispatch, Known, Place, Relation, Requirement, Size, Term, machine::Product,
-};
+use crate::dialects::Query;
+use crate::program::{Arithmetic, Known, Place, Relation, Requirement, Size, Term};
 
 /// The part of planning that follows the sizes.
 #[derive(Default)]
@@ -15,7 +14,7 @@ pub(super) struct Planning {
     pub matmuls: usize,
 }
 
-const REFUSE_UNLESS_OK: &str = "if (!ok) return TW_STATUS_INVALID_SIZE;";
+pub(super) const REFUSE_UNLESS_OK: &str = "if (!ok) return TW_STATUS_INVALID_SIZE;";
 
 /// `lines`, after a name for the plan's sizes if they need it.
 pub(super) fn with_sizes(mut lines: Lines) -> Lines {
@@ -33,7 +32,7 @@ pub(super) fn type_name(ty: MatmulType) -> String {
 impl Emitter<'_> {
     /// The name of each dynamic dimension of the arguments.
     fn dynamic_dimensions(&self) -> Lines {
-        let names = self.program.inputs.iter().enumerate().flat_map(|(argument, ty)| {
+        let names = self.program.signature.inputs.iter().enumerate().flat_map(|(argument, ty)| {
             let dynamic = (0..ty.rank()).filter(|&dimension| ty.shape[dimension].is_none());
             dynamic.map(move |dimension| format!("arg{argument}_dim{dimension}"))
         });
@@ -141,10 +140,8 @@ impl Emitter<'_> {
                     if may_fail { ", &ok" } else { "" }
                 )
             }
-            Term::Tile { ty, operand, side } => {
-                let parts =
-                    flags::QUERY_OPERATION.encode(ty).zip(flags::QUERY_OPERAND.encode(operand));
-                let bits = parts.map_or(0, |(operation, role)| operation | role);
+            Term::Tile { query: query @ Query { ty, operand }, side } => {
+                let bits = query.flags().expect("only what the ABI can ask becomes a term");
                 format!("size_of_tile(cpu, {bits:#x} /* {operand} of {ty} */, {side}, &ok)")
             }
             Term::PackedBytes { ty, k, n } => {
@@ -153,26 +150,5 @@ impl Emitter<'_> {
             }
             Term::WorkgroupId { axis, .. } => format!("(int64_t)id[{axis}]"),
         }
-    }
-
-    /// Declares `name` as the `tw_matmul_problem_t` of a matmul.
-    pub(super) fn problem(&mut self, name: &str, product: &Product, dispatch: &Dispatch) -> Lines {
-        let (lhs, rhs, out) = (&dispatch.inputs[0], &dispatch.inputs[1], &dispatch.outputs[0]);
-        let [batch, m, n, k] =
-            [out.shape[0], out.shape[1], out.shape[2], lhs.shape[2]].map(|size| self.size(size));
-        let flags = [(product.accumulate, "ACCUMULATE"), (product.prepacked, "PACKED_RHS")];
-        let flags = flags.iter().filter(|flag| flag.0).map(|flag| format!("TW_MATMUL_{}", flag.1));
-        let flags = flags.reduce(|a, b| format!("{a} | {b}")).unwrap_or("0".into());
-        let strided = [("lhs", lhs), ("rhs", rhs), ("out", out)];
-        let strided = strided.iter().filter(|(field, _)| *field != "rhs" || !product.prepacked);
-        let strides =
-            strided.map(|(field, view)| format!(".{field} = {{{}}},", self.list(&view.strides)));
-        vec![
-            format!("const tw_matmul_problem_t {name} = {{"),
-            format!(".type = TW_MATMUL_TYPE_{}, .flags = {flags},", type_name(product.ty)),
-            format!(".batch = {batch}, .m = {m}, .n = {n}, .k = {k},"),
-            strides.collect::<Lines>().join(" "),
-            "};".into(),
-        ]
     }
 }

@@ -109,7 +109,7 @@ impl<'a> Elements<'a> {
         }
         match op.kind {
             OpKind::Constant | OpKind::Empty => {
-                self.shader.scalar(ir.as_constant(value).unwrap_or(Scalar::from_bits(element, 0)))
+                self.shader.scalar(ir.as_constant(value).unwrap_or(Scalar::zero(element)))
             }
             OpKind::Dim => {
                 Ok(self.shader.size(shape(ir, op.operands[0])?[ir.queried_dimension(op)?]))

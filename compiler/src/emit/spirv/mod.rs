@@ -29,7 +29,7 @@ impl Module {
     /// a launch size.
     pub fn to_spirv(&self, name: Option<&str>) -> Result<Vec<u32>> {
         let path = self.find(name)?;
-        let (op, function) = (&self.ir[path[path.len() - 1]], self.function(&path));
+        let (op, function) = (&self.ir[path.function], self.function(&path));
         let words = emit(&self.ir, op, function.arguments, function.results);
         words.map_err(|error| op.blame(error).within(&self.source))
     }

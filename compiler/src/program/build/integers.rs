@@ -42,9 +42,9 @@ impl Builder<'_> {
         let operands = |this: &Self| {
             op.operands.iter().map(|&value| this.size(value)).collect::<Result<Vec<_>>>()
         };
-        if let Some(Query { ty, operand }) = Query::of(ir, op) {
+        if let Some(query) = Query::of(ir, op) {
             return Ok(Some(
-                [0, 1].map(|side| self.sizes().term(Term::Tile { ty, operand, side })).into(),
+                [0, 1].map(|side| self.sizes().term(Term::Tile { query, side })).into(),
             ));
         }
         let size = match op.kind {

@@ -1,6 +1,5 @@
-//! Dispatches of loops: structured ops, copies, and the contractions that have no kernel.
-
-use std::collections::HashMap;
+//! Dispatches of loops: how they are launched, and those for copies, scalars and
+//! the contractions that have no kernel.
 
 use super::{
     Builder,
@@ -9,10 +8,9 @@ use super::{
 use crate::{
     ElementType,
     data::{Contraction, Node, ScalarOp, Subscript},
-    dialects::Structured,
-    error::{Result, ensure},
-    ir::{Op, Value},
-    program::{Arithmetic, Loops, Relation, Size, View, Work},
+    error::Result,
+    ir::Op,
+    program::{Arithmetic, Loops, Size, View, Work},
 };
 
 /// The nodes that one workgroup evaluates: some tens of microseconds, against one to hand it over.
@@ -21,12 +19,9 @@ const WORKGROUP_NODES: usize = 1 << 17;
 /// The fewest outputs in a workgroup that reduces, which works on that many at once.
 const REDUCED_TOGETHER: Size = Size::Fixed(64);
 
-/// The most nodes that a consumer takes over, so that a long chain is not copied at every link.
-const MAX_INLINED: usize = 256;
-
 impl Builder<'_> {
     /// The node for the elements of `view`, whose dimension `i` follows the loop `loops[i]`.
-    fn read(&mut self, nesting: &mut Nesting, view: &View, loops: &[usize]) -> usize {
+    pub(super) fn read(&mut self, nesting: &mut Nesting, view: &View, loops: &[usize]) -> usize {
         match self.as_splat(view) {
             Some(value) => nesting.formula.push(Node::Constant(value), view.element),
             None => nesting.load(view.spread(self.sizes(), loops, &nesting.shape)),
@@ -34,7 +29,7 @@ impl Builder<'_> {
     }
 
     /// The node that holds an output so far, where the outputs have the first `rank` loops.
-    fn carry(&mut self, nesting: &mut Nesting, start: &View) -> usize {
+    pub(super) fn carry(&mut self, nesting: &mut Nesting, start: &View) -> usize {
         let loops: Vec<_> = (0..start.shape.len()).collect();
         let node = nesting.load(start.spread(self.sizes(), &loops, &nesting.shape));
         nesting.carried.push(node);
@@ -42,7 +37,7 @@ impl Builder<'_> {
     }
 
     /// Computes the results of `nesting` into new tensors, which have its first `rank` loops.
-    fn compute(&mut self, nesting: Nesting, rank: usize) -> Vec<View> {
+    pub(super) fn compute(&mut self, nesting: Nesting, rank: usize) -> Vec<View> {
         let Nesting { formula, shape, .. } = &nesting;
         let allocate = |&result: &usize| self.allocate(formula.nodes[result].1, &shape[..rank]);
         let outputs: Vec<_> = formula.results.iter().map(allocate).collect();
@@ -189,118 +184,5 @@ impl Builder<'_> {
         nesting.formula.results.push(node);
         let sums = self.compute(nesting, order.rank).remove(0);
         self.converted(&sums, result)
-    }
-
-    pub(super) fn structured(&mut self, op: &Op, structured: &Structured) -> Result<Vec<View>> {
-        let Structured { nest, inputs, outputs, captured } = structured;
-        let operands = [&inputs[..], outputs].concat();
-        let shapes: Vec<_> = operands.iter().map(|&operand| self.shape(operand)).collect();
-        let order = Order::of(nest.loops, &nest.maps, &shapes, inputs.len());
-        let mut nesting = Nesting::over(&order.shape);
-        let reduces = order.rank < nest.loops;
-
-        // Each operand without its fixed dimensions, and the loops that the others follow.
-        let mut views = Vec::new();
-        for (number, (&operand, map)) in operands.iter().zip(&nest.maps).enumerate() {
-            let view = self.unfixed(operand, map, number >= inputs.len())?;
-            views.push((
-                view,
-                order.places(&Vec::from_iter(
-                    map.iter().filter_map(|subscript| subscript.as_loop()),
-                )),
-            ));
-        }
-        let mut arguments = HashMap::new();
-        for (number, (start, loops)) in views.iter().enumerate().skip(inputs.len()) {
-            let is_regular =
-                loops.len() == order.rank && (0..order.rank).all(|i| loops.contains(&i));
-            ensure!(
-                is_regular,
-                "can be compiled only if each result has the same loops, each once"
-            );
-            if reduces {
-                let start = start.spread(self.sizes(), loops, &order.shape[..order.rank]);
-                arguments.insert(number, self.carry(&mut nesting, &start));
-            }
-        }
-        nesting.formula.results = nesting.append(&nest.body, |nesting, node| match node {
-            Node::Argument(number) if let Some(&carried) = arguments.get(&number) => Ok(carried),
-            Node::Argument(number) => {
-                let (view, loops) = &views[number];
-                self.inline(nesting, operands[number], loops)
-                    .unwrap_or_else(|| Ok(self.read(nesting, view, loops)))
-            }
-            Node::Extract { captured: number, indices } => {
-                let table = self.view(captured[number])?;
-                Ok(if indices.is_empty() {
-                    self.read(nesting, &table, &[])
-                } else {
-                    nesting.look_up(table, indices)
-                })
-            }
-            Node::Index(index) => {
-                Ok(nesting.formula.push(Node::Index(order.place[index]), ElementType::Index))
-            }
-            _ => unreachable!("only these are leaves"),
-        })?;
-
-        let results = match nesting.formula.nodes[..] {
-            // A transpose or a broadcast.
-            [(Node::Argument(_), _)] if !reduces => vec![nesting.inputs.remove(0); outputs.len()],
-            _ => {
-                let is_joined = outputs.len() == 1 && self.values.joined.contains(&op.results[0]);
-                if is_joined && !reduces && nest.maps[inputs.len()].len() == nest.loops {
-                    self.values.recipes.insert(op.results[0], nesting.clone());
-                }
-                self.compute(nesting, order.rank)
-            }
-        };
-        let restore = |(result, map): (View, &Vec<Subscript>)| {
-            result.arranged(map.iter().map(|subscript| Some(order.place[subscript.as_loop()?])))
-        };
-        Ok(results.into_iter().zip(&nest.maps[inputs.len()..]).map(restore).collect())
-    }
-
-    /// `tensor` without the dimensions that `map` fixes. An output must have no other place there.
-    fn unfixed(&mut self, tensor: Value, map: &[Subscript], is_output: bool) -> Result<View> {
-        let mut view = self.view(tensor)?;
-        for (dimension, subscript) in map.iter().enumerate().rev() {
-            let Subscript::Fixed(position) = *subscript else { continue };
-            let (size, stride) = (view.shape.remove(dimension), view.strides.remove(dimension));
-            self.require(Relation::Within, (position + 1).into(), size)?;
-            if is_output {
-                self.require(Relation::Equal, Size::ONE, size)?;
-            }
-            let skipped = self.sizes().mul(stride, position.into());
-            view.offset = self.sizes().add(view.offset, skipped);
-        }
-        Ok(view)
-    }
-
-    /// Computes the elements of `tensor` within `nesting`, if that computes none of them twice.
-    fn inline(
-        &mut self,
-        nesting: &mut Nesting,
-        tensor: Value,
-        loops: &[usize],
-    ) -> Option<Result<usize>> {
-        let recipe = self.values.recipes.remove(&tensor)?;
-        let is_once = self.values.uses[&tensor] == 1
-            && loops.len() == recipe.shape.len()
-            && (0..nesting.shape.len()).all(|i| loops.contains(&i));
-        (is_once && recipe.formula.nodes.len() <= MAX_INLINED).then_some(())?;
-        let results = nesting.append(&recipe.formula, |nesting, node| {
-            Ok(match node {
-                Node::Argument(input) => self.read(nesting, &recipe.inputs[input], loops),
-                Node::Extract { captured, indices } => {
-                    nesting.look_up(recipe.inputs[captured].clone(), indices)
-                }
-                Node::Index(index) => {
-                    nesting.formula.push(Node::Index(loops[index]), ElementType::Index)
-                }
-                _ => unreachable!("only these are leaves"),
-            })
-        });
-        Some(results.map(|results| results[0]))
     }
 }

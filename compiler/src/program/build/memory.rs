@@ -31,7 +31,8 @@ impl Builder<'_> {
         for (stage, word) in [(&mut setup, "setup"), (&mut call, "dispatch")] {
             self.share_scratch(stage, &[]);
             for (number, dispatch) in stage.dispatches.iter_mut().enumerate() {
-                dispatch.name = format!("{}_{word}_{number}_{}", self.program.name, dispatch.name);
+                dispatch.name =
+                    format!("{}_{word}_{number}_{}", self.program.signature.name, dispatch.name);
             }
         }
         for dispatch in &mut call.dispatches {

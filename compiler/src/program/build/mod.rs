@@ -6,6 +6,7 @@ mod loops;
 mod memory;
 mod nesting;
 mod ops;
+mod structured;
 mod workgroups;
 
 use std::{
@@ -21,8 +22,8 @@ use crate::{
     ElementType, Module, Scalar, Tensor,
     dialects::Function,
     error::{Result, Span},
-    interp::tensor_types,
     ir::{Ir, Value},
+    signature::Signature,
 };
 
 impl Program {
@@ -37,9 +38,7 @@ impl Program {
         let mut builder = Builder {
             ir: &written.ir,
             program: Program {
-                name: function.name.into(),
-                inputs: tensor_types(&written.ir, function.name, function.arguments)?,
-                outputs: tensor_types(&written.ir, function.name, function.results)?,
+                signature: Signature::of(&written.ir, function)?,
                 sizes: Sizes::default(),
                 places: Vec::new(),
                 literals: Vec::new(),
@@ -208,9 +207,7 @@ impl Builder<'_> {
     /// A tensor that is `value` everywhere.
     fn splat(&mut self, value: Scalar, shape: &[Size]) -> Result<View> {
         if !self.scalars.contains_key(&value) {
-            let mut tensor = Tensor::zeros(value.element(), &[])?;
-            tensor.fill(value);
-            let view = self.literal(tensor.into());
+            let view = self.literal(Tensor::splat(value, &[])?.into());
             self.scalars.insert(value, view.buffer);
         }
         let (shape, strides) = (shape.to_vec(), vec![Size::ZERO; shape.len()]);
@@ -224,7 +221,7 @@ impl Builder<'_> {
     }
 
     fn zeros(&mut self, element: ElementType, shape: &[Size]) -> Result<View> {
-        self.splat(Scalar::from_bits(element, 0), shape)
+        self.splat(Scalar::zero(element), shape)
     }
 
     /// The value of all of `view`'s elements, if it is a constant.

@@ -4,9 +4,9 @@ use super::{Builder, Origin};
 use crate::{
     ElementType,
     data::{Contraction, Tiling},
-    dialects::{Call, Mmt4d, OpKind, Pad, Planned, Reshape, Slice, Structured},
+    dialects::{Bounds, Call, Mmt4d, OpKind, Pad, Planned, Reshape, Slice, Structured},
     error::{Error, Result},
-    ir::{BlockId, Mixed, Op, Value},
+    ir::{BlockId, Op, Value},
     passes::{dispatches, summary::summary},
     program::{Arithmetic, Relation, Size, View, Work},
 };
@@ -108,15 +108,13 @@ impl Builder<'_> {
             OpKind::ExtractSlice => {
                 let slice = Slice::of(op);
                 let whole = self.view(slice.source)?;
-                let part =
-                    self.part_of(&whole, [&slice.offsets, &slice.sizes, &slice.strides], 0)?;
+                let part = self.part_of(&whole, &slice.bounds, 0)?;
                 whole.part(self.sizes(), &part).permuted(&slice.kept(ir)?)
             }
             OpKind::InsertSlice => {
                 let slice = Slice::of(op);
                 let (inserted, whole) = (self.view(slice.part)?, self.writable(slice.source)?);
-                let part =
-                    self.part_of(&whole, [&slice.offsets, &slice.sizes, &slice.strides], 1)?;
+                let part = self.part_of(&whole, &slice.bounds, 1)?;
                 let target = whole.part(self.sizes(), &part).permuted(&slice.kept(ir)?);
                 self.copy_into(&inserted, target);
                 whole
@@ -193,9 +191,13 @@ impl Builder<'_> {
     pub(super) fn part_of(
         &mut self,
         whole: &View,
-        [offsets, sizes, strides]: [&[Mixed]; 3],
+        Bounds { offsets, sizes, strides }: &Bounds,
         least_stride: i64,
     ) -> Result<Part> {
+        let rank = whole.shape.len();
+        if sizes.is_empty() {
+            return Ok([vec![Size::ZERO; rank], whole.shape.clone(), vec![Size::ONE; rank]]);
+        }
         let part =
             [self.list(offsets, 0)?, self.list(sizes, 0)?, self.list(strides, least_stride)?];
         for (i, &available) in whole.shape.iter().enumerate() {

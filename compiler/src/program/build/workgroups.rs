@@ -6,7 +6,7 @@ use super::{Builder, ops::Part};
 use crate::{
     dialects::{self, Grid, OpKind, Processor, Quantity, Transfer, along_axes},
     error::{Error, Result, ensure},
-    ir::{Mixed, Op, Value},
+    ir::{Mixed, Op, Type, Value},
     program::{Known, Size, Term, View, Work, Workgroups},
 };
 
@@ -17,6 +17,9 @@ pub(super) struct Workgroup {
     /// The argument of the body that each binding is.
     arguments: HashMap<Value, Value>,
     stores: Vec<Store>,
+    /// What each argument held at its last load, and the places in `stores` of those since.
+    seen: HashMap<Value, View>,
+    unseen: HashMap<Value, Vec<usize>>,
 }
 
 #[derive(Clone)]
@@ -62,12 +65,21 @@ impl Builder<'_> {
         // Its place in the source names the op both as it was written and once it is lowered.
         let (grid, outer) = (op.span.start, mem::take(&mut self.dispatches));
         let bindings = arguments.iter().map(|&argument| (argument, argument)).collect();
-        self.workgroup = Some(Workgroup { grid, count, arguments: bindings, stores: Vec::new() });
+        self.workgroup = Some(Workgroup {
+            grid,
+            count,
+            arguments: bindings,
+            stores: Vec::new(),
+            seen: HashMap::new(),
+            unseen: HashMap::new(),
+        });
         self.block(view.body)?;
         let dispatches = mem::take(&mut self.dispatches);
         let body = self.stage(Known::PerWorkgroup(grid), dispatches);
+        let targets: HashMap<_, _> = results.iter().cloned().collect();
         for store in self.workgroup.take().map_or(Vec::new(), |workgroup| workgroup.stores) {
-            for (_, result) in results.iter().filter(|(argument, _)| *argument == store.argument) {
+            // Nothing outside sees a store into a capture that is no result.
+            if let Some(result) = targets.get(&store.argument) {
                 self.store(&store, result);
             }
         }
@@ -82,9 +94,7 @@ impl Builder<'_> {
     /// Makes the arguments of a block stand for some values.
     fn bind(&mut self, arguments: &[Value], values: &[Value]) {
         for (&argument, &value) in arguments.iter().zip(values) {
-            if let (true, Ok(size)) =
-                (*self.ir.ty(value) == crate::ir::Type::INDEX, self.size(value))
-            {
+            if let (true, Ok(size)) = (*self.ir.ty(value) == Type::INDEX, self.size(value)) {
                 self.values.sizes.insert(argument, size);
             } else if let Ok(view) = self.view(value) {
                 self.values.views.insert(argument, view);
@@ -123,25 +133,30 @@ impl Builder<'_> {
         let transfer = Transfer::of(op);
         let kept =
             transfer.kept_dimensions(ir, transfer.stored.unwrap_or_else(|| op.results[0]))?;
-        let Transfer { offsets, sizes, strides, stored, .. } = &transfer;
-        let part = match bound.shape.len() {
-            rank if sizes.is_empty() => {
-                [vec![Size::ZERO; rank], bound.shape.clone(), vec![Size::ONE; rank]]
-            }
-            _ => self.part_of(&bound, [offsets, sizes, strides], stored.is_some().into())?,
-        };
-        if let Some(stored) = *stored {
+        let part = self.part_of(&bound, &transfer.bounds, transfer.stored.is_some().into())?;
+        if let Some(stored) = transfer.stored {
             let source = self.view(stored)?;
             self.require_shape(&source.shape, &Vec::from_iter(kept.iter().map(|&i| part[1][i])))?;
-            self.running()?.stores.push(Store { argument, source, part, kept });
+            let workgroup = self.running()?;
+            workgroup.unseen.entry(argument).or_default().push(workgroup.stores.len());
+            workgroup.stores.push(Store { argument, source, part, kept });
             return Ok(Vec::new());
         }
-        // A workgroup sees its own stores, at the price of a copy of the whole.
-        let mut own = self.running()?.stores.clone();
-        own.retain(|store| store.argument == argument);
-        let contents = if own.is_empty() { bound } else { self.copy(&bound) };
-        own.iter().for_each(|store| self.store(store, &contents));
+        let contents = self.as_stored(argument, bound)?;
         Ok(vec![contents.part(self.sizes(), &part).permuted(&kept)])
+    }
+
+    /// What the running workgroup finds in an argument that held `start`. It sees its own stores,
+    /// at the price of a copy of the whole.
+    fn as_stored(&mut self, argument: Value, start: View) -> Result<View> {
+        let workgroup = self.running()?;
+        let seen = workgroup.seen.get(&argument).cloned().unwrap_or(start);
+        let Some(unseen) = workgroup.unseen.remove(&argument) else { return Ok(seen) };
+        let stores: Vec<_> = unseen.into_iter().map(|i| workgroup.stores[i].clone()).collect();
+        let contents = self.copy(&seen);
+        stores.iter().for_each(|store| self.store(store, &contents));
+        self.running()?.seen.insert(argument, contents.clone());
+        Ok(contents)
     }
 
     fn store(&mut self, store: &Store, whole: &View) {

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     ElementType, Tensor,
     error::{Error, Result},
-    interp::{as_size, check_arguments},
+    interp::as_size,
 };
 
 /// The contents of some places.
@@ -72,7 +72,7 @@ impl<M: Machine> Loaded<M> {
     /// Calls the function. Arguments that do not fit its types, or each other, are an error.
     pub fn run(&self, arguments: &[&Tensor]) -> Result<Vec<Tensor>> {
         let Self { program, machine, .. } = self;
-        check_arguments(&program.name, &program.inputs, arguments)?;
+        program.signature.check(arguments)?;
         let spare = || self.spare.lock().expect("nothing panics under the lock");
         let memory = spare().pop().unwrap_or_default();
         let (values, outer) = (self.values.clone(), vec![&self.prepared]);
@@ -87,13 +87,14 @@ impl<M: Machine> Run<'_, M> {
     fn call(&mut self) -> Result<Vec<Tensor>> {
         let program = self.program;
         self.enter(&program.call, Known::InCall, [0; 3])?;
-        for (number, (shape, ty)) in program.result_shapes.iter().zip(&program.outputs).enumerate()
+        for (number, (shape, ty)) in
+            program.result_shapes.iter().zip(&program.signature.outputs).enumerate()
         {
             let result = Tensor::zeros(ty.element, &self.sizes(shape)?)?;
             self.memory.insert(Place::Result(number), result);
         }
         self.dispatch_all(&program.call.dispatches)?;
-        let numbers = 0..program.outputs.len();
+        let numbers = 0..program.signature.outputs.len();
         Ok(numbers.filter_map(|number| self.memory.remove(&Place::Result(number))).collect())
     }
 
@@ -115,7 +116,7 @@ impl<M: Machine> Run<'_, M> {
                 return arithmetic.apply(self.value(a), self.value(b)).ok_or_else(undefined);
             }
             Term::Argument { argument, dimension } => self.arguments[argument].shape()[dimension],
-            Term::Tile { ty, operand, side } => self.machine.tile(ty).of(operand)[side],
+            Term::Tile { query, side } => self.machine.tile(query.ty).of(query.operand)[side],
             Term::PackedBytes { ty, k, n } => {
                 self.machine.packed_bytes(ty, self.size(k)?, self.size(n)?)?
             }
@@ -149,7 +150,7 @@ impl<M: Machine> Run<'_, M> {
         Err(Error::new(format!(
             "argument {} of @{}: expected dimension {dimension} to be {}{reason}, found {:#}",
             argument + 1,
-            self.program.name,
+            self.program.signature.name,
             self.value(expected),
             self.arguments[argument].ty()
         )))
