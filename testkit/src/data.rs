@@ -70,7 +70,7 @@ impl Data {
     }
 
     /// Sets one element to the low bits of `bits`.
-    pub fn set_bits(&mut self, index: usize, bits: u32) {
+    pub(crate) fn set_bits(&mut self, index: usize, bits: u32) {
         match self.element.bits() {
             4 => {
                 let (byte, shift) = (&mut self.bytes[index / 2], index % 2 * 4);

@@ -2,6 +2,7 @@
 
 use crate::Data;
 use half::{bf16, f16};
+use std::iter::zip;
 use tilewright_spec::{Element, Tile};
 
 /// How products of floats are summed.
@@ -15,29 +16,42 @@ pub enum Summation {
     EachStep,
 }
 
-/// `start + Σ a·b`, in the order given, for a result of type `element`.
-pub fn dot(
-    element: Element,
-    summation: Summation,
-    start: f64,
-    terms: impl Iterator<Item = (f64, f64)>,
-) -> f64 {
-    if !element.is_float() {
-        return terms
-            .fold(start as i32, |sum, (a, b)| sum.wrapping_add(a as i32 * b as i32))
-            .into();
+/// A row of the LHS or a column of the RHS. Converting it once, and not for each product, spares
+/// an emulator's time.
+pub enum Line {
+    /// Of any float type.
+    Floats(Vec<f32>),
+    /// Of any integer type.
+    Integers(Vec<i32>),
+}
+
+impl Line {
+    /// The elements at some places of `data`.
+    pub fn new(data: &Data, places: impl Iterator<Item = usize>) -> Self {
+        let values = places.map(|place| data.get(place));
+        if data.element.is_float() {
+            Self::Floats(values.map(|value| value as f32).collect())
+        } else {
+            Self::Integers(values.map(|value| value as i32).collect())
+        }
     }
-    let step = |sum: f32, (a, b): (f64, f64)| match (summation, element) {
-        (Summation::Unfused, _) => sum + a as f32 * b as f32,
-        (Summation::EachStep, Element::F16) => {
-            f16::from_f32((a as f32).mul_add(b as f32, sum)).into()
-        }
-        (Summation::EachStep, Element::Bf16) => {
-            bf16::from_f32((a as f32).mul_add(b as f32, sum)).into()
-        }
-        _ => (a as f32).mul_add(b as f32, sum),
+}
+
+/// `start + Σ a·b`, in order, for a result of type `element`.
+pub fn dot(element: Element, summation: Summation, start: f64, lhs: &Line, rhs: &Line) -> f64 {
+    let step = |sum: f32, (&a, &b): (&f32, &f32)| match (summation, element) {
+        (Summation::Unfused, _) => sum + a * b,
+        (Summation::EachStep, Element::F16) => f16::from_f32(a.mul_add(b, sum)).into(),
+        (Summation::EachStep, Element::Bf16) => bf16::from_f32(a.mul_add(b, sum)).into(),
+        _ => a.mul_add(b, sum),
     };
-    terms.fold(start as f32, step).into()
+    match (lhs, rhs) {
+        (Line::Floats(a), Line::Floats(b)) => zip(a, b).fold(start as f32, step).into(),
+        (Line::Integers(a), Line::Integers(b)) => {
+            zip(a, b).fold(start as i32, |sum, (a, b)| sum.wrapping_add(a * b)).into()
+        }
+        _ => panic!("no type multiplies floats by integers"),
+    }
 }
 
 /// An operand of an mmt4d.
@@ -109,18 +123,18 @@ impl Mmt4d {
     }
 
     /// A row of the LHS (operand 0) or a column of the RHS (operand 1), along K.
-    fn line(&self, operand: usize, line: usize) -> Vec<f64> {
+    fn line(&self, operand: usize, line: usize) -> Line {
         let (Tile { m0, n0, k0 }, Panels { data, offset, stride }) =
             (self.tile, &self.operands[operand]);
         let width = [m0, n0][operand];
         let first = offset + line / width * stride + line % width * k0;
-        (0..self.size[2] * k0).map(|k| data.get(first + k / k0 * width * k0 + k % k0)).collect()
+        Line::new(data, (0..self.size[2] * k0).map(|k| first + k / k0 * width * k0 + k % k0))
     }
 
-    fn sum(&self, summation: Summation, place: usize, lhs: &[f64], rhs: &[f64]) -> f64 {
+    fn sum(&self, summation: Summation, place: usize, lhs: &Line, rhs: &Line) -> f64 {
         let out = &self.operands[2].data;
         let start = if self.accumulate { out.get(place) } else { 0.0 };
-        dot(out.element, summation, start, lhs.iter().copied().zip(rhs.iter().copied()))
+        dot(out.element, summation, start, lhs, rhs)
     }
 }
 

@@ -59,9 +59,9 @@ impl Quantized {
     }
 
     /// The products of a row of activations and each column, added to `starts`. All are f32.
-    pub fn multiply(&self, row: &[f64], starts: impl Iterator<Item = f64>) -> Vec<f64> {
+    pub fn multiply(&self, row: &[f32], starts: impl Iterator<Item = f64>) -> Vec<f64> {
         let mut sums = Vec::from_iter(starts.map(|start| start as f32));
-        let mut padded = Vec::from_iter(row.iter().map(|&value| value as f32));
+        let mut padded = row.to_vec();
         padded.resize(row.len().next_multiple_of(self.format.group), 0.0);
         let runs = Vec::from_iter(padded.chunks(32).map(quantize));
         for (groups, sum) in self.columns.iter().zip(&mut sums) {

@@ -7,7 +7,7 @@ use tilewright_matmul::{
 };
 use tilewright_spec::quantization::Quantization;
 use tilewright_spec::{Arch, Element, MatmulType, Tier};
-use tilewright_testkit::oracle::{Summation, dot};
+use tilewright_testkit::oracle::{Line, Summation, dot};
 use tilewright_testkit::quantized::Quantized;
 use tilewright_testkit::{Data, Edge, Guarded, Rng, Values};
 use tilewright_ukernels::Cpu;
@@ -175,7 +175,7 @@ impl Case {
         };
         for b in 0..batch {
             let line = |data: &Data, strides, i| {
-                Vec::from_iter((0..k).map(|p| data.get(place(strides, [b, i, p]))))
+                Line::new(data, (0..k).map(|p| place(strides, [b, i, p])))
             };
             let dense = (0..n).filter(|_| weights.is_none());
             let columns = Vec::from_iter(dense.map(|j| line(rhs, rhs_strides.transposed(), j)));
@@ -184,12 +184,10 @@ impl Case {
                 let places = (0..n).map(|j| place(out_strides, [b, i, j]));
                 let starts =
                     places.clone().map(|at| if self.accumulate { out.get(at) } else { 0.0 });
-                let dense = |(start, column): (f64, &Vec<f64>)| {
-                    dot(element, summation, start, row.iter().copied().zip(column.iter().copied()))
-                };
-                let sums = match weights {
-                    Some(weights) => weights.multiply(&row, starts),
-                    None => starts.zip(&columns).map(dense).collect(),
+                let dense = |(start, column)| dot(element, summation, start, &row, column);
+                let sums = match (weights, &row) {
+                    (Some(weights), Line::Floats(row)) => weights.multiply(row, starts),
+                    _ => starts.zip(&columns).map(dense).collect(),
                 };
                 for (j, (at, mut sum)) in places.zip(sums).enumerate() {
                     sum = scale.as_ref().map_or(sum, |scale| {

@@ -147,10 +147,11 @@ fn build(target: &Target, suite: &Suite) -> Result<PathBuf> {
 impl Job<'_> {
     fn run(&self, on_host: &Passed) -> Result<Passed> {
         let mut arguments = vec!["--test-threads=1", "--exact"];
-        if self.runner.machine.is_slow() {
-            let repeats = on_host.iter().filter(|&name| name != SAME_BITS);
-            arguments.extend(repeats.flat_map(|name| ["--skip", name]));
-        }
+        // A test of the baseline is the same on a whole architecture, whose least machine has
+        // nothing more, and so runs it as a native test.
+        let is_slow = self.runner.machine.is_slow();
+        let repeats = |name: &&String| name.ends_with("_baseline") || is_slow && *name != SAME_BITS;
+        arguments.extend(on_host.iter().filter(repeats).flat_map(|name| ["--skip", name]));
         let start = Instant::now();
         let result = self.runner.run(&self.program, &arguments).map(|output| passed(&output));
         let verdict = result.as_ref().map_or("FAILED".into(), |ok| format!("{} passed", ok.len()));
