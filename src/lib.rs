@@ -75,3 +75,7 @@ struct QuantizedPage;
 #[cfg(all(doctest, feature = "weights"))]
 #[doc = include_str!("../docs/weights.md")]
 struct WeightsPage;
+
+#[cfg(all(doctest, feature = "compiler"))]
+#[doc = include_str!("../docs/programs.md")]
+struct ProgramsPage;
