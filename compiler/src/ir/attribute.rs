@@ -1,6 +1,6 @@
 //! Constants that are attached to ops and types.
 
-use std::{collections::BTreeMap, mem};
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{AffineMap, Dense, Encoding, Type};
 use crate::Scalar;
@@ -48,9 +48,9 @@ pub(crate) struct ExecutableTarget {
 }
 
 /// Named attributes, sorted by name as MLIR prints them. Most ops have one or two, for which a
-/// tree would take a kilobyte.
+/// tree would take a kilobyte. Copies share them, since every walk copies each op.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Attributes(Vec<(String, Attribute)>);
+pub(crate) struct Attributes(Arc<Vec<(String, Attribute)>>);
 
 impl Attribute {
     pub fn from_sizes(sizes: &[usize]) -> Self {
@@ -75,22 +75,28 @@ impl Attributes {
     }
 
     pub fn set(&mut self, name: &str, attribute: Attribute) {
-        match self.position(name) {
-            Ok(position) => self.0[position].1 = attribute,
+        let (position, entries) = (self.position(name), Arc::make_mut(&mut self.0));
+        match position {
+            Ok(position) => entries[position].1 = attribute,
             Err(position) => {
-                self.0.reserve_exact(1);
-                self.0.insert(position, (name.to_owned(), attribute));
+                entries.reserve_exact(1);
+                entries.insert(position, (name.to_owned(), attribute));
             }
         }
     }
 
-    /// Sets each of `others`, with one sort however many there are.
+    /// Sets each of `others`. There may be many, and a tree puts them in order.
     pub fn set_all(&mut self, others: Self) {
-        *self = BTreeMap::from_iter(mem::take(&mut self.0).into_iter().chain(others.0)).into();
+        if !others.0.is_empty() {
+            let mut entries = BTreeMap::new();
+            entries.extend(self.0.iter().chain(others.entries()).cloned());
+            *self = entries.into();
+        }
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Attribute> {
-        Some(self.0.remove(self.position(name).ok()?).1)
+        let position = self.position(name).ok()?;
+        Some(Arc::make_mut(&mut self.0).remove(position).1)
     }
 
     pub fn entries(&self) -> &[(String, Attribute)] {
@@ -133,6 +139,6 @@ impl Attributes {
 
 impl From<BTreeMap<String, Attribute>> for Attributes {
     fn from(entries: BTreeMap<String, Attribute>) -> Self {
-        Self(entries.into_iter().collect())
+        Self(Arc::new(entries.into_iter().collect()))
     }
 }

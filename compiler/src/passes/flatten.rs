@@ -126,8 +126,8 @@ impl Plan {
             value = b.reshape(&Reshape { source: value, groups, expanded: Some(sizes) }, ty);
         }
         if !self.permutation.is_sorted() {
-            let mut inverse: Vec<_> = (0..self.permutation.len()).collect();
-            inverse.sort_by_key(|&i| self.permutation[i]);
+            let mut inverse = vec![0; self.permutation.len()];
+            self.permutation.iter().enumerate().for_each(|(i, &from)| inverse[from] = i);
             value = b.transpose(value, original, &inverse);
         }
         Ok(value)

@@ -24,9 +24,10 @@ fn bytes(b: &mut Builder, op: &Op) -> Result<Vec<Value>> {
         sizes[dimension] = b.scalar(MulI, &[count, multiple], Index);
     }
     // Static sizes come first, so that they fold, and a constant stands on the right.
-    sizes.sort_by_key(|&size| b.as_constant(size).is_none());
+    let (fixed, dynamic): (Vec<_>, Vec<_>) =
+        sizes.into_iter().partition(|&size| b.as_constant(size).is_some());
     let mut bytes = b.index(ty.element.bytes().unwrap_or(1));
-    for size in sizes {
+    for size in [fixed, dynamic].concat() {
         let factors = if b.as_constant(bytes).is_some() { [size, bytes] } else { [bytes, size] };
         bytes = b.scalar(MulI, &factors, Index);
     }

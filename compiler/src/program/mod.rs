@@ -19,7 +19,7 @@ use crate::{
     Scalar, Tensor, TensorType,
     data::Formula,
     dialects::Mmt4d,
-    error::{Source, Span},
+    error::{Error, Source, Span},
     signature::Signature,
 };
 
@@ -153,13 +153,13 @@ impl Relation {
 
 impl Requirement {
     /// Says that it does not hold of the values `a` and `b`.
-    fn broken(&self, a: i64, b: i64) -> crate::Error {
+    fn broken(&self, a: i64, b: i64) -> Error {
         let why = match self.relation {
             Relation::Equal => format!("needs sizes {a} and {b} to be equal"),
             Relation::Valid => format!("has a size, offset or stride of {b}, which is below {a}"),
             Relation::Within => format!("needs {a} elements along a dimension that has {b}"),
         };
-        crate::Error::new(format!("'{}' op {why}", self.op)).at(self.span)
+        Error::new(format!("'{}' op {why}", self.op)).at(self.span)
     }
 }
 

@@ -101,10 +101,16 @@ pub(super) struct Order {
 
 impl Order {
     pub fn of(count: usize, maps: &[Vec<Subscript>], shapes: &[&[Size]], output: usize) -> Self {
+        let is_own = |index: &usize| maps[output].contains(&Subscript::Loop(*index));
         let own = maps[output].iter().filter_map(|subscript| subscript.as_loop());
-        let position = |index| own.clone().position(|found| found == index);
-        let mut order = Vec::from_iter(0..count);
-        order.sort_by_key(|&index| position(index).unwrap_or(usize::MAX));
+        // An output may name a loop twice.
+        let mut order = Vec::new();
+        for index in own.chain(0..count) {
+            if !order.contains(&index) {
+                order.push(index);
+            }
+        }
+        let rank = (0..count).filter(is_own).count();
 
         let (mut place, mut shape) = (vec![0; count], vec![Size::Computed(usize::MAX); count]);
         order.iter().enumerate().for_each(|(i, &index)| place[index] = i);
@@ -116,11 +122,7 @@ impl Order {
                 shape[place[index]] = shape[place[index]].min(size);
             }
         }
-        Self {
-            place,
-            shape,
-            rank: order.iter().filter(|&&index| position(index).is_some()).count(),
-        }
+        Self { place, shape, rank }
     }
 
     pub fn places(&self, loops: &[usize]) -> Vec<usize> {

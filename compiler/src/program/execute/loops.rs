@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::lanes::{Lanes, Stretch};
 use crate::{
-    Scalar, TensorType,
+    ElementType, Scalar, TensorType,
     data::{Node, ScalarOp},
     error::{Result, ensure},
     program::{
@@ -168,7 +168,7 @@ impl<'a> Nest<'a> {
             Node::Index(index) => {
                 // A loop's position is the offset in an array that steps along it alone.
                 let strides = (0..block.shape.len()).map(|i| usize::from(i == *index)).collect();
-                let element = crate::ElementType::Index;
+                let element = ElementType::Index;
                 let ramp = Window { data: (), element, offset: 0, shape: Vec::new(), strides };
                 for Stretch { offset, stride, lane, len } in block.stretches(&ramp, &self.origin) {
                     (0..len).for_each(|i| {
