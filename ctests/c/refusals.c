@@ -71,6 +71,7 @@ static void problems(void) {
     REFUSES(INVALID_FLAGS, calls[i](), a.problem.type = 0);
     REFUSES(INVALID_FLAGS, calls[i](), a.problem.type = TW_MATMUL_TYPE_F32BF16F32 + 1);
     REFUSES(INVALID_FLAGS, calls[i](), a.problem.flags = 4);
+    REFUSES(INVALID_FLAGS, calls[i](), a.problem.reserved[3] = 1);
     REFUSES(INVALID_SIZE, calls[i](), a.problem.k = (size_t)-1);
     REFUSES(INVALID_SIZE, calls[i](), a.problem.n = a.problem.k = SIZE_MAX / 4);
   }
@@ -94,6 +95,7 @@ static void operands(void) {
   DOES_NOTHING(run(), (a.problem.m = 0, a.operands.lhs = none, a.operands.out.data = NULL));
   DOES_NOTHING(run(), (a.problem.batch = 0, a.operands.lhs = a.operands.rhs = none));
 
+  REFUSES(INVALID_FLAGS, run(), a.operands.reserved[1] = a.operands.lhs);
   REFUSES(NULL_POINTER, run(), a.operands.lhs.data = NULL);
   REFUSES(NULL_POINTER, run(), a.operands.rhs.data = NULL);
   REFUSES(NULL_POINTER, run(), a.operands.out.data = NULL);

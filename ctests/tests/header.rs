@@ -61,6 +61,7 @@ impl<T> Twin<T> for T {}
 impl Twin<ffi::Strides> for types::tw_strides_t {}
 impl Twin<ffi::Quantization> for types::tw_quantization_t {}
 impl Twin<ffi::Input> for types::tw_input_t {}
+impl Twin<[ffi::Input; 2]> for [types::tw_input_t; 2] {}
 impl Twin<ffi::Output> for types::tw_output_t {}
 impl<const N: usize> Twin<[MaybeUninit<u64>; N]> for [u64; N] {}
 
@@ -97,15 +98,15 @@ fn every_type_has_the_layout_of_its_definition() {
         in_size0, in_size1, in_size2, in_size3, out_size0, out_size1, flags, cpu_data);
     compare!(iree_uk_query_tile_sizes_2d_params_t, QueryParams: flags, size0, size1, cpu_data);
     compare!(iree_uk_query_tile_sizes_2d_out_params_t, QueryOutParams: tile_size0, tile_size1);
-    compare!(tw_matmul_cpu_t, MatmulCpu: cpu_data, extra_features, l1_bytes, l2_bytes);
+    compare!(tw_matmul_cpu_t, MatmulCpu: cpu_data, extra_features, l1_bytes, l2_bytes, reserved);
     compare!(tw_strides_t, Strides: batch, row, column);
     compare!(tw_quantization_t, Quantization: bits, scale_bits, offset, group);
     compare!(tw_matmul_problem_t, MatmulProblem:
-        ty = type_, flags, batch, m, n, k, lhs, rhs, out, quantization);
+        ty = type_, flags, batch, m, n, k, lhs, rhs, out, quantization, reserved);
     compare!(tw_matmul_plan_t, MatmulPlan: tasks, workspace_bytes, opaque);
     compare!(tw_input_t, Input: data, bytes);
     compare!(tw_output_t, Output: data, bytes);
-    compare!(tw_matmul_operands_t, MatmulOperands: lhs, rhs, packed_rhs, out, scale, bias, clamp);
+    compare!(tw_matmul_operands_t, MatmulOperands: lhs, rhs, packed_rhs, out, scale, bias, clamp, reserved);
     let _: fn(types::tw_status_t) -> Status = Status;
 }
 

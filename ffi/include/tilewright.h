@@ -4,7 +4,8 @@
  * True of every function:
  *  - It allocates nothing, keeps no state and calls no library, so any thread may call it.
  *  - It uses at most 64 KiB of stack, and 4 KiB when it works on one tile.
- *  - A status other than TW_STATUS_OK means that nothing was written.
+ *  - A status other than TW_STATUS_OK means that nothing was written, unless the function says so.
+ *    Later releases may add statuses, types and flags, but keep every struct's layout.
  *  - Offsets and strides count elements. Two 4-bit elements share a byte, low nibble first.
  *  - An operand starts at its buffer plus its offset, and is aligned for its element. Only that
  *    sum need point into memory. The buffer of an operand with no elements may be null.
@@ -30,7 +31,7 @@ extern "C" {
 typedef int32_t tw_status_t;
 
 #define TW_STATUS_OK 0
-/* The flags name no type or operand, or have a bit that means nothing. */
+/* The flags name no type or operand, or a bit that means nothing is set there or in `reserved`. */
 #define TW_STATUS_INVALID_FLAGS 1
 /* A pointer that the call needs is null. */
 #define TW_STATUS_NULL_POINTER 2
@@ -89,6 +90,8 @@ typedef struct tw_matmul_cpu_t {
   uint64_t extra_features;
   /* One core's data caches, or 0 for common sizes. They change the speed, and never the result. */
   size_t l1_bytes, l2_bytes;
+  /* Room for later releases. Leave it as zeros, or as it was detected. */
+  uint64_t reserved[5];
 } tw_matmul_cpu_t;
 
 #define TW_MATMUL_EXTRA_AVXVNNI 0x1
@@ -144,6 +147,8 @@ typedef struct tw_matmul_problem_t {
   /* A quantized RHS is always packed, and needs an f32 LHS, which is rounded to 8 bits on the way.
    * The type's RHS element is then only what tw_matmul_pack reads. */
   tw_quantization_t quantization;
+  /* Room for later releases. It must be zeros. */
+  uint64_t reserved[4];
 } tw_matmul_problem_t;
 
 /* One product of dense row-major matrices, with no flags. Its batch strides are dense too. */
@@ -156,6 +161,7 @@ typedef struct tw_matmul_plan_t {
   size_t tasks;
   /* The workspace that a task needs while it runs. It need not be aligned or initialized. */
   size_t workspace_bytes;
+  /* The library's own. */
   uint64_t opaque[126];
 } tw_matmul_plan_t;
 
@@ -163,17 +169,19 @@ typedef struct tw_matmul_plan_t {
 tw_status_t tw_matmul_plan(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
                            size_t threads, tw_matmul_plan_t *plan);
 
-/* Memory that a call reads, and memory that it writes. */
+/* Memory that a call reads. */
 typedef struct tw_input_t {
   const void *data;
   size_t bytes;
 } tw_input_t;
 
+/* Memory that a call writes. */
 typedef struct tw_output_t {
   void *data;
   size_t bytes;
 } tw_output_t;
 
+/* The matrices of one run of a plan. Zero what is not used. */
 typedef struct tw_matmul_operands_t {
   /* With TW_MATMUL_PACKED_RHS or a quantization, packed_rhs is read in place of rhs. */
   tw_input_t lhs, rhs, packed_rhs;
@@ -182,6 +190,8 @@ typedef struct tw_matmul_operands_t {
    * number for each column, and clamp the least result and then the greatest. All are float for
    * a float matmul, and int32_t otherwise. Each step rounds or wraps, and a NaN stays one. */
   tw_input_t scale, bias, clamp;
+  /* Room for later releases. It must be zeros. */
+  tw_input_t reserved[2];
 } tw_matmul_operands_t;
 
 /* Runs one task, from 0 to plan->tasks - 1. The result is complete once each has run once, on the

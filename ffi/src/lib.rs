@@ -1,6 +1,6 @@
 //! The C interface of tilewright, which `include/tilewright.h` documents.
 //!
-//! This is an ordinary library that Rust can call too. `cargo xtask dist` builds it with
+//! Its Rust API is for our benchmarks and tests, and is not stable. `cargo xtask dist` builds it with
 //! `--cfg sealed`, which adds the little runtime that lets it stand alone as `libtilewright.a`.
 #![no_std]
 

@@ -35,7 +35,7 @@ macro_rules! statuses {
 
 statuses! {
     OK = 0, "success";
-    INVALID_FLAGS = 1, "the flags name no valid type or operand, or have an unknown bit";
+    INVALID_FLAGS = 1, "the flags name no valid type or operand, or an unknown or reserved bit is set";
     NULL_POINTER = 2, "a pointer that the call needs is null";
     INVALID_SIZE = 3, "a size is negative or too large";
     INVALID_TILE = 4, "a tile size is below 1, or for mmt4d above 32767";

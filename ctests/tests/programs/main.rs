@@ -5,20 +5,21 @@
 mod corpus;
 mod emitted;
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::sync::{Arc, OnceLock};
 
 use libtest_mimic::{Arguments, Completion, Trial};
-use tilewright_ctests::{Installation, Language, sealing};
+use tilewright_ctests::{Installation, Language, run, sealing};
 use xtask::machine::{Machine, Runner};
 use xtask::{Gaps, Target};
 
 /// What each program that uses the C library shows, and its file.
-const HOSTED: [(&str, &str); 11] = [
+const HOSTED: [(&str, &str); 12] = [
     ("every_type_multiplies_through_a_plan", "plans.c"),
     ("quantized_weights_multiply_from_every_source", "quantized.c"),
     ("bad_matmuls_get_a_status_and_write_nothing", "refusals.c"),
     ("the_example_runs_its_tasks_on_threads", "../../examples/matmul.c"),
+    ("tasks_run_at_once_on_threads", "threads.c"),
     ("every_type_multiplies_through_pack_mmt4d_and_unpack", "matmul.c"),
     ("pack_and_unpack_follow_transposes_strides_and_padding", "layouts.c"),
     ("a_flag_decides_how_often_a_narrow_result_is_rounded", "rounding.c"),
@@ -79,6 +80,15 @@ impl Platform {
         })
     }
 
+    /// Fails on any report from one of valgrind's tools.
+    fn valgrind(self: &Arc<Self>, tool: &'static str, file: &'static str) -> Trial {
+        self.trial(&format!("{tool}_finds_nothing::{file}"), move |_, installation| {
+            let program = installation.build(file, Language::C99, &["-g", "-lm", "-pthread"]);
+            let options = [&format!("--tool={tool}"), "--quiet", "--error-exitcode=1"];
+            run(Command::new("valgrind").args(options).arg(program));
+        })
+    }
+
     fn check(self: &Arc<Self>, name: &str, check: fn(&Installation)) -> Trial {
         self.trial(name, move |_, installation| check(installation))
     }
@@ -101,6 +111,11 @@ fn main() -> ExitCode {
             platform.trial(&case.name(), move |runner, library| case.check(runner, library))
         }));
     }
+    // `stack.c` measures by reading what lies below the stack pointer.
+    let [host, ..] = &linux;
+    let files = HOSTED.into_iter().map(|(_, file)| file).filter(|&file| file != "stack.c");
+    trials.extend(files.map(|file| host.valgrind("memcheck", file)));
+    trials.push(host.valgrind("helgrind", "threads.c"));
     for platform in &baseline {
         let detecting =
             HOSTED.iter().filter(|(_, file)| ["plans.c", "matmul.c", "features.c"].contains(file));

@@ -17,6 +17,8 @@ pub struct MatmulCpu {
     pub l1_bytes: usize,
     /// The same for its second.
     pub l2_bytes: usize,
+    /// Room for later releases, which is not read.
+    pub reserved: [u64; 5],
 }
 
 impl MatmulCpu {

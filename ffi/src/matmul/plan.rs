@@ -56,6 +56,8 @@ pub struct MatmulOperands {
     pub bias: Input,
     /// The least and the greatest result, or null.
     pub clamp: Input,
+    /// Room for later releases.
+    pub reserved: [Input; 2],
 }
 
 impl Planned {
@@ -77,6 +79,7 @@ impl Planned {
     /// Each buffer must be null, or as long as it says.
     unsafe fn bind(&self, given: &MatmulOperands) -> Result<Operands<*const u8, *mut u8>, Status> {
         let (ty, [lhs_bytes, rhs_bytes, out_bytes]) = (self.ty, self.plan.operand_bytes());
+        Status::INVALID_FLAGS.unless(given.reserved.iter().all(|input| input.data.is_null()))?;
         // SAFETY: `optional` finds the two bounds to be there, and aligned.
         let clamp = given.clamp.optional(2)?.map(|at| unsafe { at.cast::<[u32; 2]>().read() });
         Status::INVALID_CLAMP.unless(clamp.is_none_or(|bounds| {

@@ -6,7 +6,7 @@ use tilewright_spec::{Element, MatmulType, quantization};
 use tilewright_ukernels::Cpu;
 
 /// A `tw_strides_t`, in elements.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Strides {
     /// From one matrix to the next.
@@ -38,7 +38,7 @@ pub struct Quantization {
 }
 
 /// A `tw_matmul_problem_t`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct MatmulProblem {
     /// The place of the type in [`MatmulType::ALL`], counted from 1.
@@ -61,6 +61,8 @@ pub struct MatmulProblem {
     pub out: Strides,
     /// How the RHS is quantized, which also makes it a packed one.
     pub quantization: Quantization,
+    /// Room for later releases.
+    pub reserved: [u64; 4],
 }
 
 impl MatmulProblem {
@@ -72,6 +74,7 @@ impl MatmulProblem {
     /// The type, once it, the flags and the signs of the sizes are found to be valid.
     pub(super) fn checked_type(&self) -> Result<MatmulType, Status> {
         Status::INVALID_FLAGS.unless(self.flags & !(Self::ACCUMULATE | Self::PACKED_RHS) == 0)?;
+        Status::INVALID_FLAGS.unless(self.reserved.iter().all(|&word| word == 0))?;
         let sizes = [self.batch, self.m, self.n, self.k];
         Status::INVALID_SIZE.unless(sizes.iter().all(|size| size.cast_signed() >= 0))?;
         let index = (self.ty as usize).wrapping_sub(1);
@@ -114,16 +117,5 @@ impl MatmulProblem {
 pub extern "C" fn tw_matmul_row_major(ty: u32, m: usize, n: usize, k: usize) -> MatmulProblem {
     let dense = |rows: usize, row| Strides { batch: rows.saturating_mul(row), row, column: 1 };
     let (lhs, rhs, out) = (dense(m, k), dense(k, n), dense(m, n));
-    MatmulProblem {
-        ty,
-        flags: 0,
-        batch: 1,
-        m,
-        n,
-        k,
-        lhs,
-        rhs,
-        out,
-        quantization: Quantization::default(),
-    }
+    MatmulProblem { ty, batch: 1, m, n, k, lhs, rhs, out, ..MatmulProblem::default() }
 }
