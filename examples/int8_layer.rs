@@ -16,8 +16,13 @@ fn main() -> tilewright::Result<()> {
     let (mut x, mut y) = (Mat::<i8>::zeros(BATCH, INPUTS)?, Mat::zeros(BATCH, OUTPUTS)?);
     for level in [1, -128] {
         x.as_mut_slice().fill(level);
-        Matmul::new(x.view(), &weights).bias(&bias).relu().run(y.view_mut())?;
+        Matmul::new(&x, &weights).bias(&bias).relu().run(&mut y)?;
         println!("x = {level}: y = {y:?}");
     }
     Ok(())
+}
+
+#[test]
+fn the_example_runs() -> tilewright::Result<()> {
+    main()
 }

@@ -17,11 +17,8 @@ pub trait Element: Copy + Debug + Send + Sync + sealed::Element {
     /// What products of these numbers are summed in: `f32` for floats, and else `i32`.
     type Sum: Debug + PartialOrd + Num + Send + Sync + sealed::Sum;
 
-    /// The number at `index` in `data`.
-    ///
-    /// # Panics
-    ///
-    /// If `data` ends before it.
+    /// The number at `index` in `data`, which must have it.
+    #[doc(hidden)]
     fn read(data: &[Self], index: usize) -> Self::Value;
 }
 

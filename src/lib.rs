@@ -13,7 +13,7 @@
 //!
 //! let x = MatRef::row_major(&[1.0, 1.0, 1.0], 1, 3)?;
 //! let mut y = Mat::zeros(1, 2)?;
-//! Matmul::new(x, &weights).bias(&[0.5, 0.5]).relu().run(y.view_mut())?;
+//! Matmul::new(x, &weights).bias(&[0.5, 0.5]).relu().run(&mut y)?;
 //! assert_eq!(y.as_slice(), [6.5, 0.0]);
 //! # Ok::<(), tilewright::Error>(())
 //! ```
@@ -21,10 +21,13 @@
 //! [`Supported`] lists the element types, and a [`Batch`] holds the operands of many products.
 //! [`Mmt4d`] is the microkernel by itself, for callers that keep all their matrices in tiles.
 //!
-//! The `compiler` feature adds an MLIR compiler, and runs what it compiles on the same kernels.
-//! The `spirv` feature lets that compiler write Vulkan shaders too.
-//! The `ndarray` feature converts that crate's views to ours with `TryFrom`.
-//! The `weights` feature reads models from safetensors, GGUF and packed files.
+//! | Feature | Adds |
+//! |---|---|
+//! | `compiler` | An MLIR compiler, and running what it compiles on the same kernels |
+//! | `spirv` | Vulkan shaders from that compiler |
+//! | `weights` | Reading models from safetensors, GGUF and packed files |
+//! | `ndarray` | `TryFrom` that crate's views |
+//! | `f32`, `f16`, `bf16`, `int8`, `int16`, `quantized` | The generated kernels of those types. These are the default features; a type that is left out runs on the portable kernel |
 #![deny(unsafe_code)]
 
 #[cfg(feature = "ndarray")]
@@ -71,10 +74,6 @@ struct MatmulPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/quantized.md")]
 struct QuantizedPage;
-
-#[cfg(all(doctest, feature = "weights"))]
-#[doc = include_str!("../docs/weights.md")]
-struct WeightsPage;
 
 #[cfg(all(doctest, feature = "compiler"))]
 #[doc = include_str!("../docs/programs.md")]

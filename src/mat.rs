@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Element, Error, MatMut, MatRef, Result, buffer::Buffer, view::Layout};
+use crate::{Batch, Element, Error, MatMut, MatRef, Result, buffer::Buffer, view::Layout};
 
 /// An owned row-major matrix, with no gap between rows, aligned to 64 bytes.
 ///
@@ -73,6 +73,18 @@ impl<T: Element> Mat<T> {
     /// The rows, one after another.
     pub fn as_mut_slice(&mut self) -> &mut [T] {
         self.buffer.as_mut_slice()
+    }
+}
+
+impl<'a, T: Element> From<&'a Mat<T>> for Batch<MatRef<'a, T>> {
+    fn from(matrix: &'a Mat<T>) -> Self {
+        matrix.view().into()
+    }
+}
+
+impl<'a, T: Element> From<&'a mut Mat<T>> for Batch<MatMut<'a, T>> {
+    fn from(matrix: &'a mut Mat<T>) -> Self {
+        matrix.view_mut().into()
     }
 }
 

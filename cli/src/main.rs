@@ -34,7 +34,7 @@ enum Command {
     Pack(pack::Args),
     /// Apply passes to MLIR and print the result, as iree-opt does
     Opt(opt::Args),
-    /// Compile an MLIR function, and write it as lowered MLIR or as C
+    /// Compile an MLIR function, and write it as lowered MLIR, C or SPIR-V
     Compile(compile::Args),
     /// Run IREE's iree-compile so that the module calls our kernels
     IreeCompile(iree::Args),
@@ -60,9 +60,19 @@ fn run(command: Command) -> anyhow::Result<()> {
     }
 }
 
+/// Clap by itself would take help that could not be written for a success.
+fn explain(usage: clap::Error) -> anyhow::Result<()> {
+    if usage.use_stderr() {
+        usage.exit();
+    }
+    files::print(|_| usage.print())
+}
+
 fn main() -> ExitCode {
-    let outcome =
-        if iree::link::is_asked_for() { iree::link::main() } else { run(Command::parse()) };
+    let outcome = match iree::link::is_asked_for() {
+        true => iree::link::main(),
+        false => Command::try_parse().map_or_else(explain, run),
+    };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     let is_report = error.downcast_ref().is_some_and(compiler::Error::is_located);
     let prefix = if is_report { "" } else { "error: " };

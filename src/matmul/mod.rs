@@ -26,10 +26,10 @@ use crate::{
 ///
 /// let a = MatRef::<i8>::row_major(&[1, 2, 3, -4, -5, -6], 2, 3)?;
 /// let mut c = Mat::zeros(2, 2)?;
-/// Matmul::new(a, a.transposed()).run(c.view_mut())?;
+/// Matmul::new(a, a.transposed()).run(&mut c)?;
 /// assert_eq!(c.as_slice(), [14, -32, -32, 77]);
 ///
-/// Matmul::new(a, a.transposed()).accumulate().scale(&[1, 10]).relu().run(c.view_mut())?;
+/// Matmul::new(a, a.transposed()).accumulate().scale(&[1, 10]).relu().run(&mut c)?;
 /// assert_eq!(c.as_slice(), [28, 0, 0, 1540]);
 /// # Ok::<(), tilewright::Error>(())
 /// ```
@@ -49,8 +49,8 @@ impl<'a, L: Element, R: Element, O: Element> Matmul<'a, L, R, O>
 where
     (L, R, O): Supported,
 {
-    /// `lhs · rhs`. Each is a [`MatRef`] or a [`Batch`] of them, and `rhs` may be a
-    /// [`&PackedRhs`](PackedRhs) or a [`&QuantizedRhs`](QuantizedRhs).
+    /// `lhs · rhs`. Each is a [`&Mat`](crate::Mat), a [`MatRef`] or a [`Batch`] of them, and `rhs`
+    /// may be a [`&PackedRhs`](PackedRhs) or a [`&QuantizedRhs`](QuantizedRhs).
     pub fn new(lhs: impl Into<Batch<MatRef<'a, L>>>, rhs: impl Into<Rhs<'a, L, R, O>>) -> Self {
         let (lhs, rhs, cpu) = (lhs.into(), rhs.into(), Cpu::detect());
         Self { lhs, rhs, accumulate: false, scale: None, bias: None, clamp: None, cpu }
@@ -86,7 +86,7 @@ where
         Self { cpu, ..self }
     }
 
-    /// Computes the product into a [`MatMut`] or a [`Batch`] of them.
+    /// Computes the product into a [`&mut Mat`](crate::Mat), a [`MatMut`] or a [`Batch`] of them.
     ///
     /// A large product is shared among the threads of the current rayon pool, and a small one
     /// stays on this thread. Each thread keeps its workspace for the next call.

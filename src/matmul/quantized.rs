@@ -25,7 +25,7 @@ use crate::{
 /// let weights = QuantizedRhs::quantize(w.transposed(), Quantization::Q4_0)?;
 ///
 /// let mut y = Mat::zeros(1, 2)?;
-/// Matmul::new(MatRef::row_major(&[1.0; 64], 1, 64)?, &weights).run(y.view_mut())?;
+/// Matmul::new(MatRef::row_major(&[1.0; 64], 1, 64)?, &weights).run(&mut y)?;
 /// assert_eq!(y.as_slice(), [32.0, -128.0]);
 /// # Ok::<(), tilewright::Error>(())
 /// ```

@@ -7,7 +7,7 @@ use tilewright_matmul::{PackedLayout, RhsLayout, Strides};
 use tilewright_spec::MatmulType;
 
 use crate::{
-    Batch, Cpu, Element, Error, MatRef, Operand, QuantizedRhs, Result, Supported, Tile,
+    Batch, Cpu, Element, Error, Mat, MatRef, Operand, QuantizedRhs, Result, Supported, Tile,
     buffer::{Buffer, Memory},
     element::sealed,
 };
@@ -26,7 +26,7 @@ use crate::{
 ///
 /// let x = MatRef::<f32>::row_major(&[1.0, 0.0, 0.5], 1, 3)?;
 /// let mut y = Mat::zeros(1, 2)?;
-/// Matmul::new(x, &weights).run(y.view_mut())?;
+/// Matmul::new(x, &weights).run(&mut y)?;
 /// assert_eq!(y.as_slice(), [2.5, 7.0]);
 /// # Ok::<(), tilewright::Error>(())
 /// ```
@@ -83,7 +83,7 @@ where
     ///
     /// let weights = Weights::from_slice(&memory, w.shape(), tile_shape)?;
     /// let mut y = Mat::zeros(1, 2)?;
-    /// Matmul::new(MatRef::row_major(&[1, 10], 1, 2)?, &weights).run(y.view_mut())?;
+    /// Matmul::new(MatRef::row_major(&[1, 10], 1, 2)?, &weights).run(&mut y)?;
     /// assert_eq!(y.as_slice(), [31, 42]);
     /// # Ok::<(), tilewright::Error>(())
     /// ```
@@ -174,8 +174,9 @@ impl<L, R, O> fmt::Debug for PackedRhs<'_, L, R, O> {
     }
 }
 
-/// What a [`Matmul`](crate::Matmul) takes as its RHS: a [`MatRef`], a [`Batch`] of them, or a
-/// [`&PackedRhs`](PackedRhs) or [`&QuantizedRhs`](QuantizedRhs), which a whole batch shares.
+/// What a [`Matmul`](crate::Matmul) takes as its RHS: a [`&Mat`](Mat), a [`MatRef`], a [`Batch`]
+/// of them, or a [`&PackedRhs`](PackedRhs) or [`&QuantizedRhs`](QuantizedRhs), which a whole
+/// batch shares.
 #[derive(Clone, Copy, Debug)]
 pub struct Rhs<'a, L, R, O>(Source<'a, R>, PhantomData<(L, O)>);
 
@@ -243,6 +244,12 @@ where
 impl<'a, L, R: Element, O> From<MatRef<'a, R>> for Rhs<'a, L, R, O> {
     fn from(matrix: MatRef<'a, R>) -> Self {
         Batch::from(matrix).into()
+    }
+}
+
+impl<'a, L, R: Element, O> From<&'a Mat<R>> for Rhs<'a, L, R, O> {
+    fn from(matrix: &'a Mat<R>) -> Self {
+        matrix.view().into()
     }
 }
 

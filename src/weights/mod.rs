@@ -8,7 +8,7 @@
 //!
 //! let [k, n] = weights.shape();
 //! let (x, mut y) = (Mat::zeros(8, k)?, Mat::zeros(8, n)?);
-//! Matmul::new(x.view(), &weights).relu().run(y.view_mut())?;
+//! Matmul::new(&x, &weights).relu().run(&mut y)?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

@@ -152,6 +152,9 @@ fn a_closed_pipe_ends_the_program_quietly() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_is_an_error() {
-    let full = fs::File::options().write(true).open("/dev/full").unwrap();
-    Folder::new().matmul(A, B).stdout(full).fails_with("cannot write to standard output");
+    let folder = Folder::new();
+    for mut command in [folder.matmul(A, B), folder.tilewright(&["--help"])] {
+        let full = fs::File::options().write(true).open("/dev/full").unwrap();
+        command.stdout(full).fails_with("cannot write to standard output");
+    }
 }

@@ -188,3 +188,21 @@ fn a_packed_rhs_is_repacked_from_any_tile() {
     }
     assert!(Nibbles::from_slice(&pairs, [K, N], [1, 3]).is_err());
 }
+
+#[test]
+fn a_layer_takes_its_weights_and_its_bias_from_a_file() -> Result<(), Box<dyn std::error::Error>> {
+    let bytes = |numbers: &[f32]| Vec::from_iter(numbers.iter().flat_map(|it| it.to_le_bytes()));
+    let weight = ("dense.weight", "F32", &[2, 3][..], &bytes(&[1.0, 2.0, 3.0, 4.0, 5.0, 7.0])[..]);
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    fs::write(&path, safetensors(&[weight, ("dense.bias", "F32", &[2], &bytes(&[10.0, 20.0]))]))?;
+
+    let file = WeightFile::open(path)?;
+    let weights = file.tensor("dense.weight")?.weights()?;
+    let bias = file.tensor("dense.bias")?.to_f32()?;
+
+    let [k, n] = weights.shape();
+    let (x, mut y) = (Mat::from_fn(8, k, |_, _| 0.5)?, Mat::zeros(8, n)?);
+    Matmul::new(&x, &weights).bias(&bias).run(&mut y)?;
+    assert_eq!(y.as_slice(), [[13.0, 28.0]; 8].as_flattened());
+    Ok(())
+}
