@@ -15,16 +15,12 @@ use crate::Target;
 const EXPORTED_PREFIXES: [&str; 2] = ["iree_uk_", "tw_"];
 
 /// Cargo's arguments that select the archive's code: `ffi` with its freestanding runtime.
-pub(crate) const SEALED: [&str; 5] =
+const SEALED: [&str; 5] =
     ["--package=tilewright-ffi", "--lib", "--profile=sealed", "--", "--cfg=sealed"];
 
-/// Builds `libtilewright.a` in Cargo's target folder, and returns its path.
-pub fn build(target: &Target) -> Result<PathBuf> {
-    build_for(target, None)
-}
-
-/// [`build`], with generated kernels only for `types`, which is a list of Cargo features.
-pub(crate) fn build_for(target: &Target, types: Option<&str>) -> Result<PathBuf> {
+/// Builds `libtilewright.a` in Cargo's target folder, and returns its path. `types` lists the Cargo
+/// features whose kernels to keep, if not all.
+pub(crate) fn build(target: &Target, types: Option<&str>) -> Result<PathBuf> {
     let sh = crate::workspace()?;
     let features =
         types.into_iter().flat_map(|types| ["--no-default-features", "--features", types]);

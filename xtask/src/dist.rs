@@ -39,7 +39,7 @@ impl Prefix {
     /// lists the Cargo features whose kernels to keep, if not all.
     pub fn install_library(&self, target: &Target, types: Option<&str>) -> Result<()> {
         let sh = crate::workspace()?;
-        let archive = archive::build_for(target, types)?;
+        let archive = archive::build(target, types)?;
         self.install("lib/libtilewright.a".as_ref(), &sh.read_binary_file(&archive)?, READABLE)?;
         if target.triple().contains("linux") {
             let shared = archive::share(target, &archive, SONAME)?;

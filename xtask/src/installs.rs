@@ -1,64 +1,109 @@
 //! `cargo xtask installs`: gets tilewright as a Rust user would, in a temporary folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use xshell::{Shell, cmd};
+use xshell::{Shell, TempDir, cmd};
 
 const README: &str = include_str!("../../README.md");
 
-/// Installs the program from a git URL, and runs the README's example on the library from that URL
-/// and from its packages.
-pub fn run() -> Result<()> {
-    let sh = crate::workspace()?;
-    let (workspace, scratch) = (sh.current_dir(), sh.create_temp_dir()?);
-    // Other crates are then built once for all of this.
-    let target = crate::target_dir(&sh);
-    sh.set_var("CARGO_TARGET_DIR", &target);
+/// The crates that `tilewright` is made of, less that prefix.
+const LIBRARY: [&str; 6] = ["", "-compiler", "-generator", "-matmul", "-spec", "-ukernels"];
 
-    let private = ["--exclude=xtask", "--exclude=tilewright-ctests", "--exclude=tilewright-llm"];
-    cmd!(sh, "cargo package --quiet --workspace {private...} --allow-dirty --no-verify").run()?;
-    sh.change_dir(scratch.path());
-    let url = commit(&sh, &workspace)?;
+/// Installs the program from a git URL, and runs each of its commands.
+pub fn program() -> Result<()> {
+    let user = User::new()?;
+    let (sh, url) = (&user.sh, user.repository()?);
+    // Others' crates are built already. Optimizing ours again would show nothing new.
+    let ours = LIBRARY.iter().chain(&["-benches", "-cli", "-ffi", "-testkit"]);
+    cmd!(sh, "cargo install --locked --root . --git {url} tilewright-cli")
+        .args(
+            ours.map(|name| {
+                format!("--config=profile.release.package.tilewright{name}.opt-level=0")
+            }),
+        )
+        .run()?;
+    try_commands(sh, &user.checkout)
+}
 
-    cmd!(sh, "cargo install --debug --locked --root . --git {url} tilewright-cli").run()?;
-    try_program(&sh, &workspace.join("examples"))?;
-    try_library(&sh, "by-git", &format!("tilewright = {{ git = {url:?} }}"))?;
+/// Runs the README's example as a new crate, on the library from a git URL and from its packages.
+pub fn crates() -> Result<()> {
+    let user = User::new()?;
+    // Nothing may need a C compiler. Rust finds its linker without this variable.
+    user.sh.set_var("CC", "false");
+    user.try_crate("by-git", "", &["--git", &user.repository()?])?;
     // With no generated kernels, which also shows that the portable ones take over.
-    let version = env!("CARGO_PKG_VERSION");
-    let patches = unpack(&sh, &target.join("package"), version)?;
-    let dependency = format!("tilewright = {{ version = {version:?}, default-features = false }}");
-    try_library(&sh, "by-package", &format!("{dependency}\n[patch.crates-io]\n{patches}"))
+    user.try_crate("by-package", &user.packages()?, &["--no-default-features"])
 }
 
-/// Makes a repository of the workspace as it is now, and gives its URL.
-fn commit(sh: &Shell, workspace: &Path) -> Result<String> {
-    let repository = sh.current_dir().join("tilewright.git");
-    cmd!(sh, "git init --quiet --bare {repository}").quiet().run()?;
-    let author = ["-c", "user.name=tilewright", "-c", "user.email="];
-    let git = || cmd!(sh, "git {author...} --git-dir {repository} --work-tree {workspace}").quiet();
-    git().args(["add", "--all"]).run()?;
-    git().args(["commit", "--quiet", "--no-gpg-sign", "--message=Everything"]).run()?;
-    Ok(format!("file://{}", repository.display()))
+/// A shell in an empty folder.
+struct User {
+    sh: Shell,
+    checkout: PathBuf,
+    _folder: TempDir,
 }
 
-/// Unpacks each package here, and gives the lines that stand them in for the registry's.
-fn unpack(sh: &Shell, packages: &Path, version: &str) -> Result<String> {
-    let mut patches = String::new();
-    for name in ["", "-compiler", "-generator", "-matmul", "-spec", "-ukernels"] {
-        let package = format!("tilewright{name}-{version}");
-        cmd!(sh, "tar -xf {packages}/{package}.crate").quiet().run()?;
-        patches += &format!("tilewright{name} = {{ path = \"../{package}\" }}\n");
+impl User {
+    fn new() -> Result<Self> {
+        let sh = crate::workspace()?;
+        let (checkout, folder) = (sh.current_dir(), sh.create_temp_dir()?);
+        sh.set_var("CARGO_TARGET_DIR", crate::target_dir(&sh));
+        sh.change_dir(folder.path());
+        Ok(Self { sh, checkout, _folder: folder })
     }
-    Ok(patches)
+
+    /// Makes a repository of the checkout as it is now, and gives its URL.
+    fn repository(&self) -> Result<String> {
+        let Self { sh, checkout, .. } = self;
+        let repository = sh.current_dir().join("tilewright.git");
+        cmd!(sh, "git init --quiet --bare {repository}").quiet().run()?;
+        let author = ["-c", "user.name=tilewright", "-c", "user.email="];
+        let git =
+            || cmd!(sh, "git {author...} --git-dir {repository} --work-tree {checkout}").quiet();
+        git().args(["add", "--all"]).run()?;
+        git().args(["commit", "--quiet", "--no-gpg-sign", "--message=Everything"]).run()?;
+        Ok(format!("file://{}", repository.display()))
+    }
+
+    /// Packages the workspace, and gives the table that stands those packages in for the registry's.
+    fn packages(&self) -> Result<String> {
+        let Self { sh, checkout, .. } = self;
+        let private =
+            ["--exclude=xtask", "--exclude=tilewright-ctests", "--exclude=tilewright-llm"];
+        cmd!(sh, "cargo package --quiet --workspace {private...} --allow-dirty --no-verify")
+            .arg("--manifest-path")
+            .arg(checkout.join("Cargo.toml"))
+            .run()?;
+        let (packages, mut table) =
+            (crate::target_dir(sh).join("package"), String::from("[patch.crates-io]\n"));
+        for name in LIBRARY {
+            let package = format!("tilewright{name}-{}", env!("CARGO_PKG_VERSION"));
+            cmd!(sh, "tar -xf {packages}/{package}.crate").quiet().run()?;
+            table += &format!("tilewright{name} = {{ path = \"../{package}\" }}\n");
+        }
+        Ok(table)
+    }
+
+    /// `manifest` goes at the end of the new crate's, and `source` to `cargo add`.
+    fn try_crate(&self, name: &str, manifest: &str, source: &[&str]) -> Result<()> {
+        let sh = &self.sh;
+        let example = README.split("```rust\n").nth(1).and_then(|rest| rest.split("```").next());
+        cmd!(sh, "cargo new --quiet --vcs none {name}").run()?;
+        let _inside = sh.push_dir(name);
+        sh.write_file("src/main.rs", example.context("the README has no Rust")?)?;
+        sh.write_file("Cargo.toml", sh.read_file("Cargo.toml")? + manifest)?;
+        cmd!(sh, "cargo add --quiet tilewright {source...}").run()?;
+        Ok(cmd!(sh, "cargo run --quiet").run()?)
+    }
 }
 
-/// Runs each command, none of which may need the checkout.
-fn try_program(sh: &Shell, examples: &Path) -> Result<()> {
+/// No command may need the checkout, except for its input.
+fn try_commands(sh: &Shell, checkout: &Path) -> Result<()> {
     let values = ["2x3xf32=1 2 3 4 5 6", "3x2xf32=1 2 3 4 5 6"];
     let product = "2x2xf32=[22 28][49 64]";
-    let (program, matmul) = (sh.current_dir().join("bin/tilewright"), examples.join("matmul.mlir"));
-    let weights = examples.with_file_name("tests/api/weights/version-1.safetensors");
+    let program = sh.current_dir().join("bin/tilewright");
+    let matmul = checkout.join("examples/matmul.mlir");
+    let weights = checkout.join("tests/api/weights/version-1.safetensors");
     let double = "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
         %y = arith.addf %x, %x : tensor<4xf32>
         return %y : tensor<4xf32>
@@ -71,25 +116,22 @@ fn try_program(sh: &Shell, examples: &Path) -> Result<()> {
         (cmd!(sh, "{program} compile {matmul} --emit mlir"), "tilewright.matmul"),
         (cmd!(sh, "{program} compile {matmul} --emit c -o matmul.c"), ""),
         (cmd!(sh, "{program} compile double.mlir --emit spirv -o double.spv"), ""),
-        (cmd!(sh, "{program} pack {weights} -o packed.safetensors"), ""),
+        (cmd!(sh, "{program} pack --quiet {weights} -o packed.safetensors"), ""),
         (cmd!(sh, "{program} kernels"), "f32f32f32"),
         (cmd!(sh, "{program} gen mmt4d_f32f32f32_8x8x1_avx2"), "vfmadd231ps"),
+        (cmd!(sh, "{program} bench f32f32f32 256x256x32 --seconds 0"), "of the f32 peak"),
     ];
     for (command, expected) in commands {
         let printed = command.read()?;
         ensure!(printed.contains(expected), "`{command}` printed no `{expected}`:\n{printed}");
     }
-    Ok(())
-}
 
-/// Runs the README's Rust example as a new crate with these dependencies.
-fn try_library(sh: &Shell, name: &str, dependencies: &str) -> Result<()> {
-    let example = README.split("```rust\n").nth(1).and_then(|rest| rest.split("```").next());
-    sh.write_file(format!("{name}/src/main.rs"), example.context("the README has no Rust")?)?;
-    let package = format!("[package]\nname = {name:?}\nedition = \"2024\"\n[workspace]");
-    sh.write_file(
-        format!("{name}/Cargo.toml"),
-        format!("{package}\n[dependencies]\n{dependencies}"),
-    )?;
-    Ok(cmd!(sh, "cargo run --quiet --manifest-path {name}/Cargo.toml").run()?)
+    let iree = cmd!(sh, "{program} iree-compile {matmul} -o matmul.vmfb");
+    let iree = iree.envs(crate::iree::environment()?).env_remove("TILEWRIGHT_PREFIX");
+    let advice = iree.ignore_status().read_stderr()?;
+    ensure!(
+        advice.contains("cargo xtask dist"),
+        "iree-compile says no way to the archive: {advice}"
+    );
+    Ok(())
 }

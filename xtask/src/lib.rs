@@ -2,13 +2,16 @@
 //! they link the archive that users get.
 
 mod apt;
-pub mod archive;
+mod archive;
 mod cache;
 pub mod dist;
+pub mod docs;
+pub mod download;
 pub mod emulate;
 mod gaps;
 pub mod installs;
 pub mod iree;
+mod lint;
 pub mod loops;
 pub mod machine;
 pub mod peers;

@@ -25,6 +25,12 @@ enum Task {
         /// Only the tests whose names contain this.
         filter: Option<String>,
     },
+    /// Runs the commands and checks the samples of the README and the docs.
+    Docs {
+        /// Only the pages whose paths contain this.
+        #[arg(default_value = "")]
+        filter: String,
+    },
     /// Installs from a git URL and from packages, and builds a new crate on each.
     Installs,
     /// Installs other matmul libraries, and times whole matmuls beside theirs.
@@ -61,7 +67,8 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     match task {
         Task::Test => xtask::test::run(),
-        Task::Installs => xtask::installs::run(),
+        Task::Docs { filter } => xtask::docs::run(&filter),
+        Task::Installs => xtask::installs::program().and_then(|()| xtask::installs::crates()),
         Task::Loops(options) => xtask::loops::run(&options),
         Task::Peers { arguments } => xtask::peers::run(&arguments),
         Task::Iree { arguments } => xtask::iree::run(&arguments),

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::apt;
 use crate::cache::Entry;
+use crate::{apt, download};
 
 pub(crate) const MANIFEST: &str = "--manifest-path=benches/peers/Cargo.toml";
 const FROM_CONDA: [&str; 4] = ["mkl=2026.1.0", "onednn=3.13.4", "libopenblas=0.3.34", "blis=2.0"];
@@ -21,33 +21,35 @@ pub fn run(arguments: &[String]) -> Result<()> {
     let supported = cfg!(all(target_os = "linux", target_arch = "x86_64"));
     ensure!(supported, "the peers can only be installed on x86-64 Linux");
     let sh = crate::workspace()?;
-    let versions = FROM_CONDA.join("-").replace('=', "");
-    let entry = Entry::named(&format!("peers-{versions}-onnxruntime{ONNXRUNTIME}-{DEBIAN}"))?;
-    let prefix = entry.get_or_fill(|prefix| install(&sh, prefix))?;
+    let others = Entry::named(&format!("onnxruntime{ONNXRUNTIME}-libxsmm-{DEBIAN}"))?;
     let ggml = Entry::named(&format!("ggml-of-llama-cpp-python-{LLAMA_CPP_PYTHON}"))?;
-    let ggml = ggml.get_or_fill(|folder| build_ggml(&sh, folder))?;
-    let cargo = cmd!(sh, "cargo run --release {MANIFEST} --");
-    let cargo = cargo.arg("--libraries").arg(prefix.join("conda/lib")).arg("--ggml").arg(ggml);
-    Ok(cargo.args(arguments).env("CARGO_TARGET_DIR", crate::target_dir(&sh)).quiet().run()?)
+    let folders = [
+        download::conda(&FROM_CONDA)?.join("lib"),
+        others.get_or_fill(|folder| unpack_others(&sh, folder))?,
+        ggml.get_or_fill(|folder| build_ggml(&sh, folder))?,
+    ];
+    cmd!(sh, "cargo run --release {MANIFEST} --")
+        .args(folders.iter().flat_map(|folder| ["--libraries".as_ref(), folder.as_path()]))
+        .args(arguments)
+        .env("CARGO_TARGET_DIR", crate::target_dir(&sh))
+        .quiet()
+        .run()?;
+    Ok(())
 }
 
-/// Leaves the shared library of every peer but ggml in `prefix/conda/lib`.
-fn install(sh: &Shell, prefix: &Path) -> Result<()> {
+/// Leaves the shared libraries of onnxruntime and libxsmm in `folder`.
+fn unpack_others(sh: &Shell, folder: &Path) -> Result<()> {
     apt::require(sh, &[("cc", "gcc"), ("pip3", "python3-pip")])?;
-    let (scratch, lib) = (sh.create_temp_dir()?, prefix.join("conda/lib"));
-    let scratch = scratch.path();
-
-    crate::setup::from_conda(sh, &prefix.join("conda"), &FROM_CONDA)?;
-
-    cmd!(sh, "pip3 install --quiet --no-deps --target {scratch} onnxruntime=={ONNXRUNTIME}")
-        .run()?;
-    let onnxruntime = scratch.join(format!("onnxruntime/capi/libonnxruntime.so.{ONNXRUNTIME}"));
-    sh.copy_file(onnxruntime, lib.join("libonnxruntime.so"))?;
+    let wheel = download::pip(&[&format!("onnxruntime=={ONNXRUNTIME}"), "--no-deps"])?;
+    let onnxruntime = wheel.join(format!("onnxruntime/capi/libonnxruntime.so.{ONNXRUNTIME}"));
+    sh.copy_file(onnxruntime, folder.join("libonnxruntime.so"))?;
 
     // Debian has only archives. `noblas` stands in for the BLAS that libxsmm would fall back on.
+    let scratch = sh.create_temp_dir()?;
+    let scratch = scratch.path();
     apt::unpack(sh, DEBIAN, "libxsmm-dev", scratch)?;
     let link = ["-Wl,--undefined=libxsmm_smmdispatch", "-lxsmm", "-lxsmmnoblas", "-lm"];
-    Ok(cmd!(sh, "cc -shared -o {lib}/libxsmm.so -L{scratch}/usr/lib {link...}").run()?)
+    Ok(cmd!(sh, "cc -shared -o {folder}/libxsmm.so -L{scratch}/usr/lib {link...}").run()?)
 }
 
 /// Leaves ggml's CPU backend in `folder`, built for this CPU with llama.cpp's settings.

@@ -1,15 +1,14 @@
 //! Finds the tools that the tests need, and installs the missing ones.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::apt;
-use crate::cache::Entry;
 
 /// Each program that the tests run, and the Debian package that has it.
-const PROGRAMS: [(&str, &str); 10] = [
+const PROGRAMS: [(&str, &str); 11] = [
     ("cc", "gcc"),
     ("c++", "g++"),
     ("objcopy", "binutils"),
@@ -20,6 +19,7 @@ const PROGRAMS: [(&str, &str); 10] = [
     ("git", "git"),
     ("pip3", "python3-pip"),
     ("spirv-val", "spirv-tools"),
+    ("valgrind", "valgrind"),
 ];
 
 /// Each Cargo subcommand that the lints run, and the rustup component that has it.
@@ -27,35 +27,6 @@ const SUBCOMMANDS: [(&str, &str); 2] = [("fmt", "rustfmt"), ("clippy", "clippy")
 
 /// Where Vulkan's loader finds its drivers. Mesa has one that needs no GPU.
 const VULKAN_DRIVERS: &str = "/usr/share/vulkan/icd.d";
-
-/// A fixed version, since each one has its own rules.
-const RUFF: &str = "ruff==0.14.0";
-
-/// The Python linter, from the cache.
-pub(crate) fn ruff(sh: &Shell) -> Result<PathBuf> {
-    let install =
-        |folder: &Path| Ok(cmd!(sh, "pip3 install --quiet --target {folder} {RUFF}").run()?);
-    Ok(Entry::named(&RUFF.replace("==", "-"))?.get_or_fill(install)?.join("bin/ruff"))
-}
-
-/// The linter of GitHub's workflows, from the cache.
-pub(crate) fn actionlint(sh: &Shell) -> Result<PathBuf> {
-    let install = |folder: &Path| from_conda(sh, &folder.join("conda"), &["actionlint"]);
-    Ok(Entry::named("actionlint")?.get_or_fill(install)?.join("conda/bin/actionlint"))
-}
-
-/// Installs conda-forge's `packages` into a new `prefix`.
-pub(crate) fn from_conda(sh: &Shell, prefix: &Path, packages: &[&str]) -> Result<()> {
-    ensure!(
-        apt::has(sh, "micromamba"),
-        "installing {} needs micromamba, which is not on the PATH: \
-         see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html",
-        packages.join(", ")
-    );
-    let channel = ["--override-channels", "--channel=conda-forge"];
-    Ok(cmd!(sh, "micromamba create --quiet --yes --prefix {prefix} {channel...} {packages...}")
-        .run()?)
-}
 
 /// Installs what is missing, or fails with the list of it where that cannot be done.
 pub(crate) fn install_missing(sh: &Shell) -> Result<()> {

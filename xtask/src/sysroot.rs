@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 use crate::cache::Entry;
+use crate::download;
 
 /// How much of the standard library a target needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,13 +42,8 @@ fn sources(sh: &Shell, version: &str) -> Result<PathBuf> {
     if own.exists() || cmd!(sh, "rustup component add rust-src").output().is_ok() {
         return Ok(own);
     }
-    let package = Entry::named(&format!("rust-{version}-src"))?.get_or_fill(|dir| {
-        let (prefix, options) = (dir.join("env"), ["--quiet", "--yes", "--no-deps"]);
-        cmd!(sh, "micromamba create {options...} -p {prefix} -c conda-forge rust-src={version}")
-            .run()
-            .context("the library's sources come from rustup's rust-src, or through micromamba")
-    })?;
-    Ok(package.join("env").join(SOURCES))
+    let package = download::conda(&["--no-deps", &format!("rust-src={version}")]);
+    Ok(package.context("rustup cannot add rust-src")?.join(SOURCES))
 }
 
 /// Has Cargo build the library as the dependency of an empty crate, and keeps only the library.

@@ -1,73 +1,47 @@
-//! `cargo xtask test`: every lint and test, the quickest first.
+//! `cargo xtask test`: every lint and test.
 
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::archive::SEALED;
+use crate::machine::Machine;
 use crate::target::{AARCH64, RISCV64, X86_64};
-use crate::{Gaps, Target, apt, emulate, loops};
+use crate::{Gaps, Target, docs, emulate, installs, lint, loops, setup};
 
-/// Systems that we only compile for, to show that the kernels assume nothing of Linux.
-const OTHER_SYSTEMS: [&str; 2] = ["aarch64-apple-darwin", "x86_64-pc-windows-msvc"];
+/// Cargo's arguments for all of the workspace.
+pub(crate) const EVERYTHING: [&str; 3] = ["--workspace", "--all-features", "--locked"];
 
-/// Stops at the first step that fails.
+/// Cargo builds one thing at a time for each profile, and much of a build or a test keeps only one
+/// core busy. So what is built for debugging and what is optimized go side by side.
 pub fn run() -> Result<()> {
-    let sh = crate::workspace()?;
-    crate::setup::install_missing(&sh)?;
-    let mut gaps = Gaps::default();
+    let (sh, mut gaps) = (crate::workspace()?, Gaps::default());
+    setup::install_missing(&sh)?;
+    lint::sources(&sh, &mut gaps)?;
+    // Neither apt nor rustup can run twice at once. What fails here is reported where it is needed.
+    Machine::all().for_each(|machine| drop(machine.set_up()));
+    let targets = lint::other_targets(&mut gaps)?;
 
-    let everything = ["--workspace", "--all-features", "--locked"];
-    cmd!(sh, "cargo fmt --all --check").run()?;
-    let ruff = crate::setup::ruff(&sh)?;
-    cmd!(sh, "{ruff} check --no-cache").run()?;
-    crate::iree::check_types(&sh)?;
-    if let Some(actionlint) =
-        gaps.allow("the lint of the workflow", crate::setup::actionlint(&sh))?
-    {
-        sh.cmd(actionlint).arg(".github/workflows/test.yml").run()?;
-    }
-    cmd!(sh, "cargo clippy {everything...} --all-targets -- -D warnings").run()?;
-    cmd!(sh, "cargo clippy {SEALED...} -D warnings").run()?;
-    lint_outside_workspace(&sh, crate::peers::MANIFEST)?;
-    lint_outside_workspace(&sh, "--manifest-path=fuzz/Cargo.toml")?;
-    lint_other_targets(&sh, &mut gaps)?;
-    cmd!(sh, "cargo doc {everything...} --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
-    cmd!(sh, "cargo test {everything...} --no-fail-fast").run()?;
-    emulate::all(&mut gaps)?;
-    if gaps.allow("the checks of the K loops", set_up_for_loops(&sh))?.is_some() {
+    let (debug, release) =
+        rayon::join(|| unoptimized(&crate::workspace()?, &targets), || optimized(&mut gaps));
+    debug.and(release)
+}
+
+fn unoptimized(sh: &Shell, targets: &[Target]) -> Result<()> {
+    lint::workspace(sh)?;
+    cmd!(sh, "cargo test {EVERYTHING...} --no-fail-fast").run()?;
+    lint::the_rest(sh, targets)?;
+    installs::crates()
+}
+
+fn optimized(gaps: &mut Gaps) -> Result<()> {
+    emulate::all(gaps)?;
+    let targets =
+        [X86_64, AARCH64, RISCV64].into_iter().try_for_each(|it| Target::set_up(it).map(drop));
+    if gaps.allow("the checks of the K loops", targets.and_then(|()| loops::set_up()))?.is_some() {
         loops::run(&loops::Options::default())?;
     }
-    Ok(())
-}
-
-/// Lints a crate that the workspace's lints miss. Default features would build libFuzzer.
-fn lint_outside_workspace(sh: &Shell, manifest: &str) -> Result<()> {
-    cmd!(sh, "cargo fmt {manifest} --check").run()?;
-    let clippy =
-        cmd!(sh, "cargo clippy {manifest} --all-targets --no-default-features -- -D warnings");
-    Ok(clippy.env("CARGO_TARGET_DIR", crate::target_dir(sh)).run()?)
-}
-
-fn set_up_for_loops(sh: &Shell) -> Result<()> {
-    apt::require(sh, &[("llvm-mca-22", "llvm-22")])?;
-    [X86_64, AARCH64, RISCV64].into_iter().try_for_each(|triple| Target::set_up(triple).map(drop))
-}
-
-/// Lints the code that the host's build leaves out. `ffi` depends on every other `no_std` crate.
-fn lint_other_targets(sh: &Shell, gaps: &mut Gaps) -> Result<()> {
-    let elf = Target::cross_triples().map(|triple| (triple, Target::set_up(triple)));
-    let others = OTHER_SYSTEMS.map(|triple| (triple, Target::for_checking(triple)));
-    for (triple, target) in elf.into_iter().chain(others) {
-        let Some(target) = gaps.allow(&format!("the lints for {triple}"), target)? else {
-            continue;
-        };
-        let clippy = || target.cargo(sh, "clippy");
-        let sealed = ["--package=tilewright-ffi", "--", "--cfg=sealed", "-Dwarnings"];
-        clippy().args(sealed).run()?;
-        if triple.contains("linux") {
-            let tests = ["--package=tilewright-ukernels", "--all-features", "--all-targets"];
-            clippy().args(tests).args(["--", "-Dwarnings"]).run()?;
-        }
+    if gaps.allow("the docs' commands", Target::set_up(X86_64))?.is_some() {
+        docs::run("")?;
+        installs::program()?;
     }
     Ok(())
 }

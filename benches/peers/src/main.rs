@@ -42,12 +42,9 @@ struct Options {
     /// Draws the random shapes of an earlier run again.
     #[arg(long)]
     seed: Option<u64>,
-    /// The folder of the peers' shared libraries.
+    /// The folders of the peers' shared libraries.
     #[arg(long, hide = true)]
-    libraries: PathBuf,
-    /// The folder of ggml's.
-    #[arg(long, hide = true)]
-    ggml: PathBuf,
+    libraries: Vec<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -55,9 +52,9 @@ fn main() -> ExitCode {
     if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn run(Options { shapes, only, seconds, seed, libraries, ggml }: Options) -> Result<()> {
+fn run(Options { shapes, only, seconds, seed, libraries }: Options) -> Result<()> {
     // SAFETY: no thread has been started yet.
-    let peers = unsafe { Peers::load(&libraries, &ggml)? };
+    let peers = unsafe { Peers::load(&libraries)? };
     // Both tilewright and rten-gemm use as many threads as the current pool has.
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
 

@@ -1,4 +1,4 @@
-//! Our side, through the public API: each call checks its operands and makes its plan anew.
+//! Our side, through the public API: each call makes its views and checks its operands.
 
 use std::rc::Rc;
 

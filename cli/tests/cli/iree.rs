@@ -116,12 +116,6 @@ fn our_kernels_for_many_tiles_are_what_runs() {
 }
 
 #[test]
-fn the_example_of_the_readme_calls_our_kernels() {
-    let summary = Installed::new().compile("matmul.mlir", &[]).unwrap();
-    assert!(summary.contains("kernels: 1 mmt4d"), "{summary}");
-}
-
-#[test]
 fn the_users_flags_win() {
     let installed = Installed::new();
     for (flag, summary) in [

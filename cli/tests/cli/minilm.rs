@@ -1,50 +1,20 @@
 //! The program on a real model, against NumPy. The first run downloads both.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
-    sync::LazyLock,
-};
+use std::{env, fs, process::Command};
 
 use tilewright_ctests::{Installation, compiled};
+use xtask::download::{self, Model};
 
 use crate::{Expect, Folder};
 
-const MODEL: &str =
-    "https://huggingface.co/sentence-transformers/all-MiniLM-L6-v2/resolve/main/model.safetensors";
-
-/// The path of `name` in the target folder. It appears only once `fetch` has made all of it.
-fn cached(name: &str, fetch: impl FnOnce(&Path) -> String) -> PathBuf {
-    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-    if !path.exists() {
-        let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let partial = scratch.path().join(name);
-        fetch(&partial);
-        fs::rename(partial, &path).unwrap();
-    }
-    path
-}
-
-/// The model, and a folder of Python packages.
-static DOWNLOADS: LazyLock<[PathBuf; 2]> = LazyLock::new(|| {
-    let model = cached("all-MiniLM-L6-v2.safetensors", |path| {
-        Command::new("curl").args(["-fsSL", "--retry", "3", MODEL, "-o"]).arg(path).succeeds()
-    });
-    let names = ["gguf", "numpy", "onnx", "onnxruntime", "safetensors"];
-    let packages = cached(&names.join("-"), |path| {
-        let install = ["-m", "pip", "install", "--no-compile", "--target"];
-        Command::new("python3").args(install).arg(path).args(names).succeeds()
-    });
-    [model, packages]
-});
-
 /// Runs a script in `folder`, with the model as its first argument.
 pub fn python(folder: &Folder, script: &str) -> Command {
-    let [model, packages] = &*DOWNLOADS;
+    let packages = [download::ONNX, &["gguf==0.19.0", "safetensors==0.8.0"]];
+    let path = env::join_paths(packages.map(|group| download::pip(group).unwrap())).unwrap();
     folder.write("script.py", script);
     let mut command = Command::new("python3");
-    command.current_dir(folder.path(".")).env("PYTHONPATH", packages).arg("script.py").arg(model);
+    command.current_dir(folder.path(".")).env("PYTHONPATH", path).arg("script.py");
+    command.arg(Model::MINILM.folder().unwrap().join("model.safetensors"));
     command
 }
 

@@ -84,13 +84,10 @@ fn a_failure_leaves_the_old_output_and_nothing_else() {
 }
 
 #[test]
-fn c_multiplies_by_a_packed_file_as_the_docs_say() {
+fn c_multiplies_by_a_packed_file() {
     let (folder, library) = (Folder::new(), Installation::create());
     let packed = include_bytes!("../../../tests/api/weights/version-1.safetensors");
-    let sample =
-        include_str!("../../../docs/weights.md").split("```").find_map(|it| it.strip_prefix("c\n"));
     folder.write("packed", packed);
-    folder.write("sample.c", sample.unwrap());
     folder.write("main.c", include_str!("packed_file.c"));
     let mut compiler =
         library.compiler(Language::C99, &folder.path("main.c"), &folder.path("main"));

@@ -1,6 +1,6 @@
 /* Usage: packed_file BEGIN END TYPE BITS < FILE
  *
- * Prints a row of ones times one 19x96 tensor of a packed file, by way of the sample in the docs. */
+ * Prints a row of ones times one 19x96 tensor of a packed file. */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,7 +29,16 @@ int main(int argc, char **argv) {
   for (int i = 0; i < K; i++) x[i] = 1;
   tw_output_t workspace = {malloc(plan.workspace_bytes), plan.workspace_bytes};
   tw_matmul_operands_t operands = {.lhs = {x, sizeof x}, .out = {y, sizeof y}};
-#include "sample.c"
+  operands.packed_rhs = (tw_input_t){file + 8 + header_length + begin, end - begin};
+  tw_status_t status = tw_matmul_run(&plan, &operands, 0, workspace);
+  if (status == TW_STATUS_WRONG_PACKING) { /* It was packed for another CPU. */
+    tw_output_t copy;
+    check(tw_matmul_packed_bytes(&cpu, &problem, &copy.bytes));
+    copy.data = malloc(copy.bytes);
+    check(tw_matmul_repack(&cpu, &problem, operands.packed_rhs, copy));
+    operands.packed_rhs = (tw_input_t){copy.data, copy.bytes};
+    status = tw_matmul_run(&plan, &operands, 0, workspace);
+  }
   check(status);
   for (int j = 0; j < N; j++) printf("%s%g", j ? " " : "19xf32=", y[j]);
   return puts("") < 0;

@@ -1,25 +1,13 @@
 //! SmolLM2-135M-Instruct, against what `reference.py` recorded. The first run downloads the model.
 
-use std::{borrow::Cow, fs, path::Path, path::PathBuf, process::Command, sync::LazyLock};
+use std::{borrow::Cow, fs, path::PathBuf, process::Command, sync::LazyLock};
 
 use safetensors::{Dtype, tensor::TensorView};
 use tilewright::{Quantization, weights::WeightFile};
 use tilewright_llm::{Chat, Config, Context, Model, likeliest};
+use xtask::download;
 
-const SOURCE: &str = "https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main";
-
-static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("SmolLM2-135M-Instruct");
-    let (partial, names) =
-        (folder.join("partial"), ["config.json", "tokenizer.json", "model.safetensors"]);
-    for name in names.into_iter().filter(|name| !folder.join(name).exists()) {
-        let options = ["-fsSL", "--retry", "3", "--create-dirs", &format!("{SOURCE}/{name}"), "-o"];
-        assert!(Command::new("curl").args(options).arg(&partial).status().unwrap().success());
-        fs::rename(&partial, folder.join(name)).unwrap();
-    }
-    folder
-});
-
+static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| download::Model::SMOLLM2.folder().unwrap());
 static FILE: LazyLock<WeightFile> = LazyLock::new(|| WeightFile::open(&*FOLDER).unwrap());
 static BF16: LazyLock<Model<'_>> =
     LazyLock::new(|| Model::load(&Config::load(&FOLDER).unwrap(), &FILE, None).unwrap());

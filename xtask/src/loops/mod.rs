@@ -16,6 +16,7 @@ use tilewright_spec::Arch;
 use tilewright_spec::catalog::{self, Block, Row};
 use xshell::Shell;
 
+use crate::target::{AARCH64, RISCV64, X86_64};
 use crate::{Target, apt, archive};
 use cores::Core;
 use k_loop::KLoop;
@@ -45,7 +46,7 @@ pub fn run(options: &Options) -> Result<()> {
     kernels.retain(|kernel| kernel.to_string().contains(filter.unwrap_or_default()));
     ensure!(!kernels.is_empty(), "no kernel has `{}` in its name", filter.unwrap_or(""));
 
-    apt::require(&sh, &[(MCA, "llvm-22")])?;
+    set_up()?;
     let mut faults = Vec::new();
     let loops = k_loops(&sh, &kernels, &mut faults)?;
     let sound = loops.len();
@@ -62,6 +63,11 @@ pub fn run(options: &Options) -> Result<()> {
     }
     ensure!(faults.is_empty(), "the kernels fail these checks:\n{}", faults.join("\n"));
     Ok(())
+}
+
+/// Installs LLVM's tools if they are missing.
+pub(crate) fn set_up() -> Result<()> {
+    apt::require(&crate::workspace()?, &[(MCA, "llvm-22")])
 }
 
 /// A kernel that multiplies tiles.
@@ -139,11 +145,11 @@ fn k_loops(
             continue;
         }
         let target = Target::set_up(match arch {
-            Arch::X86_64 => "x86_64-unknown-linux-gnu",
-            Arch::Aarch64 => "aarch64-unknown-linux-gnu",
-            _ => "riscv64gc-unknown-linux-gnu",
+            Arch::X86_64 => X86_64,
+            Arch::Aarch64 => AARCH64,
+            _ => RISCV64,
         })?;
-        let listing = Listing::of_archive(sh, arch, &archive::build(&target)?)?;
+        let listing = Listing::of_archive(sh, arch, &archive::build(&target, None)?)?;
         for &kernel in kernels {
             let code = |kernel: Kernel| listing.function(&kernel.to_string());
             let function = code(kernel).or_else(|| twins(kernel).find_map(code));

@@ -7,7 +7,7 @@ mod libxsmm;
 mod onednn;
 mod onnxruntime;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -38,11 +38,11 @@ pub struct Peers {
 }
 
 impl Peers {
-    /// Loads them from `dir`, and ggml from its own folder.
+    /// Loads each from the first of `folders` that has it.
     ///
     /// # Safety
     /// No other thread may be running: this sets the environment, which they read as they load.
-    pub unsafe fn load(dir: &Path, ggml: &Path) -> Result<Self> {
+    pub unsafe fn load(folders: &[PathBuf]) -> Result<Self> {
         // SAFETY: the caller's promise.
         unsafe {
             for library in ["OMP", "OPENBLAS", "BLIS", "MKL"] {
@@ -54,14 +54,18 @@ impl Peers {
         }
         // The order matters. oneDNN brings a newer libstdc++ than onnxruntime would settle for, and
         // MKL makes its symbols global, where a BLAS that is loaded later would bind to them.
-        let open = |file| Shared::open(&dir.join(file));
+        let find = |file| {
+            let mut paths = folders.iter().map(|folder| folder.join(file));
+            paths.find(|path| path.exists()).with_context(|| format!("cannot find {file}"))
+        };
+        let open = |file| Shared::open(&find(file)?);
         Ok(Self {
             openblas: open("libopenblas.so.0")?,
             blis: open("libblis.so")?,
             libxsmm: open("libxsmm.so")?,
             onednn: open("libdnnl.so")?,
-            onnxruntime: Onnxruntime::load(&dir.join("libonnxruntime.so"))?,
-            ggml: Shared::open(&ggml.join("libggml-cpu.so"))?,
+            onnxruntime: Onnxruntime::load(&find("libonnxruntime.so")?)?,
+            ggml: open("libggml-cpu.so")?,
             mkl: open("libmkl_rt.so")?,
         })
     }

@@ -1,0 +1,81 @@
+//! What comes from PyPI, conda-forge and Hugging Face. Versions are fixed, so that no new release
+//! changes what a test or a lint says.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use xshell::cmd;
+
+use crate::apt;
+use crate::cache::Entry;
+
+/// Python's packages for ONNX, which bring NumPy.
+pub const ONNX: &[&str] = &["onnx==1.24.0", "onnxruntime==1.32.0"];
+
+/// Some files of a model on Hugging Face.
+#[derive(Clone, Copy, Debug)]
+pub struct Model {
+    repository: &'static str,
+    files: &'static [&'static str],
+}
+
+impl Model {
+    /// A small encoder, in f32.
+    pub const MINILM: Self = Self {
+        repository: "sentence-transformers/all-MiniLM-L6-v2",
+        files: &["model.safetensors"],
+    };
+    /// The same as a graph.
+    pub const MINILM_ONNX: Self =
+        Self { repository: "Xenova/all-MiniLM-L6-v2", files: &["onnx/model.onnx"] };
+    /// A small language model, in bf16.
+    pub const SMOLLM2: Self = Self {
+        repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
+        files: &["config.json", "tokenizer.json", "model.safetensors"],
+    };
+
+    /// The address of its files.
+    pub(crate) fn url(self) -> String {
+        format!("https://huggingface.co/{}/resolve/main", self.repository)
+    }
+
+    /// A folder of the cache that holds its files.
+    pub fn folder(self) -> Result<PathBuf> {
+        let (sh, url) = (crate::workspace()?, self.url());
+        Entry::named(&self.repository.replace('/', "-"))?.get_or_fill(|folder| {
+            self.files.iter().try_for_each(|file| {
+                Ok(cmd!(sh, "curl -fsSL --retry 3 --create-dirs {url}/{file} -o {folder}/{file}")
+                    .run()?)
+            })
+        })
+    }
+}
+
+/// A folder of the cache that holds what pip installs for `arguments`, with programs in its `bin`.
+pub fn pip(arguments: &[&str]) -> Result<PathBuf> {
+    let sh = crate::workspace()?;
+    let python = cmd!(sh, "python3 --version").read()?.replace(' ', "");
+    let name = format!("{}-{python}", arguments.join("-").replace('=', ""));
+    Entry::named(&name)?.get_or_fill(|folder| {
+        let pip = cmd!(sh, "python3 -m pip install --quiet --no-compile --target {folder}");
+        Ok(pip.args(arguments).run()?)
+    })
+}
+
+/// A prefix in the cache that holds conda-forge's `packages`.
+pub(crate) fn conda(packages: &[&str]) -> Result<PathBuf> {
+    let sh = crate::workspace()?;
+    let install = |folder: &Path| {
+        ensure!(
+            apt::has(&sh, "micromamba"),
+            "installing {} needs micromamba, which is not on the PATH: \
+             see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html",
+            packages.join(", ")
+        );
+        let options = ["--quiet", "--yes", "--override-channels", "--channel=conda-forge"];
+        Ok(cmd!(sh, "micromamba create {options...} --prefix {folder}/conda {packages...}")
+            .run()?)
+    };
+    let entry = Entry::named(&packages.join("-").replace('=', ""))?;
+    Ok(entry.get_or_fill(install)?.join("conda"))
+}

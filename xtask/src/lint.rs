@@ -1,0 +1,70 @@
+//! The formatters and linters, for every language and target.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::test::EVERYTHING;
+use crate::{Gaps, Target, download, iree, peers};
+
+const RUFF: &[&str] = &["ruff==0.14.0"];
+const MYPY: &[&str] = &["mypy==2.5.0"];
+
+/// The crates that are outside the workspace.
+const OUTSIDE: [&str; 2] = [peers::MANIFEST, "--manifest-path=fuzz/Cargo.toml"];
+
+/// Systems that we only compile for, to show that the kernels assume nothing of Linux.
+const OTHER_SYSTEMS: [&str; 2] = ["aarch64-apple-darwin", "x86_64-pc-windows-msvc"];
+
+/// The lints that compile nothing.
+pub(crate) fn sources(sh: &Shell, gaps: &mut Gaps) -> Result<()> {
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    OUTSIDE.iter().try_for_each(|manifest| cmd!(sh, "cargo fmt {manifest} --check").run())?;
+    sh.cmd(download::pip(RUFF)?.join("bin/ruff")).args(["check", "--no-cache"]).run()?;
+
+    // Of what the benchmark imports, mypy is shown only NumPy's types.
+    let (sources, cache) = (iree::SOURCES, crate::target_dir(sh).join("mypy"));
+    cmd!(sh, "python3 -m mypy --strict --ignore-missing-imports --cache-dir {cache} {sources}")
+        .envs(iree::environment_with(&[MYPY])?)
+        .run()?;
+
+    let actionlint =
+        gaps.allow("the lint of the workflow", download::conda(&["actionlint=1.7"]))?;
+    if let Some(prefix) = actionlint {
+        sh.cmd(prefix.join("bin/actionlint")).arg(".github/workflows/test.yml").run()?;
+    }
+    Ok(())
+}
+
+/// Lints the workspace as the host builds it.
+pub(crate) fn workspace(sh: &Shell) -> Result<()> {
+    cmd!(sh, "cargo clippy {EVERYTHING...} --all-targets -- -D warnings").run()?;
+    Ok(cmd!(sh, "cargo doc {EVERYTHING...} --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?)
+}
+
+/// The targets besides the host that can be set up here.
+pub(crate) fn other_targets(gaps: &mut Gaps) -> Result<Vec<Target>> {
+    let elf = Target::cross_triples().map(|triple| (triple, Target::set_up(triple)));
+    let others = OTHER_SYSTEMS.map(|triple| (triple, Target::for_checking(triple)));
+    let allow =
+        |(triple, target)| gaps.allow(&format!("the lints for {triple}"), target).transpose();
+    elf.into_iter().chain(others).filter_map(allow).collect()
+}
+
+/// Lints the code that [`workspace`] leaves out. `ffi` depends on every other `no_std` crate.
+pub(crate) fn the_rest(sh: &Shell, targets: &[Target]) -> Result<()> {
+    for target in targets.iter().chain([&Target::native()?]) {
+        let clippy = || target.cargo(sh, "clippy");
+        clippy().args(["--package=tilewright-ffi", "--", "--cfg=sealed", "-Dwarnings"]).run()?;
+        if [crate::target::AARCH64, crate::target::RISCV64].contains(&target.triple()) {
+            let tests = ["--package=tilewright-ukernels", "--all-features", "--all-targets"];
+            clippy().args(tests).args(["--", "-Dwarnings"]).run()?;
+        }
+    }
+    for manifest in OUTSIDE {
+        // Default features would build libFuzzer.
+        cmd!(sh, "cargo clippy {manifest} --all-targets --no-default-features -- -D warnings")
+            .env("CARGO_TARGET_DIR", crate::target_dir(sh))
+            .run()?;
+    }
+    Ok(())
+}
