@@ -39,9 +39,9 @@ pub enum Error {
         /// Its strides.
         strides: [usize; 2],
     },
-    /// One of a matmul result's strides does not step over all that the smaller ones reach.
-    #[error("the rows, columns or matrices of the result overlap or interleave")]
-    Interleaved,
+    /// The matrices of a result's batch run into each other.
+    #[error("the matrices of the result overlap or interleave")]
+    BatchOverlap,
     /// An `ndarray` view has gaps or reversed axes.
     #[cfg(feature = "ndarray")]
     #[error("the array has gaps or reversed axes: copy it with `as_standard_layout`")]

@@ -177,7 +177,6 @@ impl<T: Element> fmt::Debug for MatMut<'_, T> {
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
     use crate::I4x2;
 

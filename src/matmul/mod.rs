@@ -97,7 +97,7 @@ where
     ///   the scale and the bias do not agree.
     /// - [`Error::WrongTile`] if the RHS was packed for another CPU.
     /// - [`Error::InvalidClamp`] if a bound is NaN, or they are out of order.
-    /// - [`Error::Interleaved`] if the result's rows, columns or matrices run into each other.
+    /// - [`Error::BatchOverlap`] if the result's matrices run into each other.
     pub fn run<'b>(&self, result: impl Into<Batch<MatMut<'b, O>>>) -> Result<()> {
         let result = result.into();
         let problem = self.problem(result.view())?;
@@ -143,7 +143,7 @@ where
 /// Puts a plan's objection in this crate's terms.
 fn explain(error: matmul::Error, &Problem { m, n, k, .. }: &Problem) -> Error {
     match error {
-        matmul::Error::Overlap => Error::Interleaved,
+        matmul::Error::Overlap => Error::BatchOverlap,
         matmul::Error::PackedLayout { needed, found } => {
             Error::WrongTile { operand: Operand::Rhs, expected: needed.tile(), found: found.tile() }
         }

@@ -51,7 +51,7 @@ fn the_results_of_a_batch_stay_apart() {
     let (a, mut c) = (filled(2, 2, 1f32), [0.0; 8]);
     for stride in [0, 3] {
         let result = MatMut::row_major(&mut c, 2, 2).unwrap().batch(2, stride).unwrap();
-        assert_eq!(Matmul::new(a.view(), a.view()).run(result), Err(Error::Interleaved));
+        assert_eq!(Matmul::new(a.view(), a.view()).run(result), Err(Error::BatchOverlap));
     }
 }
 
