@@ -16,6 +16,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+      # The container's user does not own the checkout.
+      - run: git config --global --add safe.directory "$PWD"
       - uses: mamba-org/setup-micromamba@v2
       - run: cargo xtask test
 

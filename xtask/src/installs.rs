@@ -7,21 +7,26 @@ use xshell::{Shell, TempDir, cmd};
 
 const README: &str = include_str!("../../README.md");
 
-/// The crates that `tilewright` is made of, less that prefix.
-const LIBRARY: [&str; 6] = ["", "-compiler", "-generator", "-matmul", "-spec", "-ukernels"];
+/// The crates that the library is made of, and those that the program adds.
+const LIBRARY: [&str; 6] = [
+    "tilewright",
+    "tilewright-compiler",
+    "tilewright-generator",
+    "tilewright-matmul",
+    "tilewright-spec",
+    "tilewright-ukernels",
+];
+const PROGRAM: [&str; 4] =
+    ["tilewright-benches", "tilewright-cli", "tilewright-ffi", "tilewright-testkit"];
 
 /// Installs the program from a git URL, and runs each of its commands.
 pub fn program() -> Result<()> {
     let user = User::new()?;
     let (sh, url) = (&user.sh, user.repository()?);
     // Others' crates are built already. Optimizing ours again would show nothing new.
-    let ours = LIBRARY.iter().chain(&["-benches", "-cli", "-ffi", "-testkit"]);
+    let ours = LIBRARY.into_iter().chain(PROGRAM);
     cmd!(sh, "cargo install --locked --root . --git {url} tilewright-cli")
-        .args(
-            ours.map(|name| {
-                format!("--config=profile.release.package.tilewright{name}.opt-level=0")
-            }),
-        )
+        .args(crate::unoptimized(ours))
         .run()?;
     try_commands(sh, &user.checkout)
 }
@@ -77,9 +82,9 @@ impl User {
         let (packages, mut table) =
             (crate::target_dir(sh).join("package"), String::from("[patch.crates-io]\n"));
         for name in LIBRARY {
-            let package = format!("tilewright{name}-{}", env!("CARGO_PKG_VERSION"));
+            let package = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
             cmd!(sh, "tar -xf {packages}/{package}.crate").quiet().run()?;
-            table += &format!("tilewright{name} = {{ path = \"../{package}\" }}\n");
+            table += &format!("{name} = {{ path = \"../{package}\" }}\n");
         }
         Ok(table)
     }

@@ -39,3 +39,8 @@ fn workspace() -> Result<Shell> {
 fn target_dir(sh: &Shell) -> PathBuf {
     sh.current_dir().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
 }
+
+/// Cargo's arguments that leave `packages` unoptimized in a release build.
+fn unoptimized(packages: impl IntoIterator<Item = &'static str>) -> impl Iterator<Item = String> {
+    packages.into_iter().map(|name| format!("--config=profile.release.package.{name}.opt-level=0"))
+}

@@ -38,7 +38,10 @@ pub(crate) fn sources(sh: &Shell, gaps: &mut Gaps) -> Result<()> {
 /// Lints the workspace as the host builds it.
 pub(crate) fn workspace(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo clippy {EVERYTHING...} --all-targets -- -D warnings").run()?;
-    Ok(cmd!(sh, "cargo doc {EVERYTHING...} --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?)
+    // These four would have most dependencies checked again, with other features.
+    let tools = ["xtask", "tilewright-cli", "tilewright-ctests", "tilewright-llm"];
+    let doc = cmd!(sh, "cargo doc {EVERYTHING...} --no-deps").env("RUSTDOCFLAGS", "-D warnings");
+    Ok(doc.args(tools.map(|name| format!("--exclude={name}"))).run()?)
 }
 
 /// The targets besides the host that can be set up here.

@@ -21,18 +21,18 @@ pub fn run() -> Result<()> {
     let targets = lint::other_targets(&mut gaps)?;
 
     let (debug, release) =
-        rayon::join(|| unoptimized(&crate::workspace()?, &targets), || optimized(&mut gaps));
+        rayon::join(|| in_debug(&crate::workspace()?, &targets), || in_release(&mut gaps));
     debug.and(release)
 }
 
-fn unoptimized(sh: &Shell, targets: &[Target]) -> Result<()> {
+fn in_debug(sh: &Shell, targets: &[Target]) -> Result<()> {
     lint::workspace(sh)?;
     cmd!(sh, "cargo test {EVERYTHING...} --no-fail-fast").run()?;
     lint::the_rest(sh, targets)?;
     installs::crates()
 }
 
-fn optimized(gaps: &mut Gaps) -> Result<()> {
+fn in_release(gaps: &mut Gaps) -> Result<()> {
     emulate::all(gaps)?;
     let targets =
         [X86_64, AARCH64, RISCV64].into_iter().try_for_each(|it| Target::set_up(it).map(drop));

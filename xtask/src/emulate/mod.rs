@@ -129,11 +129,13 @@ fn jobs(runners: &[Runner]) -> Result<Vec<Job<'_>>> {
     Ok(jobs)
 }
 
-/// Builds with optimization, since emulating a debug build costs more than that does.
+/// Builds with optimization, since emulating a debug build costs more than that does. The opposite
+/// is so for the test harness.
 fn build(target: &Target, suite: &Suite) -> Result<PathBuf> {
     let sh = crate::workspace()?;
     let cargo = target.clone().suiting_bochs().cargo(&sh, "test").args(suite.selection);
     let cargo = cargo.args(["--release", "--no-run", "--message-format=json-render-diagnostics"]);
+    let cargo = cargo.args(crate::unoptimized(["clap_builder", "libtest-mimic"]));
     let mut programs = Vec::new();
     for message in Message::parse_stream(cargo.read()?.as_bytes()) {
         if let Message::CompilerArtifact(artifact) = message? {
