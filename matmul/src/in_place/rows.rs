@@ -28,8 +28,8 @@ impl Rows {
         }
     }
 
-    /// Fills rows with `size` of the LHS, as the kernels read it. Bytes are widened. What follows an
-    /// odd last one is multiplied by the RHS's padding, which is zero.
+    /// Fills rows with `size` of the LHS, as the kernels read it. Bytes are widened, and an odd last
+    /// one is paired with zero: anything would do, but memory checkers cannot see that.
     ///
     /// # Safety
     /// Both sides must be valid, and apart.
@@ -49,7 +49,15 @@ impl Rows {
                 }
             };
             // Knowing the stride lets the compiler use vectors.
-            if lhs.column == 1 { widen(1) } else { widen(lhs.column) }
+            if lhs.column == 1 {
+                widen(1)
+            } else {
+                widen(lhs.column)
+            }
+            if depth % 2 == 1 {
+                // SAFETY: a row has room for whole steps.
+                unsafe { words.add(depth).write(0) };
+            }
         }
     }
 
