@@ -18,7 +18,7 @@ pub enum Section {
     Given,
     /// f32 with B prepacked, against the best peer.
     Prepacked,
-    /// Exact int8 with B prepacked, against onnxruntime's u8 × u8.
+    /// Exact int8 with B prepacked, against onnxruntime.
     Int8,
     /// Those three on twenty random shapes, against OpenBLAS and onnxruntime.
     Random,

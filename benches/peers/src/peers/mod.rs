@@ -8,7 +8,6 @@ mod onednn;
 mod onnxruntime;
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
@@ -100,11 +99,16 @@ impl Peers {
         }
     }
 
-    /// Enters onnxruntime's u8 × u8. Without VNNI, the u8 × s8 of any peer saturates.
+    /// Enters onnxruntime's u8 × u8, and with VNNI its u8 × s8, which otherwise saturates.
     pub fn int8(&self, race: &mut Race) {
-        let product: Rc<Product<u8, u8, i32>> = Product::random(race.shape);
-        let run = self.onnxruntime.matmul("MatMulInteger", &product, Weights::Constant);
-        race.enter("onnxruntime", &product, run);
+        let unsigned = Product::<u8, u8, i32>::random(race.shape);
+        let run = self.onnxruntime.matmul("MatMulInteger", &unsigned, Weights::Constant);
+        race.enter("onnxruntime", &unsigned, run);
+        if is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni") {
+            let mixed = Product::<u8, i8, i32>::random(race.shape);
+            let run = self.onnxruntime.matmul("MatMulInteger", &mixed, Weights::Constant);
+            race.enter("onnxruntime", &mixed, run);
+        }
     }
 
     /// Enters ggml, and MatMulNBits for 4-bit weights.

@@ -29,6 +29,11 @@ pub enum Weights {
     Constant,
 }
 
+/// What a tensor can hold.
+pub trait Element: Copy + PrimitiveTensorElementType + Debug {}
+
+impl<T: Copy + PrimitiveTensorElementType + Debug> Element for T {}
+
 pub struct Onnxruntime(Environment);
 
 impl Onnxruntime {
@@ -36,16 +41,12 @@ impl Onnxruntime {
         Ok(Self(ort::init_from(path)?.with_telemetry(false).build()?))
     }
 
-    pub fn matmul<I, O>(
+    pub fn matmul(
         &self,
         operator: &str,
-        product: &Rc<Product<I, I, O>>,
+        product: &Rc<Product<impl Input + Element, impl Input + Element, impl Output + Element>>,
         weights: Weights,
-    ) -> Result<Run>
-    where
-        I: Input + PrimitiveTensorElementType + Debug,
-        O: Output + PrimitiveTensorElementType + Debug,
-    {
+    ) -> Result<Run> {
         let (Shape { n, k, .. }, mut graph) = (product.shape, Graph::new()?);
         if weights == Weights::Constant {
             graph.add_initializer("b", tensor(&product.b, [k, n])?, false)?;
@@ -77,19 +78,15 @@ impl Onnxruntime {
     }
 
     /// Makes a session of `graph`, whose node takes `a` and `b` and gives `c`.
-    fn bind<I, O>(
+    fn bind<L: Input + Element, R: Input + Element, O: Output + Element>(
         &self,
         mut graph: Graph,
-        product: &Rc<Product<I, I, O>>,
+        product: &Rc<Product<L, R, O>>,
         weights: Weights,
-    ) -> Result<Run>
-    where
-        I: Input + PrimitiveTensorElementType + Debug,
-        O: Output + PrimitiveTensorElementType + Debug,
-    {
+    ) -> Result<Run> {
         let (product, Shape { m, n, k }) = (product.clone(), product.shape);
-        let mut inputs = vec![outlet::<I>("a", [m, k])];
-        inputs.extend((weights == Weights::Input).then(|| outlet::<I>("b", [k, n])));
+        let mut inputs = vec![outlet::<L>("a", [m, k])];
+        inputs.extend((weights == Weights::Input).then(|| outlet::<R>("b", [k, n])));
         graph.set_inputs(inputs)?;
         graph.set_outputs([outlet::<O>("c", [m, n])])?;
         let mut model = Model::new([Opset::new(ONNX_DOMAIN, 21)?, Opset::new(MICROSOFT, 1)?])?;
@@ -118,16 +115,13 @@ impl Onnxruntime {
     }
 }
 
-fn outlet<T: PrimitiveTensorElementType>(name: &str, sides: [usize; 2]) -> Outlet {
+fn outlet<T: Element>(name: &str, sides: [usize; 2]) -> Outlet {
     let (ty, dimension_symbols) = (T::into_tensor_element_type(), SymbolicDimensions::empty(2));
     Outlet::new(name, ValueType::Tensor { ty, shape: sides.into(), dimension_symbols })
 }
 
 /// A copy of `data` from onnxruntime's allocator, which aligns to 64 bytes.
-fn tensor<T, const RANK: usize>(data: &[T], sides: [usize; RANK]) -> Result<Tensor<T>>
-where
-    T: Copy + PrimitiveTensorElementType + Debug,
-{
+fn tensor<T: Element, const RANK: usize>(data: &[T], sides: [usize; RANK]) -> Result<Tensor<T>> {
     let mut tensor = Tensor::new(&Allocator::default(), sides)?;
     tensor.extract_tensor_mut().1.copy_from_slice(data);
     Ok(tensor)
