@@ -1,6 +1,6 @@
 //! `cargo xtask test`: every lint and test.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use xshell::{Shell, cmd};
 
 use crate::machine::Machine;
@@ -22,7 +22,10 @@ pub fn run() -> Result<()> {
 
     let (debug, release) =
         rayon::join(|| in_debug(&crate::workspace()?, &targets), || in_release(&mut gaps));
-    debug.and(release)
+    match (debug, release) {
+        (Err(debug), Err(release)) => bail!("{debug:#}\nerror: {release:#}"),
+        (debug, release) => debug.and(release),
+    }
 }
 
 fn in_debug(sh: &Shell, targets: &[Target]) -> Result<()> {
