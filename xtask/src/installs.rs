@@ -38,7 +38,8 @@ pub fn crates() -> Result<()> {
     user.sh.set_var("CC", "false");
     user.try_crate("by-git", "", &["--git", &user.repository()?])?;
     // With no generated kernels, which also shows that the portable ones take over.
-    user.try_crate("by-package", &user.packages()?, &["--no-default-features"])
+    let package = concat!("../tilewright-", env!("CARGO_PKG_VERSION"));
+    user.try_crate("by-package", &user.packages()?, &["--path", package, "--no-default-features"])
 }
 
 /// A shell in an empty folder.
