@@ -128,7 +128,7 @@ pub trait Recipe {
     fn observe(&self, _: &mut Asm, _lhs: Address) {}
 
     /// Takes off what the steps added beyond the products. The addresses are past the last step.
-    fn correct(&self, _: &mut Asm, _: &Sums, _lhs: Address, _rhs: &[Address]) {}
+    fn correct(&self, _: &mut Asm, _: &Sums, _rows: &[Address], _panels: &[Address]) {}
 }
 
 /// How a recipe's operands are rewritten into scratch before a large call.

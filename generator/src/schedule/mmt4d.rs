@@ -47,7 +47,7 @@ pub fn kernel<R: Recipe>(
     schedule.sum_over_k(asm, &mut streams);
     asm.comment("Store the result.");
     schedule.each_group(|sums| recipe.untangle(asm, sums));
-    recipe.correct(asm, &sums, streams.lhs(), &streams.panels());
+    recipe.correct(asm, &sums, &streams.rows(shape.block.rows, layout.lhs_row), &streams.panels());
     schedule.each_result(asm, "out", |asm, sums, at| results.store(asm, shape, sums, at));
 }
 

@@ -95,11 +95,11 @@ impl Rows {
     }
 }
 
-/// Takes off the sums that `Rows` stored.
-pub fn unbias(asm: &mut Asm, shape: &Shape, sums: &Sums, stored: Address) {
+/// Takes off each row's sum times the bias, which is `stored`.
+pub fn unbias(asm: &mut Asm, shape: &Shape, sums: &Sums, stored: impl Iterator<Item = Address>) {
     let x86 = X86::of(shape.tier.isa);
-    for (row, sums) in sums.iter().enumerate() {
-        let excess = x86.broadcast(asm, stored + row * shape.lhs_row_bytes());
+    for (sums, at) in sums.iter().zip(stored) {
+        let excess = x86.broadcast(asm, at);
         for &sum in sums.iter().flatten() {
             x86.update(asm, "psubd", sum, excess);
         }

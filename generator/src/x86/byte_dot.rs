@@ -35,7 +35,11 @@ impl Recipe for ByteDot {
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Self::Lhs {
         let shared = self.shape.block.panels > 1 && !self.rhs_is_large();
-        (0..self.shape.tile.k0).step_by(4).map(|k| self.dot.lhs(asm, rows[0] + k, shared)).collect()
+        let x86 = X86::of(self.shape.tier.isa);
+        (0..self.shape.tile.k0)
+            .step_by(4)
+            .map(|k| x86.broadcast_for(asm, rows[0] + k, shared))
+            .collect()
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Self::Rhs {
@@ -63,43 +67,62 @@ impl Recipe for ByteDot {
         self.rows.sum(asm, &[lhs]);
     }
 
-    fn correct(&self, asm: &mut Asm, sums: &Sums, _: Address, _: &[Address]) {
-        let stored = asm.scratch(sums.len() * self.shape.lhs_row_bytes());
+    fn correct(&self, asm: &mut Asm, sums: &Sums, _: &[Address], _: &[Address]) {
+        let row_bytes = self.shape.lhs_row_bytes();
+        let stored = asm.scratch(sums.len() * row_bytes);
         self.rows.store_sums(asm, stored);
-        unbias(asm, &self.shape, sums, stored);
+        unbias(asm, &self.shape, sums, (0..).map(|row| stored + row * row_bytes));
     }
 }
 
-/// s8 × s8 on prepared operands, where a step is nothing but `vpdpbusd`.
-pub struct PreparedBytes(Shape);
+/// s8 × s8 by `vpdpbusd`, on rows that are followed by their sums: prepared ones, or a strip's.
+pub struct SummedBytes {
+    x86: X86,
+    shape: Shape,
+    /// The sign bit of every byte, if the RHS is not biased yet.
+    bias: Option<Reg>,
+}
 
-impl ReadsBiased for PreparedBytes {
+impl ReadsBiased for SummedBytes {
     const DEPTH: usize = 1;
     const K0: usize = 4;
 
-    fn new(_: &mut Asm, shape: &Shape) -> Self {
-        Self(*shape)
+    fn new(asm: &mut Asm, shape: &Shape) -> Self {
+        let x86 = *X86::of(shape.tier.isa);
+        // The mean of 0 and 255, since a strip has no register for the address of a constant.
+        let bias = shape.strided.then(|| {
+            let (zeros, ones) = (x86.zeroed(asm), x86.zeroed(asm));
+            emit!(asm, "vpternlogd {ones}, {ones}, {ones}, 0xFF");
+            x86.update(asm, "pavgb", ones, zeros)
+        });
+        Self { x86, shape: *shape, bias }
     }
 }
 
-impl Recipe for PreparedBytes {
-    type Lhs = Broadcast;
-    type Rhs = Reg;
+impl Recipe for SummedBytes {
+    type Lhs = Reg;
+    type Rhs = Vec<Reg>;
 
-    fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Broadcast {
-        Dot::of_bytes(asm, &self.0).lhs(asm, rows[0], true)
+    fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Reg {
+        self.x86.broadcast(asm, rows[0])
     }
 
-    fn load_rhs(&self, asm: &mut Asm, at: Address) -> Reg {
-        X86::of(self.0.tier.isa).load_bytes(asm, at, self.0.tile.n0 * Self::K0)
+    fn load_rhs(&self, asm: &mut Asm, at: Address) -> Vec<Reg> {
+        let load = |offset| match self.bias {
+            Some(bias) => self.x86.binary(asm, "xorps", bias, memory(at + offset)),
+            None => self.x86.load(asm, at + offset),
+        };
+        (0..self.shape.tile.n0 * Self::K0).step_by(self.x86.bytes).map(load).collect()
     }
 
-    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], &lhs: &Broadcast, &rhs: &Reg) {
-        Dot::of_bytes(asm, &self.0).bytes(asm, sums[0], &[(rhs, lhs)]);
+    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], &lhs: &Reg, rhs: &Vec<Reg>) {
+        for (&sum, &columns) in sums.iter().zip(rhs) {
+            Dot::of_bytes(asm, &self.shape).bytes(asm, sum, &[(columns, Broadcast::Held(lhs))]);
+        }
     }
 
-    fn correct(&self, asm: &mut Asm, sums: &Sums, lhs: Address, _: &[Address]) {
-        unbias(asm, &self.0, sums, lhs);
+    fn correct(&self, asm: &mut Asm, sums: &Sums, rows: &[Address], _: &[Address]) {
+        unbias(asm, &self.shape, sums, rows.iter().copied());
     }
 }
 
@@ -160,7 +183,7 @@ impl Recipe for PreparedNibbles {
         }
     }
 
-    fn correct(&self, asm: &mut Asm, sums: &Sums, lhs: Address, _: &[Address]) {
-        unbias(asm, &self.shape, sums, lhs);
+    fn correct(&self, asm: &mut Asm, sums: &Sums, rows: &[Address], _: &[Address]) {
+        unbias(asm, &self.shape, sums, rows.iter().copied());
     }
 }

@@ -2,7 +2,7 @@
 
 use super::X86;
 use super::vector::Broadcast;
-use crate::asm::{Address, Asm, Reg};
+use crate::asm::{Asm, Reg};
 use crate::recipe::Shape;
 use tilewright_spec::x86::{AVX512VNNI, AVXVNNI};
 
@@ -29,11 +29,6 @@ impl Dot {
     pub fn of_bytes(asm: &mut Asm, shape: &Shape) -> Self {
         let dot = Self::of_words(shape);
         Self { ones: dot.vnni.is_none().then(|| dot.x86.splat(asm, ONES)), ..dot }
-    }
-
-    /// Four bytes of a row, ready for `words` or `bytes`.
-    pub fn lhs(self, asm: &mut Asm, at: Address, shared: bool) -> Broadcast {
-        self.x86.operand_for(asm, at, shared, if self.vnni.is_some() { 3 } else { 1 })
     }
 
     /// Adds the products of one pair of words to each of `sums`, for its own columns. The one

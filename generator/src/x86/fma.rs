@@ -35,7 +35,7 @@ impl Fma {
     }
 
     /// One vector of elements, as f32.
-    pub fn load_vector(&self, asm: &mut Asm, at: Address) -> Reg {
+    fn load_vector(&self, asm: &mut Asm, at: Address) -> Reg {
         let x86 = self.x86;
         match (self.shape.ty.rhs(), &self.bf16_pattern) {
             (Element::F32, _) => x86.load(asm, at),
@@ -53,7 +53,7 @@ impl Recipe for Fma {
     type Rhs = Vec<Reg>;
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Broadcast {
-        self.x86.operand_for(asm, rows[0], self.shape.block.panels * self.vectors() > 1, 2)
+        self.x86.broadcast_for(asm, rows[0], self.shape.block.panels * self.vectors() > 1)
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Vec<Reg> {

@@ -6,7 +6,7 @@ mod byte_dot;
 mod dot;
 mod fma;
 mod machine;
-mod paired_fma;
+mod paired;
 mod quantized;
 mod results;
 mod shuffles;
@@ -20,10 +20,10 @@ use crate::schedule::layout::Layout;
 use crate::schedule::mmt4d::kernel;
 use crate::schedule::prepare;
 use bf16_dot::Bf16Dot;
-use bias::Biased;
-use byte_dot::{ByteDot, PreparedBytes, PreparedNibbles};
+use bias::{Biased, ReadsBiased};
+use byte_dot::{ByteDot, PreparedNibbles, SummedBytes};
 use fma::Fma;
-use paired_fma::PairedFma;
+use paired::Paired;
 use tilewright_spec::catalog::Quantized;
 use tilewright_spec::{Isa, Operand, Recipe};
 use winograd::Words;
@@ -60,14 +60,17 @@ impl X86 {
 
 impl Backend for X86 {
     fn mmt4d(&self, asm: &mut Asm, recipe: Recipe, shape: &Shape, layout: Layout) {
-        match recipe {
-            Recipe::Fma if PairedFma::suits(shape) => {
-                kernel(asm, shape, layout, self, PairedFma::new)
+        match (recipe, paired::suits(shape)) {
+            (Recipe::Fma, true) => kernel(asm, shape, layout, self, Paired::of(Fma::new)),
+            (Recipe::Fma, false) => kernel(asm, shape, layout, self, Fma::new),
+            (Recipe::Bf16Dot, _) => kernel(asm, shape, layout, self, Bf16Dot::new),
+            (Recipe::WordDot, true) => kernel(asm, shape, layout, self, Paired::of(WordDot::new)),
+            (Recipe::WordDot, false) => kernel(asm, shape, layout, self, WordDot::new),
+            (Recipe::ByteDot, _) if shape.strided => {
+                kernel(asm, shape, layout, self, SummedBytes::new)
             }
-            Recipe::Fma => kernel(asm, shape, layout, self, Fma::new),
-            Recipe::Bf16Dot => kernel(asm, shape, layout, self, Bf16Dot::new),
-            Recipe::WordDot => kernel(asm, shape, layout, self, WordDot::new),
-            Recipe::ByteDot => kernel(asm, shape, layout, self, ByteDot::new),
+            (Recipe::ByteDot, true) => kernel(asm, shape, layout, self, Paired::of(ByteDot::new)),
+            (Recipe::ByteDot, false) => kernel(asm, shape, layout, self, ByteDot::new),
             _ => unreachable!("x86 has no {recipe:?} for packed operands"),
         }
     }
@@ -100,7 +103,7 @@ pub fn preparation(recipe: Recipe, k0: usize) -> Prepared {
         Recipe::WordDot if k0 == 8 => of::<Pairs<8>>(),
         Recipe::WordDot => of::<Pairs<2>>(),
         Recipe::ByteDot if k0 == 8 => of::<Biased<PreparedNibbles>>(),
-        Recipe::ByteDot => of::<Biased<PreparedBytes>>(),
+        Recipe::ByteDot => of::<Biased<SummedBytes>>(),
         _ => unreachable!("{recipe:?} has no prepared form"),
     }
 }

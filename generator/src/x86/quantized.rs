@@ -50,7 +50,7 @@ impl Recipe for Bytes {
     type Rhs = Vec<Reg>;
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Broadcast {
-        Dot::of_words(&self.shape).lhs(asm, rows[0], self.shape.block.panels > 1)
+        self.x86.broadcast_for(asm, rows[0], self.shape.block.panels > 1)
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Vec<Reg> {

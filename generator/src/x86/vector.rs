@@ -115,25 +115,10 @@ impl X86 {
         reg
     }
 
-    /// Four bytes for every lane, loaded now if `shared` among several uses.
+    /// Four bytes for every lane, loaded now if `shared` among several uses. AVX-512 could load them
+    /// in each use, but Ice Lake then waits for the loads, at half speed.
     pub(super) fn broadcast_for(self, asm: &mut Asm, at: Address, shared: bool) -> Broadcast {
         if shared { Broadcast::Held(self.broadcast(asm, at)) } else { Broadcast::InMemory(at) }
-    }
-
-    /// `broadcast_for`, to be an `operand`. AVX-512 holds only one shared row in `every`: on Zen a
-    /// broadcast takes a multiplier's port, and Intel has too few load ports to embed them all.
-    pub(super) fn operand_for(
-        self,
-        asm: &mut Asm,
-        at: Address,
-        shared: bool,
-        every: usize,
-    ) -> Broadcast {
-        self.broadcast_for(
-            asm,
-            at,
-            shared && (self.bytes < 64 || (at.offset / 4 % 8).is_multiple_of(every)),
-        )
     }
 
     pub(super) fn in_register(self, asm: &mut Asm, value: Broadcast) -> Reg {

@@ -32,10 +32,10 @@ impl Recipe for Winograd {
         self.0.update(asm, "paddd", sums[0], first);
     }
 
-    fn correct(&self, asm: &mut Asm, sums: &Sums, lhs: Address, rhs: &[Address]) {
-        for (row, sums) in sums.iter().enumerate() {
-            let of_row = self.0.broadcast(asm, lhs + row * Words::ROW_BYTES);
-            for (sums, &of_columns) in sums.iter().zip(rhs) {
+    fn correct(&self, asm: &mut Asm, sums: &Sums, rows: &[Address], panels: &[Address]) {
+        for (sums, &row) in sums.iter().zip(rows) {
+            let of_row = self.0.broadcast(asm, row);
+            for (sums, &of_columns) in sums.iter().zip(panels) {
                 self.0.update(asm, "psubd", sums[0], of_row);
                 self.0.update(asm, "psubd", sums[0], memory(of_columns));
             }

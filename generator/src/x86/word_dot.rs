@@ -72,7 +72,7 @@ impl Recipe for WordDot {
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Self::Lhs {
         let shared = self.shape.block.panels > 1 && !self.rhs_is_large();
         (0..self.shape.tile.k0 / 2)
-            .map(|pair| Dot::of_words(&self.shape).lhs(asm, rows[0] + 4 * pair, shared))
+            .map(|pair| self.x86.broadcast_for(asm, rows[0] + 4 * pair, shared))
             .collect()
     }
 

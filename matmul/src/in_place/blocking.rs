@@ -99,8 +99,9 @@ impl InPlace {
         }
     }
 
-    /// The row stride of a copy of the LHS: an odd number of cache lines, so that rows share no set.
+    /// The row stride of a copy of the LHS: an odd number of cache lines, so that rows share no set,
+    /// with room for one more step.
     pub(super) fn pitch(steps: usize) -> usize {
-        (steps.div_ceil(LINE / 4) | 1) * (LINE / 4)
+        ((steps + 1).div_ceil(LINE / 4) | 1) * (LINE / 4)
     }
 }

@@ -51,7 +51,9 @@ impl InPlace {
                 lhs = Rows { data: lhs_room, stride: 4 * Self::pitch(steps) };
                 if j == 0 || self.streamed {
                     // SAFETY: the block lies within the LHS, and fits its room.
-                    unsafe { lhs.fill_from(job.cpu, job.lhs.at(i, p), [rows, depth]) };
+                    unsafe {
+                        lhs.fill_from(job.cpu, &self.strips, job.lhs.at(i, p), [rows, depth])
+                    };
                 }
             }
             let block = Block {

@@ -3,6 +3,7 @@
 use crate::matrix::Matrix;
 use tilewright_spec::Element;
 use tilewright_ukernels::Cpu;
+use tilewright_ukernels::strips::Strips;
 
 #[derive(Clone, Copy)]
 pub struct Rows {
@@ -28,36 +29,19 @@ impl Rows {
         }
     }
 
-    /// Fills rows with `size` of the LHS, as the kernels read it. Bytes are widened, and an odd last
-    /// one is paired with zero: anything would do, but memory checkers cannot see that.
+    /// Fills rows with `size` of the LHS, as `strips` read it.
     ///
     /// # Safety
-    /// Both sides must be valid, and apart.
-    pub unsafe fn fill_from(self, cpu: Cpu, lhs: Matrix, size @ [rows, depth]: [usize; 2]) {
+    /// Both sides must be valid, and apart. The rows must be whole cache lines, with a step to spare.
+    pub unsafe fn fill_from(self, cpu: Cpu, strips: &Strips, lhs: Matrix, size: [usize; 2]) {
         if lhs.element != Element::S8 {
             // SAFETY: the caller vouches for both.
             return unsafe { lhs.pack(cpu, size, [1, self.stride / 4], self.data, 0) };
         }
-        let from = Self::from(lhs);
-        for row in 0..rows {
-            let (bytes, words) =
-                (from.at(row, 0).data.cast::<i8>(), self.at(row, 0).data.cast::<i16>());
-            let widen = |apart: usize| {
-                for k in 0..depth {
-                    // SAFETY: the caller vouches for both.
-                    unsafe { words.add(k).write(bytes.add(k * apart).read().into()) };
-                }
-            };
-            // Knowing the stride lets the compiler use vectors.
-            if lhs.column == 1 {
-                widen(1)
-            } else {
-                widen(lhs.column)
-            }
-            if depth % 2 == 1 {
-                // SAFETY: a row has room for whole steps.
-                unsafe { words.add(depth).write(0) };
-            }
+        let (from, [rows, depth]) = (Self::from(lhs), size);
+        for (from, to) in (0..rows).map(|row| (from.at(row, 0).data, self.at(row, 0).data)) {
+            // SAFETY: the caller vouches for both.
+            unsafe { strips.write_steps(from.cast(), lhs.column, depth, to) };
         }
     }
 

@@ -51,10 +51,13 @@ impl Strip {
     }
 
     /// How a step is done, and the types that it reads. A step of a row always has 32 bits: one
-    /// float, or two bytes that the caller has widened.
+    /// float, two bytes that the caller has widened, or four. Rows of the last kind are followed by
+    /// 128 times their sum, as the kernel adds 128 to the RHS.
     pub const fn recipe(self) -> (Recipe, MatmulType) {
         if self.is_float() {
             (Recipe::Fma, self.ty)
+        } else if self.tier.has_vnni() {
+            (Recipe::ByteDot, self.ty)
         } else {
             (Recipe::WordDot, MatmulType::S16S8S32)
         }
@@ -73,7 +76,7 @@ impl Strip {
 
     /// Whether there is a kernel for half a panel. RVV's take any number of columns.
     pub const fn has_half(self) -> bool {
-        self.is_float() && !matches!(self.tier.isa, Isa::Rvv)
+        (self.is_float() || self.tier.has_vnni()) && !matches!(self.tier.isa, Isa::Rvv)
     }
 
     /// Whether there is a kernel that also packs the panel that it reads. The tallest strips of

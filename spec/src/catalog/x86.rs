@@ -94,4 +94,5 @@ pub const STRIPS: &[Strip] = &[
     strip(Tier::AVX512, F32F32F32, 6, 32, 2),
     strip(Tier::AVX512, F32F16F32, 6, 32, 2),
     strip(Tier::AVX512, F32Bf16F32, 6, 32, 2),
+    strip(Tier::AVX512VNNI, S8S8S32, 6, 32, 2),
 ];

@@ -1,12 +1,13 @@
 //! The kernels that multiply a strip of a few rows by panels of the RHS, on strided operands.
 
+mod bytes;
 mod upcoming;
 
 pub use upcoming::Upcoming;
 
 use crate::Cpu;
 use tilewright_spec::catalog::{self, Strip};
-use tilewright_spec::{Arch, MatmulType, Operand, Tile, choice};
+use tilewright_spec::{Arch, MatmulType, Tile, choice};
 
 #[allow(unused_imports, dead_code, reason = "which names are used depends on the architecture")]
 mod generated {
@@ -82,9 +83,10 @@ impl Strips {
         // A build may leave out a type's kernels.
         let entries = Some(generated::entries(index)).filter(|entries| !entries.is_empty())?;
         let tile = families[index].tile_on(target);
-        // Integers share their packed layout with mmt4d, whose better instructions want another.
-        let fits = || choice::tuned(target, ty, None).of(Operand::Rhs) == tile.of(Operand::Rhs);
-        (ty.lhs().is_float() || fits()).then_some(Self { ty, tile, entries })
+        // For integers, mmt4d may have better instructions, which show in a larger tile.
+        let keeps_up = |other: Tile| tile.n0 >= other.n0 && tile.k0 >= other.k0;
+        let is_best = ty.lhs().is_float() || keeps_up(choice::tuned(target, ty, None));
+        is_best.then_some(Self { ty, tile, entries })
     }
 
     /// The element types.

@@ -2,7 +2,7 @@
 cargo() {
     case "$*" in
     # Benchmarks and fuzzers take minutes, on a quiet machine.
-    "bench "* | "fuzz "* | "install cargo-fuzz" | "xtask iree"* | "xtask peers"*) ;;
+    "bench "* | "fuzz "* | "install --locked cargo-fuzz" | "xtask iree"* | "xtask peers"*) ;;
     "xtask dist "*) command cargo "$@" ;;
     # `cargo xtask test` runs all of these itself, and they may rewrite the checkout.
     "test "*) ;;

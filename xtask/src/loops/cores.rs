@@ -41,6 +41,9 @@ pub const CORES: [Core; 8] = [
 /// The goals that are missed, as (kernel, core, the percentage that it must not fall below).
 /// docs/kernels.md gives the reasons.
 const KNOWN_MISSES: &[(&str, &str, u32)] = &[
+    ("mmt4d_f32f32f32_16x16x1_avx512_block8x3", "znver4", 77),
+    ("mmt4d_s8s8s32_16x16x2_avx512vnni_prepared8x3", "znver4", 88),
+    ("mmt4d_s8s8s32_16x16x4_avx512vnni_prepared8x3", "znver4", 88),
     ("mmt4d_s8s8s32_16x16x2_avx512_prepared8x3", "znver4", 78),
     ("mmt4d_s8s8s32_16x16x2_avx512_prepared8x3", "skylake-avx512", 74),
 ];

@@ -13,7 +13,8 @@ const START: &str = "<!-- `cargo xtask loops --bless` writes the tables from her
 const END: &str = "<!-- The tables end here. -->";
 
 /// The tiers that have run on hardware, and not only on an emulator.
-const MEASURED: [Tier; 2] = [Tier::SSE2, Tier::AVX2];
+const MEASURED: [Tier; 5] =
+    [Tier::SSE2, Tier::AVX2, Tier::AVX512, Tier::AVX512VNNI, Tier::AVX512BF16];
 
 /// Rewrites stale tables if asked to, and otherwise returns the complaint about them.
 pub fn update(sh: &Shell, shares: &Shares, bless: bool) -> Result<Option<String>> {
