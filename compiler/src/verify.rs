@@ -3,7 +3,7 @@
 use crate::{
     dialects::{OpKind, Position},
     error::{Result, ensure},
-    ir::{Ir, Mixed, Op},
+    ir::{Ir, MAX_RANK, Mixed, Op, TensorType, Type},
 };
 
 /// Checks `op` and all that it holds. A view such as `Slice::of` may rely on this.
@@ -25,11 +25,24 @@ fn check(ir: &Ir, op: &Op) -> Result<()> {
         let last = ir.ops(block).next_back().map(|last| last.kind.definition().position);
         ensure!(matches!(last, Some(Position::EndOf(_))), "must end by returning or yielding");
     }
+    for &result in &op.results {
+        if let Type::Tensor(ty) = ir.ty(result) {
+            check_limits(ty)?;
+        }
+    }
     (op.kind.definition().verify)(ir, op)?;
     op.check_sizes(ir, |value, dimension| match dimension {
         Some(i) => ir.tensor(value).ok()?.shape[i].map(|size| size as i64),
         None => ir.as_static(Mixed::Dynamic(value)),
     })
+}
+
+/// A pass can make a type that the parser would refuse.
+fn check_limits(ty: &TensorType) -> Result<()> {
+    ensure!(ty.rank() <= MAX_RANK, "gives {ty:#}, which has more than {MAX_RANK} dimensions");
+    let fits = ty.shape.iter().flatten().all(|&size| i64::try_from(size).is_ok());
+    ensure!(fits, "gives {ty:#}, which has a size of 2⁶³ or more");
+    Ok(())
 }
 
 fn check_position(op: &Op, parent: OpKind, is_last: bool) -> Result<()> {

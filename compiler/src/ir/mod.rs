@@ -16,7 +16,7 @@ pub(crate) use builder::Builder;
 pub(crate) use dense::{Blob, Contents, Dense};
 pub(crate) use encoding::Encoding;
 pub use types::TensorType;
-pub(crate) use types::{Access, Binding, Type};
+pub(crate) use types::{Access, Binding, MAX_RANK, Type};
 pub(crate) use uses::Users;
 
 use crate::{
@@ -283,7 +283,7 @@ impl Mixed {
 }
 
 impl From<usize> for Mixed {
-    /// The parser keeps every size below 2⁶³.
+    /// The parser and the verifier keep every size below 2⁶³.
     fn from(size: usize) -> Self {
         Self::Static(size as i64)
     }

@@ -8,6 +8,8 @@ use crate::{
     error::{Result, ensure},
 };
 
+pub(crate) const MAX_RANK: usize = 16;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
     Scalar(ElementType),

@@ -6,10 +6,8 @@ use super::{Parser, Print, Text, emit};
 use crate::{
     ElementType,
     error::Result,
-    ir::{Access, Attribute, Binding, TensorType, Type},
+    ir::{Access, Attribute, Binding, MAX_RANK, TensorType, Type},
 };
-
-const MAX_RANK: usize = 16;
 
 impl Parser<'_> {
     pub fn ty(&mut self) -> Result<Type> {
