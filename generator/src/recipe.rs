@@ -140,6 +140,8 @@ pub trait Preparation {
     const DEPTH: usize;
     /// The bytes that a row or column has in one prepared step.
     const ROW_BYTES: usize;
+    /// The same for `DEPTH` steps of the operand, which is fewer if they are merged.
+    const DEEP_ROW_BYTES: usize = Self::DEPTH * Self::ROW_BYTES;
 
     /// The recipe that reads what this writes.
     fn recipe(asm: &mut Asm, shape: &Shape) -> impl Recipe + use<Self>;

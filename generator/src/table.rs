@@ -2,7 +2,7 @@
 
 use crate::asm::OverBudget;
 use crate::kernel::Kernel;
-use crate::x86::preparation;
+use crate::x86::{Prepared, preparation};
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use tilewright_spec::catalog::{self, Block, Row};
@@ -73,9 +73,9 @@ fn mmt4d_entry(family: usize, row: Row) -> String {
     let prepared = row.prepared.map(|(recipe, block)| {
         let kernel = block_kernel(block, Kernel::Prepared(row, recipe, block));
         let [lhs, rhs] = [Operand::Lhs, Operand::Rhs].map(|operand| Kernel::Prepare(row, recipe, operand));
-        let form = preparation(recipe, row.tile.k0);
-        let (step_bytes, depth) = (form.row_bytes * row.tile.m0, form.depth);
-        format!("Prepared {{ kernel: {kernel}, prepare: [{lhs}, {rhs}], step_bytes: {step_bytes}, depth: {depth} }}")
+        let Prepared { depth, row_bytes, deep_row_bytes, .. } = preparation(recipe, row.tile.k0);
+        let step_bytes = deep_row_bytes * row.tile.m0 / depth;
+        format!("Prepared {{ kernel: {kernel}, prepare: [{lhs}, {rhs}], step_bytes: {step_bytes}, row_bytes: {row_bytes}, depth: {depth} }}")
     });
     let [span, prepared] = [span, prepared].map(optional);
     let m0 = row.tile.m0;

@@ -48,8 +48,8 @@ impl Layout {
             depth: P::DEPTH,
             rhs_is_near: true,
             lhs_row: P::ROW_BYTES,
-            lhs_step: P::DEPTH * P::ROW_BYTES * shape.tile.m0,
-            rhs_step: Stride::Fixed(P::DEPTH * P::ROW_BYTES * shape.tile.n0),
+            lhs_step: P::DEEP_ROW_BYTES * shape.tile.m0,
+            rhs_step: Stride::Fixed(P::DEEP_ROW_BYTES * shape.tile.n0),
             ..Self::packed(asm, shape)
         }
     }

@@ -10,8 +10,7 @@ pub fn kernel<P: Preparation>(asm: &mut Asm, shape: &Shape, operand: Operand) {
     let [width, k0] = shape.tile.of(operand);
     let step_bytes = shape.ty.elements()[operand as usize].bytes(width * k0);
     let mut from = Cursor::new(asm.input("from", "call.lhs"), Stride::Fixed(P::DEPTH * step_bytes));
-    let mut to =
-        Cursor::new(asm.input("to", "call.out"), Stride::Fixed(P::DEPTH * width * P::ROW_BYTES));
+    let mut to = Cursor::new(asm.input("to", "call.out"), Stride::Fixed(width * P::DEEP_ROW_BYTES));
     let steps = asm.field("steps");
 
     let preparation = P::begin(asm, shape, operand);

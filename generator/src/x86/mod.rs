@@ -6,6 +6,7 @@ mod byte_dot;
 mod dot;
 mod fma;
 mod machine;
+mod merged;
 mod paired;
 mod quantized;
 mod results;
@@ -23,6 +24,7 @@ use bf16_dot::Bf16Dot;
 use bias::{Biased, ReadsBiased};
 use byte_dot::{ByteDot, PreparedNibbles, SummedBytes};
 use fma::Fma;
+use merged::Merged;
 use paired::Paired;
 use tilewright_spec::catalog::Quantized;
 use tilewright_spec::{Isa, Operand, Recipe};
@@ -87,6 +89,8 @@ pub struct Prepared {
     pub prepare: fn(&mut Asm, &Shape, Operand),
     pub depth: usize,
     pub row_bytes: usize,
+    /// The bytes that a row or column gets for `depth` steps.
+    pub deep_row_bytes: usize,
 }
 
 /// How `recipe` prepares its operands. Only nibbles come in tiles with a K0 of 8.
@@ -96,13 +100,20 @@ pub fn preparation(recipe: Recipe, k0: usize) -> Prepared {
             let layout = Layout::prepared::<P>(asm, shape);
             kernel(asm, shape, layout, X86::of(shape.tier.isa), P::recipe);
         };
-        Prepared { block, prepare: prepare::kernel::<P>, depth: P::DEPTH, row_bytes: P::ROW_BYTES }
+        Prepared {
+            block,
+            prepare: prepare::kernel::<P>,
+            depth: P::DEPTH,
+            row_bytes: P::ROW_BYTES,
+            deep_row_bytes: P::DEEP_ROW_BYTES,
+        }
     }
     match recipe {
         Recipe::Winograd => of::<Words>(),
         Recipe::WordDot if k0 == 8 => of::<Pairs<8>>(),
         Recipe::WordDot => of::<Pairs<2>>(),
         Recipe::ByteDot if k0 == 8 => of::<Biased<PreparedNibbles>>(),
+        Recipe::ByteDot if k0 == 2 => of::<Merged>(),
         Recipe::ByteDot => of::<Biased<SummedBytes>>(),
         _ => unreachable!("{recipe:?} has no prepared form"),
     }

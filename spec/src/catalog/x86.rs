@@ -62,7 +62,7 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::AVX512, S16S8S32, WordDot).tile(16, 16, 2).block(8, 3),
     family(Tier::AVX512, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
 
-    family(Tier::AVX512VNNI, S8S8S32, WordDot).tile(16, 16, 2).block(8, 3).prepared(WordDot, 8, 3),
+    family(Tier::AVX512VNNI, S8S8S32, WordDot).tile(16, 16, 2).block(8, 3).prepared(ByteDot, 8, 3),
     family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(16, 16, 4).block(8, 3).prepared(ByteDot, 8, 3).unqueried(),
     family(Tier::AVX512VNNI, S16S16S32, WordDot).tile(16, 16, 2).block(8, 3),
     family(Tier::AVX512VNNI, S16U4S32, WordDot).tile(1, 32, 8).block(1, 4),

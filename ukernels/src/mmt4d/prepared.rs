@@ -25,16 +25,17 @@ impl Prepared {
 /// The CPU must run `entry`, which `prepared` must be part of, and the job's panels must be valid.
 #[inline(never)]
 pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job) {
-    let Prepared { kernel, prepare: [prepare_lhs, prepare_rhs], step_bytes, depth } = *prepared;
+    let Prepared { kernel, prepare: [prepare_lhs, prepare_rhs], step_bytes, row_bytes, depth } =
+        *prepared;
     let (block, all_steps) = (kernel.block, job.first.steps);
     let (whole_steps, whole_panels) = (all_steps - all_steps % depth, job.n - job.n % block.panels);
-    let (lhs_row, out_row) = (step_bytes / job.tile.m0, job.ty.out().bytes(job.tile.n0));
+    let out_row = job.ty.out().bytes(job.tile.n0);
     let mut scratch = MaybeUninit::<Aligned<[u8; SCRATCH_BYTES]>>::uninit();
     let scratch = scratch.as_mut_ptr().cast::<u8>();
 
     // Slot 0 holds an LHS panel, and the others a slab of the RHS.
     let most_steps = even(whole_steps, PANEL_BYTES / step_bytes, depth);
-    let stride = ((most_steps + 1) * step_bytes).next_multiple_of(LINE);
+    let stride = (most_steps * step_bytes + job.tile.m0 * row_bytes).next_multiple_of(LINE);
     let slot = |index: usize| scratch.wrapping_add(index * stride);
 
     for (first, panels) in parts(whole_panels, SCRATCH_BYTES / stride - 1, block.panels) {
@@ -66,7 +67,7 @@ pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job) {
                         };
                         let out = (n * job.tile.m0 + row) * out_row;
                         let call = Call {
-                            lhs: slot(0).wrapping_add(row * lhs_row),
+                            lhs: slot(0).wrapping_add(row * row_bytes),
                             rhs: slot(1 + n),
                             rhs_stride: stride as isize,
                             out: here.out.wrapping_add(out),

@@ -98,8 +98,10 @@ pub struct Prepared {
     pub kernel: BlockKernel,
     /// Rewrite a panel of the LHS and of the RHS, from `Call::lhs` to `Call::out`.
     pub prepare: [unsafe fn(&Call); 2],
-    /// The bytes in a prepared step of either operand.
+    /// The bytes of scratch for each step of either operand.
     pub step_bytes: usize,
+    /// The bytes from one prepared row to the next.
+    pub row_bytes: usize,
     /// All three kernels take a multiple of this many steps.
     pub depth: usize,
 }
