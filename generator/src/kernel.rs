@@ -24,6 +24,8 @@ pub enum Kernel {
     Strip(Strip, usize),
     /// Computes a strip of half a panel.
     HalfStrip(Strip),
+    /// Computes a strip of more than half a panel, under a mask.
+    MaskedStrip(Strip),
     /// Computes a strip of one panel, and leaves a packed copy of that panel.
     PackingStrip(Strip),
     /// Adds a few steps to any number of panels of one row.
@@ -67,6 +69,7 @@ impl Kernel {
             .into_iter()
             .chain(wide)
             .chain(strip.has_half().then_some(Self::HalfStrip(strip)))
+            .chain(strip.has_masks().then_some(Self::MaskedStrip(strip)))
             .chain(strip.has_packing().then_some(Self::PackingStrip(strip)))
             .chain(strip.has_sweep().then_some(Self::Sweep(strip)))
     }
@@ -93,6 +96,7 @@ impl Kernel {
             Self::Pack(transposer) | Self::Unpack(transposer) => transposer.tier,
             Self::Strip(strip, _)
             | Self::HalfStrip(strip)
+            | Self::MaskedStrip(strip)
             | Self::PackingStrip(strip)
             | Self::Sweep(strip) => strip.tier,
         }
@@ -110,6 +114,7 @@ impl Kernel {
             block,
             rounding,
             strided: false,
+            masked: false,
         };
         let one_tile = |row: Row| shape(row, Block { rows: row.tile.m0, panels: 1 });
         let packed = |asm: &mut Asm, row: Row, shape: Shape| {
@@ -119,8 +124,10 @@ impl Kernel {
         let strided = |asm: &mut Asm, strip @ Strip { tier, rows, .. }, n0, panels| {
             let (recipe, ty) = strip.recipe();
             let (tile, block) = (Tile::new(rows, n0, strip.k0()), Block { rows, panels });
-            let shape =
-                Shape { tier, ty, tile, block, rounding: Rounding::Reproducible, strided: true };
+            let masked =
+                strip.has_masks() && matches!(self, Self::HalfStrip(_) | Self::MaskedStrip(_));
+            let rounding = Rounding::Reproducible;
+            let shape = Shape { tier, ty, tile, block, rounding, strided: true, masked };
             let copier = matches!(self, Self::PackingStrip(_)).then_some(isa as &dyn Shuffles);
             let layout = Layout::strided(asm, &shape, copier);
             let layout = if matches!(self, Self::Sweep(_)) { layout.swept() } else { layout };
@@ -128,7 +135,9 @@ impl Kernel {
         };
         match *self {
             Self::Strip(strip, panels) => strided(&mut asm, strip, strip.n0, panels),
-            Self::PackingStrip(strip) | Self::Sweep(strip) => strided(&mut asm, strip, strip.n0, 1),
+            Self::MaskedStrip(strip) | Self::PackingStrip(strip) | Self::Sweep(strip) => {
+                strided(&mut asm, strip, strip.n0, 1)
+            }
             Self::HalfStrip(strip) => strided(&mut asm, strip, strip.n0 / 2, 1),
             Self::Tile(row) => packed(&mut asm, row, one_tile(row)),
             Self::Span(row, block) => packed(&mut asm, row, shape(row, block)),
@@ -141,7 +150,8 @@ impl Kernel {
             Self::Quantized(row @ Quantized { tier, tile, .. }) => {
                 let (ty, block, rounding) =
                     (MatmulType::S8S8S32, row.block(), Rounding::Reproducible);
-                let shape = Shape { tier, ty, tile, block, rounding, strided: false };
+                let shape =
+                    Shape { tier, ty, tile, block, rounding, strided: false, masked: false };
                 isa.quantized(&mut asm, row, &shape);
             }
             Self::Pack(transposer) => transpose::pack(&mut asm, isa, transposer),
@@ -162,6 +172,9 @@ impl Kernel {
             }
             Self::HalfStrip(Strip { rows, .. }) => {
                 format!("Computes {rows} rows of half a panel, from strided operands.")
+            }
+            Self::MaskedStrip(Strip { rows, .. }) => {
+                format!("Computes {rows} rows of most of a panel, from strided operands.")
             }
             Self::PackingStrip(Strip { rows, .. }) => format!(
                 "Computes {rows} rows of a panel, from strided operands, and packs the panel."
@@ -200,6 +213,7 @@ impl fmt::Display for Kernel {
             Self::PackingStrip(strip) => write!(f, "{strip}_packing"),
             Self::Sweep(strip) => write!(f, "{strip}_sweep"),
             Self::HalfStrip(strip) => write!(f, "{strip}_half"),
+            Self::MaskedStrip(strip) => write!(f, "{strip}_masked"),
             Self::Quantized(row) => write!(f, "{row}"),
             Self::Pack(transposer) => write!(f, "{transposer}"),
             Self::Unpack(transposer) => write!(f, "un{transposer}"),

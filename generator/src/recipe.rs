@@ -16,6 +16,8 @@ pub struct Shape {
     pub rounding: Rounding,
     /// Whether the rows of the LHS lie apart, each contiguous along K, and not in tiles.
     pub strided: bool,
+    /// Whether the panel has only the columns in `call.mask`, which end in its last vector.
+    pub masked: bool,
 }
 
 impl Shape {

@@ -43,10 +43,11 @@ pub fn strips_module(arch: Arch, types: &[MatmulType]) -> Result<String, OverBud
         for strip in family.members() {
             let (panels, wide) = (strip.panels, Kernel::Strip(strip, strip.panels));
             let half = optional(strip.has_half().then_some(Kernel::HalfStrip(strip)));
+            let masked = optional(strip.has_masks().then_some(Kernel::MaskedStrip(strip)));
             let packing = optional(strip.has_packing().then_some(Kernel::PackingStrip(strip)));
             let sweep = optional(strip.has_sweep().then_some(Kernel::Sweep(strip)));
             let entry = format!(
-                "Entry {{ panels: {panels}, wide: {wide}, one: {strip}, half: {half}, packing: {packing}, sweep: {sweep} }}"
+                "Entry {{ panels: {panels}, wide: {wide}, one: {strip}, half: {half}, masked: {masked}, packing: {packing}, sweep: {sweep} }}"
             );
             table.add(index.to_string(), entry, Kernel::of_strip(strip))?;
         }

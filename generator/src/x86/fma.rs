@@ -57,8 +57,16 @@ impl Recipe for Fma {
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Vec<Reg> {
-        let bytes = self.shape.ty.rhs().bytes(self.x86.lanes());
-        (0..self.vectors()).map(|index| self.load_vector(asm, at + index * bytes)).collect()
+        let (x86, element) = (self.x86, self.shape.ty.rhs());
+        let load = |index| {
+            let at = at + element.bytes(index * x86.lanes());
+            if !x86.is_masked(&self.shape, index) {
+                return self.load_vector(asm, at);
+            }
+            let columns = x86.vector(asm);
+            x86.load_masked(asm, element, columns, at)
+        };
+        (0..self.vectors()).map(load).collect()
     }
 
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Broadcast, rhs: &Vec<Reg>) {

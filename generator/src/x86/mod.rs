@@ -6,6 +6,7 @@ mod byte_dot;
 mod dot;
 mod fma;
 mod machine;
+mod mask;
 mod merged;
 mod paired;
 mod quantized;
@@ -62,6 +63,9 @@ impl X86 {
 
 impl Backend for X86 {
     fn mmt4d(&self, asm: &mut Asm, recipe: Recipe, shape: &Shape, layout: Layout) {
+        if shape.masked {
+            self.set_mask(asm, shape);
+        }
         match (recipe, paired::suits(shape)) {
             (Recipe::Fma, true) => kernel(asm, shape, layout, self, Paired::of(Fma::new)),
             (Recipe::Fma, false) => kernel(asm, shape, layout, self, Fma::new),

@@ -18,14 +18,15 @@ impl Results for X86 {
     fn load(&self, asm: &mut Asm, shape: &Shape, sums: &[Reg], at: Address) {
         let element = shape.ty.out();
         for (index, &sum) in sums.iter().enumerate() {
-            let at = memory(at + element.bytes(index * self.lanes()));
+            let at = at + element.bytes(index * self.lanes());
             match element {
-                Element::F16 => emit!(asm, "vcvtph2ps {sum}, {at}"),
+                _ if self.is_masked(shape, index) => _ = self.load_masked(asm, element, sum, at),
+                Element::F16 => emit!(asm, "vcvtph2ps {sum}, {}", memory(at)),
                 Element::Bf16 => {
-                    emit!(asm, "vpmovzxwd {sum}, {at}");
+                    emit!(asm, "vpmovzxwd {sum}, {}", memory(at));
                     emit!(asm, "vpslld {sum}, {sum}, 16");
                 }
-                _ => self.emit(asm, format!("movups {sum}, {at}")),
+                _ => self.emit(asm, format!("movups {sum}, {}", memory(at))),
             }
         }
     }
@@ -38,6 +39,7 @@ impl Results for X86 {
                 // The 0 rounds to nearest even, whatever MXCSR says.
                 Element::F16 => emit!(asm, "vcvtps2ph {}, {sum}, 0", memory(at)),
                 Element::Bf16 => self.store_bf16(asm, sum, at),
+                _ if self.is_masked(shape, index) => self.store_masked(asm, sum, at),
                 _ => X86::store(*self, asm, sum, at),
             }
         }

@@ -61,7 +61,7 @@ fn trial(name: impl ToString, test: impl FnOnce() + Send + 'static) -> Trial {
 /// Widths that take the widest block, one panel, and each kind of edge.
 fn every_block(cpu: Cpu, strip: Strip) {
     let (n0, mut rng) = (strip.tile_on(cpu.target()).n0, Rng::with_seed(1));
-    for (edge, k) in [(0, 0), (0, 19), (1, 8), (n0 / 2, 1), (n0 - 1, 11)] {
+    for (edge, k) in [(0, 0), (0, 19), (1, 8), (n0 / 2, 1), (n0 / 2 + 1, 3), (n0 - 1, 11)] {
         for prepacked in [false, true] {
             let size = [1, strip.rows, (strip.panels + 1) * n0 + edge, k];
             let case =

@@ -79,6 +79,11 @@ impl Strip {
         (self.is_float() || self.tier.has_vnni()) && !matches!(self.tier.isa, Isa::Rvv)
     }
 
+    /// Whether the kernel for half a panel takes any width up to that, and another any above.
+    pub const fn has_masks(self) -> bool {
+        matches!(self.tier.isa, Isa::Avx512)
+    }
+
     /// Whether there is a kernel that also packs the panel that it reads. The tallest strips of
     /// fixed-length vectors have one.
     pub fn has_packing(self) -> bool {

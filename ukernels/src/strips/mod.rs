@@ -42,6 +42,8 @@ pub struct Call {
     pub accumulate: usize,
     /// The columns of a panel. [`Strips`] sets this and what follows, but for `copy`.
     pub n0: usize,
+    /// For a kernel with a mask, a bit for each of them.
+    pub mask: u32,
     /// Memory to prefetch along the way. It need not be valid.
     pub upcoming: *const u8,
     /// How far to move along it at every second step.
@@ -61,6 +63,7 @@ struct Entry {
     wide: unsafe fn(&Call),
     one: unsafe fn(&Call),
     half: Option<unsafe fn(&Call)>,
+    masked: Option<unsafe fn(&Call)>,
     packing: Option<unsafe fn(&Call)>,
     sweep: Option<unsafe fn(&Call)>,
 }
@@ -110,7 +113,10 @@ impl Strips {
     /// Whether a last panel of `columns` is computed with none to spare.
     #[inline]
     pub fn computes_exactly(&self, columns: usize) -> bool {
-        Arch::HOST == Arch::Riscv64 || self.entries[0].half.is_some() && 2 * columns == self.tile.n0
+        let Entry { half, masked, .. } = self.entries[0];
+        Arch::HOST == Arch::Riscv64
+            || masked.is_some()
+            || half.is_some() && 2 * columns == self.tile.n0
     }
 
     /// Computes `rows` rows of `panels` whole panels.
@@ -211,8 +217,11 @@ impl Strips {
         let (kernel, n0) = match entry.half {
             None => (entry.one, columns),
             Some(half) if 2 * columns <= n0 => (half, n0 / 2),
-            Some(_) => (entry.one, n0),
+            Some(_) => (entry.masked.unwrap_or(entry.one), n0),
         };
+        if entry.masked.is_some() {
+            call.mask = (1 << columns) - 1;
+        }
         upcoming.give(&mut call);
         (call.n0, call.next_out) = (n0, call.out);
         // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
