@@ -37,7 +37,9 @@ impl InPlace {
             k0 == 1 && matches!(problem.rhs, RhsLayout::Strided(strides) if strides.column == 1);
         let prepacked = matches!(problem.rhs, RhsLayout::Packed(_));
         let small = k.saturating_mul(n) <= caches.l1 / rhs.bytes(1);
-        let direct = contiguous && (small || m <= m0);
+        // Packing would only spread out an RHS whose rows are closer together than a panel's.
+        let narrow = matches!(problem.rhs, RhsLayout::Strided(strides) if n.max(strides.row) <= n0);
+        let direct = contiguous && (small || narrow && m < TALL || m <= m0);
         let along_rows = direct && n >= Strip::WIDE / rhs.bytes(1);
         let (streamed, sweeps) = (along_rows && !small, along_rows && m == 1);
 
