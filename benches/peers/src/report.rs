@@ -15,29 +15,21 @@ const BEGIN: &str = "<!-- `cargo xtask peers` writes from here -->\n";
 const END: &str = "<!-- to here -->";
 const CHART: &str = "peers.svg";
 
-/// One figure beside its goal.
-struct Verdict {
-    what: String,
-    figure: Option<f64>,
-    goal: f64,
-}
-
-impl Verdict {
-    fn word(&self) -> &'static str {
-        if self.figure.is_some_and(|figure| figure >= self.goal) { "met" } else { "missed" }
-    }
-}
-
-fn verdicts(series: &Series) -> Vec<Verdict> {
+/// The ratios that sum up a series, each with its name.
+fn summary(series: &Series) -> Vec<(String, Option<f64>)> {
     let (title, worst) = (&series.title, series.worst());
-    let each = |what| Verdict { what, figure: worst.map(|worst| worst.0), goal: series.goal.each };
-    let Some(goal) = series.goal.mean else { return vec![each(title.clone())] };
+    let lowest = worst.map(|(figure, _)| figure);
+    if !series.section.has_mean() {
+        return vec![(title.clone(), lowest)];
+    }
     let shape = worst.map_or(String::new(), |(_, shape)| format!(" ({shape})"));
-    let mean = Verdict { what: format!("{title}: geometric mean"), figure: series.mean(), goal };
-    vec![mean, each(format!("{title}: worst shape{shape}"))]
+    vec![
+        (format!("{title}: geometric mean"), series.mean()),
+        (format!("{title}: worst shape{shape}"), lowest),
+    ]
 }
 
-/// Rounds down, so that a miss never reads as its goal.
+/// Rounds down, so that a ratio never reads better than it is.
 pub fn ratio(figure: Option<f64>) -> String {
     figure.map_or("no rival".into(), |figure| format!("{:.2}×", (figure * 100.0).floor() / 100.0))
 }
@@ -65,9 +57,8 @@ pub fn for_terminal(all: &[Series], rounds: u32) -> String {
     }
     text += "\n";
     text.extend(left_out(all));
-    for verdict in all.iter().flat_map(verdicts) {
-        let Verdict { what, figure, goal } = &verdict;
-        text += &format!("{:6} {:>7} (goal {goal:.2}×)  {what}\n", verdict.word(), ratio(*figure));
+    for (what, figure) in all.iter().flat_map(summary) {
+        text += &format!("{:>8}  {what}\n", ratio(figure));
     }
     text
 }
@@ -84,10 +75,9 @@ fn markdown(all: &[Series], columns: &[&Series], seed: u64) -> String {
     for (index, race) in columns[0].races.iter().enumerate() {
         text += &row(race.shape.to_string(), &|series| cell(&series.races[index]));
     }
-    text += "\n| Ratio | Measured | Goal | |\n| --- | --- | --- | --- |\n";
-    for verdict in all.iter().flat_map(verdicts) {
-        let Verdict { what, figure, goal } = &verdict;
-        text += &format!("| {what} | {} | {goal:.2}× | {} |\n", ratio(*figure), verdict.word());
+    text += "\n| Ratio | Measured |\n| --- | --- |\n";
+    for (what, figure) in all.iter().flat_map(summary) {
+        text += &format!("| {what} | {} |\n", ratio(figure));
     }
     text += &format!("\nThe random shapes are those of `--seed {seed}`.\n");
     text.extend(left_out(all));

@@ -1,4 +1,4 @@
-//! What is compared with what, and the goal for each comparison.
+//! What is compared with what.
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -32,19 +32,10 @@ pub enum Section {
     Large,
 }
 
-/// The least that our rate over the best rival's should be.
-#[derive(Clone, Copy)]
-pub struct Goal {
-    /// For the geometric mean over the shapes.
-    pub mean: Option<f64>,
-    pub each: f64,
-}
-
-/// Races that share a goal.
+/// Races that are reported under one title.
 pub struct Series {
     pub section: Section,
     pub title: String,
-    pub goal: Goal,
     pub races: Vec<Race>,
 }
 
@@ -52,6 +43,11 @@ pub struct Series {
 pub const AGAINST_PEERS: [Section; 3] = [Section::Given, Section::Prepacked, Section::Int8];
 
 impl Section {
+    /// Whether each of its series spans all its shapes. The others have a series for each shape.
+    pub fn has_mean(self) -> bool {
+        self == Self::Random || AGAINST_PEERS.contains(&self)
+    }
+
     /// Sets up and checks every contestant. `shapes`, if there are any, replace the section's own.
     pub fn set_up(self, peers: &Peers, shapes: &[Shape], seed: u64) -> Result<Vec<Series>> {
         let or = |own: &[Shape]| if shapes.is_empty() { own } else { shapes }.to_vec();
@@ -70,28 +66,25 @@ impl Section {
             }
             Self::Half => {
                 for shape in or(&Shape::LANGUAGE_MODEL) {
-                    // One row is bound by memory, where half the bytes should take half the time.
-                    let goal = if shape.m == 1 { 1.7 } else { 0.9 };
                     let (half, brain) = (Product::random(shape), Product::random(shape));
                     let half = Race::new(&half, ours::prepacked::<f32, f16, f32>(&half)?)?;
                     let brain = Race::new(&brain, ours::prepacked::<f32, bf16, f32>(&brain)?)?;
                     for (name, mut race) in [("f16", half), ("bf16", brain)] {
                         let full: F32 = Product::random(shape);
                         race.rivals.push(own("f32", &full, ours::prepacked(&full)?)?);
-                        all.push(self.single(&format!("{name} weights over f32"), goal, race));
+                        all.push(self.single(&format!("{name} weights over f32"), race));
                     }
                 }
             }
             Self::Quantized => {
                 for shape in or(&Shape::LANGUAGE_MODEL) {
                     ensure!(shape.k % GROUP == 0, "the K of {shape} is not a multiple of {GROUP}");
-                    // One row of 8-bit weights is bound by memory, for everyone.
-                    let q8 = ("Q8_0", Quantization::Q8_0, if shape.m == 1 { 1.0 } else { 1.5 });
-                    for (name, format, goal) in [("Q4_0", Quantization::Q4_0, 1.5), q8] {
+                    let formats = [("Q4_0", Quantization::Q4_0), ("Q8_0", Quantization::Q8_0)];
+                    for (name, format) in formats {
                         let weights = Quantized::random(format, shape);
                         let mut race = Race::new(&weights.product, ours::quantized(&weights)?)?;
                         peers.quantized(&weights, &mut race)?;
-                        all.push(self.single(&format!("{name} over the best peer"), goal, race));
+                        all.push(self.single(&format!("{name} over the best peer"), race));
                     }
                 }
             }
@@ -100,12 +93,12 @@ impl Section {
                     let product = Product::random(shape);
                     let mut race = Race::new(&product, ours::on_two_threads(&product)?)?;
                     race.rivals.push(own("one thread", &product, ours::as_given(&product))?);
-                    all.push(self.single("Two threads over one", 1.8, race));
+                    all.push(self.single("Two threads over one", race));
                 }
             }
             Self::Large => {
                 for shape in or(&[Shape::cube(8192)]) {
-                    all.push(self.single("A large product over 2048³", 0.95, large(shape)?));
+                    all.push(self.single("A large product over 2048³", large(shape)?));
                 }
             }
         }
@@ -113,10 +106,10 @@ impl Section {
     }
 
     fn against(self, peers: &Peers, field: Field, shapes: &[Shape]) -> Result<Series> {
-        let (title, mean, each) = match self {
-            Self::Given => ("f32, B as given", 1.03, 0.95),
-            Self::Prepacked => ("f32, B prepacked", 1.05, 0.97),
-            _ => ("int8, B prepacked", 1.10, 0.95),
+        let title = match self {
+            Self::Given => "f32, B as given",
+            Self::Prepacked => "f32, B prepacked",
+            _ => "int8, B prepacked",
         };
         let race = |&shape| {
             let mut race;
@@ -135,18 +128,13 @@ impl Section {
             }
             Ok(race)
         };
-        let (goal, races) = (Goal { mean: Some(mean), each }, shapes.iter().map(race));
-        Ok(Series {
-            section: self,
-            title: title.into(),
-            goal,
-            races: races.collect::<Result<_>>()?,
-        })
+        let races = shapes.iter().map(race).collect::<Result<_>>()?;
+        Ok(Series { section: self, title: title.into(), races })
     }
 
-    fn single(self, title: &str, each: f64, race: Race) -> Series {
+    fn single(self, title: &str, race: Race) -> Series {
         let title = format!("{title}, {}", race.shape);
-        Series { section: self, title, goal: Goal { mean: None, each }, races: vec![race] }
+        Series { section: self, title, races: vec![race] }
     }
 }
 
