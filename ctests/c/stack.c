@@ -7,7 +7,8 @@
 
 #include "check.h"
 
-enum { ONE_TILE_LIMIT = 4 << 10, LIMIT = 64 << 10, PAINT = 0xA5, WORDS = 1 << 22 };
+enum { ONE_TILE_LIMIT = 4 << 10, LIMIT = 16 << 10, MATMUL_LIMIT = 64 << 10 };
+enum { PAINT = 0xA5, WORDS = 1 << 22 };
 
 static uint32_t in[WORDS], out[WORDS];
 static iree_uk_mmt4d_params_t mmt4d;
@@ -34,7 +35,7 @@ static void run_matmul(void) {
 }
 
 static size_t stack_used(void (*run)(void)) {
-  static unsigned char stack[2 * LIMIT];
+  static unsigned char stack[2 * MATMUL_LIMIT];
   static ucontext_t caller, callee;
   memset(stack, PAINT, sizeof stack);
   CHECK(!getcontext(&callee), "no context");
@@ -87,7 +88,7 @@ static void measure_matmuls(const uint64_t *cpu_data) {
   for (uint32_t type = 1; type <= TW_MATMUL_TYPE_F32BF16F32; type++) {
     problem = tw_matmul_row_major(type, 49, 70, 130);
     size_t used = stack_used(run_matmul);
-    CHECK(used <= LIMIT, "%zu bytes: a matmul of type %u", used, type);
+    CHECK(used <= MATMUL_LIMIT, "%zu bytes: a matmul of type %u", used, type);
   }
 }
 

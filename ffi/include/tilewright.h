@@ -3,7 +3,8 @@
  *
  * True of every function:
  *  - It allocates nothing, keeps no state and calls no library, so any thread may call it.
- *  - It uses at most 64 KiB of stack, and 4 KiB when it works on one tile.
+ *  - It uses at most 16 KiB of stack if its name starts with iree_uk_, and 4 KiB when it works on
+ *    one tile. Any other uses at most 64 KiB.
  *  - A status other than TW_STATUS_OK means that nothing was written, unless the function says so.
  *    Later releases may add statuses, types and flags, but keep every struct's layout.
  *  - Offsets and strides count elements. Two 4-bit elements share a byte, low nibble first.

@@ -4,7 +4,7 @@
 use crate::{Status, cpu, operation};
 use core::ffi::c_void;
 use tilewright_spec::{Rounding, Tile, flags};
-use tilewright_ukernels::{Kernel, Mmt4d, Panels};
+use tilewright_ukernels::{Kernel, Mmt4d, Panels, Stack};
 
 const KNOWN_FLAGS: u32 = flags::TYPE_MASK
     | flags::MMT4D_ACCUMULATE
@@ -55,7 +55,7 @@ impl Mmt4dParams {
             Status::NULL_POINTER.unless(m == 0 || n == 0 || k == 0 && !out.data.is_null())?;
         }
         // SAFETY: no buffer that will be touched is null, so the caller vouches for its panels.
-        Ok(unsafe { kernel.run_unchecked(op, lhs, rhs, out) }?)
+        Ok(unsafe { kernel.within(Stack::Small).run_unchecked(op, lhs, rhs, out) }?)
     }
 }
 

@@ -22,6 +22,6 @@ mod view;
 
 pub use cpu::Cpu;
 pub use error::Error;
-pub use mmt4d::{Kernel, Mmt4d};
+pub use mmt4d::{Kernel, Mmt4d, Stack};
 pub use pack::Packing;
 pub use view::{Panels, Strided};

@@ -34,6 +34,16 @@ pub struct Kernel {
     tile: Tile,
     rounding: Rounding,
     entry: Option<&'static Entry>,
+    stack: Stack,
+}
+
+/// How much of its thread's stack a call may take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stack {
+    /// 16 KiB, which is half of what IREE gives a worker.
+    Small,
+    /// 64 KiB, with which some large calls are faster.
+    Large,
 }
 
 impl Kernel {
@@ -44,7 +54,14 @@ impl Kernel {
         // `find` is not inlined here, which a call of one tile would notice.
         for entry in table::entries(ty, tile.m0) {
             if entry.row.serves(target, tile, rounding) {
-                return Ok(Self { cpu, ty, tile, rounding, entry: Some(entry) });
+                return Ok(Self {
+                    cpu,
+                    ty,
+                    tile,
+                    rounding,
+                    entry: Some(entry),
+                    stack: Stack::Large,
+                });
             }
         }
         Self::portable(cpu, ty, tile, rounding)
@@ -64,7 +81,7 @@ impl Kernel {
         if ty.rhs().bits() == 4 && !tile.k0.is_multiple_of(2) {
             return Err(Error::OddNibble);
         }
-        Ok(Self { cpu, ty, tile, rounding, entry: None })
+        Ok(Self { cpu, ty, tile, rounding, entry: None, stack: Stack::Large })
     }
 
     /// The kernel of one catalog row, if the CPU runs it.
@@ -72,7 +89,13 @@ impl Kernel {
         let (ty, tile, rounding) = (row.ty, row.tile_on(cpu.target()), row.rounding);
         let entry = table::entries(ty, tile.m0).iter().find(|entry| entry.row == *row);
         entry.filter(|_| row.tier.runs_on(cpu.target()))?;
-        Some(Self { cpu, ty, tile, rounding, entry })
+        Some(Self { cpu, ty, tile, rounding, entry, stack: Stack::Large })
+    }
+
+    /// The same kernel, for calls with this much stack. Otherwise it is [`Stack::Large`].
+    #[inline(always)]
+    pub fn within(self, stack: Stack) -> Self {
+        Self { stack, ..self }
     }
 
     /// The element types.
@@ -164,7 +187,7 @@ impl Kernel {
                 _ if op.m == 0 || op.n == 0 => {}
                 None => portable::run(self.cpu, self.rounding, &job),
                 Some(entry) => match entry.prepared.as_ref().filter(|block| block.pays_for(&job)) {
-                    Some(block) => prepared::run(entry, block, &job),
+                    Some(block) => prepared::run(entry, block, &job, self.stack),
                     None => blocking::run(entry, &job),
                 },
             }

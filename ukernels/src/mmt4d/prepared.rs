@@ -1,16 +1,10 @@
 //! Large calls whose recipe rewrites both operands into scratch on the stack first.
 
-use super::Job;
-use super::blocking;
 use super::table::{Call, Entry, Prepared};
+use super::{Job, Stack, blocking};
 use crate::cache::{Aligned, LINE, even, parts};
 use core::mem::MaybeUninit;
-
-/// What the contract's 64 KiB of stack leaves for scratch.
-const SCRATCH_BYTES: usize = 56 << 10;
-/// The steps of one prepared panel. Shorter panels leave room for more of the RHS, which makes
-/// preparing the LHS cheaper; longer ones pass over the result less often.
-const PANEL_BYTES: usize = 4 << 10;
+use tilewright_spec::Recipe;
 
 impl Prepared {
     /// Whether `job` uses each prepared panel often enough to repay the rewriting.
@@ -23,8 +17,30 @@ impl Prepared {
 ///
 /// # Safety
 /// The CPU must run `entry`, which `prepared` must be part of, and the job's panels must be valid.
+pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job, stack: Stack) {
+    // SAFETY: the caller vouches for all of it.
+    unsafe {
+        match stack {
+            // Merely widening the operands does not repay such short panels.
+            Stack::Small if matches!(entry.row.prepared, Some((Recipe::WordDot, _))) => {
+                blocking::run(entry, job)
+            }
+            Stack::Small => run_with::<{ 14 << 10 }>(entry, prepared, job, 2800),
+            Stack::Large => run_with::<{ 56 << 10 }>(entry, prepared, job, 4 << 10),
+        }
+    }
+}
+
+/// With so many bytes of scratch, and at most so many for the steps of one prepared panel. Shorter
+/// panels leave room for more of the RHS, which makes preparing the LHS cheaper. Longer ones pass
+/// over the result less often.
 #[inline(never)]
-pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job) {
+unsafe fn run_with<const SCRATCH_BYTES: usize>(
+    entry: &Entry,
+    prepared: &Prepared,
+    job: &Job,
+    panel_bytes: usize,
+) {
     let Prepared { kernel, prepare: [prepare_lhs, prepare_rhs], step_bytes, row_bytes, depth } =
         *prepared;
     let (block, all_steps) = (kernel.block, job.first.steps);
@@ -34,8 +50,9 @@ pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job) {
     let scratch = scratch.as_mut_ptr().cast::<u8>();
 
     // Slot 0 holds an LHS panel, and the others a slab of the RHS.
-    let most_steps = even(whole_steps, PANEL_BYTES / step_bytes, depth);
+    let most_steps = even(whole_steps, panel_bytes / step_bytes, depth);
     let stride = (most_steps * step_bytes + job.tile.m0 * row_bytes).next_multiple_of(LINE);
+    debug_assert!((1 + block.panels) * stride <= SCRATCH_BYTES);
     let slot = |index: usize| scratch.wrapping_add(index * stride);
 
     for (first, panels) in parts(whole_panels, SCRATCH_BYTES / stride - 1, block.panels) {

@@ -12,8 +12,8 @@ use core::mem::MaybeUninit;
 use tilewright_spec::Arch;
 use tilewright_spec::catalog::Transposer;
 
-/// Most of a small L1.
-const BUFFER_BYTES: usize = 24 << 10;
+/// Most of the 16 KiB of stack that a call may take behind IREE's ABI.
+const BUFFER_BYTES: usize = 10 << 10;
 /// Strips that are moved together when their tiles are scattered. An L1 set has no more ways.
 const STRIPS: usize = 8;
 

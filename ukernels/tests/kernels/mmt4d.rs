@@ -5,7 +5,7 @@ use tilewright_spec::catalog::{self, Row};
 use tilewright_spec::{Arch, Isa, MatmulType, Operand, Rounding, Tile};
 use tilewright_testkit::oracle::{self, Summation};
 use tilewright_testkit::{Data, Edge, Rng, Values};
-use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Panels};
+use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Panels, Stack};
 
 /// A CPU with just the row's features picks it.
 pub fn is_chosen_on_its_tier(cpu: Cpu, row: &Row) {
@@ -71,6 +71,10 @@ pub fn agrees_with_the_oracle(kernel: Kernel, rounding: Rounding) {
             out.set(case.place(row, column), case.element(summation, row, column));
         }
         assert_eq!(found.difference(&out), None, "a large call");
+        if kernel.row().is_some_and(|row| row.prepared.is_some()) {
+            let small = run(kernel.within(Stack::Small), &case, Edge::End);
+            assert_eq!(small.difference(&found), None, "a large call on a small stack");
+        }
     }
 }
 
