@@ -27,7 +27,7 @@ pub fn vector_bits(features: Features) -> usize {
 pub fn detect() -> Features {
     cfg_select! {
         feature = "std" => from_std(),
-        target_os = "linux" => from_id_registers(),
+        target_os = "linux" => from_hwcaps(super::linux::hwcaps()),
         _ => Features::NONE,
     }
 }
@@ -45,34 +45,17 @@ fn from_std() -> Features {
     })
 }
 
-/// Linux traps a read of an ID register, and answers with what it has enabled on every core.
+/// Linux's own words, unlike the ID registers, can be read on every kernel and under every tool.
 #[cfg(all(target_os = "linux", any(test, not(feature = "std"))))]
-fn from_id_registers() -> Features {
-    let (pfr0, isar0, isar1, zfr0): (u64, u64, u64, u64);
-    // SAFETY: Linux has answered these reads since 4.11, with zero for a register that it lacks.
-    unsafe {
-        asm!(
-            "mrs {}, ID_AA64PFR0_EL1",
-            "mrs {}, ID_AA64ISAR0_EL1",
-            "mrs {}, ID_AA64ISAR1_EL1",
-            // ID_AA64ZFR0_EL1, whose name the assembler knows only with SVE.
-            "mrs {}, S3_0_C0_C4_4",
-            out(reg) pfr0, out(reg) isar0, out(reg) isar1, out(reg) zfr0,
-            options(nomem, nostack, preserves_flags),
-        );
-    }
-    let zfr0 = if pfr0 >> 32 & 0xF == 0 { 0 } else { zfr0 };
-    // Each field has four bits, and grows with what it grants. Where it is signed, −1 is nothing.
+fn from_hwcaps([first, second]: [usize; 2]) -> Features {
     #[rustfmt::skip]
     let table = [
-        (FP_ARMV8, pfr0, 16, 0), (FULLFP16, pfr0, 20, 1), (SVE, pfr0, 32, 1),
-        (LSE, isar0, 20, 2), (DOTPROD, isar0, 44, 1), (FP16FML, isar0, 48, 1),
-        (BF16, isar1, 44, 1), (I8MM, isar1, 52, 1),
-        (SVE2, zfr0, 0, 1), (SVE2_BITPERM, zfr0, 16, 1), (F32MM, zfr0, 52, 1), (F64MM, zfr0, 56, 1),
+        (FP_ARMV8, first, 0), (LSE, first, 8), (FULLFP16, first, 10), (DOTPROD, first, 20),
+        (SVE, first, 22), (FP16FML, first, 23),
+        (SVE2, second, 1), (SVE2_BITPERM, second, 4), (F32MM, second, 10), (F64MM, second, 11),
+        (I8MM, second, 13), (BF16, second, 14),
     ];
-    those_present(table.map(|(feature, register, bit, least)| {
-        (feature, (least..8).contains(&(register >> bit & 0xF)))
-    }))
+    those_present(table.map(|(feature, word, bit)| (feature, word >> bit & 1 == 1)))
 }
 
 #[cfg(any(feature = "std", target_os = "linux"))]
@@ -86,8 +69,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_id_registers_agree_with_the_standard_library() {
-        assert_eq!(from_id_registers(), from_std());
+    fn the_hwcaps_agree_with_the_standard_library() {
+        assert_eq!(from_hwcaps(crate::cpu::linux::hwcaps()), from_std());
+        assert_eq!(from_hwcaps([0; 2]), Features::NONE);
     }
 
     #[test]

@@ -9,9 +9,13 @@ cfg_select! {
     }
     target_arch = "aarch64" => {
         mod aarch64;
+        #[cfg(all(target_os = "linux", any(test, not(feature = "std"))))]
+        mod linux;
         use aarch64 as host;
     }
     target_arch = "riscv64" => {
+        #[cfg(any(target_os = "linux", target_os = "android"))]
+        mod linux;
         mod riscv;
         use riscv as host;
     }

@@ -30,15 +30,11 @@ pub fn vector_bits(features: Features) -> usize {
     8 * bytes
 }
 
-/// Asks by raw system calls, since there may be no libc.
 #[cfg(any(target_os = "linux", target_os = "android"))]
 mod linux {
     use super::*;
+    use crate::cpu::linux::{PRCTL, hwcaps, syscall};
 
-    const OPENAT: usize = 56;
-    const CLOSE: usize = 57;
-    const READ: usize = 63;
-    const PRCTL: usize = 167;
     const RISCV_HWPROBE: usize = 258;
 
     pub fn extensions() -> Features {
@@ -46,13 +42,16 @@ mod linux {
             _ if vectors_are_off() => Features::NONE,
             Some(word) => decode(word),
             // Vendors' kernels had V before they had hwprobe, and some mean the draft by it.
-            None if hwcap() >> (b'V' - b'A') & 1 == 1 && vectors_are_ratified() => V,
+            None if has_letter(b'V') && vectors_are_ratified() => V,
             None => Features::NONE,
         }
     }
 
     fn decode(hwprobe: u64) -> Features {
-        let has = |bit: u32| hwprobe >> bit & 1 == 1;
+        // Older kernels spread bit 31 over all those above it. No CPU has all of these: some are
+        // extensions of 32-bit RISC-V alone.
+        let is_spread = hwprobe as i64 >> 31 == -1;
+        let has = |bit: u32| hwprobe >> bit & 1 == 1 && !(is_spread && bit > 31);
         // The smaller vector extensions of embedded CPUs can have the others without V.
         [(V, 2), (ZVFH.with(ZVFHMIN), 30), (ZVFHMIN, 31), (ZVFBFWMA, 54)]
             .into_iter()
@@ -78,20 +77,9 @@ mod linux {
         control >= 0 && control & 3 == OFF
     }
 
-    /// A bit for each extension whose name is one letter, or 0 if `/proc` cannot be read.
-    fn hwcap() -> usize {
-        const AT_HWCAP: usize = 16;
-        const O_CLOEXEC: usize = 0o2_000_000;
-        let mut pairs = [[0; 2]; 32];
-        // SAFETY: the path is a C string, `read` is told the buffer's size, and the file is ours.
-        unsafe {
-            let file = syscall(OPENAT, [0, c"/proc/self/auxv".as_ptr() as usize, O_CLOEXEC]);
-            if let Ok(file) = usize::try_from(file) {
-                syscall(READ, [file, pairs.as_mut_ptr() as usize, size_of_val(&pairs)]);
-                syscall(CLOSE, [file, 0, 0]);
-            }
-        }
-        pairs.iter().find(|[key, _]| *key == AT_HWCAP).map_or(0, |[_, value]| *value)
+    /// Whether the CPU has an extension whose name is one letter.
+    fn has_letter(letter: u8) -> bool {
+        hwcaps()[0] >> (letter - b'A') & 1 == 1
     }
 
     /// Whether a CPU with vectors has version 1.0. To 0.7, `ta` and `ma` are an illegal type.
@@ -111,43 +99,26 @@ mod linux {
         lanes != 0
     }
 
-    /// A system call whose further arguments are zero.
-    unsafe fn syscall(number: usize, [a0, a1, a2]: [usize; 3]) -> isize {
-        let result;
-        // SAFETY: the caller vouches for the arguments. Linux may discard the vector registers,
-        // as any C function may.
-        unsafe {
-            asm!(
-                "ecall",
-                inlateout("a0") a0 => result,
-                in("a1") a1,
-                in("a2") a2,
-                in("a3") 0,
-                in("a4") 0,
-                in("a7") number,
-                clobber_abi("C"),
-                options(nostack),
-            );
-        }
-        result
-    }
-
     #[cfg(test)]
     mod tests {
         use super::*;
 
         #[test]
         fn an_extension_counts_only_with_v() {
-            assert_eq!(decode(!0), V.with(ZVFHMIN).with(ZVFH).with(ZVFBFWMA));
+            assert_eq!(decode(1 << 2 | 1 << 30 | 1 << 31 | 1 << 54), V.with(ZVFHMIN).with(ZVFH).with(ZVFBFWMA));
             assert_eq!(decode(1 << 2 | 1 << 31), V.with(ZVFHMIN));
             assert_eq!(decode(!(1 << 2)), Features::NONE);
         }
 
         #[test]
+        fn a_bit_that_was_extended_as_a_sign_is_not_believed() {
+            assert_eq!(decode(1 << 2 | i32::MIN as u64), V.with(ZVFHMIN));
+        }
+
+        #[test]
         fn the_hwcap_agrees_with_hwprobe() {
-            let has = |letter: u8| hwcap() >> (letter - b'A') & 1 == 1;
-            assert!(has(b'I'));
-            assert_eq!(has(b'V') && vectors_are_ratified(), detect().contains(V));
+            assert!(has_letter(b'I'));
+            assert_eq!(has_letter(b'V') && vectors_are_ratified(), detect().contains(V));
         }
 
         #[test]

@@ -21,7 +21,17 @@ pub fn detect() -> Features {
     let os_uses_xsave = __cpuid_count(1, 0).ecx >> 27 & 1 == 1;
     // SAFETY: OSXSAVE says that XGETBV is enabled.
     let xcr0 = if os_uses_xsave { unsafe { _xgetbv(0) } } else { 0 };
-    decode(__cpuid_count, xcr0)
+    let std_has_avx512 = cfg_select! {
+        feature = "std" => std::is_x86_feature_detected!("avx512f"),
+        _ => false,
+    };
+    decode(__cpuid_count, saved_state(xcr0, std_has_avx512))
+}
+
+/// The register files that the operating system saves. macOS leaves those of AVX-512 out of XCR0
+/// until a thread first uses them, so the standard library's word counts too.
+fn saved_state(xcr0: u64, std_has_avx512: bool) -> u64 {
+    if std_has_avx512 { xcr0 | ZMM } else { xcr0 }
 }
 
 fn decode(cpuid: impl Fn(u32, u32) -> CpuidResult, xcr0: u64) -> Features {
@@ -61,6 +71,7 @@ mod tests {
         assert_eq!(has(0xE7), [true, true, true]);
         assert_eq!(has(0x7), [true, true, false]);
         assert_eq!(has(0x3), [true, false, false]);
+        assert_eq!([false, true].map(|std| has(saved_state(0x7, std))[2]), [false, true]);
     }
 
     #[test]
