@@ -223,7 +223,7 @@ impl fmt::Display for Kernel {
 
 fn backend(isa: Isa) -> &'static dyn Backend {
     match isa {
-        Isa::Sse | Isa::Avx | Isa::Avx512 => X86::of(isa),
+        Isa::Sse | Isa::Avx128 | Isa::Avx | Isa::Avx512 => X86::of(isa),
         Isa::Neon | Isa::Sve => crate::aarch64::backend(isa),
         Isa::Rvv => crate::riscv::backend(),
     }

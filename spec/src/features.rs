@@ -1,5 +1,6 @@
 //! Architectures and their optional features, numbered as in IREE's `cpu_data`.
 
+use crate::catalog::ARCHES;
 use core::{array, fmt};
 
 /// An instruction set architecture.
@@ -119,14 +120,28 @@ impl Features {
         self.0 & Self::IREE_BITS
     }
 
-    /// Reads a comma-separated list such as `avx2,fma` or `+avx2,+fma`; `none` is the empty one.
+    /// Reads a comma-separated list such as `avx2,fma`; `none` is the empty one.
+    ///
+    /// It may also be one of LLVM's, such as `+avx2,+bmi2,-avx512f`, where `-` takes a feature away.
+    /// LLVM has many features that matter to no kernel, so a name with a sign is refused only if it
+    /// is another architecture's.
     pub fn parse(arch: Arch, list: &str) -> Result<Self, UnknownFeature> {
-        list.split(',')
-            .map(|name| name.trim().trim_start_matches('+'))
-            .filter(|name| !matches!(*name, "" | "none"))
-            .try_fold(Self::NONE, |all, name| {
-                Ok(all.with(arch.feature(name).ok_or_else(|| UnknownFeature::new(arch, name))?))
-            })
+        let is_foreign = |name| ARCHES.iter().any(|other| other.feature(name).is_some());
+        let is_unknown = |&(sign, name): &(Option<char>, _)| {
+            arch.feature(name).is_none() && (sign.is_none() || is_foreign(name))
+        };
+        match items(list).find(is_unknown) {
+            Some((_, name)) => Err(UnknownFeature::new(arch, name)),
+            None => Ok(Self::known_in(arch, list)),
+        }
+    }
+
+    /// Those of a list that `arch` has.
+    pub(crate) fn known_in(arch: Arch, list: &str) -> Self {
+        items(list).fold(Self::NONE, |all, (sign, name)| match (arch.feature(name), sign) {
+            (Some(feature), Some('-')) => Self(all.0 & !feature.0),
+            (feature, _) => all.with(feature.unwrap_or(Self::NONE)),
+        })
     }
 
     /// The features in either set.
@@ -154,6 +169,14 @@ impl Features {
         let all = arch.features().iter();
         all.filter(move |(_, bit)| self.contains(*bit)).map(|&(name, _)| name)
     }
+}
+
+/// Each name of a list of features, after its sign if it has one.
+pub(crate) fn items(list: &str) -> impl Iterator<Item = (Option<char>, &str)> {
+    list.split(',').map(str::trim).filter_map(|item| {
+        let (sign, name) = (item.chars().next()?, item.trim_start_matches(['+', '-']));
+        (!matches!(name, "" | "none")).then_some(((name != item).then_some(sign), name))
+    })
 }
 
 macro_rules! features {
@@ -213,6 +236,15 @@ mod tests {
         let both = x86::AVX2.with(x86::FMA);
         assert_eq!(Features::parse(Arch::X86_64, "+avx2, fma"), Ok(both));
         assert_eq!(Features::parse(Arch::X86_64, "none"), Ok(Features::NONE));
+    }
+
+    #[test]
+    fn a_list_of_llvms_may_take_features_away_and_name_ones_that_we_lack() {
+        let list = "+avx2,+bmi2,+avx512f,-avx512f,-sahf";
+        assert_eq!(Features::parse(Arch::X86_64, list), Ok(x86::AVX2));
+        assert_eq!(Features::parse(Arch::Aarch64, "+neon,+dotprod"), Ok(aarch64::DOTPROD));
+        assert!(Features::parse(Arch::Aarch64, "+avx2").is_err());
+        assert!(Features::parse(Arch::X86_64, "avx3").is_err());
     }
 
     #[test]

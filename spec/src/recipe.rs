@@ -24,7 +24,7 @@ pub enum Recipe {
 #[non_exhaustive]
 pub enum Rounding {
     /// One chain of fused multiply-adds in f32, in K order, and one rounding to the result's
-    /// type. The bits are the same on every CPU that has FMA.
+    /// type. The bits are the same on every CPU, but for f32 on an x86 that lacks AVX2, FMA or F16C.
     #[default]
     Reproducible,
     /// As `Reproducible`, but bf16 dot-product instructions may be used, which round their own way.

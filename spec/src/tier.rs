@@ -36,6 +36,8 @@ impl Tier {
 pub enum Isa {
     /// x86's 16 registers of 128 bits.
     Sse,
+    /// The same, with the instructions of AVX.
+    Avx128,
     /// x86's 16 registers of 256 bits.
     Avx,
     /// x86's 32 registers of 512 bits.
@@ -53,7 +55,7 @@ impl Isa {
     #[inline]
     pub const fn arch(self) -> Arch {
         match self {
-            Self::Sse | Self::Avx | Self::Avx512 => Arch::X86_64,
+            Self::Sse | Self::Avx128 | Self::Avx | Self::Avx512 => Arch::X86_64,
             Self::Neon | Self::Sve => Arch::Aarch64,
             Self::Rvv => Arch::Riscv64,
         }
@@ -80,7 +82,7 @@ impl Isa {
     #[inline]
     pub const fn vector_bytes(self, target: Target) -> usize {
         match self {
-            Self::Sse | Self::Neon => 16,
+            Self::Sse | Self::Avx128 | Self::Neon => 16,
             Self::Avx => 32,
             Self::Avx512 => 64,
             Self::Sve | Self::Rvv => target.vector_bits / 8,

@@ -45,6 +45,7 @@ impl X86 {
     pub fn of(isa: Isa) -> &'static Self {
         match isa {
             Isa::Sse => &Self { bytes: 16, avx: false },
+            Isa::Avx128 => &Self { bytes: 16, avx: true },
             Isa::Avx => &Self { bytes: 32, avx: true },
             _ => &Self { bytes: 64, avx: true },
         }

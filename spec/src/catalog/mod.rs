@@ -98,6 +98,17 @@ mod tests {
     }
 
     #[test]
+    fn a_tile_keeps_its_kernel_on_a_cpu_with_more_features() {
+        for row in rows() {
+            let arch = row.tier.isa.arch();
+            let features = arch.features().iter().fold(row.tier.features, |all, it| all.with(it.1));
+            let target = crate::Target { arch, features, vector_bits: 128 };
+            let serves = |it: Row| it.ty == row.ty && it.serves(target, row.tile, row.rounding);
+            assert!(rows().any(serves), "{row}");
+        }
+    }
+
+    #[test]
     fn blocks_divide_their_tiles() {
         for row in rows() {
             let blocks = row.span.into_iter().chain(row.prepared.map(|(_, block)| block));

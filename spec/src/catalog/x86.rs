@@ -13,6 +13,8 @@ impl Tier {
     /// AVX2, with FMA and F16C.
     pub const AVX2: Self =
         Self { isa: Isa::Avx, ..Self::SSE2 }.plus("avx2", &[x86::AVX2, x86::FMA, x86::F16C]);
+    /// The same CPUs, in vectors as short as SSE2's.
+    pub const AVX2_SHORT: Self = Self { isa: Isa::Avx128, ..Self::AVX2 };
     /// AVX2 with the 256-bit form of VNNI, which IREE has no bit for.
     pub const AVXVNNI: Self = Self::AVX2.plus("avxvnni", &[x86::AVXVNNI]);
     /// AVX-512 F, CD, VL, DQ and BW.
@@ -36,6 +38,9 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::SSE2, F32F32F32, Fma).tile(8, 4, 1).block(4, 2),
     family(Tier::SSE2, S8S8S32, WordDot).tile(8, 4, 2).block(4, 2),
     family(Tier::SSE2, S16S16S32, WordDot).tile(8, 4, 2).block(4, 2),
+
+    // For a caller that chose its tile for any x86-64, as IREE does by default.
+    family(Tier::AVX2_SHORT, F32F32F32, Fma).tile(8, 4, 1).block(4, 3),
 
     family(Tier::AVX2, F32F32F32, Fma).tile(8, 8, 1).block(4, 3),
     family(Tier::AVX2, F16F16F32, Fma).tile(8, 8, 1).block(4, 3),

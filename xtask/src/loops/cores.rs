@@ -1,4 +1,4 @@
-//! The cores that kernels are modelled on, and the goals that they must reach there.
+//! The cores that kernels are modelled on, and the thresholds that they must reach there.
 
 use tilewright_spec::{Arch, Element, Isa, MatmulType, Recipe};
 
@@ -38,7 +38,7 @@ pub const CORES: [Core; 8] = [
     core("spacemit-x60", Arch::Riscv64, InOrder, &[ZVFH]),
 ];
 
-/// The goals that are missed, as (kernel, core, the percentage that it must not fall below).
+/// The thresholds that are missed, as (kernel, core, the percentage that it must not fall below).
 /// docs/kernels.md gives the reasons.
 const KNOWN_MISSES: &[(&str, &str, u32)] = &[
     ("mmt4d_f32f32f32_16x16x1_avx512_block8x3", "znver4", 77),
@@ -68,7 +68,7 @@ impl Core {
         kernel.arch() == self.arch && needs.all(|feature| has.contains(&feature))
     }
 
-    /// What `kernel` has reached, if it is known to miss its goal.
+    /// What `kernel` has reached, if it is known to miss its threshold.
     pub fn known_miss(&self, kernel: &Mmt4d) -> Option<u32> {
         KNOWN_MISSES
             .iter()
@@ -76,13 +76,13 @@ impl Core {
             .map(|miss| miss.2)
     }
 
-    /// The least percentage of peak that `kernel` may model at, if it has a goal.
-    pub fn goal(&self, kernel: &Mmt4d) -> Option<u32> {
+    /// The least percentage of peak that `kernel` may model at, if it has a threshold.
+    pub fn threshold(&self, kernel: &Mmt4d) -> Option<u32> {
         let row = kernel.row;
         let bf16_dot =
             row.ty.lhs() == Element::Bf16 && matches!(row.recipe, Recipe::Bf16Dot | Recipe::Matrix);
         let main_type = bf16_dot || matches!(row.ty, MatmulType::F32F32F32 | MatmulType::S8S8S32);
-        let main_isa = !matches!(row.tier.isa, Isa::Sse | Isa::Avx);
+        let main_isa = !matches!(row.tier.isa, Isa::Sse | Isa::Avx128 | Isa::Avx);
         (main_type && main_isa && kernel.is_widest()).then_some(match self.order {
             InOrder => 70,
             OutOfOrder => 90,

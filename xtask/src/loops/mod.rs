@@ -36,7 +36,7 @@ pub struct Options {
     bless: bool,
 }
 
-/// Fails if a kernel is missing, spills, calls or misses its goal, or if the docs are stale.
+/// Fails if a kernel is missing, spills, calls or misses its threshold, or if the docs are stale.
 pub fn run(options: &Options) -> Result<()> {
     let sh = crate::workspace()?;
     let filter = options.filter.as_deref();
@@ -170,15 +170,15 @@ fn twins(kernel: Kernel) -> impl Iterator<Item = Kernel> {
     tilewright_generator::kernels().filter(move |&it| it.tier().isa == isa && code(it) == own)
 }
 
-/// Prints a kernel's shares, and returns the goals that it misses.
+/// Prints a kernel's shares, and returns the thresholds that it misses.
 fn report(kernel: &Mmt4d, shares: &Shares) -> Vec<String> {
     let (mut line, mut misses) = (format!("{:56} modelled:", kernel.name), Vec::new());
     for core in cores::of(kernel.arch()) {
         let Some(share) = shares.get(kernel, core) else { continue };
         line += &format!("  {} {share:3}%", core.name);
-        if let Some(goal) = core.goal(kernel).filter(|&goal| share < goal) {
+        if let Some(threshold) = core.threshold(kernel).filter(|&threshold| share < threshold) {
             let miss = format!(
-                "{}: models at {share}% on {}, under its goal of {goal}%",
+                "{}: models at {share}% on {}, under its threshold of {threshold}%",
                 kernel.name, core.name
             );
             match core.known_miss(kernel) {

@@ -42,7 +42,7 @@ fn on_core(core: &Core, loops: &[(Mmt4d, KLoop)]) -> Result<Shares> {
     let shares = cases.iter().map(|(kernel, code, needed, peak)| {
         let fastest = peak.forms.iter().map(|form| cycles[form]).fold(f64::INFINITY, f64::min);
         let at_peak = needed * fastest / peak.copies as f64;
-        // Rounding down keeps a near miss from reaching its goal.
+        // Rounding down keeps a near miss from reaching its threshold.
         ((kernel.name.clone(), core.name), (100.0 * at_peak / cycles[code]) as u32)
     });
     Ok(Shares(shares.collect()))
