@@ -46,7 +46,7 @@ pub use program::Program;
 // Like every hidden item, these are for tilewright's own crates and may change in any release.
 #[doc(hidden)]
 pub use self::{
-    data::Scalar,
+    data::{Scalar, mmt4d_type},
     opt::opt,
     passes::{Lowering, pass_help},
     program::machine,

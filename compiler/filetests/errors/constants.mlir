@@ -16,3 +16,7 @@
 // -----
 #a = dense_resource<w> : tensor<2xi8>
 {-# dialect_resources: {builtin: {w: "0x0100000007"}} #-}
+// -----
+#a = -0x81 : i8
+// -----
+#a = -0x3F800000 : f32

@@ -68,3 +68,8 @@ func.func @f(%a: tensor<2x3xf32>) {
 #e = #iree_encoding.encoding<operand_index = 0, element_types = [f32, f32, f32], round_dims_to = array<i64: 8, 0, 8>>
 // -----
 func.func @f() {
+// -----
+func.func @f(%a: f32) {
+  %0 = arith.addf %a, %a upward : f32
+  return
+}

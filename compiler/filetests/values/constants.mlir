@@ -15,12 +15,25 @@ func.func @splat() -> (tensor<3xbf16>, tensor<i32>, tensor<3xi16>) {
   return %0, %1, %2 : tensor<3xbf16>, tensor<i32>, tensor<3xi16>
 }
 
-// MLIR gives a 4-bit element a byte, and packs booleans.
+// MLIR gives a 4-bit element or a boolean a byte.
 func.func @hexadecimal() -> (tensor<2xf16>, tensor<2xi4>, tensor<3xi1>) {
   %0 = arith.constant dense<"0x003C00c0"> : tensor<2xf16>
   %1 = arith.constant dense<"0x010F"> : tensor<2xi4>
-  %2 = arith.constant dense<"0x06"> : tensor<3xi1>
+  %2 = arith.constant dense<"0x000102"> : tensor<3xi1>
   return %0, %1, %2 : tensor<2xf16>, tensor<2xi4>, tensor<3xi1>
+}
+
+// So one byte is a splat.
+func.func @narrow_splats() -> (tensor<4xi1>, tensor<9xi1>, tensor<2xi4>) {
+  %0 = arith.constant dense<"0x01"> : tensor<4xi1>
+  %1 = arith.constant dense<"0xFF"> : tensor<9xi1>
+  %2 = arith.constant dense<"0x03"> : tensor<2xi4>
+  return %0, %1, %2 : tensor<4xi1>, tensor<9xi1>, tensor<2xi4>
+}
+
+func.func @signed_hexadecimal() -> tensor<3xi8> {
+  %0 = arith.constant dense<[-0x10, -0x80, 0xFF]> : tensor<3xi8>
+  return %0 : tensor<3xi8>
 }
 
 func.func @resources() -> (tensor<2xi32>, tensor<2xi32>, tensor<4xi4>) {

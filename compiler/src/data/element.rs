@@ -112,6 +112,6 @@ pub(crate) fn planned_type(elements: [ElementType; 3]) -> Option<MatmulType> {
 }
 
 /// The type of the mmt4d on these elements, if IREE's ABI has one.
-pub(crate) fn mmt4d_type(elements: [ElementType; 3]) -> Option<MatmulType> {
+pub fn mmt4d_type(elements: [ElementType; 3]) -> Option<MatmulType> {
     planned_type(elements).filter(|ty| MatmulType::IREE.contains(ty))
 }

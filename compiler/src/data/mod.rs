@@ -11,11 +11,12 @@ mod tensor;
 mod tiling;
 
 pub(crate) use contraction::{Contraction, Role};
-pub use element::ElementType;
-pub(crate) use element::{kernel_element, mmt4d_type, planned_type};
+pub use element::{ElementType, mmt4d_type};
+pub(crate) use element::{kernel_element, planned_type};
 pub(crate) use nest::{Formula, Nest, Node, Subscript};
 pub use number::Number;
 pub(crate) use operation::{Form, Predicate, ScalarOp};
+pub(crate) use scalar::Rounding;
 pub use scalar::Scalar;
 pub use tensor::Tensor;
 pub(crate) use tiling::{Tiling, Transposes};

@@ -9,7 +9,7 @@ use self::{
     Class::{Any, Float, Integer},
     Form::{Closed, Convert},
 };
-use super::{ElementType, Scalar};
+use super::{ElementType, Rounding, Scalar};
 
 /// Which types an op takes and gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +49,8 @@ macro_rules! scalar_ops {
             $($variant,)*
             CmpF(Predicate),
             CmpI(Predicate),
+            /// `TruncF`, with another rounding than to the nearest even.
+            TruncFWith(Rounding),
         }
 
         impl ScalarOp {
@@ -64,6 +66,7 @@ macro_rules! scalar_ops {
                     $(Self::$variant => $name,)*
                     Self::CmpF(_) => "arith.cmpf",
                     Self::CmpI(_) => "arith.cmpi",
+                    Self::TruncFWith(_) => Self::TruncF.name(),
                 }
             }
 
@@ -72,6 +75,7 @@ macro_rules! scalar_ops {
                     $(Self::$variant => $form,)*
                     Self::CmpF(_) => Form::Compare(Float),
                     Self::CmpI(_) => Form::Compare(Integer),
+                    Self::TruncFWith(_) => Self::TruncF.form(),
                 }
             }
         }
@@ -244,6 +248,7 @@ impl ScalarOp {
             }
             Self::Select => operands[if u(0) == 1 { 1 } else { 2 }],
             Self::ExtF | Self::TruncF | Self::FPToSI | Self::FPToUI => operands[0].cast(result),
+            Self::TruncFWith(rounding) => Scalar::rounded(result, f(0), rounding),
             Self::ExtSI | Self::IndexCast => signed(s(0)),
             Self::ExtUI | Self::IndexCastUI | Self::TruncI | Self::Bitcast => unsigned(u(0)),
             Self::SIToFP => Scalar::index(s(0)).cast(result),
@@ -265,9 +270,18 @@ impl ScalarOp {
             Self::Cos => float(libm::cos(f(0))),
             Self::PowF => float(libm::pow(f(0), f(1))),
             Self::Fma if result == ElementType::F64 => float(f(0).mul_add(f(1), f(2))),
+            Self::Fma if result.bits() == 16 => float(fma_of_halves(f(0), f(1), f(2))),
             Self::Fma => float((f(0) as f32).mul_add(f(1) as f32, f(2) as f32).into()),
         }
     }
+}
+
+/// A number that rounds to 16 bits as `a * b + c` would. The product is exact, but it may be a tie,
+/// which even an addend that is too small for the sum has to break.
+fn fma_of_halves(a: f64, b: f64, c: f64) -> f64 {
+    let (product, sum) = (a * b, a * b + c);
+    let is_lost = sum == product && c != 0.0;
+    if is_lost { product * (1.0 + f64::EPSILON.copysign(product * c)) } else { sum }
 }
 
 #[cfg(test)]
@@ -301,6 +315,28 @@ mod tests {
         assert_eq!(results.map(|op| apply(op, I8, &[-7.0, 2.0], I8)), expected);
         assert_eq!([ExtSI, ExtUI].map(|op| apply(op, I4, &[-1.0], I32)), ["-1", "15"]);
         assert_eq!([SIToFP, UIToFP].map(|op| apply(op, I1, &[1.0], F32)), ["-1", "1"]);
+    }
+
+    #[test]
+    fn a_multiply_add_of_16_bits_rounds_once() {
+        assert_eq!(apply(Fma, F16, &[3.0, 683.0, 6e-8], F16), "2050");
+        assert_eq!(apply(Fma, F16, &[3.0, 683.0, 0.0], F16), "2048");
+        // 7 × 37 lies halfway between 258 and 260.
+        let tie = |a, c| apply(Fma, BF16, &[a, 37.0, c], BF16);
+        assert_eq!([0.0, 1e-30, -1e-30].map(|c| tie(7.0, c)), ["260", "260", "258"]);
+        assert_eq!([1e-30, -1e-30].map(|c| tie(-7.0, c)), ["-258", "-260"]);
+    }
+
+    #[test]
+    fn a_truncation_rounds_as_it_is_told() {
+        use Rounding::*;
+        let modes = [Downward, Upward, TowardZero, TiesAway];
+        let each = |x| modes.map(|mode| apply(TruncFWith(mode), F32, &[x], F16));
+        assert_eq!(each(2049.0), ["2048", "2050", "2048", "2050"]);
+        assert_eq!(each(-2048.5), ["-2050", "-2048", "-2048", "-2048"]);
+        assert_eq!(each(1e6), ["65504", "inf", "65504", "inf"]);
+        assert_eq!(each(-1e-30), ["-0.000000059604645", "-0", "-0", "-0"]);
+        assert_eq!(each(f64::INFINITY), ["inf"; 4]);
     }
 
     #[test]

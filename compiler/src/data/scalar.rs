@@ -14,6 +14,15 @@ pub struct Scalar {
     bits: u64,
 }
 
+/// A way to round, besides the usual one to the nearest float with ties to even.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Rounding {
+    Downward,
+    Upward,
+    TowardZero,
+    TiesAway,
+}
+
 impl Scalar {
     /// The value that has the low bits of `bits`.
     pub fn from_bits(element: ElementType, bits: u64) -> Self {
@@ -50,6 +59,24 @@ impl Scalar {
             _ => value as i128 as u64,
         };
         Self::from_bits(element, bits)
+    }
+
+    /// `value` as a float that is narrower than f64.
+    pub(crate) fn rounded(element: ElementType, value: f64, rounding: Rounding) -> Self {
+        let is_outward = match rounding {
+            Rounding::Downward => value < 0.0,
+            Rounding::Upward => value > 0.0,
+            Rounding::TowardZero => false,
+            // The last bit moves a tie outward, and no other value across one.
+            Rounding::TiesAway => {
+                let bits = value.to_bits() | u64::from(value.is_finite());
+                return Self::from_f64(element, f64::from_bits(bits));
+            }
+        };
+        let nearest = Self::from_f64(element, value);
+        let (found, wanted) = (nearest.to_f64().abs(), value.abs());
+        let step = if is_outward { i64::from(found < wanted) } else { -i64::from(found > wanted) };
+        Self::from_bits(element, nearest.bits.wrapping_add_signed(step))
     }
 
     pub(crate) fn zero(element: ElementType) -> Self {

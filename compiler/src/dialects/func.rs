@@ -36,6 +36,13 @@ pub(super) static MODULE: Definition = Definition {
         if p.at("@") {
             op = op.with("sym_name", Attribute::String(p.symbol()?));
         }
+        if p.at("<") {
+            for (name, value) in
+                p.list("<>", |p| Ok((p.key()?, p.expect("=").and(p.attribute())?)))?
+            {
+                op = op.with(&name, value);
+            }
+        }
         op = parse_attributes(p, op)?;
         op.regions.push(p.region(Vec::new())?);
         Ok(op)
@@ -82,8 +89,12 @@ pub(super) const fn terminator(name: &'static str, parents: &'static [OpKind]) -
         name,
         position: Position::EndOf(parents),
         signature: "any* ->",
-        parse: |p, op| Ok(Draft { operands: p.typed_values()?, ..op }),
+        parse: |p, op| {
+            let op = p.extra_attributes(op)?;
+            Ok(Draft { operands: p.typed_values()?, ..op })
+        },
         print: |p, op| {
+            p.extra_attributes(" ", op);
             if !op.operands.is_empty() {
                 emit!(p, " ");
                 p.typed_values(&op.operands);

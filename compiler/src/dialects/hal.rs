@@ -79,8 +79,10 @@ impl Op {
 
 /// `%source "name" : type{sizes} -> type{sizes}`, where only the tensor has sizes.
 const CROSSING: Definition = Definition {
-    inherent: &["name"],
-    parse: |p, mut op| {
+    inherent: &["name", "affinity", "consume"],
+    parse: |p, op| {
+        let op = p.affinity(op)?;
+        let mut op = p.flag(op, "consume");
         op.operands.push(p.value()?);
         if p.at("\"") {
             op = op.with("name", Attribute::String(p.string()?));
@@ -93,6 +95,8 @@ const CROSSING: Definition = Definition {
         Ok(op)
     },
     print: |p, op| {
+        p.affinity(op);
+        p.flag(op, "consume");
         emit!(p, " ", op.operands[0]);
         op.attributes.string("name").inspect(|name| emit!(p, " ", Quoted(name)));
         for (arrow, value) in [(" : ", op.operands[0]), (" -> ", op.results[0])] {

@@ -2,12 +2,14 @@
 //! types its results have.
 
 use super::{
-    Definition, OpKind, Position, USUAL, are_distinct_dimensions, func::terminator,
+    Definition, OpKind, Position, USUAL, are_distinct_dimensions,
+    func::terminator,
+    scalar::{SCALAR, scalar_op},
     structured::STRUCTURED,
 };
 use crate::{
     ElementType, Scalar, TensorType,
-    data::{Form, ScalarOp},
+    data::ScalarOp,
     error::{Error, Result, Span, ensure},
     ir::{AffineMap, Attribute, BlockId, Builder, Draft, Ir, Op, Type, Value},
     syntax::{Parser, Printer, commas, emit},
@@ -173,18 +175,16 @@ pub(super) static MAP: Definition = Definition {
     signature: "tensor* {} -> tensor",
     parse: |p, op| {
         let start = p.position();
-        let payload = p.at("{").then(|| p.within("{}", |p| p.word("an op"))).transpose()?;
+        let payload = p.at("{").then(|| p.within("{}", parse_payload)).transpose()?;
         let span = p.span_from(start);
         let op = parse_any_operands(p, op)?;
         let mut op = p.extra_attributes(op)?;
         ensure!(op.types.len() == 1, "expected one tensor in `outs`");
-        let Some(name) = payload else {
+        let Some(payload) = payload else {
             let arguments = p.list("()", Parser::argument)?;
             op.regions.push(p.region(arguments)?);
             return Ok(op);
         };
-        let payload = ScalarOp::named(name).filter(|op| !matches!(op.form(), Form::Compare(_)));
-        let payload = payload.ok_or_else(|| Error::new(format!("unsupported op `{name}`")))?;
         let mut elements: Vec<_> = op.operands.iter().map(|&value| p.ir.element(value)).collect();
         let result = elements.remove(elements.len() - 1);
         op.regions.push(p.ir.payload(payload, &elements, result, span));
@@ -200,6 +200,14 @@ pub(super) static MAP: Definition = Definition {
     result_name: |_| Some("mapped".into()),
     ..STRUCTURED
 };
+
+/// The short form of a map's body: an op's name, and its attributes.
+fn parse_payload(p: &mut Parser) -> Result<ScalarOp> {
+    let name = p.word("an op")?;
+    let op = ScalarOp::named(name).ok_or_else(|| Error::new(format!("unsupported op `{name}`")))?;
+    let op = p.extra_attributes(Draft::new(OpKind::Scalar(op), []))?;
+    Ok(scalar_op((SCALAR.adopt)(&p.ir, op)?.kind))
+}
 
 pub(super) static YIELD: Definition = terminator("linalg.yield", &[OpKind::Generic, OpKind::Map]);
 

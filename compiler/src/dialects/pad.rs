@@ -17,6 +17,7 @@ pub(crate) struct Pad {
 }
 
 const LISTS: [&str; 2] = ["static_low", "static_high"];
+const NOFOLD: &str = "nofold";
 
 impl Pad {
     pub fn of(ir: &Ir, op: &Op) -> Result<Self> {
@@ -41,10 +42,11 @@ impl Pad {
 
 pub(super) static PAD: Definition = Definition {
     name: "tensor.pad",
-    inherent: &LISTS,
+    inherent: &[LISTS[0], LISTS[1], NOFOLD],
     signature: "tensor index* {} -> tensor",
     parse: |p, mut op| {
         op.operands.push(p.value()?);
+        op = p.flag(op, NOFOLD);
         for (keyword, name) in ["low", "high"].into_iter().zip(LISTS) {
             p.expect(keyword)?;
             op = op.with_mixed(name, &p.mixed_list()?);
@@ -54,7 +56,9 @@ pub(super) static PAD: Definition = Definition {
     },
     print: |p, op| {
         let [low, high] = op.mixed(LISTS);
-        emit!(p, " ", op.operands[0], " low[", commas(&low), "] high[", commas(&high), "]");
+        emit!(p, " ", op.operands[0]);
+        p.flag(op, NOFOLD);
+        emit!(p, " low[", commas(&low), "] high[", commas(&high), "]");
         p.labelled_body(op);
         p.conversion(op, "to");
     },

@@ -5,7 +5,7 @@ use crate::{
     Scalar,
     error::{Error, Result, ensure},
     ir::{Attribute, Draft, Op, Type},
-    syntax::emit,
+    syntax::{Parser, emit},
 };
 
 const AXES: [&str; 3] = ["x", "y", "z"];
@@ -115,6 +115,17 @@ fn along(op: Draft, axis: usize) -> Result<Draft> {
     Ok(op.with("dimension", Attribute::from_sizes(&[axis])))
 }
 
+/// Skips what the op promises about its answer, and any attributes.
+fn parse_hints(p: &mut Parser, op: Draft) -> Result<Draft> {
+    if p.eat("upper_bound") {
+        p.size()?;
+    }
+    if p.at("{") {
+        p.dictionary()?;
+    }
+    Ok(op)
+}
+
 /// `name[0] : index`.
 const fn numbered(name: &'static str) -> Definition {
     Definition {
@@ -122,6 +133,7 @@ const fn numbered(name: &'static str) -> Definition {
         inherent: &["dimension"],
         parse: |p, op| {
             let axis = p.within("[]", |p| p.size())?;
+            let op = parse_hints(p, op)?;
             along(p.index_result(op)?, axis)
         },
         print: |p, op| emit!(p, "[", axis(op), "] : index"),
@@ -143,7 +155,8 @@ const fn lettered(name: &'static str) -> Definition {
     Definition {
         parse: |p, op| {
             let axis = AXES.iter().position(|axis| p.eat(axis));
-            along(op.returning(Type::INDEX), axis.ok_or_else(|| p.expected("`x`, `y` or `z`"))?)
+            let axis = axis.ok_or_else(|| p.expected("`x`, `y` or `z`"))?;
+            along(parse_hints(p, op)?.returning(Type::INDEX), axis)
         },
         print: |p, op| emit!(p, " ", AXES[axis(op)]),
         ..numbered(name)

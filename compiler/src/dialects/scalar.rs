@@ -4,7 +4,7 @@
 use super::{Definition, OpKind, structured::STRUCTURED};
 use crate::{
     ElementType, TensorType,
-    data::{Form, Predicate, ScalarOp},
+    data::{Form, Predicate, Rounding, ScalarOp},
     error::{Error, Result, ensure},
     ir::{Builder, Draft, Ir, Op, Type, Value},
     syntax::{Parser, Printer, commas, emit},
@@ -17,15 +17,28 @@ const FLOAT_PREDICATES: &str = "false: oeq:= ogt:> oge:>= olt:< ole:<= one:<> or
 const INTEGER_PREDICATES: &str =
     "eq:= ne:<> slt:< sle:<= sgt:> sge:>= ult:u< ule:u<= ugt:u> uge:u>=";
 
-/// Permissions to compute something else, which we never take up.
-const FLAGS: [&str; 2] = ["fastmath", "overflow"];
+/// Permissions to compute something else and promises about the operands, which we never take up.
+/// Each has its word in an op's own syntax, and its attribute.
+const FLAGS: [[&str; 2]; 4] = [
+    ["exact", "isExact"],
+    ["nneg", "nonNeg"],
+    ["fastmath", "fastmath"],
+    ["overflow", "overflowFlags"],
+];
+
+/// In the order of MLIR's numbers for them.
+const ROUNDING_MODES: [(&str, Option<Rounding>); 5] = [
+    ("to_nearest_even", None),
+    ("downward", Some(Rounding::Downward)),
+    ("upward", Some(Rounding::Upward)),
+    ("toward_zero", Some(Rounding::TowardZero)),
+    ("to_nearest_away", Some(Rounding::TiesAway)),
+];
 
 pub(super) static SCALAR: Definition = Definition {
     signature: "any any* -> any",
-    adopt: |_, mut op| {
-        op.attributes.remove("fastmath");
-        op.attributes.remove("overflowFlags");
-        ensure!(op.attributes.get("roundingmode").is_none(), "`roundingmode` is not supported");
+    adopt: |_, op| {
+        let mut op = take_flags(op)?;
         if let Form::Compare(_) = scalar_op(op.kind).form() {
             let number = op.attributes.remove("predicate").and_then(|number| number.scalar());
             let found = number.and_then(|number| comparisons(op.kind).nth(number.bits() as usize));
@@ -47,9 +60,24 @@ pub(super) static SCALAR: Definition = Definition {
     ..STRUCTURED
 };
 
-fn scalar_op(kind: OpKind) -> ScalarOp {
+pub(super) fn scalar_op(kind: OpKind) -> ScalarOp {
     let OpKind::Scalar(op) = kind else { unreachable!("only scalar ops have this definition") };
     op
+}
+
+/// Takes away the attributes that stand for flags and a rounding mode.
+fn take_flags(mut op: Draft) -> Result<Draft> {
+    FLAGS.iter().for_each(|[_, attribute]| drop(op.attributes.remove(attribute)));
+    let Some(number) = op.attributes.remove("roundingmode") else { return Ok(op) };
+    let mode = number.scalar().and_then(|number| ROUNDING_MODES.get(number.bits() as usize));
+    rounded(op, mode.ok_or_else(|| Error::new("needs a valid `roundingmode`"))?)
+}
+
+fn rounded(op: Draft, &(name, mode): &(&str, Option<Rounding>)) -> Result<Draft> {
+    let Some(mode) = mode else { return Ok(op) };
+    let truncates = scalar_op(op.kind) == ScalarOp::TruncF;
+    ensure!(truncates, "the rounding mode `{name}` is supported only on `arith.truncf`");
+    Ok(Draft { kind: OpKind::Scalar(ScalarOp::TruncFWith(mode)), ..op })
 }
 
 /// The comparison `kind` with each of its predicates, by name.
@@ -74,13 +102,18 @@ fn parse(p: &mut Parser, mut op: Draft) -> Result<Draft> {
     }
     op.operands = p.separated(Parser::value)?;
     ensure!(op.operands.len() == form.arity(), "expected {} operands", form.arity());
-    if FLAGS.iter().any(|flag| p.eat(flag)) {
-        p.list("<>", |p| p.word("a flag"))?;
+    if let Some(mode) = ROUNDING_MODES.iter().find(|(name, _)| p.eat(name)) {
+        op = rounded(op, mode)?;
+    }
+    while FLAGS.iter().any(|[word, _]| p.eat(word)) {
+        if p.at("<") {
+            p.list("<>", |p| p.word("a flag"))?;
+        }
     }
     if let Form::Convert(..) = form {
-        return p.conversion(op, "to");
+        return take_flags(p.conversion(op, "to")?);
     }
-    op = p.extra_attributes(op)?;
+    op = take_flags(p.extra_attributes(op)?)?;
     p.expect(":")?;
     if form == Form::Select && p.ir.tensor(op.operands[0]).is_ok() {
         p.type_of(op.operands[0])?;
@@ -99,6 +132,10 @@ fn print(p: &mut Printer, op: &Op) {
         emit!(p, " ", commas(name), ",");
     }
     emit!(p, " ", commas(&op.operands));
+    if let ScalarOp::TruncFWith(mode) = scalar_op(op.kind) {
+        let name = ROUNDING_MODES.iter().find(|(_, it)| *it == Some(mode)).map(|(name, _)| *name);
+        emit!(p, " ", commas(name));
+    }
     if let Form::Convert(..) = form {
         return p.conversion(op, "to");
     }

@@ -11,13 +11,14 @@ use crate::{
 
 pub(super) static SIZE_OF: Definition = Definition {
     name: "stream.tensor.sizeof",
-    inherent: &["tensor_type"],
+    inherent: &["tensor_type", "affinity"],
     parse: |p, op| {
-        let op = op.with("tensor_type", Attribute::Type(p.tensor_type()?.into()));
+        let op = p.affinity(op)?.with("tensor_type", Attribute::Type(p.tensor_type()?.into()));
         let op = Draft { operands: p.dims()?, ..op };
         p.index_result(op)
     },
     print: |p, op| {
+        p.affinity(op);
         emit!(p, " ", commas(op.subject()));
         p.dims(&op.operands);
         emit!(p, " : index");

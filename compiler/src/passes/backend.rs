@@ -1,6 +1,6 @@
 //! What a function is compiled for.
 
-use tilewright_spec::{Arch, Features, Target, aarch64, riscv};
+use tilewright_spec::{Arch, Features, Target, aarch64};
 
 use crate::{
     dialects::Linkage,
@@ -70,23 +70,11 @@ impl Backend {
         let linkage = if target.backend.starts_with("vmvx") { Linkage::Vmvx } else { Linkage::Cpu };
         let arch = Arch::of_triple(configuration.string("target_triple").unwrap_or_default());
         let list = configuration.string("cpu_features").unwrap_or_default();
-        // LLVM has many more features than affect a kernel, so unknown ones are no mistake.
-        let names = || list.split(',').filter_map(|name| name.trim().strip_prefix('+'));
-        let features =
-            names().filter_map(|name| arch.feature(name)).fold(Features::NONE, Features::with);
-        let is_scalable = match arch {
-            Arch::Aarch64 => features.contains(aarch64::SVE) || features.contains(aarch64::SVE2),
-            Arch::Riscv64 => features.contains(riscv::V),
-            _ => false,
-        };
-        let lengths =
-            names().filter_map(|name| name.strip_prefix("zvl")?.strip_suffix('b')?.parse().ok());
-        let mut cpu = Target::new(arch, features);
-        cpu.vector_bits = if is_scalable { lengths.fold(128, usize::max) } else { 0 };
+        let cpu = Target::of_llvm(arch, list);
 
         let has_default = match arch {
             Arch::X86_64 => true,
-            Arch::Aarch64 => !is_scalable && !features.contains(aarch64::SME),
+            Arch::Aarch64 => cpu.vector_bits == 0 && !cpu.features.contains(aarch64::SME),
             _ => false,
         };
         let listed = configuration.string("ukernels").unwrap_or("default").split(',');

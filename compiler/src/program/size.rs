@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tilewright_spec::MatmulType;
 
-use crate::{ElementType, dialects::Query};
+use crate::{ElementType, data::Predicate, dialects::Query};
 
 /// An integer that is known now, or else one of a program's [`Sizes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,6 +61,8 @@ pub(crate) enum Arithmetic {
     Mod,
     Min,
     Max,
+    /// 1 if the first is less than the second, and else 0.
+    Less,
 }
 
 impl Arithmetic {
@@ -72,6 +74,7 @@ impl Arithmetic {
             Self::Mul => a.checked_mul(b),
             Self::Min => Some(a.min(b)),
             Self::Max => Some(a.max(b)),
+            Self::Less => Some((a < b).into()),
             _ if b < 1 => None,
             Self::FloorDiv => Some(a.div_euclid(b)),
             Self::CeilDiv => Some(a.div_euclid(b) + i64::from(a.rem_euclid(b) > 0)),
@@ -166,6 +169,38 @@ impl Sizes {
         };
         let rest = self.binary(Arithmetic::Mul, x.min(y), x.max(y));
         self.binary(Arithmetic::Mul, rest, Size::Fixed(factor))
+    }
+
+    /// The opposite of a truth, which is 0 or 1.
+    pub fn not(&mut self, truth: Size) -> Size {
+        self.binary(Arithmetic::Sub, Size::ONE, truth)
+    }
+
+    /// `a` if `truth` is 1, and `b` if it is 0.
+    pub fn select(&mut self, truth: Size, a: Size, b: Size) -> Size {
+        let falsehood = self.not(truth);
+        let [a, b] = [(truth, a), (falsehood, b)].map(|(x, y)| self.binary(Arithmetic::Mul, x, y));
+        self.add(a, b)
+    }
+
+    /// Whether two truths differ.
+    pub fn differ(&mut self, a: Size, b: Size) -> Size {
+        let opposite = self.not(b);
+        self.select(a, opposite, b)
+    }
+
+    /// The truth of a comparison.
+    pub fn compare(&mut self, predicate: Predicate, a: Size, b: Size) -> Size {
+        let mut less = |a, b| self.binary(Arithmetic::Less, a, b);
+        let (mut outcomes, signs) = ([less(a, b), less(b, a)], [a, b].map(|x| less(x, Size::ZERO)));
+        if predicate.unsigned {
+            let is_reversed = self.differ(signs[0], signs[1]);
+            outcomes = outcomes.map(|outcome| self.differ(is_reversed, outcome));
+        }
+        let [less, equal, greater] = [predicate.less, predicate.equal, predicate.greater]
+            .map(|holds| Size::Fixed(holds.into()));
+        let otherwise = self.select(outcomes[1], greater, equal);
+        self.select(outcomes[0], less, otherwise)
     }
 
     /// How many blocks of `block` cover `size`. An empty block counts as one of 1.

@@ -20,6 +20,12 @@ pub(super) fn is_word_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || "_$.".contains(c)
 }
 
+/// The value of a number such as `0x1F` or `-0x10`.
+pub(super) fn hexadecimal(text: &str) -> Option<i128> {
+    let (sign, digits) = text.split_once("0x")?;
+    i128::from_str_radix(&[sign, digits].concat(), 16).ok()
+}
+
 impl<'a> Cursor<'a> {
     /// Reads `text[range]`. Spans count from the start of `text`.
     pub fn new(text: &'a str, range: Range<usize>) -> Self {
@@ -143,8 +149,8 @@ impl<'a> Cursor<'a> {
         if end == sign {
             return Err(self.expected("a number"));
         }
-        if self.rest().starts_with("0x") {
-            end = self.run(2, |c| c.is_ascii_hexdigit());
+        if self.rest()[sign..].starts_with("0x") {
+            end = self.run(sign + 2, |c| c.is_ascii_hexdigit());
         } else if self.rest()[end..].starts_with('.') {
             end = digits(end + 1);
             if let Some(exponent) = self.rest()[end..].strip_prefix(['e', 'E']) {
@@ -169,7 +175,8 @@ impl<'a> Cursor<'a> {
     pub fn integer(&mut self) -> Result<i64> {
         let start = self.position;
         let text = self.number()?;
-        text.parse().map_err(|_| self.error_from(start, "expected an integer of 64 bits"))
+        let value = hexadecimal(text).or(text.parse().ok()).and_then(|it| it.try_into().ok());
+        value.ok_or_else(|| self.error_from(start, "expected an integer of 64 bits"))
     }
 
     pub fn string(&mut self) -> Result<String> {

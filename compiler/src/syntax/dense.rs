@@ -60,9 +60,9 @@ impl<'a> Parser<'a> {
         let splat = |value| Dense { ty: ty.clone(), contents: Contents::Splat(value) };
         let dense = if self.at("\"") {
             let digits = self.hexadecimal()?;
-            match decode(digits, element, &shape) {
-                Ok(tensor) => tensor.into(),
-                Err(error) => splat(decode(digits, element, &[]).or(Err(error))?.get(0)),
+            match digits.len() == 2 * element.bytes().unwrap_or(1) && count(&shape) != 1 {
+                true => splat(decode(digits, element, &[])?.get(0)),
+                false => decode(digits, element, &shape)?.into(),
             }
         } else if self.at("[") || self.rest().is_empty() {
             ensure!(count(&shape) <= literal.len(), "too few elements for {ty:#}");
@@ -167,7 +167,8 @@ fn count<'a>(shape: impl IntoIterator<Item = &'a usize>) -> usize {
     shape.into_iter().fold(1, |count, &size| count.saturating_mul(size))
 }
 
-/// Little-endian elements. Those narrower than a byte may have one each, or share them.
+/// Little-endian elements. Those narrower than a byte may have one each, or share them as older
+/// releases of MLIR had it.
 fn decode(digits: &str, element: ElementType, shape: &[usize]) -> Result<Tensor> {
     let (bits, count) = (element.bits() as usize, count(shape));
     let fits = |stride: usize| count.saturating_mul(stride).div_ceil(8) * 2 == digits.len();
@@ -183,6 +184,8 @@ fn decode(digits: &str, element: ElementType, shape: &[usize]) -> Result<Tensor>
         let bytes = base16ct::mixed::decode_vec(digits).map_err(invalid)?;
         for i in 0..count {
             let value = bytes[i * stride / 8] >> (i * stride % 8);
+            // Any byte but zero is true.
+            let value = if (bits, stride) == (1, 8) { value.min(1) } else { value };
             tensor.set(i, Scalar::from_bits(element, value.into()));
         }
     }

@@ -1,6 +1,6 @@
 //! Parsing and printing numbers and booleans.
 
-use super::{Parser, Print, Text, emit};
+use super::{Parser, Print, Text, cursor::hexadecimal, emit};
 use crate::{ElementType, Scalar, error::Result};
 
 impl Parser<'_> {
@@ -26,12 +26,13 @@ impl Parser<'_> {
     }
 }
 
-/// A decimal number, or in hexadecimal the bits.
+/// A decimal number. In hexadecimal it is the bits, or a negative integer.
 fn number(text: &str, element: ElementType) -> Result<Scalar> {
-    match text.strip_prefix("0x").map(|digits| u64::from_str_radix(digits, 16)) {
-        Some(Ok(bits)) if Scalar::from_bits(element, bits).bits() == bits => {
-            Ok(Scalar::from_bits(element, bits))
+    match hexadecimal(text) {
+        Some(bits @ 0..) if bits >> element.bits() == 0 => {
+            Ok(Scalar::from_bits(element, bits as u64))
         }
+        Some(value) if !element.is_float() => Scalar::checked_integer(element, value),
         _ => Scalar::parse(element, text),
     }
 }

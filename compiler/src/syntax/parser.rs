@@ -10,7 +10,7 @@ use super::{Cursor, aliases::Aliases, dense::Resources};
 use crate::{
     dialects::OpKind,
     error::{Error, Result, Span},
-    ir::{BlockId, Draft, Ir, Mixed, OpId, Type, Value},
+    ir::{Attribute, BlockId, Draft, Ir, Mixed, OpId, Type, Value},
 };
 
 pub(crate) struct Parser<'a> {
@@ -331,6 +331,19 @@ impl<'a> Parser<'a> {
         }
         op.attributes.set_all(extra);
         Ok(op)
+    }
+
+    /// Gives `op` the attribute `word`, if that comes next.
+    pub fn flag(&mut self, op: Draft, word: &str) -> Draft {
+        if self.eat(word) { op.with(word, Attribute::Unit) } else { op }
+    }
+
+    /// An optional `on(device)`.
+    pub fn affinity(&mut self, op: Draft) -> Result<Draft> {
+        if !self.eat("on") {
+            return Ok(op);
+        }
+        Ok(op.with("affinity", self.within("()", Self::attribute)?))
     }
 
     /// `{attributes} : source-type arrow result-type`, the end of many ops.

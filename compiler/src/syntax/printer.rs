@@ -116,6 +116,16 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// ` word`, if `op` has that attribute.
+    pub fn flag(&mut self, op: &Op, word: &str) {
+        op.attributes.get(word).inspect(|_| emit!(self, " ", word));
+    }
+
+    /// ` on(device)`, if `op` names one.
+    pub fn affinity(&mut self, op: &Op) {
+        op.attributes.get("affinity").inspect(|device| emit!(self, " on(", device, ")"));
+    }
+
     pub fn types(&mut self, values: &[Value]) {
         let ir = self.ir;
         emit!(self, commas(values.iter().map(|&value| ir.ty(value))));

@@ -5,8 +5,9 @@ use std::fmt::Write;
 use tilewright_compiler::{ElementType, Module, Scalar, Tensor};
 
 /// Each function's topic and text. All are called `f`, and take any one size for every `?`.
-pub fn functions() -> [(&'static str, String); 7] {
+pub fn functions() -> [(&'static str, String); 8] {
     [
+        ("choices", include_str!("choices.mlir").into()),
         ("grids", include_str!("grids.mlir").into()),
         ("layers", include_str!("layers.mlir").into()),
         ("layouts", include_str!("layouts.mlir").into()),
@@ -159,6 +160,10 @@ fn ops_on(ty: ElementType, types: &[ElementType]) -> Vec<(String, ElementType)> 
             (false, true, _) => "sitofp uitofp",
         };
         add(names, "arith.", format!(" %a : {ty} to {to}"), to);
+        if names == "truncf" {
+            let modes = "downward upward toward_zero to_nearest_away";
+            add(modes, "arith.truncf %a ", format!(" : {ty} to {to}"), to);
+        }
     }
     ops
 }

@@ -6,7 +6,7 @@ use super::{Emitter, Lines};
 use crate::{
     ElementType::{self, BF16, F16, F32, F64},
     Scalar,
-    data::{Node, Predicate, ScalarOp},
+    data::{Node, Predicate, Rounding, ScalarOp},
     program::{Dispatch, Loops, Size, View},
 };
 
@@ -189,6 +189,7 @@ fn apply(op: ScalarOp, operands: &[Operand], result: ElementType) -> String {
                 bits
             };
         }
+        TruncFWith(rounding) => return truncate(&x, result, rounding),
         AddF => format!("{x} + {y}"),
         SubF => format!("{x} - {y}"),
         MulF => format!("{x} * {y}"),
@@ -206,6 +207,7 @@ fn apply(op: ScalarOp, operands: &[Operand], result: ElementType) -> String {
         Rsqrt => format!("1 / sqrt{suffix}({x})"),
         Exp | Log | Erf | Tanh | Sin | Cos => format!("{name}({x})"),
         PowF => format!("pow({x}, {y})"),
+        Fma if matches!(result, F16 | BF16) => format!("fma_of_halves({x}, {y}, {z})"),
         Fma => format!("fma{suffix}({x}, {y}, {z})"),
         ExtF | TruncF => x,
         FPToSI | FPToUI => format!("truncated({x})"),
@@ -231,6 +233,21 @@ fn apply(op: ScalarOp, operands: &[Operand], result: ElementType) -> String {
         width @ ..8 => format!("({value}) & {}", (1 << width) - 1),
         _ => round(value),
     }
+}
+
+/// What [`Scalar::rounded`] makes of the float `x`.
+fn truncate(x: &str, result: ElementType, rounding: Rounding) -> String {
+    let nearest = format!("bits_of_{result}({x})");
+    let step = |is_outward: &str| {
+        format!("{nearest} + last_step({result}_of_bits({nearest}), {x}, {is_outward})")
+    };
+    let bits = match rounding {
+        Rounding::Downward => step(&format!("{x} < 0")),
+        Rounding::Upward => step(&format!("{x} > 0")),
+        Rounding::TowardZero => step("0"),
+        Rounding::TiesAway => format!("bits_of_{result}(past_a_tie({x}))"),
+    };
+    if result == F32 { format!("f32_of_bits({bits})") } else { bits }
 }
 
 fn compare(predicate: Predicate, a: &str, b: &str) -> String {

@@ -36,6 +36,8 @@ static int64_t size_min(int64_t a, int64_t b) { return a < b ? a : b; }
 
 static int64_t size_max(int64_t a, int64_t b) { return a > b ? a : b; }
 
+static int64_t size_less(int64_t a, int64_t b) { return a < b; }
+
 /* A size that is neither negative nor more than a pointer can span. */
 static size_t size_checked(uint64_t size, int *ok) {
   *ok &= size <= SIZE_MAX / 2;
@@ -146,10 +148,12 @@ static uint64_t bits_of_f64(double value) {
 
 static float bf16_of_bits(uint16_t bits) { return f32_of_bits((uint32_t)bits << 16); }
 
+/* No f32 on the way is subnormal, so it is right on a thread that takes those for zero. */
 static float f16_of_bits(uint16_t bits) {
   const uint32_t sign = (uint32_t)(bits & 0x8000) << 16, rest = (uint32_t)(bits & 0x7FFF) << 13;
   if ((bits & 0x7C00) == 0x7C00) return f32_of_bits(sign | 0x7F800000 | rest);
-  return f32_of_bits(sign | rest) * 0x1p112f;
+  if (bits & 0x7C00) return f32_of_bits(sign | (rest + ((127 - 15) << 23)));
+  return f32_of_bits(sign | bits_of_f32((float)(bits & 0x3FF) * 0x1p-24f));
 }
 
 /* The nearest 16-bit float that has `digits` bits after the point. */
@@ -168,6 +172,22 @@ static uint16_t round_to_16_bits(double value, int digits) {
 static uint16_t bits_of_f16(double value) { return round_to_16_bits(value, 10); }
 
 static uint16_t bits_of_bf16(double value) { return round_to_16_bits(value, 7); }
+
+/* What to add to the bits of the nearest float, to round `value` away from zero or towards it. */
+static int last_step(double nearest, double value, int is_outward) {
+  return is_outward ? fabs(nearest) < fabs(value) : -(fabs(nearest) > fabs(value));
+}
+
+/* Moves a tie between two narrower floats away from zero, and no other value across one. */
+static double past_a_tie(double value) {
+  return f64_of_bits(bits_of_f64(value) | (isfinite(value) != 0));
+}
+
+/* Rounds to 16 bits as a * b + c would: an addend that is too small for the sum breaks a tie. */
+static double fma_of_halves(double a, double b, double c) {
+  const double product = a * b, sum = product + c;
+  return sum == product && c != 0 ? product * (1 + copysign(0x1p-52, product * c)) : sum;
+}
 
 /* The low 64 bits of the nearest 128-bit integer towards zero. */
 static uint64_t truncated(double value) {

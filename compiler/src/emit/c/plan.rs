@@ -132,7 +132,8 @@ impl Emitter<'_> {
                 format!("size_checked(arg{argument}_dim{dimension}, &ok)")
             }
             Term::Binary(arithmetic, a, b) => {
-                let may_fail = !matches!(arithmetic, Arithmetic::Min | Arithmetic::Max);
+                let may_fail =
+                    !matches!(arithmetic, Arithmetic::Min | Arithmetic::Max | Arithmetic::Less);
                 let name = format!("{arithmetic:?}").to_lowercase();
                 format!(
                     "size_{name}({}{})",

@@ -2,6 +2,7 @@
 //! straight from the arguments, so the shader needs no other memory and no barrier.
 
 mod elements;
+mod limits;
 mod scalars;
 mod shader;
 
@@ -28,14 +29,27 @@ impl Module {
     /// set 0. Any number of workgroups computes the results, unless the function is exported with
     /// a launch size.
     pub fn to_spirv(&self, name: Option<&str>) -> Result<Vec<u32>> {
+        Ok(self.to_spirv_with_remarks(name)?.0)
+    }
+
+    /// The same, with a remark for each limit of Vulkan's that a device need not have so high.
+    #[doc(hidden)]
+    pub fn to_spirv_with_remarks(&self, name: Option<&str>) -> Result<(Vec<u32>, Vec<String>)> {
         let path = self.find(name)?;
         let (op, function) = (&self.ir[path.function], self.function(&path));
-        let words = emit(&self.ir, op, function.arguments, function.results);
-        words.map_err(|error| op.blame(error).within(&self.source))
+        let emitted = emit(&self.ir, op, function.arguments, function.results);
+        let (words, needs) = emitted.map_err(|error| op.blame(error).within(&self.source))?;
+        Ok((words, needs.iter().map(|need| self.source.remark(need, op.span)).collect()))
     }
 }
 
-fn emit(ir: &Ir, function: &Op, arguments: &[Value], results: &[Value]) -> Result<Vec<u32>> {
+/// The module's words, and what it needs of a device.
+fn emit(
+    ir: &Ir,
+    function: &Op,
+    arguments: &[Value],
+    results: &[Value],
+) -> Result<(Vec<u32>, Vec<String>)> {
     let grid = if function.attributes.get(launch::EXPORT).is_some() {
         launch::grid(function)?.known()
     } else {
@@ -43,11 +57,12 @@ fn emit(ir: &Ir, function: &Op, arguments: &[Value], results: &[Value]) -> Resul
     };
     let sizes: Vec<_> = grid.count.into_iter().chain(grid.tile).flatten().collect();
     ensure!(fits(&sizes), "has more than {MAX_COUNT} threads, which is too many for SPIR-V");
+    let mut buffers = Vec::new();
     for &value in arguments.iter().chain(results) {
         let ty = ir.tensor(value)?;
         let is_stored = matches!(ty.element, ElementType::F32 | ElementType::I32);
         ensure!(is_stored, "can pass only f32 and i32 to SPIR-V, not {ty:#}");
-        shape(ir, value)?;
+        buffers.push(shape(ir, value)?.iter().product());
     }
 
     let mut shader = Shader::new(grid, arguments.len(), results.len())?;
@@ -56,7 +71,7 @@ fn emit(ir: &Ir, function: &Op, arguments: &[Value], results: &[Value]) -> Resul
     for (binding, &result) in (arguments.len()..).zip(results) {
         elements.store(result, binding, thread, threads)?;
     }
-    shader.finish()
+    Ok((shader.finish()?, limits::exceeded(grid, &buffers)))
 }
 
 fn fits(sizes: &[usize]) -> bool {

@@ -126,7 +126,12 @@ impl Shader {
 
     pub fn glsl(&mut self, op: GlslStd450Op, ty: Word, operands: &[Word]) -> Result<Word> {
         let operands = operands.iter().copied().map(Operand::IdRef);
-        self.builder.ext_inst(ty, None, self.glsl, op as Word, operands).map_err(misbuilt)
+        let id =
+            self.builder.ext_inst(ty, None, self.glsl, op as Word, operands).map_err(misbuilt)?;
+        if op == GlslStd450Op::Fma {
+            self.builder.decorate(id, Decoration::NoContraction, []);
+        }
+        Ok(id)
     }
 
     pub fn bitcast(&mut self, value: Word, from: Word, to: Word) -> Result<Word> {

@@ -18,7 +18,10 @@ impl Builder<'_> {
         let value = cast
             .filter(|_| self.ir.element(value) == ElementType::I32)
             .map_or(value, |op| op.operands[0]);
-        let constant = self.ir.as_constant(value).map(|constant| Size::Fixed(constant.to_i64()));
+        let constant = self.ir.as_constant(value).map(|constant| match constant.element() {
+            ElementType::I1 => Size::Fixed(constant.bits() as i64),
+            _ => Size::Fixed(constant.to_i64()),
+        });
         let unknown =
             || Error::new("needs sizes that follow from constants and shapes by arithmetic");
         constant.or(self.values.sizes.get(&value).copied()).ok_or_else(unknown)
@@ -65,6 +68,7 @@ impl Builder<'_> {
             OpKind::UpperBoundTileSize | OpKind::CountFromSlice => {
                 return Ok(Some(vec![Size::ONE; op.results.len()]));
             }
+            OpKind::Scalar(scalar) if let Some(size) = self.choice(scalar, op) => size,
             OpKind::Scalar(scalar) if *ir.ty(op.results[0]) == Type::INDEX => {
                 let (Some((arithmetic, is_signed)), Ok(&[a, b])) =
                     (arithmetic(scalar), operands(self).as_deref())
@@ -80,6 +84,22 @@ impl Builder<'_> {
             _ => return Ok(None),
         };
         Ok(Some(vec![size]))
+    }
+
+    /// The result of an op that compares sizes, combines such truths, or selects by one.
+    fn choice(&mut self, scalar: ScalarOp, op: &Op) -> Option<Size> {
+        use {ElementType::*, ScalarOp::*};
+        let &Type::Scalar(element) = self.ir.ty(*op.operands.last()?) else { return None };
+        let operands = op.operands.iter().map(|&value| self.size(value).ok());
+        let (operands, sizes) = (operands.collect::<Option<Vec<_>>>()?, self.sizes());
+        Some(match (scalar, element, &operands[..]) {
+            (CmpI(predicate), Index, &[a, b]) => sizes.compare(predicate, a, b),
+            (Select, Index | I1, &[truth, a, b]) => sizes.select(truth, a, b),
+            (AndI, I1, &[a, b]) => sizes.binary(Arithmetic::Min, a, b),
+            (OrI, I1, &[a, b]) => sizes.binary(Arithmetic::Max, a, b),
+            (XOrI, I1, &[a, b]) => sizes.differ(a, b),
+            _ => return None,
+        })
     }
 
     fn affine(&mut self, expression: &AffineExpr, inputs: (&[Size], &[Size])) -> Size {

@@ -76,7 +76,7 @@ impl Builder<'_> {
         if let Some(&size) = self.values.sizes.get(&value) {
             let out = self.allocate(ElementType::Index, &[]);
             self.dispatch(Work::Store(size), Vec::new(), vec![out.clone()], Vec::new());
-            return Ok(out);
+            return Ok(self.converted(&out, self.ir.element(value)));
         }
         let unknown = || Error::new("has an operand that cannot be compiled");
         self.values.views.get(&value).cloned().ok_or_else(unknown)
