@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView2, ArrayView3, ArrayViewMut2, ArrayViewMut3, Axis};
 
-use crate::{Batch, Element, Error, MatMut, MatRef, Result, view::Layout};
+use crate::{Batch, Element, Error, MatMut, MatRef, Result};
 
 /// A view borrows a slice, so the array must have no gaps and no reversed axes, or else this is
 /// [`Error::NotContiguous`]. Its axes may be in any order, or broadcast.
@@ -40,17 +40,16 @@ impl<'a, T: Element<Value = T>> TryFrom<ArrayView3<'a, T>> for Batch<MatRef<'a, 
     type Error = Error;
 
     fn try_from(mut array: ArrayView3<'a, T>) -> Result<Self> {
-        let ([count, rows, cols], strides @ [next, down, right]) = layout(array.view())?;
+        let (shape, strides) = layout(array.view())?;
         if array.is_empty() {
-            let first = MatRef { data: &[], layout: Layout::row_major(rows, cols) };
-            return Ok(Self { first, count, stride: 0 });
+            return MatRef::strided_batch(&[], shape, [0, shape[2], 1]);
         }
         // What a broadcast axis repeats is contiguous, though the whole array is not.
         for axis in (0..3).filter(|&axis| strides[axis] == 0) {
             array.collapse_axis(Axis(axis), 0);
         }
         let data = array.to_slice_memory_order().ok_or(Error::NotContiguous)?;
-        MatRef::strided(data, rows, cols, [down, right])?.batch(count, next)
+        MatRef::strided_batch(data, shape, strides)
     }
 }
 

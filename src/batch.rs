@@ -34,7 +34,7 @@ impl<M> From<M> for Batch<M> {
     }
 }
 
-impl<T: Element> MatRef<'_, T> {
+impl<'a, T: Element> MatRef<'a, T> {
     /// This matrix as the first of `count`, which start `stride` numbers apart in its slice.
     ///
     /// # Errors
@@ -48,9 +48,32 @@ impl<T: Element> MatRef<'_, T> {
             _ => Err(Error::BatchOutOfBounds { count, stride, len }),
         }
     }
+
+    /// A batch in one step: `shape` and `strides` are of its matrices, their rows and their columns.
+    /// It needs no first matrix, so a batch of none may have an empty slice.
+    ///
+    /// ```
+    /// use tilewright::{MatMut, MatRef, Matmul};
+    ///
+    /// let none = MatRef::<f32>::strided_batch(&[], [0, 2, 2], [4, 2, 1])?;
+    /// Matmul::new(none, none).run(MatMut::strided_batch(&mut [], [0, 2, 2], [4, 2, 1])?)?;
+    /// # Ok::<(), tilewright::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BatchOutOfBounds`] if `data` is too short.
+    pub fn strided_batch(
+        data: &'a [T],
+        shape: [usize; 3],
+        strides: [usize; 3],
+    ) -> Result<Batch<Self>> {
+        let ([count, shape @ ..], [stride, strides @ ..]) = (shape, strides);
+        Self { data, layout: Layout { shape, strides } }.batch(count, stride)
+    }
 }
 
-impl<T: Element> MatMut<'_, T> {
+impl<'a, T: Element> MatMut<'a, T> {
     /// As [`MatRef::batch`]. A matmul refuses a batch whose matrices overlap.
     ///
     /// # Errors
@@ -59,6 +82,21 @@ impl<T: Element> MatMut<'_, T> {
     pub fn batch(self, count: usize, stride: usize) -> Result<Batch<Self>> {
         self.view().batch(count, stride)?;
         Ok(Batch { first: self, count, stride })
+    }
+
+    /// As [`MatRef::strided_batch`].
+    ///
+    /// # Errors
+    ///
+    /// As there, and [`Error::Overlap`] as for [`strided`](Self::strided).
+    pub fn strided_batch(
+        data: &'a mut [T],
+        shape: [usize; 3],
+        strides: [usize; 3],
+    ) -> Result<Batch<Self>> {
+        let Batch { first, count, stride } = MatRef::strided_batch(data, shape, strides)?;
+        let layout = first.layout.check_disjoint()?;
+        Ok(Batch { first: Self { data, layout }, count, stride })
     }
 }
 

@@ -41,7 +41,7 @@ impl Layout {
     }
 
     #[inline]
-    fn check_disjoint(self) -> Result<Self> {
+    pub fn check_disjoint(self) -> Result<Self> {
         let Self { shape: shape @ [rows, cols], strides: strides @ [row, column] } = self;
         let separate = Strides { batch: 0, row, column }.separate([1, rows, cols]);
         if separate { Ok(self) } else { Err(Error::Overlap { shape, strides }) }

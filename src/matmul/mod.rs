@@ -10,9 +10,8 @@ use tilewright_matmul::{self as matmul, Epilogue, Operands, Problem};
 
 pub use self::quantized::QuantizedRhs;
 pub use self::rhs::{PackedRhs, Rhs};
-use crate::{
-    Batch, Cpu, Element, Error, MatMut, MatRef, Operand, Result, Supported, element::sealed::Sum,
-};
+use self::sealed::ResultOf;
+use crate::{Batch, Cpu, Element, Error, MatRef, Operand, Result, Supported, element::sealed::Sum};
 
 /// The product of an M×K matrix of `L` and a K×N matrix of `R`, as an M×N matrix of `O`.
 ///
@@ -86,7 +85,8 @@ where
         Self { cpu, ..self }
     }
 
-    /// Computes the product into a [`&mut Mat`](crate::Mat), a [`MatMut`] or a [`Batch`] of them.
+    /// Computes the product into a [`&mut Mat`](crate::Mat), a [`MatMut`](crate::MatMut) or a
+    /// [`Batch`] of them.
     ///
     /// A large product is shared among the threads of the current rayon pool, and a small one
     /// stays on this thread. Each thread keeps its workspace for the next call.
@@ -98,7 +98,7 @@ where
     /// - [`Error::WrongTile`] if the RHS was packed for another CPU.
     /// - [`Error::InvalidClamp`] if a bound is NaN, or they are out of order.
     /// - [`Error::BatchOverlap`] if the result's matrices run into each other.
-    pub fn run<'b>(&self, result: impl Into<Batch<MatMut<'b, O>>>) -> Result<()> {
+    pub fn run<'b>(&self, result: impl ResultOf<'b, L, R, O>) -> Result<()> {
         let result = result.into();
         let problem = self.problem(result.view())?;
         let operands = Operands {
@@ -138,6 +138,24 @@ where
             clamp: self.clamp.map(in_order).transpose()?,
         })
     }
+}
+
+mod sealed {
+    use crate::{Batch, MatMut};
+
+    /// What converts into a batch of results. It is a trait only for the sake of its message.
+    #[diagnostic::on_unimplemented(
+        message = "no kernel has the (LHS, RHS, result) types `{L}`, `{R}` and those of `{Self}`",
+        label = "expected a `&mut Mat`, a `MatMut` or a `Batch` of `{O}`"
+    )]
+    pub trait ResultOf<'a, L, R, O>: Into<Batch<MatMut<'a, O>>>
+    where
+        O: 'a,
+    {
+    }
+
+    #[diagnostic::do_not_recommend]
+    impl<'a, L, R, O: 'a, T: Into<Batch<MatMut<'a, O>>>> ResultOf<'a, L, R, O> for T {}
 }
 
 /// Puts a plan's objection in this crate's terms.
