@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use tilewright::{
     Arch, Cpu, Features,
     compiler::{Lowering, Module, Program},
@@ -99,6 +99,11 @@ pub fn main(args: Args) -> Result<()> {
         }
         Form::C => {
             let source = output.context("--emit c writes two files, so it needs -o FILE.c")?;
+            ensure!(
+                !files::is_stream(source),
+                "--emit c writes two files, so -o must name a regular file, and not {}",
+                source.display()
+            );
             let header = source.with_extension("h");
             ensure!(header != source, "-o names the C file, and its header goes beside it");
             let name = header.file_name().and_then(|name| name.to_str());
@@ -109,7 +114,9 @@ pub fn main(args: Args) -> Result<()> {
         Form::Spirv => {
             let path =
                 output.context("--emit spirv writes a binary file, so it needs -o FILE.spv")?;
-            let words = function.module()?.to_spirv(function.name.as_deref())?;
+            let (words, remarks) =
+                function.module()?.to_spirv_with_remarks(function.name.as_deref())?;
+            report(remarks)?;
             write_all(&[(path, bytemuck::cast_slice(&words))])
         }
     }
@@ -129,8 +136,9 @@ impl Args {
             return Ok(Cpu::detect().target());
         }
         let arch = self.target.unwrap_or(Arch::HOST);
-        let features = Features::parse(arch, self.cpu.as_deref().unwrap_or("none"));
-        Ok(Target::new(arch, features.map_err(|error| anyhow!("{error}"))?))
+        let list = self.cpu.as_deref().unwrap_or("none");
+        Features::parse(arch, list)?;
+        Ok(Target::of_llvm(arch, list))
     }
 }
 

@@ -1,13 +1,43 @@
-//! Reading and writing for every command, so that no failure panics or leaves half a file.
+//! Reading and writing for every command, so that no failure panics or leaves half a file, and no
+//! output takes the place of an input.
 
 use std::{
+    borrow::Cow,
+    fmt::Display,
     fs::{self, File},
     io::{self, BufWriter, Read, Write},
     path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use anyhow::{Context, Result, ensure};
-use tempfile::NamedTempFile;
+use atomic_write_file::AtomicWriteFile;
+
+/// The files that this command has read.
+fn inputs() -> MutexGuard<'static, Vec<PathBuf>> {
+    static INPUTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    INPUTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Notes that the command reads `path`, and gives it back.
+pub fn input<P: AsRef<Path>>(path: P) -> P {
+    inputs().extend(fs::canonicalize(&path).ok().filter(|path| path.is_file()));
+    path
+}
+
+/// Refuses a path that leads to an [`input`].
+pub fn check_output(path: &Path) -> Result<()> {
+    let is_input = fs::canonicalize(path).is_ok_and(|path| inputs().contains(&path));
+    ensure!(!is_input, "cannot write {}: it is an input of this command", path.display());
+    Ok(())
+}
+
+/// Whether `path` is a pipe, a device or one of this process's open files, such as `/dev/stdout`.
+pub fn is_stream(path: &Path) -> bool {
+    let folder = path.parent().and_then(|folder| fs::canonicalize(folder).ok());
+    let is_special = folder.is_some_and(|it| it == Path::new("/dev") || it.starts_with("/proc"));
+    fs::metadata(path).is_ok_and(|found| is_special || !found.is_file())
+}
 
 /// A text, with the name that errors call it by.
 pub struct Source {
@@ -20,12 +50,22 @@ impl Source {
     pub fn read(path: &Path) -> Result<Self> {
         let (name, bytes) = if path == "-" {
             let mut bytes = Vec::new();
+            input("/dev/stdin");
             ("<stdin>".to_owned(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
         } else {
-            (path.display().to_string(), fs::read(path))
+            (path.display().to_string(), fs::read(input(path)))
         };
-        let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
-        Ok(Self { name, text: encoding_rs::UTF_8.decode(&bytes).0.into_owned() })
+        let mut bytes = bytes.with_context(|| format!("cannot read {name}"))?;
+        let text = match encoding_rs::UTF_8.decode(&bytes).0 {
+            Cow::Owned(text) => text,
+            // The text may hold a model's weights, so it keeps its memory.
+            Cow::Borrowed(text) => {
+                let byte_order_mark = bytes.len() - text.len();
+                bytes.drain(..byte_order_mark);
+                String::from_utf8(bytes)?
+            }
+        };
+        Ok(Self { name, text })
     }
 }
 
@@ -37,10 +77,16 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
     }
 }
 
-/// Files that are written under temporary names, and take their places once all are whole.
+/// Writes a line to standard error. If that is closed, nobody wants to know.
+pub fn tell(line: impl Display) {
+    _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Files that take their places once all are whole. Until then Linux gives them no name, so that a
+/// command that is killed leaves nothing.
 #[derive(Default)]
 pub struct Outputs {
-    staged: Vec<(NamedTempFile, PathBuf)>,
+    staged: Vec<(AtomicWriteFile, PathBuf)>,
 }
 
 impl Outputs {
@@ -50,6 +96,7 @@ impl Outputs {
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
+        check_output(path)?;
         self.try_stage(path, write).with_context(|| cannot_write(path))
     }
 
@@ -58,20 +105,15 @@ impl Outputs {
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
-        let old = fs::metadata(path).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            // Renaming would put a plain file in the place of a pipe or a device.
-            return Ok(write_buffered(File::create(path)?, write)?);
+        if is_stream(path) {
+            // Renaming would put a plain file in its place.
+            return Ok(write_buffered(File::options().append(true).open(path)?, write)?);
         }
         // A symbolic link stays, and the file behind it is replaced.
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         ensure!(self.staged.iter().all(|(_, other)| *other != path), "it is named twice");
 
-        let folder = path.parent().context("it is not a file")?;
-        let file = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
-        if let Some(old) = old {
-            file.as_file().set_permissions(old.permissions())?;
-        }
+        let file = AtomicWriteFile::open(&path)?;
         write_buffered(file.as_file(), write)?;
         file.as_file().sync_all()?;
         self.staged.push((file, path));
@@ -81,7 +123,7 @@ impl Outputs {
     /// Gives every file its name. Dropping `self` instead leaves the old files as they were.
     pub fn commit(self) -> Result<()> {
         for (file, path) in self.staged {
-            file.persist(&path).map_err(io::Error::from).with_context(|| cannot_write(&path))?;
+            file.commit().with_context(|| cannot_write(&path))?;
         }
         Ok(())
     }

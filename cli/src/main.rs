@@ -14,10 +14,7 @@ mod pack;
 mod run;
 mod value;
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
 use clap::Parser;
 use tilewright::compiler;
@@ -76,7 +73,6 @@ fn main() -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     let is_report = error.downcast_ref().is_some_and(compiler::Error::is_located);
     let prefix = if is_report { "" } else { "error: " };
-    // If standard error is gone too, the exit status is all that is left to say it with.
-    let _ = writeln!(io::stderr(), "{prefix}{error:#}");
+    files::tell(format_args!("{prefix}{error:#}"));
     ExitCode::FAILURE
 }

@@ -1,9 +1,6 @@
 //! `tilewright pack`: writes a model's matrices in the order that the kernels read.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use tilewright::{
@@ -11,7 +8,10 @@ use tilewright::{
     weights::{Tensor, WeightFile},
 };
 
-use crate::{execution::parse_cpu, files::Outputs};
+use crate::{
+    execution::parse_cpu,
+    files::{self, Outputs, tell},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,6 +35,10 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", requires = "quantize")]
     except: Vec<String>,
 
+    /// The matrices whose names hold TEXT are K×N, as GPT-2's are: store them transposed, as N×K
+    #[arg(long, value_name = "TEXT")]
+    transpose: Vec<String>,
+
     /// Pack for a CPU with no features but these [default: all that this one has]
     #[arg(long, value_name = "FEATURES", value_parser = parse_cpu)]
     cpu: Option<Cpu>,
@@ -53,36 +57,72 @@ enum Format {
 }
 
 pub fn main(args: Args) -> Result<()> {
-    let model = WeightFile::open(&args.model)
+    let mut model = WeightFile::open(&args.model)
         .with_context(|| format!("cannot read {}", args.model.display()))?;
+    if !args.only_changes_tiles(&model) {
+        model.paths().iter().for_each(|path| _ = files::input(path));
+    }
     for text in &args.except {
         let is_found = model.tensors().any(|tensor| tensor.name().contains(text));
         ensure!(is_found, "--except: no tensor has `{text}` in its name");
     }
-    let format = args.quantize.map(|format| match format {
-        Format::Q4 => Quantization { group: args.group, ..Quantization::Q4_0 },
-        Format::Q8 => Quantization { group: args.group, ..Quantization::Q8_0 },
-    });
-    let quantization = |tensor: Tensor<'_>| {
-        format.filter(|_| !args.except.iter().any(|text| tensor.name().contains(text)))
-    };
+    transpose(&mut model, &args.transpose).context("--transpose")?;
 
     let (mut started, count) = (0, model.tensors().len());
     let progress = |tensor: Tensor<'_>| {
         started += 1;
         if !args.quiet {
-            // The file is worth finishing even if nobody is watching.
-            _ = writeln!(
-                io::stderr(),
-                "[{started}/{count}] {} {:?}",
-                tensor.name(),
-                tensor.shape()
-            );
+            tell(format_args!("[{started}/{count}] {} {:?}", tensor.name(), tensor.shape()));
         }
+        args.shortfall(tensor).inspect(|what| tell(format_args!("warning: {what}")));
     };
     let (cpu, mut outputs) = (args.cpu.unwrap_or_else(Cpu::detect), Outputs::default());
-    outputs.stage(&args.output, |out| model.pack(out, cpu, quantization, progress))?;
+    outputs.stage(&args.output, |out| model.pack(out, cpu, |it| args.format_of(it), progress))?;
     outputs.commit()
+}
+
+impl Args {
+    /// Whether `model` is a packed file that loses nothing by being packed again in its own place.
+    fn only_changes_tiles(&self, model: &WeightFile) -> bool {
+        let is_packed = model.paths().len() == 1 && model.tensors().any(|it| it.is_packed());
+        is_packed && self.quantize.is_none() && self.transpose.is_empty()
+    }
+
+    /// The format that `tensor` is asked to have.
+    fn format_of(&self, tensor: Tensor<'_>) -> Option<Quantization> {
+        let format = match self.quantize? {
+            Format::Q4 => Quantization::Q4_0,
+            Format::Q8 => Quantization::Q8_0,
+        };
+        let is_excepted = self.except.iter().any(|text| tensor.name().contains(text));
+        (!is_excepted).then_some(Quantization { group: self.group, ..format })
+    }
+
+    /// What is not done for `tensor`, though the user would expect it.
+    fn shortfall(&self, tensor: Tensor<'_>) -> Option<String> {
+        let asked = self.format_of(tensor).filter(|_| tensor.shape().len() > 1);
+        match (tensor.check_weights(), asked, tensor.quantization()) {
+            (Err(why), Some(_), _) => Some(format!("copied, not quantized: {why}")),
+            (Err(why), ..) if tensor.element().is_err() => {
+                Some(format!("copied, not packed: {why}"))
+            }
+            (_, Some(asked), Some(own)) if asked.bits != own.bits => {
+                Some(format!("`{}` is quantized already, and keeps its format", tensor.name()))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Transposes each matrix that has one of `texts` in its name.
+fn transpose(model: &mut WeightFile, texts: &[String]) -> Result<()> {
+    let matrices = model.tensors().filter(|tensor| tensor.shape().len() == 2);
+    let mut names = Vec::from_iter(matrices.map(|tensor| tensor.name().to_owned()));
+    names.retain(|name| texts.iter().any(|text| name.contains(text)));
+    for text in texts {
+        ensure!(names.iter().any(|name| name.contains(text)), "no matrix has `{text}` in its name");
+    }
+    Ok(names.iter().try_for_each(|name| model.transpose(name))?)
 }
 
 fn parse_group(text: &str) -> Result<usize, &'static str> {

@@ -4,6 +4,7 @@ use std::{fmt, io::Result};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tilewright_matmul::{QuantizedLayout, Strides, Weights as Source};
+use tilewright_spec::Element;
 
 use super::error::unsupported;
 use super::tensor::{float, matrix_size, widen};
@@ -87,31 +88,34 @@ impl<'a> Tensor<'a> {
     ///
     /// As there, and if the format's group is not a multiple of 32.
     pub fn weights_for(&self, cpu: Cpu, quantization: Option<Quantization>) -> Result<Weights<'a>> {
-        let Some(layout) = self.layout_for(cpu, quantization)? else {
-            let (name, shape, dtype) = (self.name(), self.shape(), self.dtype()?);
-            return Err(unsupported!("`{name}`, {shape:?} of {dtype}, is not a matrix of weights"));
-        };
-        self.in_layout(cpu, layout)
+        self.in_layout(cpu, self.layout_for(cpu, quantization)?)
     }
 
-    /// The layout that it takes on `cpu`, unless it is not a matrix of weights.
-    pub(super) fn layout_for(
-        &self,
-        cpu: Cpu,
-        wanted: Option<Quantization>,
-    ) -> Result<Option<Layout>> {
-        let (element, own) = (float(self.dtype()?), self.quantization());
-        let is_matrix = (own.is_some() || self.shape().len() == 2) && !self.stored().is_empty();
-        let (Some(element), Some(size @ [k, n]), true) =
-            (element, matrix_size(self.shape()), is_matrix)
-        else {
-            return Ok(None);
-        };
-        let layout = match own.or(wanted) {
+    /// Says why, unless it is a matrix of weights, which a packed file has in tiles.
+    #[doc(hidden)]
+    pub fn check_weights(&self) -> Result<()> {
+        self.as_matrix().map(drop)
+    }
+
+    /// The type of its numbers, and K and N.
+    fn as_matrix(&self) -> Result<(Element, [usize; 2])> {
+        let (name, shape, dtype) = (self.name(), self.shape(), self.dtype()?);
+        let is_matrix =
+            (self.quantization().is_some() || shape.len() == 2) && !self.stored().is_empty();
+        let found = float(dtype).zip(matrix_size(shape)).filter(|_| is_matrix);
+        found.ok_or_else(|| {
+            unsupported!("`{name}`, {shape:?} of {dtype}, is not a matrix of weights")
+        })
+    }
+
+    /// The layout that it takes on `cpu`.
+    pub(super) fn layout_for(&self, cpu: Cpu, wanted: Option<Quantization>) -> Result<Layout> {
+        let (element, size @ [k, n]) = self.as_matrix()?;
+        let layout = match self.quantization().or(wanted) {
             Some(format) => QuantizedLayout::new(cpu, format, k, n).map(Layout::Quantized),
             None => Layout::floats(cpu, element, size),
         };
-        layout.map(Some).map_err(self.objection())
+        layout.map_err(self.objection())
     }
 
     /// Its weights in a layout that [`layout_for`](Self::layout_for) gave.
@@ -134,8 +138,7 @@ impl<'a> Tensor<'a> {
             }
             (Encoding::Blocks(_), Quantized(to)) => to.pack(Source::Gguf(stored), out),
             (_, Quantized(to)) => {
-                let element = float(self.dtype()?).expect("it has a layout");
-                to.pack(Source::Floats(element, &self.to_bytes()?, rows), out)
+                to.pack(Source::Floats(self.as_matrix()?.0, &self.to_bytes()?, rows), out)
             }
         };
         packing.map_err(self.objection())?;

@@ -19,6 +19,7 @@ mod error;
 mod gguf;
 mod layout;
 mod matrix;
+mod model;
 mod packed;
 mod safetensors;
 mod shard;
@@ -26,11 +27,12 @@ mod tensor;
 
 use std::collections::BTreeMap;
 use std::io::{Error, ErrorKind, Result};
-use std::{fmt, ops::Range, path::Path};
+use std::path::{Path, PathBuf};
+use std::{fmt, ops::Range};
 
 use ::safetensors::Dtype;
 
-use self::error::{about, ensure, invalid};
+use self::error::{about, unsupported};
 use self::{layout::Layout, shard::Shard};
 pub use self::{matrix::Weights, tensor::Tensor};
 use crate::Quantization;
@@ -39,6 +41,10 @@ use crate::Quantization;
 pub struct WeightFile {
     shards: Vec<Shard>,
     entries: BTreeMap<String, Entry>,
+    /// Every file that was read.
+    paths: Vec<PathBuf>,
+    /// What to say of a part of a split model that is not there.
+    missing_part: Option<String>,
 }
 
 /// What a tensor is, and where.
@@ -62,7 +68,9 @@ enum Encoding {
     /// GGUF's blocks, row by row.
     Blocks(Quantization),
     Packed(Layout),
-    /// One of GGUF's other types, by name.
+    /// Another matrix, with its rows as columns.
+    Transposed(Box<Entry>),
+    /// Bytes that we cannot read, and what they are, as in `GGUF type Q6_K`.
     Unsupported(String),
 }
 
@@ -70,7 +78,8 @@ impl WeightFile {
     /// Maps a file and checks its header. No tensor is read until it is used.
     ///
     /// `path` may also be the `.json` index of a model's shards, or a folder that holds
-    /// `model.safetensors` or `model.safetensors.index.json`.
+    /// `model.safetensors` or `model.safetensors.index.json`. A part of a split GGUF model brings
+    /// the other parts that lie beside it.
     ///
     /// While a file is open it may be replaced or removed, but nothing must write into it: that
     /// changes the weights under their user, and cutting it short ends the process.
@@ -87,9 +96,9 @@ impl WeightFile {
             let name = name.ok_or_else(|| Error::new(ErrorKind::NotFound, missing()))?;
             Self::open(path.join(name)).map_err(about(name))
         } else if path.extension().is_some_and(|extension| extension == "json") {
-            Self::sharded(path)
+            Self::from_index(path)
         } else {
-            Self::single(Shard::map(path)?)
+            Self::from_file(path)
         }
     }
 
@@ -99,7 +108,9 @@ impl WeightFile {
     ///
     /// As there.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
-        Self::single(Shard::Owned(bytes))
+        let mut model = Self::empty();
+        model.add(Shard::Owned(bytes), |_| true)?;
+        Ok(model)
     }
 
     /// Every tensor, in the order of their names.
@@ -114,39 +125,46 @@ impl WeightFile {
     /// [`ErrorKind::NotFound`] if there is none.
     pub fn tensor(&self, name: &str) -> Result<Tensor<'_>> {
         let found = self.entries.get_key_value(name).map(|found| Tensor::new(self, found));
-        found.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("it has no tensor `{name}`")))
+        found.ok_or_else(|| {
+            let hint =
+                self.missing_part.as_ref().map_or(String::new(), |why| format!(", and {why}"));
+            Error::new(ErrorKind::NotFound, format!("it has no tensor `{name}`{hint}"))
+        })
     }
 
-    fn single(shard: Shard) -> Result<Self> {
-        Ok(Self { entries: entries(shard.bytes())?, shards: vec![shard] })
+    /// Swaps the rows and columns of a matrix, for all that follows. Its file stays as it is.
+    ///
+    /// A layer's weights are taken to be N×K. This makes them so where a model stores them K×N, as
+    /// GPT-2 does.
+    ///
+    /// # Errors
+    ///
+    /// Unless there is a matrix of this name, whose elements are whole bytes and not quantized.
+    pub fn transpose(&mut self, name: &str) -> Result<()> {
+        let tensor = self.tensor(name)?;
+        let is_plain = tensor.quantization().is_none() && tensor.dtype()?.bitsize() >= 8;
+        let (&[rows, columns], true) = (tensor.shape(), is_plain) else {
+            return Err(unsupported!(
+                "`{name}` cannot be transposed: it is not a matrix, or it is quantized"
+            ));
+        };
+        let transposed = match tensor.entry.clone() {
+            Entry { encoding: Encoding::Transposed(original), .. } => *original,
+            original => Entry {
+                shape: vec![columns, rows],
+                encoding: Encoding::Transposed(original.clone().into()),
+                ..original
+            },
+        };
+        self.entries.insert(name.to_owned(), transposed);
+        Ok(())
     }
 
-    fn sharded(index: &Path) -> Result<Self> {
-        let mut model = Self { shards: Vec::new(), entries: BTreeMap::new() };
-        for (file, names) in safetensors::index(Shard::map(index)?.bytes())? {
-            let shard = Shard::map(&index.with_file_name(&file)).map_err(about(&file))?;
-            let mut found = entries(shard.bytes()).map_err(about(&file))?;
-            for name in names {
-                let missing = || invalid!("{file} lacks `{name}`, which the index puts there");
-                let entry =
-                    Entry { shard: model.shards.len(), ..found.remove(&name).ok_or_else(missing)? };
-                model.entries.insert(name, entry);
-            }
-            model.shards.push(shard);
-        }
-        Ok(model)
+    /// The files that it was read from.
+    #[doc(hidden)]
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
     }
-}
-
-/// The tensors of one file, whose contents say which kind it is.
-fn entries(file: &[u8]) -> Result<BTreeMap<String, Entry>> {
-    let read = if file.starts_with(gguf::MAGIC) { gguf::entries } else { safetensors::entries };
-    let mut entries = BTreeMap::new();
-    for (name, entry) in read(file)? {
-        ensure!(!entries.contains_key(&name), "it has two tensors called `{name}`");
-        entries.insert(name, entry);
-    }
-    Ok(entries)
 }
 
 impl fmt::Debug for WeightFile {

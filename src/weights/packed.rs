@@ -5,27 +5,35 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{Result, Write};
 
-use safetensors::{Dtype, tensor::TensorInfo};
-use serde_json::{Map, Value};
+use safetensors::Dtype;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tilewright_matmul::Header;
 
 use super::error::{ensure, invalid, unsupported};
+use super::safetensors::{Info, Metadata, write_header};
 use super::tensor::matrix_size;
-use super::{Encoding, Entry, Layout, Tensor, WeightFile, safetensors::write_header};
+use super::{Encoding, Entry, Layout, Tensor, WeightFile};
 use crate::{Cpu, Quantization};
 
 const VERSION: u64 = 1;
 const VERSION_KEY: &str = "tilewright.version";
-/// A tensor's name follows this.
+/// A tensor's name follows each of these.
 const LAYOUT_KEY: &str = "tilewright.layout.";
+const UNREAD_KEY: &str = "tilewright.unread.";
 
-/// The layout that a safetensors file's metadata gives each packed tensor, if there are any.
-pub fn layouts<'a>(metadata: BTreeMap<&'a str, &'a str>) -> Result<BTreeMap<&'a str, &'a str>> {
-    let layout = |(&key, &value): (&&'a str, _)| Some((key.strip_prefix(LAYOUT_KEY)?, value));
-    let layouts = BTreeMap::from_iter(metadata.iter().filter_map(layout));
+/// What a tensor was, whose bytes were copied because its type is not supported.
+#[derive(Deserialize, Serialize)]
+struct Unread {
+    shape: Vec<usize>,
+    r#type: String,
+}
+
+/// Refuses the metadata of a packed file that we cannot read. That of any other file passes.
+pub fn check_version(metadata: &Metadata) -> Result<()> {
     match metadata.get(VERSION_KEY).map(|text| text.parse()) {
-        Some(Ok(VERSION)) => Ok(layouts),
-        None if layouts.is_empty() => Ok(layouts),
+        Some(Ok(VERSION)) => Ok(()),
+        None if !metadata.keys().any(|key| key.starts_with(LAYOUT_KEY)) => Ok(()),
         Some(Ok(newer)) if newer > VERSION => Err(unsupported!(
             "it is in version {newer} of the packed format, which is newer than version {VERSION}: \
              update tilewright, or pack the model again"
@@ -34,8 +42,29 @@ pub fn layouts<'a>(metadata: BTreeMap<&'a str, &'a str>) -> Result<BTreeMap<&'a 
     }
 }
 
+/// The tensors of a safetensors file, as its metadata says to take them.
+pub fn resolve(
+    mut entries: BTreeMap<String, Entry>,
+    metadata: &Metadata,
+    file: &[u8],
+) -> Result<Vec<(String, Entry)>> {
+    for (key, value) in metadata {
+        if let Some(name) = key.strip_prefix(LAYOUT_KEY) {
+            let missing = || invalid!("it has a layout for `{name}`, but no such tensor");
+            let stored = entries.get_mut(name).ok_or_else(missing)?;
+            *stored = entry(name, value, stored.clone(), file)?;
+        } else if let Some(stored) = key.strip_prefix(UNREAD_KEY).and_then(|it| entries.get_mut(it))
+        {
+            let Unread { shape, r#type } = serde_json::from_str(value)
+                .map_err(|error| invalid!("its `{key}` is invalid: {error}"))?;
+            (stored.shape, stored.encoding) = (shape, Encoding::Unsupported(r#type));
+        }
+    }
+    Ok(Vec::from_iter(entries))
+}
+
 /// The packed tensor that `stored` holds, if its header, its length and the metadata all agree.
-pub fn entry(name: &str, metadata: &str, stored: Entry, file: &[u8]) -> Result<Entry> {
+fn entry(name: &str, metadata: &str, stored: Entry, file: &[u8]) -> Result<Entry> {
     let is_bytes = matches!(stored.encoding, Encoding::Plain { dtype: Dtype::U8, .. });
     let header = file[stored.bytes.clone()].first_chunk().filter(|_| is_bytes);
     let layout = header.and_then(|&bytes| Layout::of(Header(bytes)));
@@ -67,12 +96,12 @@ impl WeightFile {
     /// It holds one tensor in memory at a time, and calls `progress` as it starts on each.
     ///
     /// A matrix of floats takes the format that `quantization` gives it, if any. One that is already
-    /// quantized keeps its own. Tensors of other shapes and types are copied.
+    /// quantized keeps its own. Tensors of other shapes and types are copied, even those whose
+    /// type is not supported.
     ///
     /// # Errors
     ///
-    /// Those of `out`, and of [`Tensor::weights_for`]. A type that is not supported is refused before
-    /// anything is written.
+    /// Those of `out` and of [`Tensor::weights_for`], and if a part of a split model is missing.
     pub fn pack(
         &self,
         mut out: impl Write,
@@ -80,23 +109,32 @@ impl WeightFile {
         quantization: impl Fn(Tensor<'_>) -> Option<Quantization>,
         mut progress: impl FnMut(Tensor<'_>),
     ) -> Result<()> {
+        if let Some(why) = &self.missing_part {
+            return Err(invalid!("{why}"));
+        }
         let parts = self.tensors().map(|tensor| Part::new(tensor, cpu, quantization(tensor)));
         let mut parts = parts.collect::<Result<Vec<_>>>()?;
         // safetensors allows no gaps. In this order each tensor is as well aligned as its length is.
         parts.sort_by_key(|part| Reverse((part.len | 64).trailing_zeros()));
 
-        let mut metadata = Map::from_iter([(VERSION_KEY.to_owned(), VERSION.to_string().into())]);
+        let mut metadata = Metadata::from([(VERSION_KEY.to_owned(), VERSION.to_string())]);
         let (mut table, mut end) = (Vec::new(), 0);
         for &Part { tensor, layout, len } in &parts {
+            let (name, shape) = (tensor.name(), tensor.shape().to_vec());
             let (dtype, shape) = if let Some(layout) = layout {
-                let description = layout.describe(tensor.shape()).to_string();
-                metadata.insert(format!("{LAYOUT_KEY}{}", tensor.name()), description.into());
+                metadata.insert(format!("{LAYOUT_KEY}{name}"), layout.describe(&shape).to_string());
+                (Dtype::U8, vec![len])
+            } else if let Encoding::Unsupported(ty) = &tensor.entry.encoding {
+                let unread = serde_json::to_string(&Unread { shape, r#type: ty.clone() })?;
+                metadata.insert(format!("{UNREAD_KEY}{name}"), unread);
                 (Dtype::U8, vec![len])
             } else {
-                (tensor.dtype()?, tensor.shape().to_vec())
+                (tensor.dtype()?, shape)
             };
-            table
-                .push((tensor.name(), TensorInfo { dtype, shape, data_offsets: (end, end + len) }));
+            table.push((
+                name,
+                Info { data_offsets: [end, end + len], dtype: dtype.to_string(), shape },
+            ));
             end += len;
         }
         write_header(&mut out, metadata, table)?;
@@ -106,6 +144,8 @@ impl WeightFile {
             if let Some(layout) = layout {
                 out.write_all(&layout.header().0)?;
                 out.write_all(tensor.in_layout(cpu, layout)?.bytes())?;
+            } else if let Encoding::Unsupported(_) = tensor.entry.encoding {
+                out.write_all(tensor.stored())?;
             } else {
                 out.write_all(&tensor.to_bytes()?)?;
             }
@@ -125,7 +165,8 @@ struct Part<'a> {
 
 impl<'a> Part<'a> {
     fn new(tensor: Tensor<'a>, cpu: Cpu, quantization: Option<Quantization>) -> Result<Self> {
-        let layout = tensor.layout_for(cpu, quantization)?;
+        let layout = tensor.check_weights().ok().map(|()| tensor.layout_for(cpu, quantization));
+        let layout = layout.transpose()?;
         let len = layout.map_or(tensor.stored().len(), |layout| Header::BYTES + layout.bytes());
         Ok(Self { tensor, layout, len })
     }

@@ -4,20 +4,33 @@ use std::collections::BTreeMap;
 use std::io::{Result, Write};
 use std::path::Path;
 
-use safetensors::tensor::{Metadata, TensorInfo};
-use serde_json::{Map, Value, json};
+use safetensors::Dtype;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::error::{ensure, invalid};
 use super::{Encoding, Entry, packed};
 
-/// For a header or an index. Parsing takes up to 40 times as much memory.
-const MAX_JSON: usize = 16 << 20;
-const MAX_RANK: usize = 16;
+/// For a header or an index, as in the safetensors library.
+const MAX_JSON: usize = 100_000_000;
 /// The header starts with its length.
 const PREFIX: usize = size_of::<u64>();
+const METADATA_KEY: &str = "__metadata__";
+
+pub type Metadata = BTreeMap<String, String>;
+
+/// What the header says of a tensor. The library's own type would refuse a whole file for one new
+/// `dtype`.
+#[derive(Deserialize, Serialize)]
+pub struct Info {
+    pub data_offsets: [usize; 2],
+    pub dtype: String,
+    pub shape: Vec<usize>,
+}
 
 pub fn entries(file: &[u8]) -> Result<Vec<(String, Entry)>> {
-    let parts = file.split_first_chunk::<PREFIX>().filter(|(_, rest)| rest.starts_with(b"{"));
+    let parts = file.split_first_chunk::<PREFIX>();
+    let parts = parts.filter(|(_, rest)| rest.trim_ascii_start().starts_with(b"{"));
     let (len, rest) =
         parts.ok_or_else(|| invalid!("it is neither a safetensors nor a GGUF file"))?;
     let len = u64::from_le_bytes(*len).try_into().unwrap_or(usize::MAX);
@@ -25,76 +38,88 @@ pub fn entries(file: &[u8]) -> Result<Vec<(String, Entry)>> {
     let (json, data) =
         parts.ok_or_else(|| invalid!("it is truncated: it ends inside its header"))?;
     check_size(json)?;
-    let header: Metadata =
-        serde_json::from_slice(json).map_err(|error| invalid!("its header is invalid: {error}"))?;
-    let metadata = header.metadata().iter().flatten();
-    let layouts = packed::layouts(metadata.map(|(key, value)| (&key[..], &value[..])).collect())?;
+    let (metadata, mut infos) =
+        parse(json).map_err(|error| invalid!("its header is invalid: {error}"))?;
+    packed::check_version(&metadata)?;
 
-    let (found, needed) = (data.len(), header.data_len());
+    infos.sort_by_key(|(_, info)| info.data_offsets);
+    let mut needed = 0;
+    for (name, Info { data_offsets: [start, end], .. }) in &infos {
+        ensure!(*start == needed && start <= end, "`{name}` overlaps a tensor or follows a gap");
+        needed = *end;
+    }
+    let found = data.len();
     ensure!(found >= needed, "it is truncated: it has {found} of its {needed} bytes of tensors");
     ensure!(found == needed, "it has {} bytes after its last tensor", found - needed);
-    if let Some(name) = layouts.keys().find(|name| header.info(name).is_none()) {
-        return Err(invalid!("it has a layout for `{name}`, but no such tensor"));
-    }
-    let entry = |(name, info): (String, &TensorInfo)| {
-        let (rank, (start, end)) = (info.shape.len(), info.data_offsets);
-        ensure!(rank <= MAX_RANK, "`{name}` has {rank} dimensions, and the limit is {MAX_RANK}");
-        let plain = Entry {
-            encoding: Encoding::Plain { dtype: info.dtype, big_endian: false },
-            shape: info.shape.clone(),
-            shard: 0,
-            bytes: PREFIX + len + start..PREFIX + len + end,
-        };
-        let entry = match layouts.get(&name[..]) {
-            Some(layout) => packed::entry(&name, layout, plain, file)?,
-            None => plain,
-        };
-        Ok((name, entry))
+
+    let entry =
+        |(name, info): (String, Info)| Ok((name.clone(), entry(&name, info, PREFIX + len)?));
+    packed::resolve(infos.into_iter().map(entry).collect::<Result<_>>()?, &metadata, file)
+}
+
+fn parse(json: &[u8]) -> serde_json::Result<(Metadata, Vec<(String, Info)>)> {
+    let mut header: BTreeMap<String, &RawValue> = serde_json::from_slice(json)?;
+    let metadata = header.remove(METADATA_KEY).map_or("null", RawValue::get);
+    let metadata = serde_json::from_str::<Option<_>>(metadata)?.unwrap_or_default();
+    let info = |(name, info): (_, &RawValue)| Ok((name, serde_json::from_str(info.get())?));
+    Ok((metadata, header.into_iter().map(info).collect::<serde_json::Result<_>>()?))
+}
+
+/// A tensor of a file whose data starts at `data`.
+fn entry(name: &str, Info { data_offsets, dtype, shape }: Info, data: usize) -> Result<Entry> {
+    let bytes = data + data_offsets[0]..data + data_offsets[1];
+    let len = shape.iter().try_fold(1, |len, &size| usize::checked_mul(len, size));
+    let len = len.ok_or_else(|| invalid!("the size of `{name}` overflows"))?;
+    let encoding = match serde_json::from_value::<Dtype>(dtype.clone().into()) {
+        Ok(dtype) => {
+            let fits = len as u128 * dtype.bitsize() as u128 == 8 * bytes.len() as u128;
+            ensure!(fits, "`{name}` has {} bytes for {len} numbers of {dtype}", bytes.len());
+            Encoding::Plain { dtype, big_endian: false }
+        }
+        Err(_) => Encoding::Unsupported(format!("safetensors type {dtype}")),
     };
-    header.tensors().into_iter().map(entry).collect()
+    Ok(Entry { encoding, shape, shard: 0, bytes })
 }
 
 /// Writes a header, after which the tensors start at a multiple of 64 bytes.
 pub fn write_header(
     out: &mut impl Write,
-    metadata: Map<String, Value>,
-    tensors: Vec<(&str, TensorInfo)>,
+    metadata: Metadata,
+    tensors: Vec<(&str, Info)>,
 ) -> Result<()> {
-    let mut header = Map::from_iter([("__metadata__".to_owned(), metadata.into())]);
+    let mut header = BTreeMap::from([(METADATA_KEY, to_raw_value(&metadata)?)]);
     for (name, info) in tensors {
-        let is_new = header.insert(name.to_owned(), json!(info)).is_none();
+        let is_new = header.insert(name, to_raw_value(&info)?).is_none();
         ensure!(is_new, "safetensors reserves the name `{name}`");
     }
     let mut json = serde_json::to_vec(&header)?;
     json.resize((PREFIX + json.len()).next_multiple_of(64) - PREFIX, b' ');
-    check_size(&json)?;
+    check_size(&json).map_err(super::about("once it is packed"))?;
     out.write_all(&(json.len() as u64).to_le_bytes())?;
     out.write_all(&json)
 }
 
 /// The files that an index names, each with its tensors.
 pub fn index(json: &[u8]) -> Result<BTreeMap<String, Vec<String>>> {
+    #[derive(Deserialize)]
+    struct Index {
+        weight_map: BTreeMap<String, String>,
+    }
     check_size(json)?;
     let json = json.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(json);
-    let index: Value =
-        serde_json::from_slice(json).map_err(|error| invalid!("it is not valid JSON: {error}"))?;
-    let map = index["weight_map"].as_object();
+    let index: Index = serde_json::from_slice(json)
+        .map_err(|error| invalid!("it is not an index, or has no `weight_map`: {error}"))?;
     let mut files = BTreeMap::<_, Vec<_>>::new();
-    for (name, file) in map.ok_or_else(|| invalid!("it is not an index: it has no `weight_map`"))? {
-        let beside =
-            file.as_str().filter(|&file| Path::new(file).file_name() == Some(file.as_ref()));
-        let file =
-            beside.ok_or_else(|| invalid!("`{name}` is in {file}, not in a file beside it"))?;
-        files.entry(file.to_owned()).or_default().push(name.clone());
+    for (name, file) in index.weight_map {
+        let is_beside = Path::new(&file).file_name() == Some(file.as_ref());
+        ensure!(is_beside, "`{name}` is in {file:?}, not in a file beside it");
+        files.entry(file).or_default().push(name);
     }
     Ok(files)
 }
 
 fn check_size(json: &[u8]) -> Result<()> {
-    ensure!(
-        json.len() <= MAX_JSON,
-        "its list of tensors is over the limit of {} MiB",
-        MAX_JSON >> 20
-    );
+    let limit = MAX_JSON / 1_000_000;
+    ensure!(json.len() <= MAX_JSON, "its list of tensors is over the limit of {limit} MB");
     Ok(())
 }

@@ -55,7 +55,7 @@ impl<'a> Tensor<'a> {
     ///
     /// # Errors
     ///
-    /// If it has one of GGUF's types that are not supported.
+    /// If its type is not supported.
     pub fn element(&self) -> Result<String> {
         self.dtype().map(|dtype| dtype.to_string())
     }
@@ -76,6 +76,15 @@ impl<'a> Tensor<'a> {
         let len = self.shape().iter().product::<usize>().saturating_mul(size);
         let mut bytes = bytemuck::try_zeroed_vec(len).map_err(|()| self.out_of_memory())?;
         match self.entry.encoding {
+            Encoding::Transposed(ref entry) => {
+                let (original, columns) = (Self { entry, ..*self }.to_bytes()?, entry.shape[1]);
+                for (column, row) in bytes.chunks_mut(entry.shape[0] * size).enumerate() {
+                    let numbers = original.chunks(size).skip(column).step_by(columns);
+                    row.chunks_mut(size)
+                        .zip(numbers)
+                        .for_each(|(to, from)| to.copy_from_slice(from));
+                }
+            }
             Encoding::Plain { .. } => {
                 bytes.copy_from_slice(stored);
                 bytes.chunks_mut(size).for_each(<[u8]>::reverse);
@@ -115,8 +124,9 @@ impl<'a> Tensor<'a> {
             Encoding::Packed(Layout::Floats(ty, _)) if ty.rhs() == Element::F16 => Ok(Dtype::F16),
             Encoding::Packed(Layout::Floats(ty, _)) if ty.rhs() == Element::Bf16 => Ok(Dtype::BF16),
             Encoding::Packed(_) | Encoding::Blocks(_) => Ok(Dtype::F32),
+            Encoding::Transposed(entry) => Self { entry, ..*self }.dtype(),
             Encoding::Unsupported(ty) => Err(unsupported!(
-                "`{}` has the unsupported GGUF type {ty}; the quantized types that are read are \
+                "`{}` has the unsupported {ty}; the quantized types that are read are \
                  Q4_0, Q4_1 and Q8_0",
                 self.name
             )),

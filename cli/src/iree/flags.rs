@@ -4,7 +4,10 @@ use std::{env, ffi::OsString, fmt, fs, path::Path};
 
 use anyhow::{Context, Result};
 
+use tilewright_spec::Rounding;
+
 use super::library::{Library, Target};
+use crate::files;
 
 pub const LINKER: &str = "iree-llvmcpu-embedded-linker-path";
 const DEVICE: &str = "iree-hal-target-device";
@@ -14,6 +17,8 @@ const TRIPLE: &str = "iree-llvmcpu-target-triple";
 const CPU: &str = "iree-llvmcpu-target-cpu";
 const CPU_FEATURES: &str = "iree-llvmcpu-target-cpu-features";
 const UKERNELS: &str = "iree-llvmcpu-enable-ukernels";
+const BITCODE: &str = "iree-llvmcpu-link-ukernel-bitcode";
+const TUNING_SPEC: &str = "iree-codegen-tuning-spec-path";
 
 /// The ways to tile data. The first is ours: it leaves each mmt4d alone in its dispatch, so that a
 /// call can cover many tiles, and it compiles dynamic shapes.
@@ -31,6 +36,11 @@ pub struct Flag {
 }
 
 impl Flag {
+    /// Whether it leads IREE to our kernels. The others name the target and the linker.
+    pub fn calls_kernels(&self) -> bool {
+        [DATA_TILING[0], UKERNELS, BITCODE, TUNING_SPEC].contains(&self.name)
+    }
+
     /// As a word of a shell's command line. Only a path can need quotes.
     pub fn quoted(&self) -> Result<String> {
         let value = if self.value.contains('/') { &quote(&self.value)? } else { &self.value };
@@ -51,9 +61,9 @@ impl Given {
     pub fn new(arguments: &[OsString]) -> Self {
         let expand = |argument: &OsString| {
             let argument = argument.to_string_lossy();
-            // Reading a pipe would leave nothing for the compiler, which also reports a bad file.
-            let file = argument.strip_prefix('@').filter(|path| Path::new(path).is_file());
-            let text = file.and_then(|path| fs::read_to_string(path).ok());
+            // The compiler reports a bad file.
+            let file = argument.strip_prefix('@');
+            let text = file.and_then(|path| fs::read_to_string(files::input(path)).ok());
             let words = text.and_then(|text| shlex::split(&text.replace('\r', "")));
             words.unwrap_or_else(|| vec![argument.into_owned()])
         };
@@ -96,12 +106,33 @@ impl Given {
             && !self.has_any(&["iree-llvmcpu-static-library-output-path"])
     }
 
-    /// The flags that make IREE call our library, less those that the user has set.
-    pub fn additions(&self) -> Result<Vec<Flag>> {
-        if !self.links_embedded_library() {
-            return Ok(Vec::new());
-        }
-        let library = Library::find(Target::of_triple(self.value(TRIPLE))?)?;
+    /// Refuses an output that another argument names too.
+    pub fn check_output(&self) -> Result<()> {
+        let Some(output) = self.value("o") else { return Ok(()) };
+        let mut paths =
+            Vec::from_iter(self.0.iter().map(|argument| match argument.starts_with('-') {
+                true => argument.rsplit('=').next().unwrap_or_default(),
+                false => argument,
+            }));
+        paths.iter().position(|&path| path == output).map(|position| paths.remove(position));
+        paths.into_iter().for_each(|path| _ = files::input(path));
+        files::check_output(output.as_ref())
+    }
+
+    /// What IREE asks of a call's sums.
+    pub fn rounding(&self) -> Rounding {
+        let each_step = self.turns_off("iree-llvmcpu-skip-intermediate-roundings");
+        if each_step { Rounding::EachStep } else { Rounding::Fast }
+    }
+
+    /// Our library for the target, unless the code is not linked in a way that can have it.
+    pub fn library(&self) -> Result<Option<Library>> {
+        let find = || Library::find(Target::of_triple(self.value(TRIPLE))?);
+        self.links_embedded_library().then(find).transpose()
+    }
+
+    /// The flags that make IREE call `library`, less those that the user has set.
+    pub fn additions(&self, library: &Library) -> Result<Vec<Flag>> {
         let program = env::current_exe().context("cannot find this program's path")?;
         let mut flags = self.choose(text(&library.tuning_spec)?);
         // IREE hands this one to a shell.
@@ -122,8 +153,8 @@ impl Given {
             (DATA_TILING[0], "true", !self.has_any(&DATA_TILING)),
             // By name, since IREE has others that we lack.
             (UKERNELS, "mmt4d,pack,unpack", true),
-            ("iree-llvmcpu-link-ukernel-bitcode", "false", true),
-            ("iree-codegen-tuning-spec-path", tuning_spec, calls_mmt4d),
+            (BITCODE, "false", true),
+            (TUNING_SPEC, tuning_spec, calls_mmt4d),
         ];
         let unset = wanted.into_iter().filter(|&(name, _, due)| due && !self.has_any(&[name]));
         unset.map(|(name, value, _)| Flag { name, value: value.to_owned() }).collect()
@@ -180,7 +211,7 @@ mod tests {
             "--iree-hal-target-device=local --iree-hal-local-target-device-backends=vmvx",
             "--iree-llvmcpu-link-embedded=false",
         ] {
-            assert!(given(line).additions().unwrap().is_empty(), "{line}");
+            assert!(given(line).library().unwrap().is_none(), "{line}");
         }
     }
 }

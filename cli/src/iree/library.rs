@@ -5,8 +5,9 @@ use std::{
     path::{self, Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use object::{Architecture, Object, ObjectSymbol, read::archive::ArchiveFile};
+use tilewright_spec::MatmulType;
 
 /// Names the prefix, for a program that was not installed in it.
 const PREFIX: &str = "TILEWRIGHT_PREFIX";
@@ -39,12 +40,24 @@ const TARGETS: [Target; 3] = [
     },
 ];
 
+/// Words in the triples of the systems that keep AArch64's register x18 for themselves.
+const RESERVE_X18: [&str; 8] =
+    ["android", "apple", "darwin", "fuchsia", "ios", "macos", "ohos", "windows"];
+
 impl Target {
     /// The target of an LLVM triple, or this machine's.
     pub fn of_triple(triple: Option<&str>) -> Result<Self> {
         let name = triple.and_then(|triple| triple.split('-').next()).unwrap_or(env::consts::ARCH);
         let target = TARGETS.into_iter().find(|target| target.names.contains(&name));
-        target.ok_or_else(|| unsupported(name))
+        let target = target.ok_or_else(|| unsupported(name))?;
+        let triple = triple.unwrap_or_default();
+        ensure!(
+            target.architecture != Architecture::Aarch64
+                || !RESERVE_X18.iter().any(|system| triple.contains(system)),
+            "our AArch64 library uses register x18, which `{triple}` reserves: \
+             run iree-compile by itself"
+        );
+        Ok(target)
     }
 
     pub fn of_architecture(architecture: Architecture) -> Result<Self> {
@@ -63,10 +76,20 @@ pub struct Library {
     pub archive: PathBuf,
     pub tuning_spec: PathBuf,
     /// The symbols that the archive defines.
-    pub exports: Vec<String>,
+    symbols: Vec<String>,
 }
 
 impl Library {
+    pub fn defines(&self, name: &str) -> bool {
+        self.symbols.iter().any(|symbol| symbol == name)
+    }
+
+    /// Whether it was built with the generated kernels of `ty`.
+    pub fn has_kernels_for(&self, ty: MatmulType) -> bool {
+        let stem = format!("mmt4d_{ty}_");
+        self.symbols.iter().any(|symbol| symbol.contains(&stem))
+    }
+
     /// Looks in the prefix, and in its folder named for the target.
     pub fn find(target: Target) -> Result<Self> {
         let prefix = match env::var_os(PREFIX) {
@@ -78,10 +101,10 @@ impl Library {
             let archive = folder.join("lib/libtilewright.a");
             let tuning_spec = folder.join("share/tilewright/iree-tuning.mlir");
             if archive.exists() && tuning_spec.exists() {
-                let (architecture, exports) = inspect(&archive)
+                let (architecture, symbols) = inspect(&archive)
                     .with_context(|| format!("cannot read {}", archive.display()))?;
                 if architecture == target.architecture {
-                    return Ok(Self { archive, tuning_spec, exports });
+                    return Ok(Self { archive, tuning_spec, symbols });
                 }
             }
         }
@@ -96,12 +119,12 @@ impl Library {
     }
 }
 
-/// The architecture and exports of a sealed archive, which has one object.
+/// The architecture and symbols of a sealed archive, which has one object.
 fn inspect(archive: &Path) -> Result<(Architecture, Vec<String>)> {
     let bytes = fs::read(archive)?;
     let member = ArchiveFile::parse(&*bytes)?.members().next().context("it is empty")??;
     let object = object::File::parse(member.data(&*bytes)?)?;
-    let exports = object.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined());
-    let names = exports.map(|symbol| Ok(symbol.name()?.to_owned())).collect::<Result<_>>()?;
+    let defined = object.symbols().filter(|symbol| !symbol.is_undefined());
+    let names = defined.map(|symbol| Ok(symbol.name()?.to_owned())).collect::<Result<_>>()?;
     Ok((object.architecture(), names))
 }

@@ -68,7 +68,7 @@ fn link(arguments: &[OsString]) -> Result<Vec<Dispatch>> {
         let library = Library::find(Target::of_architecture(object.architecture())?)?;
         for kernel in dispatches.iter().flatten() {
             ensure!(
-                library.exports.contains(&format!("{UKERNEL_PREFIX}{kernel}")),
+                library.defines(&format!("{UKERNEL_PREFIX}{kernel}")),
                 "we have no ukernel `{kernel}`: leave it out of --iree-llvmcpu-enable-ukernels"
             );
         }

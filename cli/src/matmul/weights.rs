@@ -20,7 +20,12 @@ pub fn product(args: &Args, a: &Tensor, b: weights::Tensor<'_>) -> Result<Tensor
     let rank = b.shape().len();
     ensure!(a.element() == ElementType::F32, "quantized weights need an A of f32");
     ensure!(rank <= 2, "quantized weights cannot be a batch");
-    ensure!(args.transpose_b || rank == 1, "quantized weights are N×K, so give --transpose-b");
+    ensure!(
+        args.transpose_b || rank == 1,
+        "quantized weights are multiplied only as N×K. If the model has them so, give \
+         --transpose-b. If it has them K×N, pack it with `--transpose {}` first",
+        b.name()
+    );
     let Shapes { size: [_, n, k], result, .. } = Shapes::new(a.shape(), b.shape(), true)?;
     let mut result = Tensor::zeros(ElementType::F32, &result)?;
 

@@ -5,6 +5,8 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 use tilewright::compiler::{ElementType, Scalar, Tensor};
 
+use crate::files;
+
 /// Reads a type and then every element, one for all, none for zeros, or `@FILE` of raw bytes.
 pub fn parse(text: &str) -> Result<Tensor> {
     // IREE's flag files quote their values.
@@ -14,7 +16,7 @@ pub fn parse(text: &str) -> Result<Tensor> {
         format!("`{ty}` is neither a type, as in 2x3xf32=1, nor a file, as in @a.npy")
     })?;
     if let Some(path) = elements.strip_prefix('@') {
-        let bytes = fs::read(path).with_context(|| format!("cannot read {path}"))?;
+        let bytes = fs::read(files::input(path)).with_context(|| format!("cannot read {path}"))?;
         return Ok(Tensor::from_bytes(element, &shape, &bytes)?);
     }
 

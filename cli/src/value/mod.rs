@@ -28,7 +28,7 @@ pub fn read(text: &str, wanted: Option<ElementType>) -> Result<Tensor> {
 }
 
 fn read_npy(path: &str) -> Result<Tensor> {
-    npy::read(File::open(path)?)
+    npy::read(File::open(files::input(path))?)
 }
 
 /// The type that holds `element` in a `.npy` file, which has neither bf16 nor nibbles.

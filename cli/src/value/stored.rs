@@ -8,6 +8,8 @@ use tilewright::{
     weights::{self, WeightFile},
 };
 
+use crate::files;
+
 /// An open file that has the tensor.
 pub struct Stored {
     file: WeightFile,
@@ -27,6 +29,7 @@ impl Stored {
 
     fn find(path: &Path, name: Option<&str>) -> Result<Self> {
         let file = WeightFile::open(path)?;
+        file.paths().iter().for_each(|path| _ = files::input(path));
         let Some(name) = name else {
             bail!("name a tensor, as in @FILE:TENSOR; {}", suggestions(&file, ""));
         };

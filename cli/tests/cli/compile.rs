@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use tilewright_ctests::{Installation, Language};
+use tilewright_ctests::{Installation, Language, compiled};
 
 use crate::{Expect, Folder, stderr};
 
@@ -46,6 +46,8 @@ fn the_target_chooses_the_tiles() {
     for (target, cpu, tile) in [
         ("x86_64-linux-gnu", "avx2,fma,f16c", "x8x8xf32>"),
         ("riscv64-linux-gnu", "v,zvl256b", "x7x32xf32>"),
+        ("x86_64", "+avx2,+fma,+f16c,+bmi2,-avx512f", "x8x8xf32>"),
+        ("riscv64", "+m,+v,+zvl512b", "x7x64xf32>"),
     ] {
         let args = [
             "compile",
@@ -71,6 +73,28 @@ fn names_stay_text_in_c() {
     let mut compiler =
         library.compiler(Language::C99, &folder.path("${name} é.c"), &folder.path("o"));
     compiler.arg("-c").arg("-I").arg(library.prefix().join("include")).succeeds();
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn c_widens_f16_on_a_thread_that_takes_subnormals_for_zero() {
+    let (folder, library) = (Folder::new(), Installation::create());
+    let widen = "func.func @f(%x: tensor<3xf16>) -> tensor<3xf32> {
+        %y = arith.extf %x : tensor<3xf16> to tensor<3xf32>
+        return %y : tensor<3xf32>
+    }";
+    folder.write("f.mlir", widen);
+    folder.tilewright(&["compile", "f.mlir", "--emit=c", "-o", "f.c"]).succeeds();
+    let set_daz =
+        "__attribute__((constructor)) static void daz(void) { __builtin_ia32_ldmxcsr(0x9FC0); }";
+    folder.write("f.c", folder.read("f.c") + set_daz + "\n");
+    folder.write("arg0", bytemuck::cast_slice(&[0x0001u16, 0x83FF, 0x3C00]));
+    let signature = compiled::Signature { dimensions: Vec::new(), arguments: 1, results: 1 };
+    let program = compiled::build(&library, &folder.path("."), &signature);
+    Command::new(program).arg(folder.path(".")).succeeds();
+    let found: Vec<f32> =
+        bytemuck::pod_collect_to_vec(&std::fs::read(folder.path("result0")).unwrap());
+    assert_eq!(found, [1.0, -1023.0, 16_777_216.0].map(|units| units / 16_777_216.0));
 }
 
 #[test]

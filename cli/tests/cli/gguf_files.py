@@ -5,6 +5,7 @@ writes packed files that can be read from their description in the docs.
 """
 
 import json
+import os
 import subprocess
 import sys
 
@@ -24,7 +25,9 @@ np.save("x.npy", x)
 
 def write(path, tensors, **options):
     writer = gguf.GGUFWriter(path, "test", **options)
-    writer.add_custom_alignment(128)
+    # The writer would state it in the first part alone.
+    if "split_max_tensors" not in options:
+        writer.add_custom_alignment(128)
     writer.add_array("nested", [["a", "bc"], ["d"]])
     for kind in "uint8 int8 uint16 int16 uint32 int32 uint64 int64 float32 float64 bool".split():
         getattr(writer, f"add_{kind}")(kind, 1)
@@ -100,7 +103,17 @@ pack("m.gguf", "-o", "packed")
 for name, data in numbers.items():
     for file in ["m.gguf", "big.gguf", "packed"]:
         assert_array_equal(value(f"@{file}:{name}", name), data, strict=True)
-assert "big-endian Q4_0" in refusal("matmul", "@x.npy", "@big.gguf:Q4_0")
+for name in ["Q4_0", "BF16"]:
+    assert f"big-endian {name}" in refusal("matmul", "@x.npy", f"@big.gguf:{name}")
+
+write("split.gguf", plain, split_max_tensors=3)
+for part in [1, 3]:
+    pack(f"split-0000{part}-of-00003.gguf", "-o", "joined")
+    for name, data in numbers.items():
+        assert_array_equal(value(f"@joined:{name}", name), data, strict=True)
+os.remove("split-00002-of-00003.gguf")
+assert "00002-of-00003.gguf is missing" in refusal("pack", "split-00001-of-00003.gguf", "-o", "never")
+assert_array_equal(value("@split-00001-of-00003.gguf:i8", "i8"), numbers["i8"])
 
 for name, (data, kind) in floats.items():
     weights = gguf.dequantize(data, kind)
@@ -120,8 +133,13 @@ for option, name in [("q4", "Q4_0"), ("q8", "Q8_0")]:
     assert_array_equal(packed_bytes(option, "w")[0], packed_bytes("packed", name)[0])
 
 others = [kind for kind in Type if kind not in KINDS and gguf.GGML_QUANT_SIZES[kind][0] > 1]
-blocks = {kind.name: (np.zeros((1, gguf.GGML_QUANT_SIZES[kind][1]), "u1"), kind) for kind in others}
+blocks = {kind.name: (np.ones((1, gguf.GGML_QUANT_SIZES[kind][1]), "u1"), kind) for kind in others}
 write("others.gguf", blocks)
-for name in blocks:
-    assert f"GGUF type {name};" in refusal("matmul", "@x.npy", f"@others.gguf:{name}")
-assert "unsupported GGUF type" in refusal("pack", "others.gguf", "-o", "never")
+command = [tilewright, "pack", "others.gguf", "-qo", "copied"]
+warnings = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+for name, (data, _) in blocks.items():
+    assert f"GGUF type {name};" in warnings
+    for file in ["others.gguf", "copied"]:
+        assert f"GGUF type {name};" in refusal("matmul", "@x.npy", f"@{file}:{name}")
+    with safe_open("copied", "numpy") as file:
+        assert_array_equal(file.get_tensor(name)[: data.size], data[0])

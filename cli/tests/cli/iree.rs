@@ -73,6 +73,18 @@ impl Installed {
         if output.status.success() { Ok(last) } else { Err(messages) }
     }
 
+    /// Writes `square.mlir`, a product of 256×256 matrices.
+    fn write_square(&self, element: &str, sums: &str) {
+        let [a, c] = [element, sums].map(|it| format!("tensor<256x256x{it}>"));
+        let function = format!(
+            "func.func @f(%a: {a}, %b: {a}, %c: {c}) -> {c} {{
+               %0 = linalg.matmul ins(%a, %b : {a}, {a}) outs(%c : {c}) -> {c}
+               return %0 : {c}
+             }}"
+        );
+        self.folder.write("square.mlir", function);
+    }
+
     /// Makes each f32 kernel of several tiles start with an illegal instruction.
     fn break_block_kernels(&self) {
         const UD2: [u8; 2] = [0x0F, 0x0B];
@@ -131,6 +143,42 @@ fn the_users_flags_win() {
     }
     let error = installed.compile("odd.mlir", &["--iree-llvmcpu-embedded-linker-path=my lld"]);
     assert!(error.unwrap_err().lines().last().unwrap().starts_with("error: cannot run my lld"));
+}
+
+#[test]
+fn an_int8_module_runs_on_the_default_stack_of_a_worker() {
+    let installed = Installed::new();
+    installed.write_square("i8", "i32");
+    assert!(installed.compile("square.mlir", &[]).unwrap().contains("1 mmt4d"));
+    let line = "--device=local-task --task_worker_stack_size=0 --module=out.vmfb \
+        --input=256x256xi8=1 --input=256x256xi8=1 --input=256x256xi32=0 \
+        --expected_output=256x256xi32=256";
+    installed.command("iree-run-module", &Vec::from_iter(line.split_whitespace())).succeeds();
+}
+
+#[test]
+fn a_type_or_cpu_without_a_kernel_keeps_irees_own_code() {
+    let installed = Installed::new();
+    for (element, cpu, missing) in [
+        ("f32", "cpu=ivybridge", "f32f32f32 in tiles of 8x8x1"),
+        ("f16", "cpu-features=+avx,+avx2,+fma", "f16f16f32 in tiles of 8x8x1"),
+        ("bf16", "cpu=generic", "bf16bf16f32 in tiles of 8x4x1"),
+    ] {
+        installed.write_square(element, "f32");
+        let cpu = format!("--iree-llvmcpu-target-{cpu}");
+        let source = fs::File::open(installed.folder.path("square.mlir")).unwrap();
+        let output = installed.iree_compile(&["-", &cpu, "-o", "out.vmfb"]).stdin(source).output();
+        let messages = stderr(&output.unwrap());
+        assert!(messages.contains(missing) && messages.contains("no dispatch of 1"), "{messages}");
+    }
+}
+
+#[test]
+fn the_output_may_not_be_the_source() {
+    let installed = Installed::new();
+    for output in [&["-o", "odd.mlir"][..], &["-o=./odd.mlir"]] {
+        installed.iree_compile(&["odd.mlir"]).args(output).fails_with("it is an input");
+    }
 }
 
 #[test]
@@ -195,6 +243,9 @@ fn what_is_missing_is_named_with_the_way_to_get_it() {
     compile(&["--dry-run"]).fails_with("cargo xtask dist --target x86_64-unknown-linux-gnu");
     compile(&["--dry-run", "--iree-llvmcpu-target-triple=wasm32-unknown-unknown"])
         .fails_with("not on `wasm32`: run iree-compile by itself");
+    for triple in ["aarch64-linux-android29", "arm64-apple-macosx14", "aarch64-pc-windows-msvc"] {
+        compile(&["--dry-run", "--iree-llvmcpu-target-triple", triple]).fails_with("register x18");
+    }
 
     folder.write("script", "#!/bin/sh\necho '  IREE compiler version 3.1.0 @ 1234'");
     fs::set_permissions(folder.path("script"), fs::Permissions::from_mode(0o755)).unwrap();

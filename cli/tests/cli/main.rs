@@ -2,6 +2,8 @@
 
 mod catalog;
 mod compile;
+#[cfg(target_os = "linux")]
+mod files;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod iree;
 mod matmul;

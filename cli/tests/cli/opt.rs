@@ -28,11 +28,11 @@ fn a_pipeline_may_be_a_word_of_its_own() {
 }
 
 #[test]
-fn the_output_may_replace_the_input() {
+fn the_output_may_go_to_a_file() {
     let folder = Folder::new();
     let expected = folder.tilewright(&["opt", "matmul.mlir"]).succeeds();
-    assert_eq!(folder.tilewright(&["opt", "matmul.mlir", "-o", "matmul.mlir"]).succeeds(), "");
-    assert_eq!(folder.read("matmul.mlir"), expected);
+    assert_eq!(folder.tilewright(&["opt", "matmul.mlir", "-o", "out.mlir"]).succeeds(), "");
+    assert_eq!(folder.read("out.mlir"), expected);
 }
 
 #[test]

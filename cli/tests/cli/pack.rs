@@ -10,7 +10,7 @@ use crate::{Expect, Folder, minilm::python, stderr};
 
 impl Folder {
     /// Saves a 2×64 matrix, whose rows are all `numbers[0]` and all `numbers[1]`.
-    fn save_rows(&self, file: &str, name: &str, numbers: [f32; 2]) {
+    pub fn save_rows(&self, file: &str, name: &str, numbers: [f32; 2]) {
         let rows = numbers.map(|number| [number; 64]);
         let tensor = TensorView::new(Dtype::F32, vec![2, 64], bytemuck::cast_slice(&rows)).unwrap();
         self.write(file, safetensors::serialize([(name, tensor)], None).unwrap());
@@ -47,17 +47,59 @@ fn a_model_in_shards_is_read_and_packed() {
 fn a_packed_file_may_replace_itself() {
     let folder = Folder::new();
     folder.save_rows("m", "w", [1.0, 2.0]);
-    for options in [&["--cpu=none"][..], &[], &["--quantize=q4"], &["--cpu=none"]] {
-        folder.tilewright(&["pack", "m", "-o", "m"]).args(options).succeeds();
-        assert_eq!(folder.row_sums("@m:w"), "2xf32=8128 16256\n");
+    for [from, to, format] in [["m", "floats", "--quiet"], ["floats", "m", "--quantize=q4"]] {
+        folder.tilewright(&["pack", from, "-o", to, format]).succeeds();
+        for options in [&["--cpu=none"][..], &[]] {
+            folder.tilewright(&["pack", to, "-o", to]).args(options).succeeds();
+            assert_eq!(folder.row_sums(&format!("@{to}:w")), "2xf32=8128 16256\n");
+        }
     }
     for (a, options, cause) in [
-        ("2xf32", &[][..], "so give --transpose-b"),
+        ("2xf32", &[][..], "pack it with `--transpose w`"),
         ("64xf16", &["--transpose-b"], "need an A of f32"),
         ("3xf32", &["--transpose-b"], "3xf32 by `w`, [2, 64]: A has 3 columns"),
     ] {
         folder.tilewright(&["matmul", a, "@m:w"]).args(options).fails_with(cause);
     }
+}
+
+#[test]
+fn layers_that_are_stored_k_by_n_give_the_same_product_once_transposed() {
+    let folder = Folder::new();
+    folder.save_rows("m", "h.0.c_fc.weight", [127.0, -64.0]);
+    let product = |args: &[&str]| folder.tilewright(&["matmul", "2xf32=127"]).args(args).succeeds();
+    folder.tilewright(&["pack", "m", "--quantize=q8", "--transpose=.c_", "-o", "p"]).succeeds();
+    assert_eq!(product(&["@p:h.0.c_fc.weight", "--transpose-b"]), product(&["@m:h.0.c_fc.weight"]));
+    folder.tilewright(&["pack", "m", "--transpose=x", "-o", "p"]).fails_with("no matrix has `x`");
+}
+
+#[test]
+fn what_is_not_quantized_is_named() {
+    let folder = Folder::new();
+    let view = |dtype, shape: &[usize]| TensorView::new(dtype, shape.into(), &[0; 64]).unwrap();
+    let tensors = [
+        ("fp8", view(Dtype::F8_E4M3, &[2, 32])),
+        ("filters", view(Dtype::F32, &[2, 2, 4])),
+        ("bias", view(Dtype::F32, &[16])),
+        ("weights", view(Dtype::F32, &[2, 8])),
+    ];
+    folder.write("m", safetensors::serialize(tensors, None).unwrap());
+    let output = folder.tilewright(&["pack", "m", "--quantize=q8", "-qo", "p"]).output().unwrap();
+    let warnings = stderr(&output);
+    let named = Vec::from_iter(warnings.lines().filter_map(|line| line.split('`').nth(1)));
+    assert_eq!((output.status.success(), &named[..]), (true, &["filters", "fp8"][..]));
+}
+
+#[test]
+fn a_model_of_very_many_tensors_packs() {
+    let folder = Folder::new();
+    let one = TensorView::new(Dtype::F32, vec![1, 1], &[0, 0, 0x80, 0x3F]).unwrap();
+    let name = |number| format!("model.layers.60.mlp.experts.{number}.down_proj.weight");
+    let tensors = (0..70_000).map(|number| (name(number), one.clone()));
+    folder.write("m", safetensors::serialize(tensors, None).unwrap());
+    folder.tilewright(&["pack", "m", "-qo", "p"]).succeeds();
+    let last = format!("@p:{}", name(69_999));
+    assert_eq!(folder.tilewright(&["matmul", "1xf32=2", &last]).succeeds(), "1xf32=2\n");
 }
 
 #[test]

@@ -231,3 +231,31 @@ fn what_a_shader_cannot_do_is_refused_by_name() {
         assert!(!folder.path("out.spv").exists());
     }
 }
+
+#[test]
+fn no_driver_may_fuse_or_split_the_arithmetic() {
+    let folder = Folder::new();
+    let source = "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+        %0 = arith.mulf %x, %x : tensor<4xf32>
+        %1 = arith.addf %0, %x : tensor<4xf32>
+        %2 = math.fma %1, %x, %x : tensor<4xf32>
+        return %2 : tensor<4xf32>
+    }";
+    folder.write("f.mlir", source);
+    folder.tilewright(&["compile", "f.mlir", "--emit=spirv", "-o", "f.spv"]).succeeds();
+    let listing = Command::new("spirv-dis").arg(folder.path("f.spv")).succeeds();
+    assert_eq!(listing.matches("NoContraction").count(), 3, "{listing}");
+}
+
+#[test]
+fn a_limit_that_a_device_need_not_have_gets_a_remark() {
+    let folder = Folder::new();
+    let remarks = |size: usize| {
+        let ty = format!("tensor<{size}xf32>");
+        folder.write("f.mlir", format!("func.func @f(%x: {ty}) -> {ty} {{ return %x : {ty} }}"));
+        let mut compile = folder.tilewright(&["compile", "f.mlir", "--emit=spirv", "-o", "f.spv"]);
+        crate::stderr(&compile.output().unwrap())
+    };
+    assert_eq!(remarks(1 << 25), "");
+    assert!(remarks((1 << 25) + 1).contains("maxStorageBufferRange is 134217732"));
+}

@@ -167,6 +167,33 @@ fn a_packed_file_that_has_lost_its_alignment_is_copied() {
     }
 }
 
+#[test]
+fn a_matrix_that_is_stored_k_by_n_is_transposed() {
+    let numbers = numbers(8);
+    let by_columns = (0..K * N).flat_map(|index| numbers[index % N * K + index / N].to_le_bytes());
+    let stored = safetensors(&[("w", "F32", &[K, N], &Vec::from_iter(by_columns))]);
+    let packed = pack(&WeightFile::from_bytes(stored.clone()).unwrap(), Cpu::detect(), None);
+    for file in [stored, packed] {
+        let mut model = WeightFile::from_bytes(file).unwrap();
+        model.transpose("w").unwrap();
+        check(Cpu::detect(), model.tensor("w").unwrap(), &numbers);
+        let quantized = pack(&model, Cpu::detect(), Some(Quantization::Q8_0));
+        let mut quantized = WeightFile::from_bytes(quantized).unwrap();
+        check(Cpu::detect(), quantized.tensor("w").unwrap(), &numbers);
+        assert!(quantized.transpose("w").is_err());
+        model.transpose("w").unwrap();
+        assert_eq!(model.tensor("w").unwrap().shape(), [K, N]);
+    }
+}
+
+#[test]
+fn a_header_may_start_with_white_space() {
+    let header = b" \n{\"w\": {\"dtype\": \"I8\", \"shape\": [1], \"data_offsets\": [0, 1]}}";
+    let file = [&(header.len() as u64).to_le_bytes()[..], header, &[7]].concat();
+    let file = WeightFile::from_bytes(file).unwrap();
+    assert_eq!(file.tensor("w").unwrap().to_bytes().unwrap()[..], [7]);
+}
+
 /// The header and the data of a safetensors file.
 fn parts(file: &[u8]) -> (Value, Vec<u8>) {
     let (len, rest) = file.split_first_chunk().unwrap();

@@ -5,7 +5,7 @@ use std::{fs, io::ErrorKind};
 use serde_json::{Value, json};
 use tilewright::{Cpu, Quantization, weights::WeightFile};
 
-use super::{VERSION_1, file, model, parts, safetensors};
+use super::{VERSION_1, file, model, pack, parts, safetensors};
 
 #[track_caller]
 fn refused(file: Vec<u8>, reason: &str) -> ErrorKind {
@@ -69,7 +69,7 @@ fn a_file_with_any_byte_changed_is_refused_or_sound() {
             if file.pack(&mut packed, Cpu::detect(), |_| None, |_| ()).is_ok() {
                 let packed = WeightFile::from_bytes(packed).unwrap();
                 for (was, is) in file.tensors().zip(packed.tensors()) {
-                    assert_eq!(was.to_bytes().unwrap(), is.to_bytes().unwrap());
+                    assert_eq!(was.to_bytes().ok(), is.to_bytes().ok());
                 }
             }
         }
@@ -108,11 +108,9 @@ fn a_packed_file_must_agree_with_itself() {
 #[test]
 fn a_gguf_file_must_agree_with_itself() {
     let one = |sizes, ty, offset| gguf(STRINGS, &[("t", sizes, ty, offset)]);
-    refused(one(&[33, 1], 2, 0), "a row of `t` ends inside a block");
     refused(one(&[1 << 32, 1 << 32], 0, 0), "the size of `t` overflows");
     refused(one(&[1 << 40], 0, 0), "truncated");
     refused(one(&[1], 0, 4), "not aligned to 32");
-    refused(one(&[1; 5], 0, 0), "5 dimensions");
     refused(gguf(STRINGS, &[("a", &[9], 0, 0), ("b", &[1], 0, 32)]), "`b` overlaps");
     refused(gguf(STRINGS, &[("a", &[1], 0, 0), ("a", &[1], 0, 32)]), "two tensors called `a`");
     refused(gguf(b"\x0D\0\0\0", &[]), "unknown type 13");
@@ -126,10 +124,53 @@ fn a_file_past_a_limit_is_refused() {
         "nested",
     );
     refused([&b"GGUF\x03\0\0\0"[..], &[0xFF; 16]].concat(), "the limit is 262144");
-    refused(safetensors(&[("t", "U8", &[1; 17], &[0])]), "17 dimensions");
-    let mut long = [&(17u64 << 20).to_le_bytes()[..], b"{"].concat();
-    long.extend_from_slice(&vec![0; 17 << 20]);
-    refused(long, "over the limit of 16 MiB");
+    let mut long = vec![0; 8 + 100_000_001];
+    long[..9].copy_from_slice(&[&100_000_001u64.to_le_bytes()[..], b"{"].concat());
+    refused(long, "over the limit of 100 MB");
+}
+
+#[test]
+fn a_safetensors_file_must_agree_with_itself() {
+    let tensor =
+        |shape, offsets| json!({ "dtype": "I16", "shape": shape, "data_offsets": offsets });
+    refused(file(&json!({ "t": tensor([3], [0, 4]) }), &[0; 4]), "4 bytes for 3 numbers of I16");
+    refused(file(&json!({ "t": tensor([1], [2, 4]) }), &[0; 4]), "follows a gap");
+    let twice = json!({ "a": tensor([2], [0, 4]), "b": tensor([1], [2, 4]) });
+    refused(file(&twice, &[0; 4]), "`b` overlaps");
+}
+
+#[test]
+fn a_tensor_that_cannot_be_read_blocks_no_other() {
+    let odd = [("w", &[4, 2][..], 0, 0), ("odd", &[256], 14, 32), ("video", &[1; 5], 0, 224)];
+    let ragged = [("w", &[4, 2][..], 0, 0), ("odd", &[33], 2, 32)];
+    let unknown = [("w", &[4, 2][..], 0, 0), ("odd", &[7], 999, 32)];
+    let w = ("w", "F32", &[2, 4][..], &[1; 32][..]);
+    for (file, why) in [
+        (gguf(STRINGS, &odd), "GGUF type Q6_K"),
+        (gguf(STRINGS, &ragged), "rows that end inside a block"),
+        (gguf(STRINGS, &unknown), "GGUF type number 999"),
+        (
+            safetensors(&[w, ("odd", "F3", &[8], &[1; 3]), ("deep", "U8", &[1; 17], &[0])]),
+            "type F3",
+        ),
+    ] {
+        let source = WeightFile::from_bytes(file).unwrap();
+        let packed = pack(&source, Cpu::detect(), None);
+        let again = WeightFile::from_bytes(packed.clone()).unwrap();
+        assert!(pack(&again, Cpu::detect(), None) == packed);
+        for (was, is) in source.tensors().zip(again.tensors()) {
+            assert_eq!((was.name(), was.shape()), (is.name(), is.shape()));
+            for tensor in [was, is] {
+                match tensor.to_bytes() {
+                    Ok(bytes) => {
+                        assert!(tensor.name() != "odd" && bytes == was.to_bytes().unwrap())
+                    }
+                    Err(error) => assert!(error.to_string().contains(why), "{error}"),
+                }
+            }
+        }
+        assert_eq!(again.tensor("w").unwrap().weights().unwrap().shape(), [4, 2]);
+    }
 }
 
 #[test]
