@@ -72,8 +72,8 @@ fn additions(given: &Given, arguments: &[OsString]) -> Result<Vec<Flag>> {
     let missing = Vec::from_iter(survey::missing_kernels(surveyed, &library, given.rounding()));
     if !missing.is_empty() {
         tell(format_args!(
-            "warning: for this CPU, the library has no kernel for {}. So the module keeps IREE's own \
-             code, which is faster than our portable kernel",
+            "warning: for this CPU, the library has no fast kernel for {}, so the module keeps \
+             IREE's own code",
             missing.join(" or ")
         ));
         flags.retain(|flag| !flag.calls_kernels());

@@ -161,7 +161,7 @@ fn a_type_or_cpu_without_a_kernel_keeps_irees_own_code() {
     let installed = Installed::new();
     for (element, cpu, missing) in [
         ("f32", "cpu=ivybridge", "f32f32f32 in tiles of 8x8x1"),
-        ("f16", "cpu-features=+avx,+avx2,+fma", "f16f16f32 in tiles of 8x8x1"),
+        ("f32", "cpu-features=+avx2,+fma", "f32f32f32 in tiles of 8x4x1"),
         ("bf16", "cpu=generic", "bf16bf16f32 in tiles of 8x4x1"),
     ] {
         installed.write_square(element, "f32");

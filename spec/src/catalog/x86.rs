@@ -39,7 +39,7 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::SSE2, S8S8S32, WordDot).tile(8, 4, 2).block(4, 2),
     family(Tier::SSE2, S16S16S32, WordDot).tile(8, 4, 2).block(4, 2),
 
-    // For a caller that chose its tile for any x86-64, as IREE does by default.
+    // For a caller that chose its tile for any x86-64, and passes the features that it finds.
     family(Tier::AVX2_SHORT, F32F32F32, Fma).tile(8, 4, 1).block(4, 3),
 
     family(Tier::AVX2, F32F32F32, Fma).tile(8, 8, 1).block(4, 3),
