@@ -35,17 +35,17 @@ static void run_matmul(void) {
 }
 
 static size_t stack_used(void (*run)(void)) {
-  static unsigned char stack[2 * MATMUL_LIMIT];
+  static uint64_t stack[2 * MATMUL_LIMIT / sizeof(uint64_t)];
+  static size_t untouched;
   static ucontext_t caller, callee;
-  memset(stack, PAINT, sizeof stack);
+  memset(stack + untouched, PAINT, sizeof stack - untouched * sizeof *stack);
   CHECK(!getcontext(&callee), "no context");
   callee.uc_stack.ss_sp = stack, callee.uc_stack.ss_size = sizeof stack, callee.uc_link = &caller;
   makecontext(&callee, run, 0);
   CHECK(!swapcontext(&caller, &callee), "no context");
   CHECK_OK(status);
-  size_t untouched = 0;
-  while (stack[untouched] == PAINT) untouched++;
-  return sizeof stack - untouched;
+  for (untouched = 0; stack[untouched] == UINT64_MAX / 0xFF * PAINT;) untouched++;
+  return sizeof stack - untouched * sizeof *stack;
 }
 
 /* Multiplies `outer` by `outer` tiles, each a sum of `k` steps. */

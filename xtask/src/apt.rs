@@ -2,9 +2,23 @@
 
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
+
+static IS_ALLOWED: AtomicBool = AtomicBool::new(false);
+
+/// Lets this process run apt and sudo. Only `cargo xtask` calls it, so no plain `cargo test` does.
+pub fn allow_apt() {
+    IS_ALLOWED.store(true, Ordering::Relaxed);
+}
+
+fn check_allowed(sh: &Shell) -> Result<()> {
+    ensure!(IS_ALLOWED.load(Ordering::Relaxed), "only `cargo xtask test` installs tools");
+    ensure!(has(sh, "apt-get"), "this system has no apt-get");
+    Ok(())
+}
 
 /// Whether `program` can be started.
 pub(crate) fn has(sh: &Shell, program: &str) -> bool {
@@ -33,7 +47,7 @@ fn update_and(sh: &Shell, arguments: &[&str]) -> Result<()> {
     /// A second apt would fail to get the first one's lock.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
-    ensure!(has(sh, "apt-get"), "this system has no apt-get");
+    check_allowed(sh)?;
     let as_root = if cmd!(sh, "id -u").read()? == "0" { "env" } else { "sudo" };
     let apt = || cmd!(sh, "{as_root} DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes");
     // One unreachable source fails the update, though the others may have all that we need.
@@ -44,6 +58,7 @@ fn update_and(sh: &Shell, arguments: &[&str]) -> Result<()> {
 /// Unpacks `packages` of another `release` of Debian into `dir`, and changes nothing outside it.
 pub(crate) fn unpack(sh: &Shell, release: &str, packages: &str, dir: &Path) -> Result<()> {
     const KEYS: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
+    check_allowed(sh)?;
     let source = format!("deb [signed-by={KEYS}] {} {release} main", mirror(sh)?);
     let scratch = sh.create_temp_dir()?;
     let (_inside, state) = (sh.push_dir(scratch.path()), scratch.path());
@@ -76,4 +91,13 @@ fn mirror(sh: &Shell) -> Result<String> {
         update_and(sh, &["check"])?;
     }
     Ok(find()?.lines().next().context("none of apt's sources is Debian")?.into())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_test_installs_nothing() {
+        let error = super::require(&xshell::Shell::new().unwrap(), &[("absent", "absent")]);
+        assert!(format!("{:#}", error.unwrap_err()).ends_with("installs tools"));
+    }
 }

@@ -3,7 +3,7 @@
 //! A plain Rust static library also exports the compiler's builtins. A C program that calls `fmaf`
 //! would get Rust's copy, and with it a reference to an unwinder that is not there.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -32,12 +32,19 @@ pub(crate) fn build(target: &Target, types: Option<&str>) -> Result<PathBuf> {
         .run()?;
     let dir = crate::target_dir(&sh).join(target.triple()).join("sealed");
 
+    let [library, archive] = ["libtilewright_ffi.a", "libtilewright.a"].map(|name| dir.join(name));
+    // An archive has the time of the library that it was sealed from.
+    let built = fs::metadata(&library)?.modified()?;
+    if fs::metadata(&archive).and_then(|it| it.modified()).is_ok_and(|sealed| sealed == built) {
+        return Ok(archive);
+    }
+
     // Tests build at the same time, so only a finished archive gets the final name.
     let scratch = tempfile::tempdir_in(&dir)?;
     let [object, draft] = ["tilewright.o", "draft.a"].map(|name| scratch.path().join(name));
-    seal(&sh, target, &dir.join("libtilewright_ffi.a"), &object)?;
+    seal(&sh, target, &library, &object)?;
     sh.cmd(target.tool("ar")).quiet().arg("crsD").args([&draft, &object]).run()?;
-    let archive = dir.join("libtilewright.a");
+    File::options().append(true).open(&draft)?.set_modified(built)?;
     fs::rename(draft, &archive)?;
     Ok(archive)
 }

@@ -54,12 +54,14 @@ impl Prefix {
         Ok(())
     }
 
-    /// Builds and installs the `tilewright` program.
-    pub fn install_program(&self) -> Result<()> {
+    /// Builds and installs the `tilewright` program, which is optimized unless it is for `debug`.
+    pub fn install_program(&self, debug: bool) -> Result<()> {
         let sh = crate::workspace()?;
         let dir = crate::target_dir(&sh);
-        cmd!(sh, "cargo build --release --package tilewright-cli --target-dir {dir}").run()?;
-        let program = sh.read_binary_file(dir.join("release/tilewright"))?;
+        let (release, folder) =
+            if debug { (None, "debug") } else { (Some("--release"), "release") };
+        cmd!(sh, "cargo build {release...} --package tilewright-cli --target-dir {dir}").run()?;
+        let program = sh.read_binary_file(dir.join(folder).join("tilewright"))?;
         self.install("bin/tilewright".as_ref(), &program, EXECUTABLE)
     }
 

@@ -1,4 +1,4 @@
-//! What comes from PyPI, conda-forge and Hugging Face. Versions are fixed, so that no new release
+//! What comes from PyPI, conda-forge and Hugging Face. Versions and hashes are fixed, so that no new release
 //! changes what a test or a lint says.
 
 use std::path::{Path, PathBuf};
@@ -16,22 +16,38 @@ pub const ONNX: &[&str] = &["onnx==1.24.0", "onnxruntime==1.32.0"];
 #[derive(Clone, Copy, Debug)]
 pub struct Model {
     repository: &'static str,
-    files: &'static [&'static str],
+    /// Each has its SHA-256.
+    files: &'static [(&'static str, &'static str)],
 }
 
 impl Model {
     /// A small encoder, in f32.
     pub const MINILM: Self = Self {
         repository: "sentence-transformers/all-MiniLM-L6-v2",
-        files: &["model.safetensors"],
+        files: &[(
+            "model.safetensors",
+            "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+        )],
     };
     /// The same as a graph.
-    pub const MINILM_ONNX: Self =
-        Self { repository: "Xenova/all-MiniLM-L6-v2", files: &["onnx/model.onnx"] };
+    pub const MINILM_ONNX: Self = Self {
+        repository: "Xenova/all-MiniLM-L6-v2",
+        files: &[(
+            "onnx/model.onnx",
+            "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+        )],
+    };
     /// A small language model, in bf16.
     pub const SMOLLM2: Self = Self {
         repository: "HuggingFaceTB/SmolLM2-135M-Instruct",
-        files: &["config.json", "tokenizer.json", "model.safetensors"],
+        files: &[
+            ("config.json", "8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a"),
+            ("tokenizer.json", "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"),
+            (
+                "model.safetensors",
+                "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
+            ),
+        ],
     };
 
     /// The address of its files.
@@ -43,9 +59,16 @@ impl Model {
     pub fn folder(self) -> Result<PathBuf> {
         let (sh, url) = (crate::workspace()?, self.url());
         Entry::named(&self.repository.replace('/', "-"))?.get_or_fill(|folder| {
-            self.files.iter().try_for_each(|file| {
-                Ok(cmd!(sh, "curl -fsSL --retry 3 --create-dirs {url}/{file} -o {folder}/{file}")
-                    .run()?)
+            self.files.iter().try_for_each(|(file, hash)| {
+                cmd!(sh, "curl -fsSL --retry 3 --create-dirs {url}/{file} -o {folder}/{file}")
+                    .run()?;
+                let found =
+                    cmd!(sh, "sha256sum").stdin(sh.read_binary_file(folder.join(file))?).read()?;
+                ensure!(
+                    found.starts_with(hash),
+                    "{url}/{file} has changed: its SHA-256 is not {hash}"
+                );
+                Ok(())
             })
         })
     }

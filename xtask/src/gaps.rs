@@ -10,11 +10,16 @@ use anyhow::{Context, Result};
 pub struct Gaps(Vec<String>);
 
 impl Gaps {
+    /// Notes that `what` is left out.
+    pub(crate) fn note(&mut self, what: &str, why: &str) {
+        self.0.push(format!("NOT RUN: {what}: {why}"));
+    }
+
     /// Notes that `what` is left out if `tools` is an error. With `CI` set, nothing may be.
     pub fn allow<T>(&mut self, what: &str, tools: Result<T>) -> Result<Option<T>> {
         match tools {
             Err(error) if env::var_os("CI").is_none() => {
-                self.0.push(format!("NOT RUN: {what}: {error:#}"));
+                self.note(what, &format!("{error:#}"));
                 Ok(None)
             }
             _ => tools.map(Some).with_context(|| format!("CI may not leave out {what}")),

@@ -7,7 +7,7 @@ use xshell::{Shell, TempDir, cmd};
 
 const README: &str = include_str!("../../README.md");
 
-/// The crates that the library is made of, and those that the program adds.
+/// The crates that the library is made of.
 const LIBRARY: [&str; 6] = [
     "tilewright",
     "tilewright-compiler",
@@ -16,18 +16,12 @@ const LIBRARY: [&str; 6] = [
     "tilewright-spec",
     "tilewright-ukernels",
 ];
-const PROGRAM: [&str; 4] =
-    ["tilewright-benches", "tilewright-cli", "tilewright-ffi", "tilewright-testkit"];
 
 /// Installs the program from a git URL, and runs each of its commands.
 pub fn program() -> Result<()> {
     let user = User::new()?;
     let (sh, url) = (&user.sh, user.repository()?);
-    // Others' crates are built already. Optimizing ours again would show nothing new.
-    let ours = LIBRARY.into_iter().chain(PROGRAM);
-    cmd!(sh, "cargo install --locked --root . --git {url} tilewright-cli")
-        .args(crate::unoptimized(ours))
-        .run()?;
+    cmd!(sh, "cargo install --locked --debug --root . --git {url} tilewright-cli").run()?;
     try_commands(sh, &user.checkout)
 }
 
@@ -37,6 +31,7 @@ pub fn crates() -> Result<()> {
     // Nothing may need a C compiler. Rust finds its linker without this variable.
     user.sh.set_var("CC", "false");
     user.try_crate("by-git", "", &["--git", &user.repository()?])?;
+    user.try_wrong_types("by-git")?;
     // With no generated kernels, which also shows that the portable ones take over.
     let package = concat!("../tilewright-", env!("CARGO_PKG_VERSION"));
     user.try_crate("by-package", &user.packages()?, &["--path", package, "--no-default-features"])
@@ -100,6 +95,16 @@ impl User {
         sh.write_file("Cargo.toml", sh.read_file("Cargo.toml")? + manifest)?;
         cmd!(sh, "cargo add --quiet tilewright {source...}").run()?;
         Ok(cmd!(sh, "cargo run --quiet").run()?)
+    }
+
+    /// Gives a crate's result the wrong type, and expects the compiler to say so in our words.
+    fn try_wrong_types(&self, name: &str) -> Result<()> {
+        let sh = &self.sh;
+        let _inside = sh.push_dir(name);
+        sh.write_file("src/main.rs", sh.read_file("src/main.rs")?.replace("<i32>", "<f32>"))?;
+        let errors = cmd!(sh, "cargo build --quiet").ignore_status().read_stderr()?;
+        ensure!(errors.contains("no kernel has the (LHS, RHS, result) types `i8`"), "{errors}");
+        Ok(())
     }
 }
 

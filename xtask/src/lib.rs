@@ -1,6 +1,7 @@
 //! Builds, installs and tests tilewright. The C tests install the library through this crate, so
 //! they link the archive that users get.
 
+mod api;
 mod apt;
 mod archive;
 mod cache;
@@ -15,11 +16,12 @@ mod lint;
 pub mod loops;
 pub mod machine;
 pub mod peers;
-mod setup;
+pub mod setup;
 mod sysroot;
 mod target;
 pub mod test;
 
+pub use apt::allow_apt;
 pub use gaps::Gaps;
 pub use target::Target;
 
@@ -32,15 +34,12 @@ use xshell::Shell;
 fn workspace() -> Result<Shell> {
     let sh = Shell::new()?;
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(""));
+    // A test may have been started under clippy, which is not to build what the test installs.
+    sh.set_var("RUSTC_WORKSPACE_WRAPPER", "");
     Ok(sh)
 }
 
 /// Where to have Cargo build, so that we know where its products are.
 fn target_dir(sh: &Shell) -> PathBuf {
     sh.current_dir().join(sh.var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
-}
-
-/// Cargo's arguments that leave `packages` unoptimized in a release build.
-fn unoptimized(packages: impl IntoIterator<Item = &'static str>) -> impl Iterator<Item = String> {
-    packages.into_iter().map(|name| format!("--config=profile.release.package.{name}.opt-level=0"))
 }

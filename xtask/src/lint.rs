@@ -1,9 +1,8 @@
 //! The formatters and linters, for every language and target.
 
 use anyhow::Result;
-use xshell::{Shell, cmd};
+use xshell::cmd;
 
-use crate::test::EVERYTHING;
 use crate::{Gaps, Target, download, iree, peers};
 
 const RUFF: &[&str] = &["ruff==0.14.0"];
@@ -16,7 +15,8 @@ const OUTSIDE: [&str; 2] = [peers::MANIFEST, "--manifest-path=fuzz/Cargo.toml"];
 const OTHER_SYSTEMS: [&str; 2] = ["aarch64-apple-darwin", "x86_64-pc-windows-msvc"];
 
 /// The lints that compile nothing.
-pub(crate) fn sources(sh: &Shell, gaps: &mut Gaps) -> Result<()> {
+pub(crate) fn sources(gaps: &mut Gaps) -> Result<()> {
+    let sh = &crate::workspace()?;
     cmd!(sh, "cargo fmt --all --check").run()?;
     OUTSIDE.iter().try_for_each(|manifest| cmd!(sh, "cargo fmt {manifest} --check").run())?;
     sh.cmd(download::pip(RUFF)?.join("bin/ruff")).args(["check", "--no-cache"]).run()?;
@@ -35,27 +35,20 @@ pub(crate) fn sources(sh: &Shell, gaps: &mut Gaps) -> Result<()> {
     Ok(())
 }
 
-/// Lints the workspace as the host builds it.
-pub(crate) fn workspace(sh: &Shell) -> Result<()> {
-    cmd!(sh, "cargo clippy {EVERYTHING...} --all-targets -- -D warnings").run()?;
-    // These four would have most dependencies checked again, with other features.
-    let tools = ["xtask", "tilewright-cli", "tilewright-ctests", "tilewright-llm"];
-    let doc = cmd!(sh, "cargo doc {EVERYTHING...} --no-deps").env("RUSTDOCFLAGS", "-D warnings");
-    Ok(doc.args(tools.map(|name| format!("--exclude={name}"))).run()?)
+/// The targets besides the host, each of which is set up on the way.
+pub(crate) fn other_targets() -> impl Iterator<Item = (&'static str, Result<Target>)> {
+    let elf = Target::cross_triples().into_iter().map(|triple| (triple, Target::set_up(triple)));
+    elf.chain(OTHER_SYSTEMS.into_iter().map(|triple| (triple, Target::for_checking(triple))))
 }
 
-/// The targets besides the host that can be set up here.
-pub(crate) fn other_targets(gaps: &mut Gaps) -> Result<Vec<Target>> {
-    let elf = Target::cross_triples().map(|triple| (triple, Target::set_up(triple)));
-    let others = OTHER_SYSTEMS.map(|triple| (triple, Target::for_checking(triple)));
-    let allow =
-        |(triple, target)| gaps.allow(&format!("the lints for {triple}"), target).transpose();
-    elf.into_iter().chain(others).filter_map(allow).collect()
-}
-
-/// Lints the code that [`workspace`] leaves out. `ffi` depends on every other `no_std` crate.
-pub(crate) fn the_rest(sh: &Shell, targets: &[Target]) -> Result<()> {
-    for target in targets.iter().chain([&Target::native()?]) {
+/// Lints the code that the workspace's build on the host leaves out. `ffi` depends on every other
+/// `no_std` crate.
+pub(crate) fn the_rest(gaps: &mut Gaps) -> Result<()> {
+    let (sh, mut targets) = (&crate::workspace()?, vec![Target::native()?]);
+    for (triple, target) in other_targets() {
+        targets.extend(gaps.allow(&format!("the lints for {triple}"), target)?);
+    }
+    for target in targets {
         let clippy = || target.cargo(sh, "clippy");
         clippy().args(["--package=tilewright-ffi", "--", "--cfg=sealed", "-Dwarnings"]).run()?;
         if [crate::target::AARCH64, crate::target::RISCV64].contains(&target.triple()) {

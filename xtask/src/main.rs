@@ -14,7 +14,11 @@ use xtask::{Gaps, Target, emulate};
 #[command(bin_name = "cargo xtask")]
 enum Task {
     /// Installs the tools that are missing, then runs every lint and test.
-    Test,
+    Test {
+        /// Only clippy and the tests on this CPU: no emulator, cross build, docs or install.
+        #[arg(long)]
+        quick: bool,
+    },
     /// Checks each kernel's K loop for spills and calls, and models its speed.
     Loops(xtask::loops::Options),
     /// Runs the kernels' tests on emulated CPUs, and sets up what that needs.
@@ -56,17 +60,21 @@ enum Task {
         /// Keeps generated kernels only for these of f32,f16,bf16,int8,int16,quantized.
         #[arg(long, value_name = "LIST")]
         types: Option<String>,
+        /// Leaves the program unoptimized, which is quicker to build. The library is the same.
+        #[arg(long)]
+        debug: bool,
     },
 }
 
 fn main() -> ExitCode {
+    xtask::allow_apt();
     let result = run(Task::parse()).inspect_err(|error| eprintln!("error: {error:#}"));
     if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn run(task: Task) -> Result<()> {
     match task {
-        Task::Test => xtask::test::run(),
+        Task::Test { quick } => xtask::test::run(quick),
         Task::Docs { filter } => xtask::docs::run(&filter),
         Task::Installs => xtask::installs::program().and_then(|()| xtask::installs::crates()),
         Task::Loops(options) => xtask::loops::run(&options),
@@ -76,14 +84,14 @@ fn run(task: Task) -> Result<()> {
         Task::Emulate { machine: Some(machine), filter } => {
             emulate::one(machine, filter.as_deref())
         }
-        Task::Dist { prefix, target: Some(triple), types } => {
+        Task::Dist { prefix, target: Some(triple), types, .. } => {
             let target = Target::set_up(&triple)?;
             Prefix::create(&prefix)?.install_library(&target, types.as_deref())
         }
-        Task::Dist { prefix, target: None, types } => {
+        Task::Dist { prefix, target: None, types, debug } => {
             let prefix = Prefix::create(&prefix)?;
             prefix.install_library(&Target::host()?, types.as_deref())?;
-            prefix.install_program()
+            prefix.install_program(debug)
         }
     }
 }

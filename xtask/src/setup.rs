@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use xshell::{Shell, cmd};
+use xshell::cmd;
 
-use crate::apt;
+use crate::{Gaps, apt};
 
 /// Each program that the tests run, and the Debian package that has it.
-const PROGRAMS: [(&str, &str); 11] = [
+const PROGRAMS: [(&str, &str); 10] = [
     ("cc", "gcc"),
     ("c++", "g++"),
     ("objcopy", "binutils"),
@@ -19,7 +19,6 @@ const PROGRAMS: [(&str, &str); 11] = [
     ("git", "git"),
     ("pip3", "python3-pip"),
     ("spirv-val", "spirv-tools"),
-    ("valgrind", "valgrind"),
 ];
 
 /// Each Cargo subcommand that the lints run, and the rustup component that has it.
@@ -29,7 +28,8 @@ const SUBCOMMANDS: [(&str, &str); 2] = [("fmt", "rustfmt"), ("clippy", "clippy")
 const VULKAN_DRIVERS: &str = "/usr/share/vulkan/icd.d";
 
 /// Installs what is missing, or fails with the list of it where that cannot be done.
-pub(crate) fn install_missing(sh: &Shell) -> Result<()> {
+pub(crate) fn install_missing(gaps: &mut Gaps) -> Result<()> {
+    let sh = &crate::workspace()?;
     for (subcommand, component) in SUBCOMMANDS {
         if cmd!(sh, "cargo {subcommand} --version").output().is_err() {
             cmd!(sh, "rustup component add {component}")
@@ -39,6 +39,7 @@ pub(crate) fn install_missing(sh: &Shell) -> Result<()> {
     }
 
     apt::require(sh, &PROGRAMS)?;
+    gaps.allow("the tests under valgrind", valgrind())?;
     // This is the search that bindgen makes.
     if clang_sys::load_manually().is_err() {
         apt::install(sh, &["libclang-dev"])?;
@@ -47,4 +48,9 @@ pub(crate) fn install_missing(sh: &Shell) -> Result<()> {
         apt::install(sh, &["libvulkan1", "mesa-vulkan-drivers"])?;
     }
     Ok(())
+}
+
+/// Makes sure of valgrind, which some platforms lack.
+pub fn valgrind() -> Result<()> {
+    apt::require(&crate::workspace()?, &[("valgrind", "valgrind")])
 }

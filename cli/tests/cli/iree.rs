@@ -195,39 +195,46 @@ fn a_tiled_convolution_does_without_the_ukernel_that_we_lack() {
     assert!(error.lines().last().unwrap().starts_with("error: we have no ukernel `conv_nchwc`"));
 }
 
-#[test]
-fn a_cross_target_uses_its_own_archive() {
-    let (installed, mut gaps) = (Installed::new(), Gaps::default());
-    let compile = |target: &Target, flags: &[&str]| {
-        let triple = target.triple();
-        installed.iree_compile(flags).fails_with(&format!("cargo xtask dist --target {triple}"));
-        installed.install(triple, target);
-        let summary = installed.compile("odd.mlir", flags).unwrap();
-        assert!(summary.contains("kernels: 1 mmt4d"), "{triple}: {summary}");
-    };
+mod emulated {
+    use super::*;
 
-    let machine = Machine::named("neoverse-n1").unwrap();
-    if let Some(runner) = gaps.allow("IREE on AArch64", machine.set_up()).unwrap() {
-        compile(&runner.target, &["--iree-llvmcpu-target-triple=aarch64-linux-gnu"]);
-        let file = |flag, name| format!("--{flag}{}", installed.folder.path(name).display());
-        let arguments: [&str; _] = [
-            &file("module=", "out.vmfb"),
-            &file("input=@", "a.npy"),
-            &file("input=@", "b.npy"),
-            &file("expected_output=@", "c.npy"),
-        ];
-        let printed = runner.run(&xtask::iree::aarch64_run_module().unwrap(), &arguments).unwrap();
-        assert!(printed.contains("[SUCCESS]"), "{printed}");
-    }
+    #[test]
+    fn a_cross_target_uses_its_own_archive() {
+        let (installed, mut gaps) = (Installed::new(), Gaps::default());
+        let compile = |target: &Target, flags: &[&str]| {
+            let triple = target.triple();
+            installed
+                .iree_compile(flags)
+                .fails_with(&format!("cargo xtask dist --target {triple}"));
+            installed.install(triple, target);
+            let summary = installed.compile("odd.mlir", flags).unwrap();
+            assert!(summary.contains("kernels: 1 mmt4d"), "{triple}: {summary}");
+        };
 
-    let riscv = Target::set_up("riscv64gc-unknown-linux-gnu");
-    if let Some(target) = gaps.allow("IREE's link for RISC-V", riscv).unwrap() {
-        let flags = [
-            "--iree-llvmcpu-target-triple=riscv64-linux-gnu",
-            "--iree-llvmcpu-target-abi=lp64d",
-            "--iree-llvmcpu-target-cpu-features=+m,+a,+f,+d,+c,+v,+zvl256b",
-        ];
-        compile(&target, &flags);
+        let machine = Machine::named("neoverse-n1").unwrap();
+        if let Some(runner) = gaps.allow("IREE on AArch64", machine.set_up()).unwrap() {
+            compile(&runner.target, &["--iree-llvmcpu-target-triple=aarch64-linux-gnu"]);
+            let file = |flag, name| format!("--{flag}{}", installed.folder.path(name).display());
+            let arguments: [&str; _] = [
+                &file("module=", "out.vmfb"),
+                &file("input=@", "a.npy"),
+                &file("input=@", "b.npy"),
+                &file("expected_output=@", "c.npy"),
+            ];
+            let printed =
+                runner.run(&xtask::iree::aarch64_run_module().unwrap(), &arguments).unwrap();
+            assert!(printed.contains("[SUCCESS]"), "{printed}");
+        }
+
+        let riscv = Target::set_up("riscv64gc-unknown-linux-gnu");
+        if let Some(target) = gaps.allow("IREE's link for RISC-V", riscv).unwrap() {
+            let flags = [
+                "--iree-llvmcpu-target-triple=riscv64-linux-gnu",
+                "--iree-llvmcpu-target-abi=lp64d",
+                "--iree-llvmcpu-target-cpu-features=+m,+a,+f,+d,+c,+v,+zvl256b",
+            ];
+            compile(&target, &flags);
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use libtest_mimic::{Arguments, Completion, Trial};
 use tilewright_ctests::{Installation, Language, run, sealing};
 use xtask::machine::{Machine, Runner};
-use xtask::{Gaps, Target};
+use xtask::{Gaps, Target, setup};
 
 /// What each program that uses the C library shows, and its file.
 const HOSTED: [(&str, &str); 12] = [
@@ -62,7 +62,8 @@ impl Platform {
         test: impl FnOnce(&Runner, &Installation) + Send + 'static,
     ) -> Trial {
         let this = Arc::clone(self);
-        Trial::ignorable_test(format!("{}::{name}", self.name()), move || {
+        let group = if self.machine == Machine::HOST { "" } else { "emulated::" };
+        Trial::ignorable_test(format!("{group}{}::{name}", self.name()), move || {
             let ready = this.ready.get_or_init(|| this.set_up().map_err(|e| format!("{e:#}")));
             let Some((runner, installation)) = ready.as_ref()? else {
                 return Ok(Completion::ignored_with("its tools cannot be had"));
@@ -114,8 +115,13 @@ fn main() -> ExitCode {
     // `stack.c` measures by reading what lies below the stack pointer.
     let [host, ..] = &linux;
     let files = HOSTED.into_iter().map(|(_, file)| file).filter(|&file| file != "stack.c");
-    trials.extend(files.map(|file| host.valgrind("memcheck", file)));
-    trials.push(host.valgrind("helgrind", "threads.c"));
+    let mut gaps = Gaps::default();
+    let lacks_valgrind =
+        gaps.allow("the tests under valgrind", setup::valgrind()).unwrap().is_none();
+    let runs = files.map(|file| ("memcheck", file)).chain([("helgrind", "threads.c")]);
+    trials.extend(
+        runs.map(|(tool, file)| host.valgrind(tool, file).with_ignored_flag(lacks_valgrind)),
+    );
     for platform in &baseline {
         let detecting =
             HOSTED.iter().filter(|(_, file)| ["plans.c", "matmul.c", "features.c"].contains(file));

@@ -80,10 +80,17 @@ pub fn all(gaps: &mut Gaps) -> Result<()> {
     for job in &native {
         on_host.extend(job.run(&Passed::new())?);
     }
+    // A slow machine also leaves out what a lesser one has passed, so those of a suite go in turn.
+    let in_turn = |a: &Job, b: &Job| a.suite == b.suite && a.is_slow() && b.is_slow();
+    let run_in_turn = |jobs: &[Job]| {
+        let mut known = on_host.clone();
+        Vec::from_iter(jobs.iter().map(|job| {
+            (job.runner.machine, job.run(&known).inspect(|passed| known.extend(passed.clone())))
+        }))
+    };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(AT_A_TIME).build()?;
-    let results: Vec<_> = pool.install(|| {
-        emulated.iter().par_bridge().map(|job| (job.runner.machine, job.run(&on_host))).collect()
-    });
+    let results: Vec<_> = pool
+        .install(|| emulated.chunk_by(in_turn).par_bridge().flat_map_iter(run_in_turn).collect());
 
     let (mut runs, mut failed) = (vec![(Machine::HOST, on_host)], BTreeSet::new());
     for (machine, result) in results {
@@ -129,13 +136,11 @@ fn jobs(runners: &[Runner]) -> Result<Vec<Job<'_>>> {
     Ok(jobs)
 }
 
-/// Builds with optimization, since emulating a debug build costs more than that does. The opposite
-/// is so for the test harness.
 fn build(target: &Target, suite: &Suite) -> Result<PathBuf> {
     let sh = crate::workspace()?;
     let cargo = target.clone().suiting_bochs().cargo(&sh, "test").args(suite.selection);
-    let cargo = cargo.args(["--release", "--no-run", "--message-format=json-render-diagnostics"]);
-    let cargo = cargo.args(crate::unoptimized(["clap_builder", "libtest-mimic"]));
+    let cargo =
+        cargo.args(["--profile=emulated", "--no-run", "--message-format=json-render-diagnostics"]);
     let mut programs = Vec::new();
     for message in Message::parse_stream(cargo.read()?.as_bytes()) {
         if let Message::CompilerArtifact(artifact) = message? {
@@ -147,13 +152,18 @@ fn build(target: &Target, suite: &Suite) -> Result<PathBuf> {
 }
 
 impl Job<'_> {
-    fn run(&self, on_host: &Passed) -> Result<Passed> {
+    fn is_slow(&self) -> bool {
+        self.runner.machine.is_slow()
+    }
+
+    /// Runs its tests, less those that have passed `elsewhere` and would show nothing new.
+    fn run(&self, elsewhere: &Passed) -> Result<Passed> {
         let mut arguments = vec!["--test-threads=1", "--exact"];
         // A test of the baseline is the same on a whole architecture, whose least machine has
         // nothing more, and so runs it as a native test.
-        let is_slow = self.runner.machine.is_slow();
-        let repeats = |name: &&String| name.ends_with("_baseline") || is_slow && *name != SAME_BITS;
-        arguments.extend(on_host.iter().filter(repeats).flat_map(|name| ["--skip", name]));
+        let repeats =
+            |name: &&String| name.ends_with("_baseline") || self.is_slow() && *name != SAME_BITS;
+        arguments.extend(elsewhere.iter().filter(repeats).flat_map(|name| ["--skip", name]));
         let start = Instant::now();
         let result = self.runner.run(&self.program, &arguments).map(|output| passed(&output));
         let verdict = result.as_ref().map_or("FAILED".into(), |ok| format!("{} passed", ok.len()));

@@ -46,11 +46,13 @@ impl Machine {
     /// A microcontroller's core. Rust has no `std` for it, so only C tests run there.
     pub const RV32: Self = Self::qemu("rv32", RISCV32_BARE, "sifive-e31");
 
-    /// The emulated machines that run Rust tests, the slowest first.
+    /// The emulated machines that run Rust tests, the slowest first. Those of Bochs go from few
+    /// features to many.
     pub const EMULATED: [Self; 15] = [
-        Self::bochs("sapphire_rapids"),
-        Self::bochs("tigerlake"),
+        Self::bochs("arrow_lake"),
         Self::bochs("corei7_skylake_x"),
+        Self::bochs("tigerlake"),
+        Self::bochs("sapphire_rapids"),
         Self::rvv("rvv1024", 1024),
         Self::rvv("rvv512", 512),
         Self::rvv("rvv256", 256),
@@ -58,7 +60,6 @@ impl Machine {
         Self::sve("sve512", 512),
         Self::sve("sve256", 256),
         Self::sve("sve128", 128),
-        Self::bochs("arrow_lake"),
         Self::qemu("neoverse-n1", AARCH64, "neoverse-n1"),
         Self::qemu("cortex-a53", AARCH64, "cortex-a53"),
         Self::qemu("rv64gc", RISCV64, "sifive-u54"),
