@@ -174,6 +174,12 @@ fn a_type_or_cpu_without_a_kernel_keeps_irees_own_code() {
 }
 
 #[test]
+fn the_tuning_spec_is_one_sequence_so_that_iree_cannot_hang_on_it() {
+    let spec = include_str!("../../src/iree/iree-tuning.mlir");
+    assert_eq!(spec.matches("transform.named_sequence @").count(), 1);
+}
+
+#[test]
 fn the_output_may_not_be_the_source() {
     let installed = Installed::new();
     for output in [&["-o", "odd.mlir"][..], &["-o=./odd.mlir"]] {
