@@ -34,17 +34,18 @@ static void run_matmul(void) {
   status = tw_matmul_run(&plan, &operands, 0, (tw_output_t){workspace, sizeof workspace});
 }
 
-static size_t stack_used(void (*run)(void)) {
+/* The stack that `run` takes, or twice its limit if that is less. */
+static size_t stack_used(void (*run)(void), size_t limit) {
   static uint64_t stack[2 * MATMUL_LIMIT / sizeof(uint64_t)];
-  static size_t untouched;
   static ucontext_t caller, callee;
-  memset(stack + untouched, PAINT, sizeof stack - untouched * sizeof *stack);
+  size_t untouched = COUNT(stack) - 2 * limit / sizeof *stack;
+  memset(stack + untouched, PAINT, 2 * limit);
   CHECK(!getcontext(&callee), "no context");
   callee.uc_stack.ss_sp = stack, callee.uc_stack.ss_size = sizeof stack, callee.uc_link = &caller;
   makecontext(&callee, run, 0);
   CHECK(!swapcontext(&caller, &callee), "no context");
   CHECK_OK(status);
-  for (untouched = 0; stack[untouched] == UINT64_MAX / 0xFF * PAINT;) untouched++;
+  while (stack[untouched] == UINT64_MAX / 0xFF * PAINT) untouched++;
   return sizeof stack - untouched * sizeof *stack;
 }
 
@@ -54,9 +55,9 @@ static void measure_mmt4d(tile_t t, index_t outer, index_t k, uint32_t flags,
   mmt4d = (iree_uk_mmt4d_params_t){in, 0, k * t.m0 * t.k0, in, 0, k * t.n0 * t.k0,
                                    out, 0, outer * t.m0 * t.n0, outer, outer, k,
                                    t.m0, t.n0, t.k0, flags, cpu_data};
-  size_t used = stack_used(run_mmt4d);
-  CHECK(used <= (outer == 1 ? ONE_TILE_LIMIT : LIMIT), "%zu bytes: %d tiles of %dx%dx%d, flags %#x",
-        used, (int)(outer * outer), t.m0, t.n0, t.k0, flags);
+  size_t limit = outer == 1 ? ONE_TILE_LIMIT : LIMIT, used = stack_used(run_mmt4d, limit);
+  CHECK(used <= limit, "%zu bytes: %d tiles of %dx%dx%d, flags %#x", used, (int)(outer * outer),
+        t.m0, t.n0, t.k0, flags);
 }
 
 /* The matrix is one short of its tiles each way, so that the edges are padded. */
@@ -68,8 +69,8 @@ static void measure_packing(index_t tile0, index_t tile1, index_t outer, uint32_
     pack = (iree_uk_pack_params_t){in, 0, cols, 1, out, 0, outer * tile0 * tile1, tile0 * tile1,
                                    rows - edge, cols - edge, outer, outer, tile0, tile1, 0,
                                    flags, cpu_data};
-    size_t packing = stack_used(run_pack), unpacking = stack_used(run_unpack);
     size_t limit = outer == 1 ? ONE_TILE_LIMIT : LIMIT;
+    size_t packing = stack_used(run_pack, limit), unpacking = stack_used(run_unpack, limit);
     CHECK(packing <= limit && unpacking <= limit, "%zu and %zu bytes: tile %dx%d, flags %#x",
           packing, unpacking, (int)tile0, (int)tile1, flags);
   }
@@ -78,8 +79,8 @@ static void measure_packing(index_t tile0, index_t tile1, index_t outer, uint32_
 static void measure_tile(tile_t tile, uint32_t flags, const uint64_t *cpu_data) {
   for (index_t outer = 1; outer <= 7; outer += 6) {
     measure_mmt4d(tile, outer, 3, flags, cpu_data);
-    /* This is long enough to be split into cache blocks. */
-    measure_mmt4d(tile, outer, 2048 / tile.k0, flags | IREE_UK_FLAG_MMT4D_ACCUMULATE, cpu_data);
+    /* This is long enough for the operands to be prepared. */
+    measure_mmt4d(tile, outer, 35, flags | IREE_UK_FLAG_MMT4D_ACCUMULATE, cpu_data);
   }
 }
 
@@ -87,7 +88,7 @@ static void measure_matmuls(const uint64_t *cpu_data) {
   matmul_cpu.cpu_data[0] = cpu_data[0];
   for (uint32_t type = 1; type <= TW_MATMUL_TYPE_F32BF16F32; type++) {
     problem = tw_matmul_row_major(type, 49, 70, 130);
-    size_t used = stack_used(run_matmul);
+    size_t used = stack_used(run_matmul, MATMUL_LIMIT);
     CHECK(used <= MATMUL_LIMIT, "%zu bytes: a matmul of type %u", used, type);
   }
 }

@@ -18,47 +18,52 @@ impl Prepared {
 /// # Safety
 /// The CPU must run `entry`, which `prepared` must be part of, and the job's panels must be valid.
 pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job, stack: Stack) {
-    // SAFETY: the caller vouches for all of it.
+    let (steps, panels) = (job.first.steps, prepared.kernel.block.panels);
+    let (whole_steps, whole_panels) = (steps - steps % prepared.depth, job.n - job.n % panels);
+    let blocks = Job { n: whole_panels, ..job.part(0, whole_steps) };
+    // SAFETY: these are parts of the job, which the caller vouches for.
     unsafe {
         match stack {
             // Merely widening the operands does not repay such short panels.
             Stack::Small if matches!(entry.row.prepared, Some((Recipe::WordDot, _))) => {
-                blocking::run(entry, job)
+                return blocking::run(entry, job);
             }
-            Stack::Small => run_with::<{ 14 << 10 }>(entry, prepared, job, 2800),
-            Stack::Large => run_with::<{ 56 << 10 }>(entry, prepared, job, 4 << 10),
+            Stack::Small => run_with::<{ 13 << 10 }>(prepared, &blocks, 2560),
+            Stack::Large => run_with::<{ 56 << 10 }>(prepared, &blocks, 4 << 10),
         }
+    }
+
+    // The scratch is gone by now, so these kernels have the whole stack.
+    let last_steps = Job { n: whole_panels, ..job.part(whole_steps, steps - whole_steps) };
+    let last_panels = Job { n: job.n - whole_panels, first: job.call(0, whole_panels), ..*job };
+    for rest in [last_steps, last_panels].iter().filter(|rest| rest.n > 0 && rest.first.steps > 0) {
+        // SAFETY: as above.
+        unsafe { blocking::run(entry, rest) };
     }
 }
 
-/// With so many bytes of scratch, and at most so many for the steps of one prepared panel. Shorter
-/// panels leave room for more of the RHS, which makes preparing the LHS cheaper. Longer ones pass
-/// over the result less often.
+/// Computes a job of whole blocks, with so many bytes of scratch, and at most so many for the steps
+/// of one prepared panel. Shorter panels leave room for more of the RHS, which makes preparing the
+/// LHS cheaper. Longer ones pass over the result less often.
 #[inline(never)]
-unsafe fn run_with<const SCRATCH_BYTES: usize>(
-    entry: &Entry,
-    prepared: &Prepared,
-    job: &Job,
-    panel_bytes: usize,
-) {
+unsafe fn run_with<const SCRATCH_BYTES: usize>(prepared: &Prepared, job: &Job, panel_bytes: usize) {
     let Prepared { kernel, prepare: [prepare_lhs, prepare_rhs], step_bytes, row_bytes, depth } =
         *prepared;
     let (block, all_steps) = (kernel.block, job.first.steps);
-    let (whole_steps, whole_panels) = (all_steps - all_steps % depth, job.n - job.n % block.panels);
     let out_row = job.ty.out().bytes(job.tile.n0);
     let mut scratch = MaybeUninit::<Aligned<[u8; SCRATCH_BYTES]>>::uninit();
     let scratch = scratch.as_mut_ptr().cast::<u8>();
 
     // Slot 0 holds an LHS panel, and the others a slab of the RHS.
-    let most_steps = even(whole_steps, panel_bytes / step_bytes, depth);
+    let most_steps = even(all_steps, panel_bytes / step_bytes, depth);
     let stride = (most_steps * step_bytes + job.tile.m0 * row_bytes).next_multiple_of(LINE);
     debug_assert!((1 + block.panels) * stride <= SCRATCH_BYTES);
     let slot = |index: usize| scratch.wrapping_add(index * stride);
 
-    for (first, panels) in parts(whole_panels, SCRATCH_BYTES / stride - 1, block.panels) {
-        for (start, steps) in parts(whole_steps, most_steps, depth) {
+    for (first, panels) in parts(job.n, SCRATCH_BYTES / stride - 1, block.panels) {
+        for (start, steps) in parts(all_steps, most_steps, depth) {
             let next_slab = match start + steps {
-                end if end < whole_steps => job.part(end, steps).call(0, first),
+                end if end < all_steps => job.part(end, steps).call(0, first),
                 _ => job.call(0, first + panels),
             };
             let job = job.part(start, steps);
@@ -98,12 +103,5 @@ unsafe fn run_with<const SCRATCH_BYTES: usize>(
                 }
             }
         }
-    }
-
-    let last_steps = Job { n: whole_panels, ..job.part(whole_steps, all_steps - whole_steps) };
-    let last_panels = Job { n: job.n - whole_panels, first: job.call(0, whole_panels), ..*job };
-    for rest in [last_steps, last_panels].iter().filter(|rest| rest.n > 0 && rest.first.steps > 0) {
-        // SAFETY: both are parts of the job.
-        unsafe { blocking::run(entry, rest) };
     }
 }
