@@ -14,11 +14,13 @@ impl Asm {
         source += &self.declarations();
         source += "    // SAFETY: the caller vouches for the CPU and for the operands.\n";
         source += "    unsafe {\n        asm!(\n";
+        // One string compiles and lints several times faster than one for each line.
         let text = self.lines.iter().map(|line| match line {
-            Line::Instruction(text) => format!("\"    {}\",", template(text, &names)),
-            Line::Label(label) => format!("\"{}:\",", label.number),
+            Line::Instruction(text) => format!("    {}", template(text, &names)),
+            Line::Label(label) => format!("{}:", label.number),
             Line::Comment(text) => format!("// {text}"),
         });
+        let text = ["\"".into()].into_iter().chain(text).chain(["\",".into()]);
         for line in text.chain(self.operands(&numbers, also_changed)) {
             source += &format!("            {line}\n");
         }
