@@ -24,7 +24,8 @@ pub fn build(installation: &Installation, folder: &Path, signature: &Signature) 
     run(installation
         .compiler(Language::C99, &folder.join("f.c"), &program)
         // In its own dialect GCC would fuse multiplications and additions, if the file let it.
-        .args(["-O2", "-ffp-contract=fast"])
+        // That is among its expensive optimizations, which the rest of `-O2` would not change.
+        .args(["-O1", "-fexpensive-optimizations", "-ffp-contract=fast"])
         .arg(format!("-DDIMENSIONS={dimensions}"))
         .arg(format!("-DARGUMENTS={}", each("arg", signature.arguments)))
         .arg(format!("-DRESULTS={}", each("result", signature.results)))

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use xshell::cmd;
+use xshell::{Cmd, Shell, cmd};
 
 use crate::machine::Machine;
 use crate::target::{AARCH64, RISCV64, X86_64};
@@ -89,16 +89,21 @@ fn set_up(gaps: &mut Gaps) -> Result<()> {
     Ok(())
 }
 
-/// Clippy stands in for the compiler, so that one build serves the lints and the tests.
 fn workspace(arguments: &[&str]) -> Result<()> {
-    let sh = crate::workspace()?;
-    let cargo = |subcommand| {
-        cmd!(sh, "cargo {subcommand} --workspace --all-features --locked")
-            .env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver")
-            .env("CLIPPY_ARGS", "-Dwarnings")
-    };
-    cargo("build").arg("--all-targets").run()?;
-    Ok(cargo("test").arg("--no-fail-fast").args(arguments).run()?)
+    build()?;
+    Ok(linting(&crate::workspace()?, "test").arg("--no-fail-fast").args(arguments).run()?)
+}
+
+/// Builds every program and test of the workspace, unoptimized.
+pub(crate) fn build() -> Result<()> {
+    Ok(linting(&crate::workspace()?, "build").arg("--all-targets").run()?)
+}
+
+/// Clippy stands in for the compiler, so that one build serves the lints and the tests.
+fn linting<'a>(sh: &'a Shell, subcommand: &str) -> Cmd<'a> {
+    cmd!(sh, "cargo {subcommand} --workspace --all-features --locked")
+        .env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver")
+        .env("CLIPPY_ARGS", "-Dwarnings")
 }
 
 fn k_loops(gaps: &mut Gaps) -> Result<()> {

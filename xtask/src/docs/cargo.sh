@@ -9,6 +9,7 @@ cargo() {
     "test "*) ;;
     "xtask "*) command cargo "$@" --help > /dev/null ;;
     "install "*) (cd "$CHECKOUT" && command cargo "$@" --debug --root "$OLDPWD") ;;
+    "run --release -p tilewright-llm -- "*) shift 5 && "$CARGO_TARGET_DIR/debug/llm" "$@" ;;
     "run --release "*) shift 2 && command cargo run "$@" ;;
     *) command cargo "$@" ;;
     esac

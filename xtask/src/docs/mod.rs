@@ -23,6 +23,8 @@ pub fn run(filter: &str) -> Result<()> {
     pages.retain(|page| page.contains(filter));
     ensure!(!pages.is_empty(), "no page has `{filter}` in its path");
 
+    // The examples' programs come from the build that the tests share.
+    crate::test::build()?;
     // Inside the checkout, where Cargo finds the workspace.
     let scratch = tempfile::tempdir_in(checkout.create_dir("target")?)?;
     let prefix = scratch.path().join("prefix");

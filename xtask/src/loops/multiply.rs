@@ -1,7 +1,7 @@
 //! The instruction that does a loop's products, and a loop of nothing else to compare it with.
 
 use anyhow::{Context, Result};
-use regex::{Captures, Regex};
+use regex_lite::{Captures, Regex};
 use std::sync::LazyLock;
 
 use super::k_loop::KLoop;
