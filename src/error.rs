@@ -1,5 +1,7 @@
 //! Why an operation was refused.
 
+use tilewright_matmul as matmul;
+
 use crate::{Operand, Tile};
 
 /// The result of an operation that can be refused.
@@ -122,6 +124,29 @@ pub enum Error {
 }
 
 impl Error {
+    /// An objection to a whole matmul, in this crate's terms.
+    pub(crate) fn of(error: matmul::Error) -> Self {
+        use matmul::Error::*;
+        match error {
+            TooLarge(_, shape) => Self::TooLarge { shape },
+            Overlap => Self::BatchOverlap,
+            Packing { needed, found } => {
+                Self::WrongTile { operand: Operand::Rhs, expected: needed, found }
+            }
+            Group(group) => Self::InvalidGroup(group),
+            matmul::Error::Tile([n0, k0]) => Self::InvalidTile(crate::Tile::new(1, n0, k0)),
+            Unsupported(rule) => Self::Unsupported(rule),
+            NotFinite(at) => Self::NotFinite { at },
+            Clamp => Self::InvalidClamp,
+            WrongLength { buffer, needed, found } | TooShort { buffer, needed, found } => {
+                Self::WrongLength { slice: buffer, expected: needed, found }
+            }
+            Null(_) | Misaligned(_) => {
+                Self::Unsupported("their memory must be aligned for its elements")
+            }
+        }
+    }
+
     #[inline]
     pub(crate) fn check_shape(
         operand: Operand,

@@ -119,12 +119,20 @@ impl<T: Element> Packed<T> {
     }
 
     pub(crate) fn panels(&self) -> Panels<&[u8]> {
-        Panels { data: bytemuck::cast_slice(self.as_slice()), offset: 0, stride: self.strides()[0] }
+        Panels {
+            data: bytemuck::cast_slice(self.as_slice()),
+            offset: 0,
+            strides: [self.strides()[0]],
+        }
     }
 
     pub(crate) fn panels_mut(&mut self) -> Panels<&mut [u8]> {
         let [stride, _] = self.strides();
-        Panels { data: bytemuck::cast_slice_mut(self.buffer.as_mut_slice()), offset: 0, stride }
+        Panels {
+            data: bytemuck::cast_slice_mut(self.buffer.as_mut_slice()),
+            offset: 0,
+            strides: [stride],
+        }
     }
 
     /// With layouts checked when they are made, a size limit is all that a kernel can object to.

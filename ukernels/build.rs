@@ -3,27 +3,26 @@
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
-use tilewright_spec::{Arch, Element, MatmulType};
+use tilewright_spec::catalog::{Family, Form};
+use tilewright_spec::{Arch, MatmulType::*};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arch = Arch::of_triple(&env::var("CARGO_CFG_TARGET_ARCH")?);
-    let types = Vec::from_iter(MatmulType::ALL.iter().copied().filter(|&ty| is_kept(ty)));
-    let quantized = if cfg!(feature = "quantized") { arch } else { Arch::Other };
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(out.join("mmt4d.rs"), tilewright_generator::mmt4d_module(arch, &types)?)?;
-    fs::write(out.join("pack.rs"), tilewright_generator::pack_module(arch)?)?;
-    fs::write(out.join("strips.rs"), tilewright_generator::strips_module(arch, &types)?)?;
-    fs::write(out.join("quantized.rs"), tilewright_generator::quantized_module(quantized)?)?;
+    for (name, source) in tilewright_generator::modules(arch, is_kept)? {
+        fs::write(out.join(name).with_extension("rs"), source)?;
+    }
     println!("cargo::rerun-if-changed=build.rs");
     Ok(())
 }
 
-fn is_kept(ty: MatmulType) -> bool {
-    match (ty.lhs(), ty.rhs()) {
-        (Element::S16, _) => cfg!(feature = "int16"),
-        (Element::S8, _) => cfg!(feature = "int8"),
-        (_, Element::F16) => cfg!(feature = "f16"),
-        (_, Element::Bf16) => cfg!(feature = "bf16"),
-        _ => cfg!(feature = "f32"),
+fn is_kept(family: &Family) -> bool {
+    match family.ty {
+        _ if matches!(family.form, Form::Quantized(_)) => cfg!(feature = "quantized"),
+        F32F32F32 => cfg!(feature = "f32"),
+        F16F16F32 | F16F16F16 | F32F16F32 => cfg!(feature = "f16"),
+        Bf16Bf16F32 | Bf16Bf16Bf16 | F32Bf16F32 => cfg!(feature = "bf16"),
+        S8S8S32 | S8S4S32 => cfg!(feature = "int8"),
+        S16S16S32 | S16U4S32 | S16S8S32 => cfg!(feature = "int16"),
     }
 }

@@ -4,7 +4,7 @@ use crate::buffer::Buffer;
 use crate::{Case, Workload, Yardstick, cpu_data};
 use std::hint::black_box;
 use tilewright_ffi::iree_uk_mmt4d;
-use tilewright_spec::catalog::{self, Row};
+use tilewright_spec::catalog::{self, Family};
 use tilewright_spec::{Features, MatmulType, Operand, Rounding, Tile, flags};
 use tilewright_testkit::oracle::{Mmt4d, Panels, Summation};
 use tilewright_testkit::{Data, Rng, Values};
@@ -17,54 +17,58 @@ enum Calls {
 }
 
 pub fn cases(cpu: Cpu) -> impl Iterator<Item = Case> {
-    catalog::rows().filter(move |row| row.tier.runs_on(cpu.target())).flat_map(move |row| {
-        // A narrow tile is only ever used for that many rows.
-        let widest = catalog::families(cpu.target().arch).contains(&row);
-        let m = if widest { 256 } else { row.tile.m0 };
-        let mut shapes = vec![(Calls::PerTile, [m, 256, 256]), (Calls::Whole, [m, 256, 256])];
-        if widest && row.ty == MatmulType::F32F32F32 {
-            shapes.extend([(Calls::PerTile, [256, 256, 32]), (Calls::Whole, [2048; 3])]);
-        }
-        shapes.into_iter().map(move |(calls, size @ [m, n, k])| Case {
-            name: format!(
-                "{row} {} {m}x{n}x{k}",
-                if calls == Calls::Whole { "whole" } else { "tile" }
-            ),
-            yardstick: Yardstick::Peak,
-            prepare: Box::new(move || workload(cpu.restrict(row.tier.features), row, calls, size)),
-        })
-    })
+    catalog::tiles().filter(move |member| member.tier.runs_on(cpu.target())).flat_map(
+        move |member| {
+            // A narrow tile is only ever used for that many rows.
+            let widest = catalog::families(cpu.target().arch).contains(&member);
+            let m = if widest { 256 } else { member.tile.m0 };
+            let mut shapes = vec![(Calls::PerTile, [m, 256, 256]), (Calls::Whole, [m, 256, 256])];
+            if widest && member.ty == MatmulType::F32F32F32 {
+                shapes.extend([(Calls::PerTile, [256, 256, 32]), (Calls::Whole, [2048; 3])]);
+            }
+            shapes.into_iter().map(move |(calls, size @ [m, n, k])| Case {
+                name: format!(
+                    "{member} {} {m}x{n}x{k}",
+                    if calls == Calls::Whole { "whole" } else { "tile" }
+                ),
+                yardstick: Yardstick::Peak,
+                prepare: Box::new(move || {
+                    workload(cpu.restrict(member.tier.features), member, calls, size)
+                }),
+            })
+        },
+    )
 }
 
-fn workload(cpu: Cpu, row: Row, calls: Calls, size: [usize; 3]) -> Result<Workload, String> {
-    let (tile @ Tile { m0, n0, k0 }, mut rng) = (row.tile_on(cpu.target()), Rng::with_seed(1));
+fn workload(cpu: Cpu, member: Family, calls: Calls, size: [usize; 3]) -> Result<Workload, String> {
+    let (tile @ Tile { m0, n0, k0 }, mut rng) = (member.tile_on(cpu.target()), Rng::with_seed(1));
     let [m, n, k] = [size[0].div_ceil(m0), size[1].div_ceil(n0), size[2].div_ceil(k0)];
     let operands = Operand::ALL.map(|operand| {
         let (panels, tiles) = [(m, k), (n, k), (m, n)][operand as usize];
         let stride = tiles * tile.of(operand).iter().product::<usize>();
         let data = Data::random(
             &mut rng,
-            row.ty.elements()[operand as usize],
+            member.ty.elements()[operand as usize],
             panels * stride,
             Values::Exact,
         );
-        Panels { data, offset: 0, stride }
+        Panels { data, offset: 0, strides: [stride] }
     });
     let case = Mmt4d { tile, size: [m, n, k], accumulate: false, operands };
     let mut buffers = case.operands.each_ref().map(|operand| Buffer::new(&operand.data.bytes));
     let [lhs_stride, rhs_stride, out_stride] =
         case.operands.each_ref().map(|operand| operand.stride as isize);
-    let skip = if row.rounding == Rounding::EachStep {
+    let skip = if member.rounding == Rounding::EachStep {
         0
     } else {
         flags::MMT4D_SKIP_INTERMEDIATE_ROUNDINGS
     };
     let (flags, cpu_data) =
-        (flags::MMT4D_TYPE.encode(row.ty).unwrap_or_default() | skip, cpu_data(cpu));
+        (flags::MMT4D_TYPE.encode(member.ty).unwrap_or_default() | skip, cpu_data(cpu));
 
     // IREE's ABI cannot grant a feature that it has no bit for, so such a kernel is called from Rust.
-    let beyond_abi = Kernel::of_row(cpu, &row)
-        .filter(|_| Features::from_cpu_data(cpu_data[0]) != cpu.features());
+    let beyond_abi =
+        Kernel::of(cpu, &member).filter(|_| Features::from_cpu_data(cpu_data[0]) != cpu.features());
     let (each, count) = if calls == Calls::Whole { ([m, n], [1, 1]) } else { ([1, 1], [m, n]) };
 
     let run = move |buffers: &mut [Buffer; 3]| {
@@ -76,8 +80,10 @@ fn workload(cpu: Cpu, row: Row, calls: Calls, size: [usize; 3]) -> Result<Worklo
         );
         for i in 0..count[0] as isize {
             for j in 0..count[1] as isize {
-                let a = View { data: lhs.cast_const(), offset: i * lhs_stride, stride: lhs_stride };
-                let b = View { data: rhs.cast_const(), offset: j * rhs_stride, stride: rhs_stride };
+                let a =
+                    View { data: lhs.cast_const(), offset: i * lhs_stride, strides: [lhs_stride] };
+                let b =
+                    View { data: rhs.cast_const(), offset: j * rhs_stride, strides: [rhs_stride] };
                 let c = View {
                     data: out,
                     offset: i * out_stride + j * (m0 * n0) as isize,
@@ -104,7 +110,7 @@ fn workload(cpu: Cpu, row: Row, calls: Calls, size: [usize; 3]) -> Result<Worklo
     };
 
     run(&mut buffers);
-    let found = Data { element: row.ty.out(), bytes: buffers[2].bytes().to_vec() };
+    let found = Data { element: member.ty.out(), bytes: buffers[2].bytes().to_vec() };
     for (row, column) in (0..256).map(|_| (rng.usize(..m * m0), rng.usize(..n * n0))) {
         if found.get(case.place(row, column)) != case.element(Summation::Fused, row, column) {
             return Err(format!("the result is wrong at row {row}, column {column}"));

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use tilewright::{Cpu, Rounding};
 use tilewright_generator::{Kernel, kernels};
-use tilewright_spec::{MatmulType, choice};
+use tilewright_spec::{catalog::Family, choice, flags};
 
 use crate::files;
 
@@ -20,25 +20,25 @@ pub fn main(args: Args) -> Result<()> {
     let target = cpu.target();
     let features: Vec<_> = target.features.names(target.arch).collect();
     let mut picks = Vec::new();
-    for &ty in MatmulType::IREE {
+    for &ty in flags::MMT4D_TYPE.values {
         let tile = choice::tuned(target, ty, None);
-        let row = tilewright_ukernels::Kernel::new(cpu, ty, tile, Rounding::default())?.row();
+        let member = tilewright_ukernels::Kernel::new(cpu, ty, tile, Rounding::default())?.member();
         picks.push((
             ty.to_string(),
             tile.to_string(),
-            row.map_or("portable".into(), ToString::to_string),
+            member.map_or("portable".into(), ToString::to_string),
         ));
     }
 
     if args.json {
         let describe = |kernel: Kernel| {
-            let (tier, row) = (kernel.tier(), kernel.row());
+            let (tier, member) = (kernel.tier(), kernel.member().filter(Family::has_tiles));
             json!({
                 "name": kernel.to_string(),
                 "arch": tier.isa.arch().to_string(),
                 "features": Vec::from_iter(tier.features.names(tier.isa.arch())),
-                "type": row.map(|row| row.ty.to_string()),
-                "tile": row.map(|row| row.tile.to_string()),
+                "type": member.map(|member| member.ty.to_string()),
+                "tile": member.map(|member| member.tile.to_string()),
                 "runs_here": tier.runs_on(target),
             })
         };

@@ -1,6 +1,7 @@
 //! The header, as bindgen reads it, says what the Rust side does.
 
 use std::collections::BTreeMap;
+use std::ffi::c_void;
 use std::mem::{MaybeUninit, offset_of};
 
 use tilewright_ffi::{self as ffi, Status};
@@ -60,6 +61,8 @@ trait Twin<Rust>: Sized {
 impl<T> Twin<T> for T {}
 impl Twin<ffi::Strides> for types::tw_strides_t {}
 impl Twin<ffi::Quantization> for types::tw_quantization_t {}
+impl Twin<*mut u8> for *const c_void {}
+impl Twin<*mut u8> for *mut c_void {}
 impl Twin<ffi::Input> for types::tw_input_t {}
 impl Twin<[ffi::Input; 2]> for [types::tw_input_t; 2] {}
 impl Twin<ffi::Output> for types::tw_output_t {}
@@ -130,8 +133,8 @@ fn rust_flags() -> Vec<(String, u32)> {
 
     // Outside mmt4d, IREE names integers without their sign.
     let signless = |element: Element| element.to_string().replace('s', "i");
-    add("MMT4D_TYPE_END", MatmulType::IREE.len() as u32 + 1);
-    for &ty in MatmulType::IREE {
+    add("MMT4D_TYPE_END", flags::MMT4D_TYPE.values.len() as u32 + 1);
+    for &ty in flags::MMT4D_TYPE.values {
         add(&format!("MMT4D_TYPE_{ty}"), flags::MMT4D_TYPE.encode(ty).unwrap());
         if let Some(bits) = flags::QUERY_OPERATION.encode(ty) {
             let name = ty.elements().map(signless).concat();
@@ -162,7 +165,8 @@ fn the_macros_are_the_constants_of_the_rust_side() {
     let statuses =
         Status::ALL.iter().map(|(name, status)| (format!("TW_STATUS_{name}"), status.0.into()));
     let words = ("TW_CPU_DATA_WORDS".into(), ffi::CPU_DATA_WORDS as i64);
-    let types = MatmulType::ALL.iter().map(|ty| format!("TYPE_{ty}").to_uppercase()).zip(1..);
+    let types =
+        MatmulType::ALL.iter().map(|ty| (format!("TYPE_{ty}").to_uppercase(), ty.code().into()));
     let bits = [
         ("ACCUMULATE".into(), ffi::MatmulProblem::ACCUMULATE.into()),
         ("PACKED_RHS".into(), ffi::MatmulProblem::PACKED_RHS.into()),

@@ -92,8 +92,8 @@ pub unsafe extern "C" fn iree_uk_mmt4d_info_p(params: *const Mmt4dParams) -> u32
 }
 
 fn info(kernel: Result<Kernel, Status>) -> u32 {
-    let row = kernel.ok().and_then(|kernel| kernel.row());
-    row.map_or(0, |_| flags::MMT4D_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION)
+    let member = kernel.ok().and_then(|kernel| kernel.member());
+    member.map_or(0, |_| flags::MMT4D_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION)
 }
 
 /// Chooses the kernel. A tile that has no generated one runs whether or not the flags allow that,
@@ -115,5 +115,5 @@ unsafe fn kernel(
 
 #[inline(always)]
 fn panels<B>(data: B, offset: isize, stride: isize) -> Panels<B> {
-    Panels { data, offset, stride }
+    Panels { data, offset, strides: [stride] }
 }

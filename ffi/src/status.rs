@@ -76,25 +76,28 @@ impl From<Error> for Status {
             Error::Uncovered => Self::UNCOVERED_MATRIX,
             Error::Negative => Self::NEGATIVE_STRIDE,
             Error::OddNibble => Self::ODD_NIBBLE,
-            // A negative size is passed on as a huge one. The other errors are about slices.
-            _ => Self::INVALID_SIZE,
+            // A negative size is passed on as a huge one.
+            Error::TooLarge => Self::INVALID_SIZE,
+            Error::TooShort { .. } => Self::SHORT_BUFFER,
+            Error::Misaligned => Self::MISALIGNED,
         }
     }
 }
 
 impl From<tilewright_matmul::Error> for Status {
     fn from(error: tilewright_matmul::Error) -> Self {
+        use tilewright_matmul::Error::*;
         match error {
-            tilewright_matmul::Error::Overlap => Self::OVERLAP,
-            tilewright_matmul::Error::TooShort { .. } => Self::SHORT_BUFFER,
-            tilewright_matmul::Error::Misaligned(_) => Self::MISALIGNED,
-            tilewright_matmul::Error::PackedLayout { .. } => Self::WRONG_PACKING,
-            tilewright_matmul::Error::Group(_) | tilewright_matmul::Error::Unsupported(_) => {
-                Self::INVALID_QUANTIZATION
-            }
-            tilewright_matmul::Error::WrongLength { .. } => Self::WRONG_LENGTH,
-            tilewright_matmul::Error::NotFinite(_) => Self::NOT_FINITE,
-            _ => Self::INVALID_SIZE,
+            TooLarge(..) => Self::INVALID_SIZE,
+            Overlap => Self::OVERLAP,
+            Packing { .. } | Tile(_) => Self::WRONG_PACKING,
+            Group(_) | Unsupported(_) => Self::INVALID_QUANTIZATION,
+            NotFinite(_) => Self::NOT_FINITE,
+            WrongLength { .. } => Self::WRONG_LENGTH,
+            Clamp => Self::INVALID_CLAMP,
+            Null(_) => Self::NULL_POINTER,
+            TooShort { .. } => Self::SHORT_BUFFER,
+            Misaligned(_) => Self::MISALIGNED,
         }
     }
 }

@@ -21,4 +21,4 @@ mod x86;
 
 pub use asm::OverBudget;
 pub use kernel::{Kernel, kernels};
-pub use table::{mmt4d_module, pack_module, quantized_module, strips_module};
+pub use table::modules;

@@ -2,7 +2,7 @@
 
 use crate::asm::{Address, Asm, Machine, Reg, Stride};
 use crate::schedule::layout::Layout;
-use tilewright_spec::catalog::{Block, Quantized};
+use tilewright_spec::catalog::{Block, Codes, Family, Form};
 use tilewright_spec::{MatmulType, Operand, Rounding, Tier, Tile};
 
 /// What one mmt4d kernel computes.
@@ -16,11 +16,17 @@ pub struct Shape {
     pub rounding: Rounding,
     /// Whether the rows of the LHS lie apart, each contiguous along K, and not in tiles.
     pub strided: bool,
-    /// Whether the panel has only the columns in `call.mask`, which end in its last vector.
+    /// Whether the panel has only `call.lanes` columns in its last vector.
     pub masked: bool,
 }
 
 impl Shape {
+    /// The widest block of one member of a family.
+    pub fn of(member @ Family { tier, tile, block, rounding, form, .. }: Family) -> Self {
+        let strided = matches!(form, Form::Strips(_));
+        Self { tier, ty: member.reads(), tile, block, rounding, strided, masked: false }
+    }
+
     /// The bytes that one row of the LHS has in a step.
     pub fn lhs_row_bytes(&self) -> usize {
         self.ty.lhs().bytes(self.tile.k0)
@@ -52,13 +58,19 @@ pub trait Backend: Machine + Shuffles {
     fn mmt4d(&self, asm: &mut Asm, recipe: tilewright_spec::Recipe, shape: &Shape, layout: Layout);
 
     /// Writes a kernel for quantized weights, whose steps are those of `shape`.
-    fn quantized(&self, asm: &mut Asm, row: Quantized, shape: &Shape);
+    fn quantized(
+        &self,
+        asm: &mut Asm,
+        recipe: tilewright_spec::Recipe,
+        codes: Codes,
+        shape: &Shape,
+    );
 }
 
 /// How sums move between registers and the result. `sums` are one row of one tile.
 pub trait Results {
-    /// New registers for the sums.
-    fn sums(&self, asm: &mut Asm, shape: &Shape) -> Vec<Reg>;
+    /// New registers for the sums of one of the block's rows.
+    fn sums(&self, asm: &mut Asm, shape: &Shape, row: usize) -> Vec<Reg>;
 
     fn zero(&self, asm: &mut Asm, sum: Reg);
 
@@ -67,7 +79,15 @@ pub trait Results {
 
     /// Stores the sums, rounding them to the result's type.
     fn store(&self, asm: &mut Asm, shape: &Shape, sums: &[Reg], at: Address);
+
+    /// Stores all the sums of a block.
+    fn store_block(&self, asm: &mut Asm, shape: &Shape, each: EachResult<'_>) {
+        each(asm, &|asm, sums, at| self.store(asm, shape, sums, at));
+    }
 }
+
+/// Visits the sums of each row in each panel of a block, with their address.
+pub type EachResult<'a> = &'a dyn Fn(&mut Asm, &dyn Fn(&mut Asm, &[Reg], Address));
 
 /// The sums of a block, by row and then by panel.
 pub type Sums = [Vec<Vec<Reg>>];

@@ -3,86 +3,73 @@
 use crate::asm::OverBudget;
 use crate::kernel::Kernel;
 use crate::x86::{Prepared, preparation};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
-use tilewright_spec::catalog::{self, Block, Row};
-use tilewright_spec::{Arch, MatmulType, Operand};
+use tilewright_spec::catalog::{self, Block, Family, Form, Variant};
+use tilewright_spec::{Arch, Operand};
 
-/// The mmt4d kernels of `arch` for `types`, and `entries(ty, m0)`, which lists them best first.
-pub fn mmt4d_module(arch: Arch, types: &[MatmulType]) -> Result<String, OverBudget> {
-    let mut table = Table::default();
-    let families = catalog::families(arch).iter().enumerate().rev();
-    for (index, family) in families.filter(|(_, family)| types.contains(&family.ty)) {
-        for row in family.members() {
-            let key = format!("(MatmulType::{:?}, {})", row.ty, row.tile.m0);
-            table.add(key, mmt4d_entry(index, row), Kernel::of_row(row))?;
+/// The name and the source of each module. Each has the kernels of one form, for the families of
+/// `arch` that are kept, and a function `entries` that finds them.
+pub fn modules(
+    arch: Arch,
+    is_kept: impl Fn(&Family) -> bool,
+) -> Result<[(&'static str, String); 4], OverBudget> {
+    let [mut tiles, mut strips, mut quantized, mut pack] = [(); 4].map(|()| Table::default());
+    // mmt4d's entries are those of a type and an M0, best first. The others are those of a family,
+    // lowest first.
+    for (index, family) in catalog::families(arch).iter().enumerate().rev() {
+        for member in family.members().filter(&is_kept) {
+            let (Family { ty, tile, block, .. }, place) = (member, index.to_string());
+            let (table, key, entry) = match member.form {
+                Form::Tiles { .. } => {
+                    let key = format!("(MatmulType::{ty:?}, {})", tile.m0);
+                    (&mut tiles, key, mmt4d_entry(index, member))
+                }
+                Form::Strips(_) => (&mut strips, place, strip_entry(member)),
+                Form::Quantized(_) => {
+                    (&mut quantized, place, format!("Entry {{ block: {block:?}, run: {member} }}"))
+                }
+            };
+            table.add(key, entry, &Kernel::of(member))?;
         }
     }
-    Ok(table.finish("ty: MatmulType, m0: usize", "(ty, m0)"))
-}
-
-/// The pack and unpack kernels of `arch`, and `entries(rows, unit)`, which lists them best first.
-pub fn pack_module(arch: Arch) -> Result<String, OverBudget> {
-    let mut table = Table::default();
     for pair in catalog::transposers().rev().filter(|pair| pair.tier.isa.arch() == arch) {
-        let [pack, unpack] = [Kernel::Pack(pair), Kernel::Unpack(pair)];
-        let entry = format!(
-            "Entry {{ tier: Tier::{}, pack: {pack}, unpack: {unpack} }}",
-            pair.tier.name.to_uppercase()
-        );
-        table.add(format!("({}, {})", pair.rows, pair.unit), entry, [pack, unpack].into_iter())?;
+        let (tier, unpack) = (pair.tier.name.to_uppercase(), Kernel::Unpack(pair));
+        let entry = format!("Entry {{ tier: Tier::{tier}, pack: {pair}, unpack: {unpack} }}");
+        pack.add(format!("({}, {})", pair.rows, pair.unit), entry, &[Kernel::Pack(pair), unpack])?;
     }
-    Ok(table.finish("rows: usize, unit: usize", "(rows, unit)"))
+    Ok([
+        ("mmt4d", tiles.finish("ty: MatmulType, m0: usize", "(ty, m0)")),
+        ("strips", strips.finish("family: usize", "family")),
+        ("quantized", quantized.finish("family: usize", "family")),
+        ("pack", pack.finish("rows: usize, unit: usize", "(rows, unit)")),
+    ])
 }
 
-/// The strip kernels of `arch` for `types`, and `entries(family)`, which lists them by their rows.
-pub fn strips_module(arch: Arch, types: &[MatmulType]) -> Result<String, OverBudget> {
-    let mut table = Table::default();
-    let families = catalog::strip_families(arch).iter().enumerate();
-    for (index, family) in families.filter(|(_, family)| types.contains(&family.ty)) {
-        for strip in family.members() {
-            let (panels, wide) = (strip.panels, Kernel::Strip(strip, strip.panels));
-            let half = optional(strip.has_half().then_some(Kernel::HalfStrip(strip)));
-            let masked = optional(strip.has_masks().then_some(Kernel::MaskedStrip(strip)));
-            let packing = optional(strip.has_packing().then_some(Kernel::PackingStrip(strip)));
-            let sweep = optional(strip.has_sweep().then_some(Kernel::Sweep(strip)));
-            let entry = format!(
-                "Entry {{ panels: {panels}, wide: {wide}, one: {strip}, half: {half}, masked: {masked}, packing: {packing}, sweep: {sweep} }}"
-            );
-            table.add(index.to_string(), entry, Kernel::of_strip(strip))?;
-        }
-    }
-    Ok(table.finish("family: usize", "family"))
-}
-
-/// The kernels of `arch` for quantized weights, and `entries(family)`, which lists them lowest first.
-pub fn quantized_module(arch: Arch) -> Result<String, OverBudget> {
-    let mut table = Table::default();
-    for (index, family) in catalog::quantized_families().iter().enumerate() {
-        for row in family.members().filter(|row| row.tier.isa.arch() == arch) {
-            let entry = format!("Entry {{ block: {:?}, run: {row} }}", row.block());
-            table.add(index.to_string(), entry, [Kernel::Quantized(row)].into_iter())?;
-        }
-    }
-    Ok(table.finish("family: usize", "family"))
-}
-
-fn mmt4d_entry(family: usize, row: Row) -> String {
+fn mmt4d_entry(family: usize, member: Family) -> String {
     let block_kernel =
         |block: Block, kernel: Kernel| format!("BlockKernel {{ block: {block:?}, run: {kernel} }}");
-    let span = row.span.map(|block| block_kernel(block, Kernel::Span(row, block)));
-    let prepared = row.prepared.map(|(recipe, block)| {
-        let kernel = block_kernel(block, Kernel::Prepared(row, recipe, block));
-        let [lhs, rhs] = [Operand::Lhs, Operand::Rhs].map(|operand| Kernel::Prepare(row, recipe, operand));
-        let Prepared { depth, row_bytes, deep_row_bytes, .. } = preparation(recipe, row.tile.k0);
-        let step_bytes = deep_row_bytes * row.tile.m0 / depth;
+    let span = (member.block.panels > 1).then(|| block_kernel(member.block, Kernel::Span(member)));
+    let prepared = member.preparation().map(|(recipe, block)| {
+        let kernel = block_kernel(block, Kernel::Prepared(member, recipe, block));
+        let [lhs, rhs] = [Operand::Lhs, Operand::Rhs].map(|operand| Kernel::Prepare(member, recipe, operand));
+        let Prepared { depth, row_bytes, deep_row_bytes, .. } = preparation(recipe, member.tile.k0);
+        let step_bytes = deep_row_bytes * member.tile.m0 / depth;
         format!("Prepared {{ kernel: {kernel}, prepare: [{lhs}, {rhs}], step_bytes: {step_bytes}, row_bytes: {row_bytes}, depth: {depth} }}")
     });
     let [span, prepared] = [span, prepared].map(optional);
-    let m0 = row.tile.m0;
+    let m0 = member.tile.m0;
     format!(
-        "Entry {{ row: FAMILIES[{family}].narrowed({m0}), tile: {row}, span: {span}, prepared: {prepared} }}"
+        "Entry {{ member: FAMILIES[{family}].narrowed({m0}), tile: {member}, span: {span}, prepared: {prepared} }}"
     )
+}
+
+fn strip_entry(member: Family) -> String {
+    let kernel =
+        |wanted| member.variants().find(|&it| it == wanted).map(|it| Kernel::Strip(member, it));
+    let (panels, kernels) =
+        (member.block.panels, Variant::ALL.map(kernel).map(optional).join(", "));
+    format!("Entry {{ panels: {panels}, kernels: [{kernels}] }}")
 }
 
 /// The source of an `Option`.
@@ -95,18 +82,20 @@ fn optional(value: Option<impl Display>) -> String {
 struct Table {
     source: String,
     arms: BTreeMap<String, Vec<String>>,
+    /// The first kernel with each body. Another with the same is only a second name for it.
+    names: HashMap<String, String>,
 }
 
 impl Table {
-    fn add(
-        &mut self,
-        key: String,
-        entry: String,
-        kernels: impl Iterator<Item = Kernel>,
-    ) -> Result<(), OverBudget> {
+    fn add(&mut self, key: String, entry: String, kernels: &[Kernel]) -> Result<(), OverBudget> {
         self.arms.entry(key).or_default().push(entry);
         for kernel in kernels {
-            self.source += &(kernel.source()? + "\n");
+            let (name, source) = (kernel.to_string(), kernel.source()?);
+            let body = source.split_once(&name).map_or("", |(_, body)| body);
+            self.source += &match self.names.entry(body.into()).or_insert_with(|| name.clone()) {
+                first if *first == name => source + "\n",
+                first => format!("use {first} as {name};\n\n"),
+            };
         }
         Ok(())
     }

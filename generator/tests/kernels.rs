@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use tilewright_generator::{Kernel, kernels};
-use tilewright_spec::catalog::{self, Block};
+use tilewright_spec::catalog::{self, Block, Codes, Family, Form, Variant};
 use tilewright_spec::quantization::Bits;
 
 /// Each recipe and schedule is shown by one of its smaller kernels.
@@ -12,12 +12,15 @@ fn each_recipe_writes_what_was_reviewed() {
     for kernel in kernels() {
         let source = kernel.source().expect("a kernel within its register budget");
         let recipe = match kernel {
-            Kernel::Tile(row) if row.tile.m0 == 2 => format!("{:?}", row.recipe),
+            Kernel::Tile(it) if it.tile.m0 == 2 => format!("{:?}", it.recipe),
             Kernel::Prepared(_, recipe, _) => format!("prepared_{recipe:?}"),
-            Kernel::Quantized(row) if row.tile.m0 == 2 && row.bits == Bits::Four => {
-                format!("quantized_{:?}", row.recipe)
+            Kernel::Quantized(it @ Family { form: Form::Quantized(Codes { bits, .. }), .. })
+                if it.tile.m0 == 2 && bits == Bits::Four =>
+            {
+                format!("quantized_{:?}", it.recipe)
             }
-            Kernel::Sweep(strip) if strip.tier.name == "avx2" => "sweep".into(),
+            Kernel::Strip(it, Variant::One) if it.tile.m0 == 2 => format!("strip_{:?}", it.recipe),
+            Kernel::Strip(it, Variant::Sweep) if it.tier.name == "avx2" => "sweep".into(),
             Kernel::Pack(pair) if pair.rows == 4 => "pack".into(),
             _ => continue,
         };
@@ -34,8 +37,11 @@ fn each_recipe_writes_what_was_reviewed() {
 
 #[test]
 fn a_block_over_the_register_budget_is_refused() {
-    let row = catalog::rows().find(|row| row.to_string() == "mmt4d_f32f32f32_8x8x1_avx2").unwrap();
-    let error = Kernel::Span(row, Block { rows: 4, panels: 4 }).source().unwrap_err();
+    let member =
+        catalog::tiles().find(|it| it.to_string() == "mmt4d_f32f32f32_8x8x1_avx2").unwrap();
+    let error = Kernel::Span(Family { block: Block { rows: 4, panels: 4 }, ..member })
+        .source()
+        .unwrap_err();
     let expected = "mmt4d_f32f32f32_8x8x1_avx2_block4x4 needs more Vector registers than there are";
     assert_eq!(error.to_string(), expected);
 }

@@ -1,33 +1,23 @@
 //! Why a matmul was refused. No result has been written when one of these is returned.
 
-use crate::{PackedLayout, QuantizedLayout};
 use tilewright_spec::Operand;
 
 /// Why a matmul was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
-    /// A matrix spans more bytes than a pointer can.
+    /// A matrix of these rows and columns spans more bytes than a pointer can.
     #[error("the {0} is too large")]
-    TooLarge(Operand),
+    TooLarge(Operand, [usize; 2]),
     /// The result's strides do not keep its rows, columns and matrices apart.
     #[error("the result's strides make its elements overlap or interleave")]
     Overlap,
     /// A prepacked RHS has another size or type, or was packed for another CPU.
-    #[error("the RHS is packed as {found}, but this matmul needs {needed}")]
-    PackedLayout {
-        /// What the matmul reads.
-        needed: PackedLayout,
-        /// What it was given.
-        found: PackedLayout,
-    },
-    /// The same, of quantized weights.
-    #[error("the RHS is packed as {found}, but this matmul needs {needed}")]
-    QuantizedLayout {
-        /// What the matmul reads.
-        needed: QuantizedLayout,
-        /// What it was given.
-        found: QuantizedLayout,
+    #[error("the RHS is packed in tiles of {found:?}, but this matmul needs it in {needed:?}")]
+    Packing {
+        /// The tiles that the matmul reads.
+        needed: [usize; 2],
+        /// Those that it was given.
+        found: [usize; 2],
     },
     /// A group of quantized weights is empty, or shorter than K and not a multiple of 32.
     #[error("a group of {0} weights is not a multiple of 32")]
@@ -51,6 +41,12 @@ pub enum Error {
         /// The bytes that there are.
         found: usize,
     },
+    /// A bound of the clamp is NaN, or they are out of order.
+    #[error("the bounds of the clamp are NaN or out of order")]
+    Clamp,
+    /// A buffer that is needed is null.
+    #[error("the {0} is null")]
+    Null(&'static str),
     /// A buffer is too short.
     #[error("the {buffer} holds {found} bytes, but needs {needed}")]
     TooShort {
@@ -64,21 +60,4 @@ pub enum Error {
     /// A buffer is not aligned for its elements.
     #[error("the {0} is not aligned for its elements")]
     Misaligned(&'static str),
-}
-
-/// Checks that `data` holds `needed` bytes, and is aligned for elements of `bits`.
-#[inline]
-pub(crate) fn check(
-    buffer: &'static str,
-    data: &[u8],
-    needed: usize,
-    bits: usize,
-) -> Result<(), Error> {
-    if data.len() < needed {
-        Err(Error::TooShort { buffer, needed, found: data.len() })
-    } else if needed > 0 && !data.as_ptr().addr().is_multiple_of(bits.div_ceil(8)) {
-        Err(Error::Misaligned(buffer))
-    } else {
-        Ok(())
-    }
 }

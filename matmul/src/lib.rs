@@ -9,26 +9,21 @@
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
-mod caches;
-mod epilogue;
+mod drivers;
 mod error;
-mod header;
-mod in_place;
-mod job;
-mod matrix;
-mod packed;
+mod formats;
+mod memory;
 mod plan;
 mod problem;
-mod quantized;
-mod tasks;
-mod tiled;
+mod rhs;
+mod select;
+mod sink;
+mod view;
 
-pub use caches::Caches;
-pub use epilogue::Epilogue;
 pub use error::Error;
-pub use header::Header;
-pub use packed::PackedLayout;
-pub use plan::Plan;
-pub use problem::{Problem, RhsLayout, Strides};
-pub use quantized::{QuantizedLayout, Weights};
-pub use tasks::{Operands, Tasks};
+pub use formats::{QuantizedLayout, Weights};
+pub use memory::{Memory, Rooms};
+pub use plan::{Caches, Operands, Plan, Tasks};
+pub use problem::{Problem, Strides};
+pub use rhs::{Header, PackedLayout, RhsLayout};
+pub use sink::Epilogue;

@@ -1,10 +1,11 @@
 //! What a matmul is to compute, without the data.
 
-use crate::{Error, PackedLayout, QuantizedLayout};
-use tilewright_spec::{Element, MatmulType, Operand};
+use crate::{Error, RhsLayout};
+use tilewright_spec::{Element, MatmulType, Operand, Rounding};
 
 /// Elements between neighbours in a batch of matrices. A stride of 0 repeats an input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
 pub struct Strides {
     /// From one matrix to the next.
     pub batch: usize,
@@ -12,17 +13,6 @@ pub struct Strides {
     pub row: usize,
     /// From one column to the next.
     pub column: usize,
-}
-
-/// How the RHS lies in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RhsLayout {
-    /// As K×N matrices.
-    Strided(Strides),
-    /// As one prepacked matrix, which the whole batch shares.
-    Packed(PackedLayout),
-    /// The same, but quantized. The type is then `F32F32F32`.
-    Quantized(QuantizedLayout),
 }
 
 /// `out (+)= lhs · rhs`, for each of a batch of M×K and K×N matrices.
@@ -46,6 +36,8 @@ pub struct Problem {
     pub out: Strides,
     /// Whether the sums start from the result. If not, it is never read.
     pub accumulate: bool,
+    /// How the sums may be rounded.
+    pub rounding: Rounding,
 }
 
 impl Strides {
@@ -54,26 +46,11 @@ impl Strides {
         Self { row: self.column, column: self.row, ..self }
     }
 
-    /// The bytes from the first element to the end of the last, for sizes (batch, rows, columns).
-    pub(crate) fn span(
-        self,
-        element: Element,
-        sizes: [usize; 3],
-        operand: Operand,
-    ) -> Result<usize, Error> {
-        if sizes.contains(&0) {
-            return Ok(0);
-        }
-        let mut dimensions = sizes.into_iter().zip([self.batch, self.row, self.column]);
-        let len = dimensions.try_fold(1usize, |len, (size, stride)| {
-            len.checked_add((size - 1).checked_mul(stride)?)
-        });
-        len.and_then(|len| element.checked_bytes(len)).ok_or(Error::TooLarge(operand))
-    }
-
-    /// The same places, with a dimension of size 1 called contiguous.
+    /// The same places. A dimension of size 1 is called contiguous, and so are those of an empty
+    /// matrix, whose strides no memory bounds.
     pub(crate) fn simplified(self, rows: usize, columns: usize) -> Self {
-        let stride = |stride, size: usize| if size > 1 { stride } else { 1 };
+        let stride =
+            |stride, size: usize| if size > 1 && rows.min(columns) > 0 { stride } else { 1 };
         Self { row: stride(self.row, rows), column: stride(self.column, columns), ..self }
     }
 
@@ -94,6 +71,35 @@ impl Strides {
     }
 }
 
+/// Where the elements of each matrix of a batch are.
+#[derive(Clone, Copy, Debug)]
+pub struct Matrix {
+    pub element: Element,
+    /// Rows and columns.
+    pub size: [usize; 2],
+    pub strides: Strides,
+}
+
+impl Matrix {
+    pub fn dense(element: Element, size: [usize; 2]) -> Self {
+        Self { element, size, strides: Strides { batch: 0, row: size[1], column: 1 } }
+    }
+
+    /// The bytes from the first element of a batch to the end of the last.
+    pub fn span(self, batch: usize, operand: Operand) -> Result<usize, Error> {
+        let Self { element, size: size @ [rows, columns], strides } = self;
+        if batch == 0 || size.contains(&0) {
+            return Ok(0);
+        }
+        let sides = [(batch, strides.batch), (rows, strides.row), (columns, strides.column)];
+        let add = |len: usize, &(size, stride): &(usize, usize)| {
+            len.checked_add((size - 1).checked_mul(stride)?)
+        };
+        let bytes = sides.iter().try_fold(1, add).and_then(|len| element.checked_bytes(len));
+        bytes.ok_or(Error::TooLarge(operand, size))
+    }
+}
+
 impl Problem {
     /// How many tasks to plan for `threads` that each take the next one when they are free. Much
     /// work gets a few for each, so that a thread which is held up does not hold up the rest.
@@ -104,37 +110,25 @@ impl Problem {
         if threads > 1 { threads.saturating_mul((work / AMPLE / threads).clamp(1, 4)) } else { 1 }
     }
 
-    /// The bytes that the LHS, the RHS and the result span, if the problem is a valid one.
-    pub(crate) fn spans(&self) -> Result<[usize; 3], Error> {
-        let Self { ty, batch, m, n, k, .. } = *self;
+    /// The LHS, the RHS and the result. A packed RHS has a row for each panel.
+    pub(crate) fn matrices(&self) -> [Matrix; 3] {
+        let Self { ty, m, n, k, .. } = *self;
+        let strided = |element, size, strides| Matrix { element, size, strides };
         let rhs = match self.rhs {
-            RhsLayout::Strided(strides) => strides.span(ty.rhs(), [batch, k, n], Operand::Rhs)?,
-            RhsLayout::Packed(layout) => layout.bytes(),
-            RhsLayout::Quantized(layout) => layout.bytes(),
+            RhsLayout::Strided(strides) => strided(ty.rhs(), [k, n], strides),
+            RhsLayout::Packed(layout) => layout.panels(),
+            RhsLayout::Quantized(layout) => layout.panels(),
         };
-        let lhs = self.lhs.span(ty.lhs(), [batch, m, k], Operand::Lhs)?;
-        let out = self.out.span(ty.out(), [batch, m, n], Operand::Result)?;
-        if !self.out.separate([batch, m, n]) {
-            return Err(Error::Overlap);
-        }
-        Ok([lhs, rhs, out])
+        [strided(ty.lhs(), [m, k], self.lhs), rhs, strided(ty.out(), [m, n], self.out)]
     }
 
-    /// The elements and strides of the RHS. Those of a packed one lead from tile to tile.
-    #[inline]
-    pub(crate) fn rhs_strides(&self) -> (Element, Strides) {
-        match self.rhs {
-            RhsLayout::Strided(strides) => (self.ty.rhs(), strides),
-            RhsLayout::Packed(layout) => {
-                let strides =
-                    Strides { batch: 0, row: layout.tile()[0], column: layout.padded_k() };
-                (layout.element(), strides)
-            }
-            // K is never cut, and a column is counted in bytes.
-            RhsLayout::Quantized(layout) => {
-                (Element::S8, Strides { batch: 0, row: 0, column: layout.column_bytes() })
-            }
-        }
+    /// The bytes that they span, if the problem is a valid one.
+    pub(crate) fn spans(&self) -> Result<[usize; 3], Error> {
+        let [lhs, rhs, out] = self.matrices();
+        let rhs = rhs.span(if self.rhs.tile().is_some() { 1 } else { self.batch }, Operand::Rhs)?;
+        let spans =
+            [lhs.span(self.batch, Operand::Lhs)?, rhs, out.span(self.batch, Operand::Result)?];
+        self.out.separate([self.batch, self.m, self.n]).then_some(spans).ok_or(Error::Overlap)
     }
 
     /// The same problem in its simplest terms. A batch that shares its RHS and follows on row after
@@ -164,13 +158,7 @@ impl Problem {
         let RhsLayout::Strided(rhs) = self.rhs else { return None };
         let (lhs, rhs, out) =
             (rhs.transposed(), RhsLayout::Strided(self.lhs.transposed()), self.out.transposed());
-        (self.ty.lhs() == self.ty.rhs()).then_some(Self {
-            m: self.n,
-            n: self.m,
-            lhs,
-            rhs,
-            out,
-            ..self
-        })
+        let other = Self { m: self.n, n: self.m, lhs, rhs, out, ..self };
+        (self.ty.lhs() == self.ty.rhs()).then_some(other)
     }
 }

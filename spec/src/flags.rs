@@ -1,6 +1,7 @@
 //! The flag words of IREE's ukernel ABI. Each constant is IREE's, less the `IREE_UK_FLAG_` prefix.
 
-use crate::{Element, MatmulType, Operand};
+use crate::MatmulType::{self, *};
+use crate::{Element, Operand};
 
 /// The bits that hold the type of an mmt4d, pack or unpack, or the operand of a query.
 pub const TYPE_MASK: u32 = 0xFF;
@@ -22,12 +23,20 @@ pub const QUERY_TILE_SIZES_OPERATION_MASK: u32 = 0xFF00;
 /// A field of a flag word that numbers a list from 1.
 #[derive(Clone, Copy, Debug)]
 pub struct Field<T: 'static> {
-    values: &'static [T],
+    /// The list.
+    pub values: &'static [T],
     shift: u32,
 }
 
 /// The `MMT4D_TYPE_` field.
-pub const MMT4D_TYPE: Field<MatmulType> = Field { values: MatmulType::IREE, shift: 0 };
+#[rustfmt::skip]
+pub const MMT4D_TYPE: Field<MatmulType> = Field {
+    values: &[
+        F32F32F32, S8S8S32, F16F16F32, F16F16F16, Bf16Bf16F32, Bf16Bf16Bf16,
+        S16S16S32, S16U4S32, S16S8S32, S8S4S32,
+    ],
+    shift: 0,
+};
 
 /// The `PACK_TYPE_` and `UNPACK_TYPE_` field.
 pub const PACK_TYPE: Field<Element> = Field {
@@ -40,7 +49,7 @@ pub const QUERY_OPERAND: Field<Operand> = Field { values: &Operand::ALL, shift: 
 
 /// The `QUERY_TILE_SIZES_OPERATION_` field, which has only the first six types.
 pub const QUERY_OPERATION: Field<MatmulType> =
-    Field { values: MatmulType::ALL.split_at(6).0, shift: 8 };
+    Field { values: MMT4D_TYPE.values.split_at(6).0, shift: 8 };
 
 impl<T: Copy + PartialEq> Field<T> {
     /// The value that `flags` holds, if it is a valid one.
@@ -63,17 +72,17 @@ mod tests {
 
     #[test]
     fn fields_have_the_values_of_the_abi() {
-        assert_eq!(MMT4D_TYPE.encode(MatmulType::S8S4S32), Some(0xA));
-        assert_eq!(MMT4D_TYPE.decode(0x708), Some(MatmulType::S16U4S32));
+        assert_eq!(MMT4D_TYPE.encode(S8S4S32), Some(0xA));
+        assert_eq!(MMT4D_TYPE.decode(0x708), Some(S16U4S32));
         assert_eq!(PACK_TYPE.encode(Element::S32), Some(3));
         assert_eq!(QUERY_OPERAND.decode(0x102), Some(Operand::Rhs));
-        assert_eq!(QUERY_OPERATION.encode(MatmulType::Bf16Bf16Bf16), Some(0x600));
+        assert_eq!(QUERY_OPERATION.encode(Bf16Bf16Bf16), Some(0x600));
     }
 
     #[test]
     fn values_outside_a_field_are_refused() {
         assert_eq!(MMT4D_TYPE.decode(0x100), None);
         assert_eq!(MMT4D_TYPE.decode(0xB), None);
-        assert_eq!(QUERY_OPERATION.encode(MatmulType::S16S16S32), None);
+        assert_eq!(QUERY_OPERATION.encode(S16S16S32), None);
     }
 }

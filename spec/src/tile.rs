@@ -15,6 +15,12 @@ pub struct Tile {
 }
 
 impl Tile {
+    /// The lowest tile of this one's family that has as many rows, or else this one.
+    #[doc(hidden)]
+    pub fn lowered_to(self, rows: usize) -> Self {
+        Self { m0: rows.min(self.m0).next_power_of_two().min(self.m0), ..self }
+    }
+
     /// The tile `m0`×`n0`×`k0`.
     #[inline]
     pub const fn new(m0: usize, n0: usize, k0: usize) -> Self {

@@ -39,10 +39,9 @@ impl Element {
     /// The bytes that `count` elements fill, leaving out an odd nibble.
     #[inline]
     pub const fn bytes(self, count: usize) -> usize {
-        match self.bits() {
-            4 => count / 2,
-            bits => count.wrapping_mul(bits / 8),
-        }
+        // It has no branch, since a small matmul would notice.
+        let bits = self.bits();
+        count.wrapping_mul(bits.div_ceil(8)) >> (bits < 8) as u32
     }
 
     /// The bytes that hold `count` elements, if an `isize` can count both.
@@ -74,19 +73,28 @@ impl fmt::Display for Element {
 }
 
 macro_rules! matmul_types {
-    ($($name:ident: $lhs:ident, $rhs:ident, $out:ident;)*) => {
+    ($($name:ident = $code:literal: $lhs:ident, $rhs:ident, $out:ident;)*) => {
         /// The element types of a matmul's LHS, RHS and result, named as in IREE.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum MatmulType {
             $(
                 #[doc = concat!(stringify!($lhs), " × ", stringify!($rhs), " → ", stringify!($out), ".")]
-                $name,
+                $name = $code,
             )*
         }
 
         impl MatmulType {
             /// Every type.
             pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            /// The type that has this [`code`](Self::code).
+            #[inline]
+            pub const fn of_code(code: u32) -> Option<Self> {
+                match code {
+                    $($code => Some(Self::$name),)*
+                    _ => None,
+                }
+            }
 
             /// The element types of the LHS, the RHS and the result.
             #[inline]
@@ -99,24 +107,27 @@ macro_rules! matmul_types {
     };
 }
 
+// A code is part of the C ABI and of packed files, so it never changes.
 matmul_types! {
-    F32F32F32: F32, F32, F32;
-    S8S8S32: S8, S8, S32;
-    F16F16F32: F16, F16, F32;
-    F16F16F16: F16, F16, F16;
-    Bf16Bf16F32: Bf16, Bf16, F32;
-    Bf16Bf16Bf16: Bf16, Bf16, Bf16;
-    S16S16S32: S16, S16, S32;
-    S16U4S32: S16, U4, S32;
-    S16S8S32: S16, S8, S32;
-    S8S4S32: S8, S4, S32;
-    F32F16F32: F32, F16, F32;
-    F32Bf16F32: F32, Bf16, F32;
+    F32F32F32 = 1: F32, F32, F32;
+    S8S8S32 = 2: S8, S8, S32;
+    F16F16F32 = 3: F16, F16, F32;
+    F16F16F16 = 4: F16, F16, F16;
+    Bf16Bf16F32 = 5: Bf16, Bf16, F32;
+    Bf16Bf16Bf16 = 6: Bf16, Bf16, Bf16;
+    S16S16S32 = 7: S16, S16, S32;
+    S16U4S32 = 8: S16, U4, S32;
+    S16S8S32 = 9: S16, S8, S32;
+    S8S4S32 = 10: S8, S4, S32;
+    F32F16F32 = 11: F32, F16, F32;
+    F32Bf16F32 = 12: F32, Bf16, F32;
 }
 
 impl MatmulType {
-    /// The types of IREE's ABI, in the order of its flag values.
-    pub const IREE: &[Self] = Self::ALL.split_at(10).0;
+    /// Its number in the C ABI and in a packed header.
+    pub const fn code(self) -> u32 {
+        self as u32
+    }
 
     /// The type with these LHS, RHS and result elements, if there is one.
     pub fn of(elements: [Element; 3]) -> Option<Self> {
@@ -141,19 +152,24 @@ impl MatmulType {
         self.elements()[2]
     }
 
-    /// The same type, but with its sums left in 32 bits.
-    pub const fn with_wide_result(self) -> Self {
-        match self {
-            Self::F16F16F16 => Self::F16F16F32,
-            Self::Bf16Bf16Bf16 => Self::Bf16Bf16F32,
-            wide => wide,
+    /// The element type that products are summed in.
+    #[inline]
+    pub const fn sum(self) -> Element {
+        match self.out() {
+            Element::F32 | Element::F16 | Element::Bf16 => Element::F32,
+            Element::S32 | Element::S16 | Element::S8 | Element::S4 | Element::U4 => Element::S32,
         }
     }
 
-    /// Whether the result is narrower than the 32 bits that products are summed in.
+    /// The same type, but with the sums as its result.
+    pub fn with_wide_result(self) -> Self {
+        Self::of([self.lhs(), self.rhs(), self.sum()]).unwrap_or(self)
+    }
+
+    /// Whether the result is narrower than the sums.
     #[inline]
     pub const fn has_narrow_result(self) -> bool {
-        self.out().bits() < 32
+        self.out().bits() < self.sum().bits()
     }
 }
 

@@ -6,12 +6,14 @@ pub(crate) mod threads;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use num_traits::Zero;
-use tilewright_matmul::{self as matmul, Epilogue, Operands, Problem};
+use tilewright_matmul::{Epilogue, Operands, Problem};
 
 pub use self::quantized::QuantizedRhs;
 pub use self::rhs::{PackedRhs, Rhs};
 use self::sealed::ResultOf;
-use crate::{Batch, Cpu, Element, Error, MatRef, Operand, Result, Supported, element::sealed::Sum};
+use crate::{
+    Batch, Cpu, Element, Error, MatRef, Operand, Result, Rounding, Supported, element::sealed::Sum,
+};
 
 /// The product of an M×K matrix of `L` and a K×N matrix of `R`, as an M×N matrix of `O`.
 ///
@@ -107,7 +109,7 @@ where
             out: cast_slice_mut(result.first.data),
             epilogue: self.epilogue(problem.n)?,
         };
-        threads::run(self.cpu, &problem, operands).map_err(|error| explain(error, &problem))
+        threads::run(self.cpu, &problem, operands).map_err(Error::of)
     }
 
     fn problem(&self, result: Batch<MatRef<'_, O>>) -> Result<Problem> {
@@ -122,6 +124,7 @@ where
             rhs: self.rhs.layout_as(batch, [k, n])?,
             out: result.strides_as(Operand::Result, batch, [m, n])?,
             accumulate: self.accumulate,
+            rounding: Rounding::Reproducible,
         })
     }
 
@@ -129,13 +132,10 @@ where
         let per_column = |slice, numbers: &'a [L::Sum]| {
             Error::check_length(slice, columns, numbers.len()).map(|()| cast_slice(numbers))
         };
-        let in_order = |bounds @ [min, max]: [L::Sum; 2]| {
-            if min <= max { Ok(bounds.map(bytemuck::cast)) } else { Err(Error::InvalidClamp) }
-        };
         Ok(Epilogue {
             scale: self.scale.map(|scale| per_column("scale", scale)).transpose()?,
             bias: self.bias.map(|bias| per_column("bias", bias)).transpose()?,
-            clamp: self.clamp.map(in_order).transpose()?,
+            clamp: self.clamp.map(|bounds| bounds.map(bytemuck::cast)),
         })
     }
 }
@@ -156,21 +156,4 @@ mod sealed {
 
     #[diagnostic::do_not_recommend]
     impl<'a, L, R, O: 'a, T: Into<Batch<MatMut<'a, O>>>> ResultOf<'a, L, R, O> for T {}
-}
-
-/// Puts a plan's objection in this crate's terms.
-fn explain(error: matmul::Error, &Problem { m, n, k, .. }: &Problem) -> Error {
-    match error {
-        matmul::Error::Overlap => Error::BatchOverlap,
-        matmul::Error::PackedLayout { needed, found } => {
-            Error::WrongTile { operand: Operand::Rhs, expected: needed.tile(), found: found.tile() }
-        }
-        matmul::Error::QuantizedLayout { needed, found } => {
-            Error::WrongTile { operand: Operand::Rhs, expected: needed.tile(), found: found.tile() }
-        }
-        matmul::Error::TooLarge(Operand::Lhs) => Error::TooLarge { shape: [m, k] },
-        matmul::Error::TooLarge(Operand::Rhs) => Error::TooLarge { shape: [k, n] },
-        // Views are aligned and inside their slices, so only a size is left to object to.
-        _ => Error::TooLarge { shape: [m, n] },
-    }
 }

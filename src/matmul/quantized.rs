@@ -3,10 +3,10 @@
 use std::fmt;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use tilewright_matmul::{self as matmul, QuantizedLayout, Strides, Weights};
+use tilewright_matmul::{QuantizedLayout, Strides, Weights};
 
 use crate::{
-    Cpu, Element, Error, MatRef, Quantization, Result, Tile,
+    Cpu, Element, Error, MatRef, Quantization, Result,
     buffer::{Buffer, Memory},
 };
 
@@ -100,12 +100,11 @@ impl<'a> QuantizedRhs<'a> {
     /// another length, and [`Error::Unsupported`] unless it is aligned to 4 bytes.
     pub fn from_bytes(
         memory: &'a [u8],
-        shape @ [k, n]: [usize; 2],
+        [k, n]: [usize; 2],
         format: Quantization,
         tile_shape: [usize; 2],
     ) -> Result<Self> {
-        let layout = QuantizedLayout::with_tile(format, k, n, tile_shape);
-        let layout = layout.map_err(|error| explain(error, shape))?;
+        let layout = QuantizedLayout::with_tile(format, k, n, tile_shape).map_err(Error::of)?;
         Error::check_length("packed RHS", layout.bytes(), memory.len())?;
         if !memory.is_empty() && !memory.as_ptr().cast::<f32>().is_aligned() {
             return Err(Error::Unsupported("packed quantized weights are aligned to 4 bytes"));
@@ -159,30 +158,16 @@ impl<'a> QuantizedRhs<'a> {
         shape @ [k, n]: [usize; 2],
         format: Quantization,
     ) -> Result<Self> {
-        let explain = |error| explain(error, shape);
-        let layout = QuantizedLayout::new(cpu, format, k, n).map_err(explain)?;
+        let layout = QuantizedLayout::new(cpu, format, k, n).map_err(Error::of)?;
         // A wrong shape is refused before it costs any memory.
-        layout.check(weights).map_err(explain)?;
+        layout.check(weights).map_err(Error::of)?;
         let mut buffer = Buffer::zeros(layout.bytes(), 1).ok_or(Error::TooLarge { shape })?;
-        layout.pack(weights, cast_slice_mut(buffer.as_mut_slice())).map_err(explain)?;
+        layout.pack(weights, cast_slice_mut(buffer.as_mut_slice())).map_err(Error::of)?;
         Ok(Self { memory: Memory::Owned(buffer), layout })
     }
 }
 
 /// Puts a layout's objection in this crate's terms.
-fn explain(error: matmul::Error, shape: [usize; 2]) -> Error {
-    match error {
-        matmul::Error::Group(group) => Error::InvalidGroup(group),
-        matmul::Error::Tile([n0, k0]) => Error::InvalidTile(Tile::new(1, n0, k0)),
-        matmul::Error::NotFinite(at) => Error::NotFinite { at },
-        matmul::Error::Unsupported(rule) => Error::Unsupported(rule),
-        matmul::Error::WrongLength { buffer, needed, found } => {
-            Error::WrongLength { slice: buffer, expected: needed, found }
-        }
-        _ => Error::TooLarge { shape },
-    }
-}
-
 impl fmt::Debug for QuantizedRhs<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "QuantizedRhs({})", self.layout)

@@ -96,8 +96,9 @@ where
         let (shape, [row, column]) = (rhs.shape(), rhs.strides());
         let (layout, strides) = (Self::layout(cpu, shape)?, Strides { batch: 0, row, column });
         check_length(layout, memory)?;
-        let packing = layout.pack(cpu, cast_slice(rhs.data), strides, cast_slice_mut(memory));
-        packing.or(Err(Error::TooLarge { shape }))?;
+        layout
+            .pack(cpu, cast_slice(rhs.data), strides, cast_slice_mut(memory))
+            .map_err(Error::of)?;
         Ok(Self { memory: Memory::Borrowed(memory), layout, elements: PhantomData })
     }
 
@@ -126,13 +127,13 @@ where
     ///
     /// [`Error::TooLarge`] if a copy does not fit in memory.
     pub fn repacked(self, cpu: Cpu) -> Result<Self> {
-        let (shape, layout) = (self.shape(), Self::layout(cpu, self.shape())?);
+        let layout = Self::layout(cpu, self.shape())?;
         if layout == self.layout {
             return Ok(self);
         }
         let mut buffer = Self::room(layout)?;
         let (from, to) = (cast_slice(self.as_slice()), cast_slice_mut(buffer.as_mut_slice()));
-        layout.repack(&self.layout, from, to).or(Err(Error::TooLarge { shape }))?;
+        layout.repack(&self.layout, from, to).map_err(Error::of)?;
         Ok(Self { memory: Memory::Owned(buffer), layout, elements: PhantomData })
     }
 
@@ -141,9 +142,9 @@ where
         buffer.ok_or(Error::TooLarge { shape: layout.size() })
     }
 
-    fn layout(cpu: Cpu, shape @ [k, n]: [usize; 2]) -> Result<PackedLayout> {
+    fn layout(cpu: Cpu, [k, n]: [usize; 2]) -> Result<PackedLayout> {
         let ty = <(L, R, O) as sealed::Supported>::TYPE;
-        PackedLayout::new(cpu, ty, k, n).or(Err(Error::TooLarge { shape }))
+        PackedLayout::new(cpu, ty, k, n).map_err(Error::of)
     }
 }
 

@@ -53,7 +53,9 @@ impl Machine for Native {
             false => RhsLayout::Strided(strides(&inputs[1])),
         };
         let lhs = strides(&inputs[0]);
-        let problem = Problem { ty, batch, m, n, k, lhs, rhs, out: strides(&out), accumulate };
+        let rounding = Rounding::Reproducible;
+        let problem =
+            Problem { ty, batch, m, n, k, lhs, rhs, out: strides(&out), accumulate, rounding };
         let epilogue = Epilogue {
             scale: scale.then(|| bytes(&inputs[2])),
             bias: bias.then(|| bytes(&inputs[inputs.len() - 1])),
@@ -122,7 +124,7 @@ fn strided<B>(array: Window<B>) -> Strided<B> {
 
 fn panels<B>(packed: Window<B>) -> Panels<B> {
     let Strided { data, offset, strides: [stride, _] } = strided(packed);
-    Panels { data, offset, stride }
+    Panels { data, offset, strides: [stride] }
 }
 
 fn packing<A, B>(flat: &Window<A>, packed: &Window<B>, transposed: bool) -> Packing {

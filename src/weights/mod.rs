@@ -81,8 +81,9 @@ impl WeightFile {
     /// `model.safetensors` or `model.safetensors.index.json`. A part of a split GGUF model brings
     /// the other parts that lie beside it.
     ///
-    /// While a file is open it may be replaced or removed, but nothing must write into it: that
-    /// changes the weights under their user, and cutting it short ends the process.
+    /// While a file is open it may be replaced or removed, but nothing should write into it. Names,
+    /// shapes and places are copied when they are checked, so a write changes only the numbers of
+    /// the weights. If the file is cut short, reading a lost page ends the process with `SIGBUS`.
     ///
     /// # Errors
     ///

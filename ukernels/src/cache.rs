@@ -25,6 +25,21 @@ pub(crate) fn prefetch(address: *const u8) {
     }
 }
 
+/// How many parts of `len` are whole, and what is left. A tile's side is nearly always a power of
+/// two, and a small matmul would notice a division.
+#[inline(always)]
+pub fn divide(len: usize, part: usize) -> (usize, usize) {
+    let whole = if part.is_power_of_two() { len >> part.trailing_zeros() } else { len / part };
+    (whole, len - whole * part)
+}
+
+/// How many parts cover `len`, as quickly.
+#[inline(always)]
+pub fn covering(len: usize, part: usize) -> usize {
+    let (whole, left) = divide(len, part);
+    whole + usize::from(left > 0)
+}
+
 /// The length of the fewest equal parts that cover `len`: a multiple of `grain`, and no more than
 /// `most` unless a grain is.
 #[inline]

@@ -2,7 +2,6 @@
 
 /// Why an operation was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// A tile size is zero, or 2¹⁵ or more.
     #[error("tile sizes must be from 1 to 32767")]

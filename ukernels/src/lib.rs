@@ -18,6 +18,7 @@ mod mmt4d;
 mod pack;
 pub mod quantized;
 pub mod strips;
+pub mod vector;
 mod view;
 
 pub use cpu::Cpu;

@@ -3,58 +3,33 @@
 use crate::Error;
 use tilewright_spec::Element;
 
-/// A packed operand of an mmt4d: panels of contiguous tiles. `B` is a slice or a pointer.
+/// An operand in a buffer, which is a slice or a pointer.
 #[derive(Clone, Copy, Debug)]
-pub struct Panels<B> {
-    /// The buffer.
-    pub data: B,
-    /// Elements before the first panel.
-    pub offset: isize,
-    /// Elements from the start of one panel to the next.
-    pub stride: isize,
-}
-
-/// One side of a pack or unpack. `B` is a slice or a pointer.
-#[derive(Clone, Copy, Debug)]
-pub struct Strided<B> {
+pub struct Strided<B, const RANK: usize = 2> {
     /// The buffer.
     pub data: B,
     /// Elements before the first one.
     pub offset: isize,
-    /// Elements between neighbours in the first two dimensions.
-    pub strides: [isize; 2],
+    /// Elements between neighbours in the first dimensions. The others are contiguous.
+    pub strides: [isize; RANK],
 }
 
-impl<B> Panels<B> {
-    /// The same place in another form of the buffer.
-    #[inline]
-    pub(crate) fn map<C>(self, f: impl FnOnce(B) -> C) -> Panels<C> {
-        Panels { data: f(self.data), offset: self.offset, stride: self.stride }
-    }
-}
+/// A packed operand of an mmt4d, whose one stride leads from panel to panel.
+pub type Panels<B> = Strided<B, 1>;
 
-impl<B> Strided<B> {
+impl<B, const RANK: usize> Strided<B, RANK> {
     /// The same place in another form of the buffer.
-    #[inline]
-    pub fn map<C>(self, f: impl FnOnce(B) -> C) -> Strided<C> {
+    pub fn map<C>(self, f: impl FnOnce(B) -> C) -> Strided<C, RANK> {
         Strided { data: f(self.data), offset: self.offset, strides: self.strides }
     }
 }
 
-impl<B: AsRef<[u8]>> Panels<B> {
-    /// Checks that the buffer holds `count` panels of `len` elements.
-    pub(crate) fn check(&self, element: Element, count: usize, len: usize) -> Result<(), Error> {
-        let strides = [self.stride, 0];
-        Strided { data: &self.data, offset: self.offset, strides }.check(element, [count, 1], len)
-    }
-}
-
-impl<B: AsRef<[u8]>> Strided<B> {
+impl<B: AsRef<[u8]>, const RANK: usize> Strided<B, RANK> {
     /// Checks that the buffer holds a grid of `counts` runs of `len` elements.
     pub(crate) fn check(
         &self,
         element: Element,
-        counts: [usize; 2],
+        counts: [usize; RANK],
         len: usize,
     ) -> Result<(), Error> {
         if counts.contains(&0) || len == 0 {

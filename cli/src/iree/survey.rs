@@ -9,7 +9,7 @@ use std::{
 };
 
 use tilewright::compiler::mmt4d_type;
-use tilewright_spec::catalog::{self, Row};
+use tilewright_spec::catalog::{self, Family};
 use tilewright_spec::{Arch, Isa, MatmulType, Rounding, Target, Tile};
 
 use super::{COMPILER, library::Library};
@@ -39,10 +39,12 @@ pub fn missing_kernels(
     _ = compiler.wait();
 
     let is_missing = |&(target, ty, tile): &Call| {
-        let serves = |row: Row| {
-            row.ty == ty && row.serves(target, tile, rounding) && !is_outclassed(row, target)
+        let serves = |member: Family| {
+            member.ty == ty
+                && member.serves(target, tile, rounding)
+                && !is_outclassed(member, target)
         };
-        !(library.has_kernels_for(ty) && catalog::rows().any(serves))
+        !(library.has_kernels_for(ty) && catalog::tiles().any(serves))
     };
     let name = |(_, ty, Tile { m0, n0, k0 }): Call| format!("{ty} in tiles of {m0}x{n0}x{k0}");
     calls.into_iter().filter(is_missing).map(name).collect()
@@ -50,10 +52,10 @@ pub fn missing_kernels(
 
 /// Whether IREE's own code would have longer vectors of floats. It picks its tile by the feature `avx`
 /// alone, but LLVM knows that `avx2` and others imply that.
-fn is_outclassed(row: Row, target: Target) -> bool {
+fn is_outclassed(member: Family, target: Target) -> bool {
     let implies_avx = |name: &str| ["avx", "fma", "f16c"].iter().any(|it| name.starts_with(it));
-    row.ty.lhs().is_float()
-        && matches!(row.tier.isa, Isa::Sse | Isa::Avx128)
+    member.ty.lhs().is_float()
+        && matches!(member.tier.isa, Isa::Sse | Isa::Avx128)
         && target.features.names(target.arch).any(implies_avx)
 }
 

@@ -113,5 +113,5 @@ pub(crate) fn planned_type(elements: [ElementType; 3]) -> Option<MatmulType> {
 
 /// The type of the mmt4d on these elements, if IREE's ABI has one.
 pub fn mmt4d_type(elements: [ElementType; 3]) -> Option<MatmulType> {
-    planned_type(elements).filter(|ty| MatmulType::IREE.contains(ty))
+    planned_type(elements).filter(|&ty| tilewright_spec::flags::MMT4D_TYPE.encode(ty).is_some())
 }

@@ -1,6 +1,6 @@
 //! A prepacked RHS in the caller's memory: a header that says what it is, and then its tiles.
 
-use super::{Input, MatmulCpu, MatmulProblem, Output, given};
+use super::{Input, MatmulCpu, MatmulProblem, Output, all, given};
 use crate::Status;
 use core::slice;
 use tilewright_matmul::{Header, RhsLayout, Weights};
@@ -11,26 +11,21 @@ use tilewright_ukernels::Cpu;
 ///
 /// # Safety
 /// `packed` must be null, or as long as it says.
-unsafe fn header_of(packed: Input, element: Element) -> Result<Header, Status> {
-    let start = packed.holding(Header::BYTES, element)?;
+unsafe fn header_of(packed: Input) -> Result<Header, Status> {
+    let start = packed.holding("packed RHS", Header::BYTES, Element::S8)?;
     // SAFETY: the buffer was just found to have room for a header.
     let header = Header(unsafe { start.cast::<[u8; Header::BYTES]>().read() });
     Status::NOT_PACKED.unless(header.has_magic()).map(|()| header)
 }
 
-/// The `bytes` of tiles in `packed`, if it starts with `header`.
+/// The tiles in `packed`, if it starts with `header`.
 ///
 /// # Safety
 /// `packed` must be null, or as long as it says.
-pub(super) unsafe fn tiles(
-    packed: Input,
-    header: &Header,
-    bytes: usize,
-    element: Element,
-) -> Result<*const u8, Status> {
+pub(super) unsafe fn tiles(packed: Input, header: &Header) -> Result<Input, Status> {
     // SAFETY: the caller vouches for the buffer.
-    Status::WRONG_PACKING.unless(unsafe { header_of(packed, element)? } == *header)?;
-    Ok(packed.holding(Header::BYTES + bytes, element)?.wrapping_add(Header::BYTES))
+    Status::WRONG_PACKING.unless(unsafe { header_of(packed)? } == *header)?;
+    Ok(Input { data: packed.data.wrapping_add(Header::BYTES), bytes: packed.bytes - Header::BYTES })
 }
 
 /// The packed form of a problem's RHS on a CPU.
@@ -68,7 +63,7 @@ impl Packing<'_> {
         fill: impl FnOnce(&mut [u8]) -> Result<(), tilewright_matmul::Error>,
     ) -> Result<(), Status> {
         let Header(header) = Header::new(self.ty, self.layout).ok_or(Status::INVALID_FLAGS)?;
-        let start = packed.holding(Header::BYTES + self.bytes, self.ty.rhs())?;
+        let start = packed.holding("packed RHS", Header::BYTES + self.bytes, self.ty.rhs())?;
         // SAFETY: the buffer was just found long enough.
         let packed = unsafe { slice::from_raw_parts_mut(start, Header::BYTES + self.bytes) };
         let (room, tiles) = packed.split_at_mut(Header::BYTES);
@@ -127,15 +122,17 @@ pub unsafe extern "C" fn tw_matmul_pack(
     // SAFETY: the caller vouches for the pointers, the features and the buffers.
     let pack = || unsafe {
         let packing @ Packing { cpu, problem, .. } = Packing::new(cpu, problem)?;
-        let (element, strides) = (problem.checked_type()?.rhs(), problem.rhs.into());
+        let (element, strides) = (problem.checked_type()?.rhs(), problem.rhs);
         // Packing checks the length of the RHS, which it does not read if there are no tiles.
-        rhs.holding(packing.bytes.min(1), element)?;
-        let rhs = if packing.bytes > 0 { rhs.all()? } else { &[] };
+        rhs.holding("RHS", packing.bytes.min(1), element)?;
+        let rhs = if packing.bytes > 0 { all(rhs)? } else { &[] };
         match packing.layout {
             RhsLayout::Packed(layout) => {
                 packing.write(packed, |tiles| layout.pack(cpu, rhs, strides, tiles))
             }
-            _ => packing.import(Weights::Floats(element, rhs, strides), packed),
+            RhsLayout::Quantized(_) | RhsLayout::Strided(_) => {
+                packing.import(Weights::Floats(element, rhs, strides), packed)
+            }
         }
     };
     pack().into()
@@ -154,7 +151,7 @@ pub unsafe extern "C" fn tw_matmul_pack_gguf(
 ) -> Status {
     // SAFETY: the caller vouches for the pointers, the features and the buffers.
     let pack =
-        || unsafe { Packing::new(cpu, problem)?.import(Weights::Gguf(blocks.all()?), packed) };
+        || unsafe { Packing::new(cpu, problem)?.import(Weights::Gguf(all(blocks)?), packed) };
     pack().into()
 }
 
@@ -174,7 +171,7 @@ pub unsafe extern "C" fn tw_matmul_pack_nbits(
     // SAFETY: the caller vouches for the pointers, the features and the buffers.
     let pack = || unsafe {
         let packing = Packing::new(cpu, problem)?;
-        let (codes, scales, zero_points) = (codes.all()?, scales.all()?, zero_points.all()?);
+        let (codes, scales, zero_points) = (all(codes)?, all(scales)?, all(zero_points)?);
         let block = packing.problem.quantization.group;
         packing.import(Weights::NBits { block, codes, scales, zero_points }, packed)
     };
@@ -195,9 +192,9 @@ pub unsafe extern "C" fn tw_matmul_repack(
     // SAFETY: the caller vouches for the pointers, the features and the buffers.
     let pack = || unsafe {
         let packing = Packing::new(cpu, problem)?;
-        let (ty, found) = header_of(from, Element::S8)?.read().ok_or(Status::NOT_PACKED)?;
+        let (ty, found) = header_of(from)?.read().ok_or(Status::NOT_PACKED)?;
         Status::WRONG_PACKING.unless(ty == packing.ty)?;
-        let tiles = &from.all()?[Header::BYTES..];
+        let tiles = &all(from)?[Header::BYTES..];
         match (found, packing.layout) {
             (RhsLayout::Quantized(old), RhsLayout::Quantized(new))
                 if (old.size(), old.format()) == (new.size(), new.format()) =>

@@ -5,7 +5,7 @@ use super::{Input, MatmulCpu, MatmulProblem, Output, given};
 use crate::Status;
 use core::mem::MaybeUninit;
 use tilewright_matmul::{Epilogue, Header, Operands, Plan};
-use tilewright_spec::{Element, MatmulType};
+use tilewright_spec::Element;
 
 /// Tells a plan from storage that was never planned.
 const MAGIC: u64 = u64::from_le_bytes(*b"tw plan ");
@@ -32,8 +32,6 @@ pub struct MatmulPlan {
 struct Planned {
     magic: u64,
     plan: Plan,
-    ty: MatmulType,
-    n: usize,
     /// What the RHS starts with, if it is packed.
     header: Option<Header>,
 }
@@ -73,36 +71,24 @@ impl Planned {
         }
     }
 
-    /// Checks the operands against the plan.
+    /// The operands, in the plan's terms.
     ///
     /// # Safety
     /// Each buffer must be null, or as long as it says.
-    unsafe fn bind(&self, given: &MatmulOperands) -> Result<Operands<*const u8, *mut u8>, Status> {
-        let (ty, [lhs_bytes, rhs_bytes, out_bytes]) = (self.ty, self.plan.operand_bytes());
+    unsafe fn operands(&self, given: &MatmulOperands) -> Result<Operands<Input, Output>, Status> {
         Status::INVALID_FLAGS.unless(given.reserved.iter().all(|input| input.data.is_null()))?;
-        // SAFETY: `optional` finds the two bounds to be there, and aligned.
-        let clamp = given.clamp.optional(2)?.map(|at| unsafe { at.cast::<[u32; 2]>().read() });
-        Status::INVALID_CLAMP.unless(clamp.is_none_or(|bounds| {
-            if ty.out().is_float() {
-                bounds.map(f32::from_bits).is_sorted()
-            } else {
-                bounds.map(u32::cast_signed).is_sorted()
-            }
-        }))?;
-        Ok(Operands {
-            lhs: given.lhs.holding(lhs_bytes, ty.lhs())?,
-            rhs: match &self.header {
-                // SAFETY: the caller vouches for the buffer.
-                Some(header) => unsafe { tiles(given.packed_rhs, header, rhs_bytes, ty.rhs())? },
-                None => given.rhs.holding(rhs_bytes, ty.rhs())?,
-            },
-            out: given.out.holding(out_bytes, ty.out())?,
-            epilogue: Epilogue {
-                scale: given.scale.optional(self.n)?,
-                bias: given.bias.optional(self.n)?,
-                clamp,
-            },
-        })
+        let optional = |input: Input| (!input.data.is_null()).then_some(input);
+        let bounds = optional(given.clamp)
+            .map(|it| it.holding("clamp", size_of::<[u32; 2]>(), Element::S32));
+        // SAFETY: the two bounds were just found to be there, and aligned.
+        let clamp = bounds.transpose()?.map(|at| unsafe { at.cast::<[u32; 2]>().read() });
+        let rhs = match &self.header {
+            // SAFETY: the caller vouches for the buffer.
+            Some(header) => unsafe { tiles(given.packed_rhs, header)? },
+            None => given.rhs,
+        };
+        let epilogue = Epilogue { scale: optional(given.scale), bias: optional(given.bias), clamp };
+        Ok(Operands { lhs: given.lhs, rhs, out: given.out, epilogue })
     }
 }
 
@@ -126,8 +112,6 @@ pub unsafe extern "C" fn tw_matmul_plan(
         let planned = Planned {
             magic: MAGIC,
             plan: Plan::new(cpu, caches, &problem, threads)?,
-            ty: problem.ty,
-            n: problem.n,
             header: Header::new(problem.ty, problem.rhs),
         };
         // SAFETY: `plan` is not null, so it can be written, and its storage fits a `Planned`.
@@ -158,11 +142,11 @@ pub unsafe extern "C" fn tw_matmul_run(
         // SAFETY: the caller vouches for the pointer.
         let planned @ Planned { plan, .. } = unsafe { Planned::within(plan)? };
         Status::INVALID_TASK.unless(task < plan.tasks())?;
-        // SAFETY: the caller vouches for the pointer and the buffers.
-        let operands = unsafe { planned.bind(given(operands)?)? };
-        let workspace = workspace.holding(plan.workspace_bytes(), Element::S8)?;
-        // SAFETY: the task and every buffer were just checked, and the caller keeps them apart.
-        unsafe { plan.run_unchecked(&operands, task..task + 1, workspace) };
+        // SAFETY: the task was just checked. The caller vouches for the buffers, and keeps them apart.
+        unsafe {
+            let tasks = plan.bind_raw(planned.operands(given(operands)?)?, task..task + 1)?;
+            tasks.run_in(plan.rooms(workspace)?);
+        }
         Ok(())
     };
     run().into()

@@ -1,27 +1,9 @@
 //! A matmul's types, sizes and strides, as C gives them.
 
 use crate::Status;
-use tilewright_matmul::{self as matmul, PackedLayout, Problem, QuantizedLayout, RhsLayout};
-use tilewright_spec::{Element, MatmulType, quantization};
+use tilewright_matmul::{PackedLayout, Problem, QuantizedLayout, RhsLayout, Strides};
+use tilewright_spec::{Element, MatmulType, Rounding, quantization};
 use tilewright_ukernels::Cpu;
-
-/// A `tw_strides_t`, in elements.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct Strides {
-    /// From one matrix to the next.
-    pub batch: usize,
-    /// From one row to the next.
-    pub row: usize,
-    /// From one column to the next.
-    pub column: usize,
-}
-
-impl From<Strides> for matmul::Strides {
-    fn from(Strides { batch, row, column }: Strides) -> Self {
-        Self { batch, row, column }
-    }
-}
 
 /// A `tw_quantization_t`. It is all zeros for an RHS that is not quantized.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,7 +23,7 @@ pub struct Quantization {
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct MatmulProblem {
-    /// The place of the type in [`MatmulType::ALL`], counted from 1.
+    /// The type's [`MatmulType::code`].
     pub ty: u32,
     /// [`ACCUMULATE`](Self::ACCUMULATE) and [`PACKED_RHS`](Self::PACKED_RHS).
     pub flags: u32,
@@ -77,8 +59,7 @@ impl MatmulProblem {
         Status::INVALID_FLAGS.unless(self.reserved.iter().all(|&word| word == 0))?;
         let sizes = [self.batch, self.m, self.n, self.k];
         Status::INVALID_SIZE.unless(sizes.iter().all(|size| size.cast_signed() >= 0))?;
-        let index = (self.ty as usize).wrapping_sub(1);
-        MatmulType::ALL.get(index).copied().ok_or(Status::INVALID_FLAGS)
+        MatmulType::of_code(self.ty).ok_or(Status::INVALID_FLAGS)
     }
 
     /// The layout that packing gives the RHS, and the type of a matmul by that. Quantized weights
@@ -105,10 +86,11 @@ impl MatmulProblem {
         let (ty, rhs) = if flags & Self::PACKED_RHS != 0 || self.is_quantized() {
             self.packed_layout(cpu)?
         } else {
-            (self.checked_type()?, RhsLayout::Strided(self.rhs.into()))
+            (self.checked_type()?, RhsLayout::Strided(self.rhs))
         };
         let accumulate = flags & Self::ACCUMULATE != 0;
-        Ok(Problem { ty, batch, m, n, k, lhs: lhs.into(), rhs, out: out.into(), accumulate })
+        let rounding = Rounding::Reproducible;
+        Ok(Problem { ty, batch, m, n, k, lhs, rhs, out, accumulate, rounding })
     }
 }
 

@@ -61,7 +61,7 @@ impl Recipe for ByteDot {
     }
 
     fn group(&self) -> usize {
-        SEGMENT / self.shape.lhs_row_bytes()
+        if self.shape.strided { 1 } else { SEGMENT / self.shape.lhs_row_bytes() }
     }
 
     fn loads_ahead(&self) -> bool {

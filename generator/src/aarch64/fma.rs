@@ -58,6 +58,6 @@ impl Recipe for Fma {
     }
 
     fn loads_ahead(&self) -> bool {
-        !self.shape.strided && self.arm.loads_ahead(&self.shape)
+        self.arm.loads_ahead(&self.shape)
     }
 }

@@ -49,6 +49,11 @@ impl Machine for Arm {
         emit!(asm, "cbz {value}, {to}");
     }
 
+    fn jump_unless_equal(&self, asm: &mut Asm, [a, b]: [Reg; 2], to: Label) {
+        emit!(asm, "cmp {a}, {b}");
+        emit!(asm, "b.ne {to}");
+    }
+
     fn jump(&self, asm: &mut Asm, to: Label) {
         emit!(asm, "b {to}");
     }

@@ -53,7 +53,11 @@ impl Recipe for Matrix {
     type Rhs = Vec<Vec<Reg>>;
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Vec<Reg> {
-        if !self.has_nibbles() {
+        if let (true, &[upper, lower]) = (self.shape.strided, rows) {
+            let [upper, lower] = [upper, lower].map(|at| self.load_segment(asm, at, SEGMENT / 2));
+            self.arm.set(asm, "zip1", Lanes::D, &[upper, upper, lower]);
+            return vec![upper];
+        } else if !self.has_nibbles() {
             return vec![self.load_segment(asm, rows[0], rows.len() * self.shape.lhs_row_bytes())];
         }
         assert!(self.arm == Arm::Neon, "SVE's uzp does not keep to segments");
@@ -79,6 +83,11 @@ impl Recipe for Matrix {
 
     fn group(&self) -> usize {
         2
+    }
+
+    /// A strip has too many sums to hold all its panels too.
+    fn rhs_is_large(&self) -> bool {
+        self.shape.strided
     }
 
     fn tangle(&self, asm: &mut Asm, sums: &[Reg]) {

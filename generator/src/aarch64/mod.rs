@@ -21,7 +21,7 @@ use byte_dot::ByteDot;
 use fma::Fma;
 use matrix::Matrix;
 use results::Rows;
-use tilewright_spec::catalog::Quantized;
+use tilewright_spec::catalog::Codes;
 use tilewright_spec::{Arch, Isa, Recipe, Tier};
 use widening::Widening;
 
@@ -43,7 +43,7 @@ impl Arm {
 
     /// Whether a kernel is likely to meet an in-order core, and has the registers to load ahead.
     fn loads_ahead(self, shape: &Shape) -> bool {
-        self == Self::Neon && shape.block.panels * shape.tile.n0 <= 16
+        self == Self::Neon && !shape.strided && shape.block.panels * shape.tile.n0 <= 16
     }
 }
 
@@ -70,12 +70,12 @@ impl Backend for Arm {
         }
     }
 
-    fn quantized(&self, asm: &mut Asm, row: Quantized, shape: &Shape) {
+    fn quantized(&self, asm: &mut Asm, recipe: Recipe, codes: Codes, shape: &Shape) {
         use crate::schedule::quantized::kernel;
-        let rows = &Rows { arm: *self, paired: row.recipe == Recipe::Matrix };
-        match row.recipe {
-            Recipe::Matrix => kernel(asm, shape, row.bits, rows, self, Matrix::new),
-            Recipe::ByteDot => kernel(asm, shape, row.bits, rows, self, ByteDot::new),
+        let rows = &Rows { arm: *self, paired: recipe == Recipe::Matrix };
+        match recipe {
+            Recipe::Matrix => kernel(asm, shape, codes.bits, rows, self, Matrix::new),
+            Recipe::ByteDot => kernel(asm, shape, codes.bits, rows, self, ByteDot::new),
             recipe => unreachable!("AArch64 has no {recipe:?} for quantized weights"),
         }
     }

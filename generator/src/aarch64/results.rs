@@ -29,8 +29,9 @@ pub fn is_narrow(shape: &Shape, element: Element) -> bool {
 }
 
 impl Results for Rows {
-    fn sums(&self, asm: &mut Asm, shape: &Shape) -> Vec<Reg> {
-        let rows = if self.paired && shape.block.rows == 1 { 2 } else { 1 };
+    fn sums(&self, asm: &mut Asm, shape: &Shape, row: usize) -> Vec<Reg> {
+        let is_lone = row.is_multiple_of(2) && row + 1 == shape.block.rows;
+        let rows = if self.paired && is_lone { 2 } else { 1 };
         (0..rows * row_vectors(shape)).map(|_| self.arm.vector(asm)).collect()
     }
 

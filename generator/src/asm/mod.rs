@@ -48,6 +48,12 @@ pub trait Machine {
         asm.field(field)
     }
 
+    /// Moves a pointer on by a field of the call.
+    fn add_argument(&self, asm: &mut Asm, pointer: Reg, field: &str) {
+        let stride = Stride::Held(self.argument(asm, field));
+        asm.add(pointer, stride);
+    }
+
     /// Sets `to` to `from + stride`.
     fn add(&self, asm: &mut Asm, to: Reg, from: Reg, stride: Stride);
 
@@ -55,6 +61,8 @@ pub trait Machine {
     fn count_down(&self, asm: &mut Asm, counter: Reg, amount: usize, when: Sign, to: Label);
 
     fn jump_if_zero(&self, asm: &mut Asm, value: Reg, to: Label);
+
+    fn jump_unless_equal(&self, asm: &mut Asm, values: [Reg; 2], to: Label);
 
     fn jump(&self, asm: &mut Asm, to: Label);
 
@@ -224,6 +232,16 @@ impl Asm {
             asm.machine.count_down(asm, counter, amount, Sign::NotNegative, top.backward());
             asm.loops.push(start..asm.len());
         });
+    }
+
+    /// Runs `body` at least once, and until it leaves `pointer` at the call's field `end`.
+    pub fn repeat_until(&mut self, pointer: Reg, end: &str, body: impl FnOnce(&mut Self)) {
+        let (top, start) = (self.label(), self.len());
+        self.lines.push(Line::Label(top));
+        body(self);
+        let end = self.machine.argument(self, end);
+        self.machine.jump_unless_equal(self, [pointer, end], top.backward());
+        self.loops.push(start..self.len());
     }
 
     /// Runs `body` if `value` is not zero.

@@ -52,6 +52,10 @@ impl Machine for Rvv {
         emit!(asm, "beqz {value}, {to}");
     }
 
+    fn jump_unless_equal(&self, asm: &mut Asm, [a, b]: [Reg; 2], to: Label) {
+        emit!(asm, "bne {a}, {b}, {to}");
+    }
+
     fn jump(&self, asm: &mut Asm, to: Label) {
         emit!(asm, "j {to}");
     }

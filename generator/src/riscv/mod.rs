@@ -17,7 +17,7 @@ use crate::recipe::{Backend, Shape};
 use crate::schedule::layout::Layout;
 use crate::schedule::mmt4d::kernel;
 use fma::Fma;
-use tilewright_spec::catalog::Quantized;
+use tilewright_spec::catalog::Codes;
 use tilewright_spec::{Arch, Recipe, Tier};
 use widening::Widening;
 
@@ -44,8 +44,8 @@ impl Backend for Rvv {
         }
     }
 
-    fn quantized(&self, asm: &mut Asm, row: Quantized, shape: &Shape) {
+    fn quantized(&self, asm: &mut Asm, _: Recipe, codes: Codes, shape: &Shape) {
         results::begin(asm, shape);
-        crate::schedule::quantized::kernel(asm, shape, row.bits, self, self, Widening::new);
+        crate::schedule::quantized::kernel(asm, shape, codes.bits, self, self, Widening::new);
     }
 }

@@ -20,7 +20,7 @@ pub fn begin(asm: &mut Asm, shape: &Shape) {
 }
 
 impl Results for Rvv {
-    fn sums(&self, asm: &mut Asm, shape: &Shape) -> Vec<Reg> {
+    fn sums(&self, asm: &mut Asm, shape: &Shape, _: usize) -> Vec<Reg> {
         vec![vector::columns(asm, sum_bits(shape))]
     }
 

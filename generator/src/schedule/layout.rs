@@ -1,7 +1,7 @@
 //! Where an mmt4d kernel finds its operands, and the pointers that it walks them with.
 
 use super::{Cursor, walk};
-use crate::asm::{Address, Asm, Stride};
+use crate::asm::{Address, Asm, Reg, Stride};
 use crate::recipe::{Preparation, Shape, Shuffles};
 use tilewright_spec::quantization::Bits;
 
@@ -109,20 +109,19 @@ impl Layout {
         }
     }
 
-    /// Visits each row of each panel of the block of the result that the call's `field` points to.
+    /// Visits each row of each panel of the block of the result at `out`.
     pub(super) fn each_result(
         &self,
         asm: &mut Asm,
         shape: &Shape,
-        field: &str,
+        out: Reg,
         visit: impl Fn(&mut Asm, [usize; 2], Address),
     ) {
-        let out = shape.argument(asm, field).into();
         let out_row = match self.out_row {
             None if shape.block.rows > 1 => Stride::Held(asm.machine.argument(asm, "out_row")),
             known => known.unwrap_or(Stride::Fixed(0)),
         };
-        walk(asm, out, out_row, shape.block.rows, |asm, row, at| {
+        walk(asm, out.into(), out_row, shape.block.rows, |asm, row, at| {
             walk(asm, at, self.out_panel, shape.block.panels, |asm, panel, at| {
                 visit(asm, [row, panel], at)
             });

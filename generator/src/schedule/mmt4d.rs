@@ -1,7 +1,7 @@
 //! The one schedule of mmt4d: start the sums, loop over K, store.
 
 use super::layout::{Layout, Streams};
-use crate::asm::{Address, Asm, Reg, Stride};
+use crate::asm::{Address, Asm, Class, Reg, Stride};
 use crate::recipe::{Recipe, Results, Shape, Sums};
 
 /// A loop of about this many instructions hides its own upkeep.
@@ -32,11 +32,11 @@ pub fn kernel<R: Recipe>(
     let schedule = Schedule { shape, layout, recipe, sums: &sums };
 
     asm.comment("Start from the result, or from zero.");
-    let accumulate = shape.argument(asm, "accumulate");
+    let (out, accumulate) = (asm.field("out"), shape.argument(asm, "accumulate"));
     asm.if_else(
         accumulate,
         |asm| {
-            schedule.each_result(asm, "out", |asm, sums, at| results.load(asm, shape, sums, at));
+            schedule.each_result(asm, out, |asm, sums, at| results.load(asm, shape, sums, at));
             schedule.each_group(|sums| recipe.tangle(asm, sums));
         },
         |asm| sums.iter().flatten().flatten().for_each(|&sum| results.zero(asm, sum)),
@@ -48,7 +48,18 @@ pub fn kernel<R: Recipe>(
     asm.comment("Store the result.");
     schedule.each_group(|sums| recipe.untangle(asm, sums));
     recipe.correct(asm, &sums, &streams.rows(shape.block.rows, layout.lhs_row), &streams.panels());
-    schedule.each_result(asm, "out", |asm, sums, at| results.store(asm, shape, sums, at));
+    results.store_block(asm, shape, &|asm, visit| schedule.each_result(asm, out, visit));
+}
+
+/// Repeats the block of a strip that `block` writes, moving all three operands on each time. So one
+/// call can go along a strip, down a panel, or through a batch.
+pub fn blocks(asm: &mut Asm, block: impl FnOnce(&mut Asm)) {
+    let pointers = ["lhs", "rhs", "out"].map(|field| (asm.field(field), format!("{field}_skip")));
+    asm.repeat_until(pointers[2].0, "end", |asm| {
+        block(asm);
+        asm.comment("Go on to the next block.");
+        pointers.iter().for_each(|(pointer, skip)| asm.machine.add_argument(asm, *pointer, skip));
+    });
 }
 
 /// The steps of one kernel.
@@ -66,7 +77,12 @@ impl<R: Recipe> Schedule<'_, R> {
     /// refilled as soon as it has been used, so its store is long done when it is read again.
     fn sum_over_k(&self, asm: &mut Asm, streams: &mut Streams) {
         let (depth, unroll) = (self.layout.depth, self.unroll(asm, streams));
-        let steps = asm.field("steps");
+        let mut steps = self.shape.argument(asm, "steps");
+        if self.shape.strided {
+            // The next block needs the count too.
+            let given = std::mem::replace(&mut steps, asm.reg(Class::GENERAL, ""));
+            asm.machine.add(asm, steps, given, Stride::Fixed(0));
+        }
         let slot_bytes = self.recipe.staged_row_bytes().map(|bytes| bytes * self.shape.block.rows);
         let ring = slot_bytes.map(|bytes| (asm.scratch(unroll * bytes), bytes));
         let slot = |index| ring.map(|(ring, bytes)| ring + index * bytes);
@@ -227,15 +243,23 @@ impl<R: Recipe> Schedule<'_, R> {
             let upcoming = asm.field("upcoming");
             asm.machine.prefetch(asm, upcoming.into());
             let usual = if self.layout.rhs_is_near { CACHE_LINE } else { CACHE_LINE / 2 };
-            let pace = self.shape.strided.then(|| asm.machine.argument(asm, "pace"));
-            asm.add(upcoming, pace.map_or(Stride::Fixed(usual), Stride::Held));
+            match self.shape.strided {
+                true => asm.machine.add_argument(asm, upcoming, "pace"),
+                false => asm.add(upcoming, Stride::Fixed(usual)),
+            }
         }
     }
 
     /// Prefetches the result of a later block, which would otherwise wait for it before starting.
     fn prefetch_next_result(&self, asm: &mut Asm) {
         if self.has_neighbours() {
-            self.each_result(asm, "next_out", |asm, _, at| {
+            let next = if self.shape.strided {
+                let (out, ahead) = (asm.field("out"), asm.machine.argument(asm, "ahead"));
+                asm.past(out.into(), Stride::Held(ahead)).base
+            } else {
+                asm.field("next_out")
+            };
+            self.each_result(asm, next, |asm, _, at| {
                 if at.offset % CACHE_LINE == 0 {
                     asm.machine.prefetch(asm, at);
                 }
@@ -250,9 +274,9 @@ impl<R: Recipe> Schedule<'_, R> {
         }
     }
 
-    /// Visits the sums of each row in each panel, with their address in the block at `field`.
-    fn each_result(&self, asm: &mut Asm, field: &str, visit: impl Fn(&mut Asm, &[Reg], Address)) {
-        self.layout.each_result(asm, self.shape, field, |asm, [row, panel], at| {
+    /// Visits the sums of each row in each panel, with their address in the block at `out`.
+    fn each_result(&self, asm: &mut Asm, out: Reg, visit: impl Fn(&mut Asm, &[Reg], Address)) {
+        self.layout.each_result(asm, self.shape, out, |asm, [row, panel], at| {
             visit(asm, &self.sums[row][panel], at)
         });
     }
@@ -266,8 +290,8 @@ impl<R: Recipe> Schedule<'_, R> {
 
 /// New registers for the [`Sums`] of a block.
 pub(super) fn new_sums(asm: &mut Asm, shape: &Shape, results: &dyn Results) -> Vec<Vec<Vec<Reg>>> {
-    let mut row = || (0..shape.block.panels).map(|_| results.sums(asm, shape)).collect();
-    (0..shape.block.rows).map(|_| row()).collect()
+    let row = |row| (0..shape.block.panels).map(|_| results.sums(asm, shape, row)).collect();
+    (0..shape.block.rows).map(row).collect()
 }
 
 /// The sums that some rows have in one panel.

@@ -7,7 +7,7 @@ use crate::asm::{Address, Asm, Class, Reg, Stride};
 use crate::recipe::{Results, Shape, Sums};
 use crate::scaling::{Nibbles, Scalable, Scaling};
 use tilewright_spec::Element;
-use tilewright_spec::catalog::Quantized;
+use tilewright_spec::catalog::Block;
 use tilewright_spec::quantization::{Bits, RUN, code_bytes};
 
 /// How far ahead each panel is prefetched.
@@ -209,7 +209,7 @@ impl Loops<'_> {
     /// widest blocks wait for memory, and are faster when their streams are left to the hardware.
     fn prefetch(&self, asm: &mut Asm, streams: &Streams) {
         let Shape { tier, tile, block, .. } = self.shape;
-        if tier.isa.is_scalable() || block.panels == Quantized::MOST_PANELS {
+        if tier.isa.is_scalable() || block.panels == Block::MOST_PANELS {
             return;
         }
         let bytes = tile.n0 * (code_bytes(self.bits, RUN) + 2);

@@ -3,11 +3,11 @@
 use super::walk;
 use crate::asm::{Address, Asm, Stride};
 use crate::recipe::{Recipe, Results, Shape};
-use tilewright_spec::catalog::Strip;
+use tilewright_spec::catalog::Variant;
 
-/// Writes the kernel that adds [`Strip::SWEPT_STEPS`] steps to `call.panels` panels of one row.
+/// Writes the kernel that adds [`Variant::SWEPT_STEPS`] steps to `call.panels` panels of one row.
 pub fn kernel(asm: &mut Asm, shape: &Shape, results: &dyn Results, recipe: &impl Recipe) {
-    let (lhs, steps) = (Address::from(asm.field("lhs")), Strip::SWEPT_STEPS);
+    let (lhs, steps) = (Address::from(asm.field("lhs")), Variant::SWEPT_STEPS);
     let held = (0..steps).map(|step| recipe.load_lhs(asm, &[lhs + step * shape.lhs_row_bytes()]));
     let held = Vec::from_iter(held);
 
@@ -20,7 +20,7 @@ pub fn kernel(asm: &mut Asm, shape: &Shape, results: &dyn Results, recipe: &impl
 
     asm.comment("The main loop.");
     asm.repeat(panels, 1, |asm| {
-        let sums = results.sums(asm, shape);
+        let sums = results.sums(asm, shape, 0);
         results.load(asm, shape, &sums, out.into());
         for (lhs, &row) in held.iter().zip(&rows) {
             recipe.multiply_add_once(asm, &sums, lhs, row);

@@ -92,7 +92,10 @@ impl ReadsBiased for SummedBytes {
         // The mean of 0 and 255, since a strip has no register for the address of a constant.
         let bias = shape.strided.then(|| {
             let (zeros, ones) = (x86.zeroed(asm), x86.zeroed(asm));
-            emit!(asm, "vpternlogd {ones}, {ones}, {ones}, 0xFF");
+            match shape.tier.isa {
+                Isa::Avx512 => emit!(asm, "vpternlogd {ones}, {ones}, {ones}, 0xFF"),
+                _ => _ = x86.update(asm, "pcmpeqd", ones, ones),
+            }
             x86.update(asm, "pavgb", ones, zeros)
         });
         Self { x86, shape: *shape, bias }

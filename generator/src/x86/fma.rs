@@ -13,6 +13,8 @@ pub struct Fma {
     shape: Shape,
     /// The operand that makes `pshufb` widen eight bf16, which otherwise takes two instructions.
     bf16_pattern: Option<String>,
+    /// AVX2's mask for a partial panel of f32. One of halves is padded instead.
+    mask: Option<Reg>,
 }
 
 impl Fma {
@@ -26,7 +28,8 @@ impl Fma {
                     < x86.registers(Bank::Vector);
                 if room { x86.load(asm, at).to_string() } else { memory(at) }
             });
-        Self { x86, shape: *shape, bf16_pattern }
+        let masks = shape.masked && shape.tier.isa == Isa::Avx && shape.ty.rhs() == Element::F32;
+        Self { x86, shape: *shape, bf16_pattern, mask: masks.then(|| x86.mask(asm)).flatten() }
     }
 
     /// The vectors in a row of a tile.
@@ -60,11 +63,11 @@ impl Recipe for Fma {
         let (x86, element) = (self.x86, self.shape.ty.rhs());
         let load = |index| {
             let at = at + element.bytes(index * x86.lanes());
-            if !x86.is_masked(&self.shape, index) {
+            if !x86.is_masked(&self.shape, index) || x86.bytes < 64 && self.mask.is_none() {
                 return self.load_vector(asm, at);
             }
             let columns = x86.vector(asm);
-            x86.load_masked(asm, element, columns, at)
+            x86.load_masked(asm, self.mask, element, columns, at)
         };
         (0..self.vectors()).map(load).collect()
     }

@@ -29,6 +29,11 @@ impl Machine for X86 {
         to
     }
 
+    fn add_argument(&self, asm: &mut Asm, pointer: Reg, field: &str) {
+        let call = asm.input("call", "call");
+        emit!(asm, "add {pointer}, [{call} + {}]", asm.offset_of(field));
+    }
+
     fn add(&self, asm: &mut Asm, to: Reg, from: Reg, stride: Stride) {
         let amount = match stride {
             Stride::Fixed(bytes) => bytes.to_string(),
@@ -52,6 +57,11 @@ impl Machine for X86 {
     fn jump_if_zero(&self, asm: &mut Asm, value: Reg, to: Label) {
         emit!(asm, "test {value}, {value}");
         emit!(asm, "jz {to}");
+    }
+
+    fn jump_unless_equal(&self, asm: &mut Asm, [a, b]: [Reg; 2], to: Label) {
+        emit!(asm, "cmp {a}, {b}");
+        emit!(asm, "jne {to}");
     }
 
     fn jump(&self, asm: &mut Asm, to: Label) {

@@ -1,10 +1,9 @@
-//! AVX-512's mask on the last vector of a partial panel. Memory under the other lanes is left
-//! alone, and need not exist.
+//! The last vector of a partial panel. Memory past its `call.lanes` is left alone, and need not exist.
 
 use super::X86;
 use super::machine::memory;
-use crate::asm::{Address, Asm, Reg};
-use crate::recipe::Shape;
+use crate::asm::{Address, Asm, Class, Machine, Reg};
+use crate::recipe::{EachResult, Shape};
 use tilewright_spec::Element;
 
 impl X86 {
@@ -13,26 +12,72 @@ impl X86 {
         shape.masked && (index + 1) * self.lanes() == shape.tile.n0
     }
 
-    /// Takes that vector's bits from the call.
-    pub(super) fn set_mask(self, asm: &mut Asm, shape: &Shape) {
-        let (call, field) = (asm.input("call", "call"), asm.offset_of("mask"));
-        let byte = (shape.tile.n0 - self.lanes()) / 8;
+    /// Sets the lanes that count: in `k1` with AVX-512, and else in a new vector.
+    pub(super) fn mask(self, asm: &mut Asm) -> Option<Reg> {
+        let (call, field) = (asm.input("call", "call"), asm.offset_of("lanes"));
+        let count = self.unary(asm, "pbroadcastd", format!("dword ptr [{call} + {field}]"));
+        let indices = memory(asm.constant((0..self.lanes() as u32).collect()));
+        if self.bytes < 64 {
+            return Some(self.update(asm, "pcmpgtd", count, indices));
+        }
         asm.changes("k1");
-        emit!(asm, "kmovw k1, word ptr [{call} + {field} + {byte}]");
+        emit!(asm, "vpcmpgtd k1, {count}, {indices}");
+        None
     }
 
-    /// Loads elements as 32 bits each, and zeros in the other lanes.
-    pub(super) fn load_masked(self, asm: &mut Asm, element: Element, to: Reg, at: Address) -> Reg {
-        let name = match element {
-            Element::F16 => "vcvtph2ps",
-            Element::Bf16 => "vpmovzxwd",
-            _ => "vmovups",
-        };
-        emit!(asm, "{name} {to} {{k1}}{{z}}, {}", memory(at));
+    /// Loads elements as 32 bits each, and zeros in the other lanes. AVX2 can mask only whole lanes.
+    pub(super) fn load_masked(
+        self,
+        asm: &mut Asm,
+        mask: Option<Reg>,
+        element: Element,
+        to: Reg,
+        at: Address,
+    ) -> Reg {
+        let at = memory(at);
+        match (mask, element) {
+            (Some(mask), _) => emit!(asm, "vmaskmovps {to}, {mask}, {at}"),
+            (None, Element::F16) => emit!(asm, "vcvtph2ps {to} {{k1}}{{z}}, {at}"),
+            (None, Element::Bf16) => emit!(asm, "vpmovzxwd {to} {{k1}}{{z}}, {at}"),
+            (None, _) => emit!(asm, "vmovups {to} {{k1}}{{z}}, {at}"),
+        }
         if element == Element::Bf16 { self.update(asm, "pslld", to, 16) } else { to }
     }
 
-    pub(super) fn store_masked(self, asm: &mut Asm, sum: Reg, at: Address) {
-        emit!(asm, "vmovups {} {{k1}}, {sum}", memory(at));
+    /// AMD's cores take dozens of cycles for a masked store of AVX2, so there the last vectors are
+    /// stored in a piece for each bit of their length.
+    pub(super) fn store_masked(self, asm: &mut Asm, each: EachResult<'_>) {
+        let last =
+            |sums: &[Reg], at: Address| (sums[sums.len() - 1], at + (sums.len() - 1) * self.bytes);
+        each(asm, &|asm, sums, at| {
+            for (index, &sum) in sums[..sums.len() - 1].iter().enumerate() {
+                self.store(asm, sum, at + index * self.bytes);
+            }
+            if let (64, (sum, at)) = (self.bytes, last(sums, at)) {
+                emit!(asm, "vmovups {} {{k1}}, {sum}", memory(at));
+            }
+        });
+        if self.bytes == 64 {
+            return;
+        }
+        let done = asm.reg(Class::GENERAL, "");
+        emit!(asm, "mov {done}, 0");
+        for (lanes, store) in [(8, "vmovups"), (4, "vmovups"), (2, "vmovlps"), (1, "vmovss")] {
+            let bit = self.argument(asm, "lanes");
+            emit!(asm, "and {bit}, {lanes}");
+            asm.if_set(bit, |asm| {
+                each(asm, &|asm, sums, at| {
+                    let (sum, Address { base, offset }) = last(sums, at);
+                    let low = if lanes == 8 { sum } else { sum.view("xmm") };
+                    emit!(asm, "{store} [{base} + {done} + {offset}], {low}");
+                    match lanes {
+                        4 => emit!(asm, "vextractf128 {low}, {sum}, 1"),
+                        2 => emit!(asm, "vmovhlps {low}, {low}, {low}"),
+                        _ => {}
+                    }
+                });
+                emit!(asm, "add {done}, {}", 4 * lanes);
+            });
+        }
     }
 }

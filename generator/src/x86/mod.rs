@@ -27,7 +27,7 @@ use byte_dot::{ByteDot, PreparedNibbles, SummedBytes};
 use fma::Fma;
 use merged::Merged;
 use paired::Paired;
-use tilewright_spec::catalog::Quantized;
+use tilewright_spec::catalog::Codes;
 use tilewright_spec::{Isa, Operand, Recipe};
 use winograd::Words;
 use word_dot::{Pairs, WordDot};
@@ -64,8 +64,8 @@ impl X86 {
 
 impl Backend for X86 {
     fn mmt4d(&self, asm: &mut Asm, recipe: Recipe, shape: &Shape, layout: Layout) {
-        if shape.masked {
-            self.set_mask(asm, shape);
+        if shape.masked && self.bytes == 64 {
+            self.mask(asm);
         }
         match (recipe, paired::suits(shape)) {
             (Recipe::Fma, true) => kernel(asm, shape, layout, self, Paired::of(Fma::new)),
@@ -82,9 +82,9 @@ impl Backend for X86 {
         }
     }
 
-    fn quantized(&self, asm: &mut Asm, row: Quantized, shape: &Shape) {
-        let recipe = |asm: &mut Asm, shape: &Shape| quantized::Bytes::new(asm, shape, row);
-        crate::schedule::quantized::kernel(asm, shape, row.bits, self, self, recipe);
+    fn quantized(&self, asm: &mut Asm, _: Recipe, codes: Codes, shape: &Shape) {
+        let recipe = |asm: &mut Asm, shape: &Shape| quantized::Bytes::new(asm, shape, codes);
+        crate::schedule::quantized::kernel(asm, shape, codes.bits, self, self, recipe);
     }
 }
 

@@ -9,7 +9,7 @@ use crate::asm::{Address, Asm, Reg};
 use crate::recipe::{Recipe, Shape};
 use crate::scaling::{Scalable, Scaling};
 use tilewright_spec::Element;
-use tilewright_spec::catalog::Quantized;
+use tilewright_spec::catalog::Codes;
 use tilewright_spec::quantization::Bits;
 
 /// Weights times activations from −127 to 127.
@@ -31,12 +31,12 @@ enum Form {
 }
 
 impl Bytes {
-    pub fn new(asm: &mut Asm, shape: &Shape, row: Quantized) -> Self {
+    pub fn new(asm: &mut Asm, shape: &Shape, codes: Codes) -> Self {
         let x86 = *X86::of(shape.tier.isa);
-        let form = if row.sums_in_halves() {
+        let form = if codes.in_halves {
             Form::Words
-        } else if row.tier.has_vnni() {
-            Form::Vnni { biases: row.bits == Bits::Eight }
+        } else if shape.tier.has_vnni() {
+            Form::Vnni { biases: codes.bits == Bits::Eight }
         } else {
             Form::Signs { ones: x86.splat(asm, ONES) }
         };

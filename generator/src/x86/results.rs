@@ -3,11 +3,11 @@
 use super::X86;
 use super::machine::memory;
 use crate::asm::{Address, Asm, Reg};
-use crate::recipe::{Results, Shape};
+use crate::recipe::{EachResult, Results, Shape};
 use tilewright_spec::Element;
 
 impl Results for X86 {
-    fn sums(&self, asm: &mut Asm, shape: &Shape) -> Vec<Reg> {
+    fn sums(&self, asm: &mut Asm, shape: &Shape, _: usize) -> Vec<Reg> {
         (0..shape.tile.n0 / self.lanes()).map(|_| self.vector(asm)).collect()
     }
 
@@ -20,7 +20,10 @@ impl Results for X86 {
         for (index, &sum) in sums.iter().enumerate() {
             let at = at + element.bytes(index * self.lanes());
             match element {
-                _ if self.is_masked(shape, index) => _ = self.load_masked(asm, element, sum, at),
+                _ if self.is_masked(shape, index) => {
+                    let mask = if self.bytes < 64 { self.mask(asm) } else { None };
+                    self.load_masked(asm, mask, element, sum, at);
+                }
                 Element::F16 => emit!(asm, "vcvtph2ps {sum}, {}", memory(at)),
                 Element::Bf16 => {
                     emit!(asm, "vpmovzxwd {sum}, {}", memory(at));
@@ -39,9 +42,15 @@ impl Results for X86 {
                 // The 0 rounds to nearest even, whatever MXCSR says.
                 Element::F16 => emit!(asm, "vcvtps2ph {}, {sum}, 0", memory(at)),
                 Element::Bf16 => self.store_bf16(asm, sum, at),
-                _ if self.is_masked(shape, index) => self.store_masked(asm, sum, at),
                 _ => X86::store(*self, asm, sum, at),
             }
+        }
+    }
+
+    fn store_block(&self, asm: &mut Asm, shape: &Shape, each: EachResult<'_>) {
+        match shape.masked {
+            true => self.store_masked(asm, each),
+            false => each(asm, &|asm, sums, at| Results::store(self, asm, shape, sums, at)),
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 use tilewright_matmul::{
-    Caches, Epilogue, Operands, PackedLayout, Plan, Problem, QuantizedLayout, RhsLayout, Strides,
-    Tasks, Weights,
+    Caches, Epilogue, Memory, Operands, PackedLayout, Plan, Problem, QuantizedLayout, RhsLayout,
+    Rooms, Strides, Tasks, Weights,
 };
 use tilewright_spec::quantization::Quantization;
-use tilewright_spec::{Arch, Element, MatmulType, Tier};
+use tilewright_spec::{Arch, Element, MatmulType, Rounding, Tier};
 use tilewright_testkit::oracle::{Line, Summation, dot};
 use tilewright_testkit::quantized::Quantized;
 use tilewright_testkit::{Data, Edge, Guarded, Rng, Values};
@@ -24,10 +24,13 @@ pub struct Case {
     pub accumulate: bool,
     /// Whether there is a scale, a bias and a clamp.
     pub epilogue: [bool; 3],
+    pub values: Values,
+    /// The tile of a prepacked RHS, if it is not the one that the CPU prefers.
+    pub tile: Option<[usize; 2]>,
 }
 
 thread_local! {
-    static ROOM: RefCell<[Guarded; 6]> = RefCell::new([(); 6].map(|()| Guarded::new(8 << 20)));
+    static ROOM: RefCell<[Guarded; 8]> = RefCell::new([(); 8].map(|()| Guarded::new(8 << 20)));
 }
 
 impl Case {
@@ -45,6 +48,8 @@ impl Case {
             quantized: None,
             accumulate: false,
             epilogue: [false; 3],
+            values: Values::Any,
+            tile: None,
         }
     }
 
@@ -72,12 +77,15 @@ impl Case {
             quantized: None,
             accumulate: rng.bool(),
             epilogue: [(); 3].map(|()| rng.usize(..3) == 0),
+            values: if rng.usize(..4) == 0 { Values::Extreme } else { Values::Any },
+            tile: None,
         }
     }
 
     pub fn problem(&self) -> Problem {
         let Self { ty, size: [batch, m, n, k], strides: [lhs, rhs, out], accumulate, .. } = *self;
-        Problem { ty, batch, m, n, k, lhs, rhs: RhsLayout::Strided(rhs), out, accumulate }
+        let (rhs, rounding) = (RhsLayout::Strided(rhs), Rounding::Reproducible);
+        Problem { ty, batch, m, n, k, lhs, rhs, out, accumulate, rounding }
     }
 
     /// Checks every byte of the result's buffer, and returns how many tasks there were.
@@ -90,9 +98,9 @@ impl Case {
             );
             let unused = sizes.contains(&0) || operand == 1 && self.quantized.is_some();
             let len = if unused { 0 } else { place(strides, sizes.map(|size| size - 1)) + 1 };
-            Data::random(rng, self.ty.elements()[operand], len, Values::Any)
+            Data::random(rng, self.ty.elements()[operand], len, self.values)
         });
-        let sum = self.ty.with_wide_result().out();
+        let sum = self.ty.sum();
         let [scale, bias] =
             [0, 1].map(|i| self.epilogue[i].then(|| Data::random(rng, sum, n, Values::Any)));
         let clamp = self.epilogue[2]
@@ -116,7 +124,8 @@ impl Case {
             );
             problem.rhs = RhsLayout::Quantized(*layout);
         } else if self.prepacked {
-            let layout = PackedLayout::new(cpu, self.ty, k, n).unwrap();
+            let tile = self.tile.unwrap_or(PackedLayout::new(cpu, self.ty, k, n).unwrap().tile());
+            let layout = PackedLayout::with_tile(self.ty.rhs(), k, n, tile).unwrap();
             let mut packed = vec![0xFF; layout.bytes()];
             layout.pack(cpu, &rhs, self.strides[1], &mut packed).unwrap();
             (problem.rhs, rhs) = (RhsLayout::Packed(layout), packed);
@@ -124,7 +133,7 @@ impl Case {
         let plan = Plan::new(cpu, caches, &problem, threads).unwrap();
         for edge in [Edge::Start, Edge::End] {
             let found = ROOM.with_borrow_mut(
-                |[lhs_room, rhs_room, out_room, scale_room, bias_room, workspace]| {
+                |[lhs_room, rhs_room, out_room, scale_room, bias_room, a, b, c]| {
                     let epilogue = Epilogue {
                         scale: scale.as_ref().map(|scale| &*scale_room.place(&scale.bytes, edge)),
                         bias: bias.as_ref().map(|bias| &*bias_room.place(&bias.bytes, edge)),
@@ -134,9 +143,12 @@ impl Case {
                         (&*lhs_room.place(&lhs.bytes, edge), &*rhs_room.place(&rhs, edge));
                     let result = out_room.place(&out.bytes, edge);
                     let tasks = plan.bind(Operands { lhs, rhs, out: result, epilogue }).unwrap();
+                    let room =
+                        |room: &mut Guarded, bytes| room.place(&vec![0xFF; bytes], edge).into();
+                    let Rooms { lhs, rhs, sums } = room_bytes(&plan);
                     last_to_first(
                         tasks,
-                        workspace.place(&vec![0xFF; plan.workspace_bytes()], edge),
+                        Rooms { lhs: room(a, lhs), rhs: room(b, rhs), sums: room(c, sums) },
                     );
                     Data { element: out.element, bytes: result.to_vec() }
                 },
@@ -207,13 +219,21 @@ impl Case {
     }
 }
 
+/// The size of each part of a plan's workspace.
+pub fn room_bytes(plan: &Plan) -> Rooms<usize> {
+    let anywhere = Memory { data: std::ptr::dangling_mut(), bytes: usize::MAX };
+    let Rooms { lhs, rhs, sums } = plan.rooms(anywhere).unwrap();
+    Rooms { lhs: lhs.bytes, rhs: rhs.bytes, sums: sums.bytes }
+}
+
 fn place(strides: Strides, [batch, row, column]: [usize; 3]) -> usize {
     batch * strides.batch + row * strides.row + column * strides.column
 }
 
-fn last_to_first(mut tasks: Tasks<'_>, workspace: &mut [u8]) {
+fn last_to_first(mut tasks: Tasks<'_>, rooms: Rooms<Memory>) {
     while tasks.count() > 1 {
-        last_to_first(tasks.split_off(), workspace);
+        last_to_first(tasks.split_off(), rooms);
     }
-    tasks.run(workspace).unwrap();
+    // SAFETY: each room has pages of its own, and touches their start or their end.
+    unsafe { tasks.run_in(rooms) };
 }

@@ -4,13 +4,14 @@
 mod case;
 mod quantized;
 mod refusals;
+mod strips;
 
 use case::Case;
 use libtest_mimic::{Arguments, Trial};
 use std::process::ExitCode;
 use tilewright_matmul::Caches;
-use tilewright_spec::catalog::{self, Strip};
-use tilewright_spec::{Arch, Features, MatmulType};
+use tilewright_spec::catalog::{self, Form};
+use tilewright_spec::{Arch, Features, MatmulType, Operand, Rounding, choice};
 use tilewright_testkit::Rng;
 use tilewright_ukernels::Cpu;
 
@@ -20,27 +21,49 @@ const TINY: Caches = Caches { l1: 4 << 10, l2: 16 << 10 };
 fn main() -> ExitCode {
     let cpu = Cpu::detect();
     let mut trials = Vec::new();
-    for strip in catalog::strips().filter(|strip| strip.tier.isa.arch() == Arch::HOST) {
-        let test = trial(strip, move || every_block(cpu.restrict(strip.tier.features), strip));
-        trials.push(test.with_ignored_flag(!strip.tier.runs_on(cpu.target())));
+    for (place, family) in catalog::families(Arch::HOST).iter().enumerate() {
+        let (lesser, is_run) =
+            (cpu.restrict(family.tier.features), family.tier.runs_on(cpu.target()));
+        trials.extend(family.members().filter_map(|member| {
+            let test = match member.form {
+                Form::Tiles { .. } => return None,
+                Form::Strips(_) => {
+                    trial(member, move || strips::every_variant(lesser, place, member))
+                }
+                Form::Quantized(codes) => trial(member, move || {
+                    quantized::every_format(lesser, place, member, codes.bits)
+                }),
+            };
+            Some(test.with_ignored_flag(!is_run))
+        }));
     }
-    for row in catalog::quantized().filter(|row| row.tier.isa.arch() == Arch::HOST) {
-        let test =
-            trial(row, move || quantized::every_format(cpu.restrict(row.tier.features), row));
-        trials.push(test.with_ignored_flag(!row.tier.runs_on(cpu.target())));
+    // A name says whose kernels run, so that a slow emulator can tell what would be new.
+    let baseline = cpu.restrict(Features::NONE);
+    for &ty in MatmulType::ALL {
+        let mut ranked = choice::ranked(cpu.target(), ty.with_wide_result());
+        let best = ranked.find(|(_, family)| family.rounds(Rounding::Reproducible));
+        let tier = best.map_or("portable", |(_, family)| family.tier.name);
+        trials.push(trial(format!("random_{ty}_{tier}"), move || random_problems(cpu, ty)));
+        trials.push(trial(format!("random_{ty}_baseline"), move || random_problems(baseline, ty)));
     }
-    for (name, cpu) in [("native", cpu), ("baseline", cpu.restrict(Features::NONE))] {
-        for &ty in MatmulType::ALL {
-            trials.push(trial(format!("random_{ty}_{name}"), move || random_problems(cpu, ty)));
-        }
+    let mut ranked = choice::ranked(cpu.target(), MatmulType::S8S8S32);
+    let best = ranked.find(|(_, family)| matches!(family.form, Form::Quantized(_)));
+    for (name, cpu) in
+        [(best.map_or("portable", |(_, it)| it.tier.name), cpu), ("baseline", baseline)]
+    {
         trials.push(trial(format!("random_quantized_{name}"), move || {
             quantized::random_problems(cpu)
         }));
     }
+    trials.push(trial("a_tall_lhs_is_copied_for_many_slabs", move || strips::tall_and_wide(cpu)));
+    trials.push(trial("weights_in_the_tiles_of_the_first_release_multiply", move || {
+        released_tiles(cpu)
+    }));
     trials.push(trial("quantized_tasks_give_the_same_bits", move || quantized::several_tasks(cpu)));
     trials.push(trial("quantized_imports_lose_nothing", quantized::imports_lose_nothing));
     trials.push(trial("bad_problems_are_refused", move || refusals::of_problems(cpu)));
     trials.push(trial("bad_operands_are_refused", move || refusals::of_operands(cpu)));
+    trials.push(trial("an_empty_input_may_have_any_strides", move || refusals::empty_inputs(cpu)));
     trials.push(trial("an_empty_result_may_have_any_sizes", move || refusals::empty_results(cpu)));
     trials.push(trial("workspace_is_bounded_by_the_caches", move || {
         refusals::bounded_workspace(cpu)
@@ -58,30 +81,13 @@ fn trial(name: impl ToString, test: impl FnOnce() + Send + 'static) -> Trial {
     })
 }
 
-/// Widths that take the widest block, one panel, and each kind of edge.
-fn every_block(cpu: Cpu, strip: Strip) {
-    let (n0, mut rng) = (strip.tile_on(cpu.target()).n0, Rng::with_seed(1));
-    for (edge, k) in [(0, 0), (0, 19), (1, 8), (n0 / 2, 1), (n0 / 2 + 1, 3), (n0 - 1, 11)] {
-        for prepacked in [false, true] {
-            let size = [1, strip.rows, (strip.panels + 1) * n0 + edge, k];
-            let case =
-                Case { prepacked, accumulate: rng.bool(), ..Case::row_major(strip.ty, size) };
-            case.check(cpu, Caches::COMMON, 1, &mut rng);
-        }
-    }
-    // Only a long row is swept.
-    if strip.has_sweep() {
-        for (accumulate, k) in [(true, Strip::SWEPT_STEPS), (false, 3 * Strip::SWEPT_STEPS + 1)] {
-            let size = [1, 1, Strip::WIDE + n0 + 1, k];
-            Case { accumulate, ..Case::row_major(strip.ty, size) }.check(cpu, TINY, 1, &mut rng);
-        }
-    }
-    // A panel is packed on the way only if more strips follow, and the RHS does not fit in L1.
-    if strip.has_packing() {
-        for accumulate in [false, true] {
-            let size = [1, 2 * strip.rows + 1, 2 * n0 + 1, 150];
-            Case { accumulate, ..Case::row_major(strip.ty, size) }.check(cpu, TINY, 1, &mut rng);
-        }
+/// That release multiplied all but an f32 LHS by weights in the tiles of mmt4d, on some CPU.
+fn released_tiles(cpu: Cpu) {
+    let mut rng = Rng::with_seed(7);
+    for &ty in MatmulType::ALL.iter().filter(|ty| ty.lhs().bits() < 32) {
+        let tile = Some(choice::tuned(cpu.target(), ty.with_wide_result(), None).of(Operand::Rhs));
+        Case { prepacked: true, tile, ..Case::random(&mut rng, ty, [1, 9, 35, 21]) }
+            .check(cpu, TINY, 1, &mut rng);
     }
 }
 

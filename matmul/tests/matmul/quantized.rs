@@ -3,10 +3,10 @@
 use crate::case::Case;
 use tilewright_matmul::{Caches, Header, QuantizedLayout, RhsLayout, Weights};
 use tilewright_spec::MatmulType::F32F32F32;
-use tilewright_spec::catalog;
+use tilewright_spec::catalog::Family;
 use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};
-use tilewright_testkit::Rng;
 use tilewright_testkit::quantized::Quantized;
+use tilewright_testkit::{Rng, Values};
 use tilewright_ukernels::Cpu;
 use tilewright_ukernels::quantized::Kernels;
 
@@ -22,18 +22,19 @@ fn random_format(rng: &mut Rng) -> Quantization {
 }
 
 /// Each branch of one kernel, on whole blocks and on a last one that repeats a panel.
-pub fn every_format(cpu: Cpu, row: catalog::Quantized) {
-    let (tile, mut rng) = (row.tile_on(cpu.target()), Rng::with_seed(3));
+pub fn every_format(cpu: Cpu, place: usize, member: Family, bits: Bits) {
+    let (tile, mut rng) = (member.tile_on(cpu.target()), Rng::with_seed(3));
     for (round, (group, k)) in
         [(32, 64), (64, 100), (32, 33), (usize::MAX, 70), (32, 32), (32, 32), (32, 0)]
             .into_iter()
             .enumerate()
     {
         let (scale, offset) = ([Scale::F16, Scale::F32][round % 2], OFFSETS[round % 3]);
-        let format = Quantization { bits: row.bits, group, scale, offset };
-        let kernels = Kernels::new(cpu, format, 0);
-        assert_eq!((kernels.block(tile.m0), kernels.tile().k0), (row.block(), tile.k0));
-        let size = [1, tile.m0, row.panels * tile.n0 + usize::from(round == 2), k];
+        let format = Quantization { bits, group, scale, offset };
+        let kernels = Kernels::portable(cpu, format, 0).generated(place).unwrap();
+        assert_eq!(kernels.block(tile.m0), member.block);
+        assert_eq!(QuantizedLayout::new(cpu, format, k, 1).unwrap().tile(), [tile.n0, tile.k0]);
+        let size = [1, tile.m0, member.block.panels * tile.n0 + usize::from(round == 2), k];
         let case = Case {
             quantized: Some(format),
             accumulate: rng.bool(),
@@ -62,7 +63,11 @@ pub fn random_problems(cpu: Cpu) {
 
 pub fn several_tasks(cpu: Cpu) {
     let (mut rng, quantized) = (Rng::with_seed(5), Some(Quantization::Q4_1));
-    let case = Case { quantized, ..Case::random(&mut rng, F32F32F32, [1, 3, 1100, 352]) };
+    let case = Case {
+        quantized,
+        values: Values::Any,
+        ..Case::random(&mut rng, F32F32F32, [1, 3, 1100, 352])
+    };
     assert_eq!(case.check(cpu, Caches::COMMON, 2, &mut rng), 2);
 }
 

@@ -5,7 +5,7 @@ use tilewright_matmul::{
     Caches, Epilogue, Error, Operands, PackedLayout, Plan, Problem, RhsLayout, Strides,
 };
 use tilewright_spec::{Element, MatmulType, Operand};
-use tilewright_testkit::{Edge, Guarded};
+use tilewright_testkit::{Edge, Guarded, Rng};
 use tilewright_ukernels::Cpu;
 
 fn small() -> Problem {
@@ -15,7 +15,7 @@ fn small() -> Problem {
 pub fn of_problems(cpu: Cpu) {
     let error = |problem| Plan::new(cpu, Caches::COMMON, &problem, 1).unwrap_err();
     let huge = usize::MAX / 8;
-    assert_eq!(error(Problem { m: huge, ..small() }), Error::TooLarge(Operand::Lhs));
+    assert_eq!(error(Problem { m: huge, ..small() }), Error::TooLarge(Operand::Lhs, [huge, 6]));
     assert_eq!(
         error(Problem { out: Strides { batch: 0, row: 4, column: 1 }, ..small() }),
         Error::Overlap
@@ -24,7 +24,10 @@ pub fn of_problems(cpu: Cpu) {
         error(Problem { batch: 2, out: Strides { batch: 0, ..small().out }, ..small() }),
         Error::Overlap
     );
-    assert_eq!(PackedLayout::new(cpu, small().ty, huge, huge), Err(Error::TooLarge(Operand::Rhs)));
+    assert_eq!(
+        PackedLayout::new(cpu, small().ty, huge, huge),
+        Err(Error::TooLarge(Operand::Rhs, [huge; 2]))
+    );
 
     let needed = PackedLayout::new(cpu, small().ty, 6, 5).unwrap();
     let others = [
@@ -37,7 +40,7 @@ pub fn of_problems(cpu: Cpu) {
     {
         assert_eq!(
             error(Problem { rhs: RhsLayout::Packed(found), ..small() }),
-            Error::PackedLayout { needed, found }
+            Error::Packing { needed: needed.tile(), found: found.tile() }
         );
     }
 }
@@ -107,5 +110,15 @@ pub fn empty_results(cpu: Cpu) {
             assert_eq!(tasks.count(), 1);
             tasks.run(&mut vec![0; plan.workspace_bytes()]).unwrap();
         }
+    }
+}
+
+/// Nor does any bound the strides of inputs with no K.
+pub fn empty_inputs(cpu: Cpu) {
+    let huge = Strides { batch: usize::MAX, row: usize::MAX, column: usize::MAX };
+    for &ty in MatmulType::ALL {
+        let mut case = Case::row_major(ty, [2, 20, 20, 0]);
+        case.strides[..2].fill(huge);
+        case.check(cpu, Caches::COMMON, 1, &mut Rng::with_seed(9));
     }
 }

@@ -1,8 +1,7 @@
 //! The kernels of AArch64.
 
-use super::Transposers;
-use super::row::{Row, family};
-use super::strip::{Strip, strip};
+use super::family::{Family, family};
+use super::{Codes, Edge, Lhs, Strided, Transposers};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::Rounding::{EachStep, Fast};
@@ -29,8 +28,16 @@ impl Tier {
     pub const SVE_BF16: Self = Self::SVE.plus("sve_bf16", &[aarch64::BF16]);
 }
 
+const FLOATS: Strided =
+    Strided { lhs: Lhs::AsGiven, edge: Edge::Padded, halves: true, packs: true, sweeps: true };
+const HALVES: Strided = Strided { lhs: Lhs::Widened, ..FLOATS };
+const SVE_FLOATS: Strided = Strided { packs: false, ..FLOATS };
+const SVE_HALVES: Strided = Strided { packs: false, ..HALVES };
+const BYTES: Strided =
+    Strided { lhs: Lhs::AsGiven, edge: Edge::Padded, halves: false, packs: false, sweeps: false };
+
 #[rustfmt::skip]
-pub const FAMILIES: &[Row] = &[
+pub const FAMILIES: &[Family] = &[
     family(Tier::NEON, F32F32F32, Fma).tile(8, 8, 1),
     family(Tier::NEON, F16F16F32, Fma).tile(8, 8, 1),
     family(Tier::NEON, F16F16F16, Fma).tile(8, 8, 1),
@@ -56,31 +63,44 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::DOTPROD, S8S4S32, ByteDot).tile(8, 8, 8),
     family(Tier::I8MM, S8S8S32, Matrix).tile(8, 8, 8),
     family(Tier::I8MM, S8S4S32, Matrix).tile(4, 8, 16),
+
+    family(Tier::NEON, F32F32F32, Fma).tile(6, 16, 1).strips(FLOATS),
+    family(Tier::NEON, F32F16F32, Fma).tile(6, 16, 1).strips(FLOATS),
+    family(Tier::NEON, F32Bf16F32, Fma).tile(6, 16, 1).strips(FLOATS),
+    family(Tier::NEON, F16F16F32, Fma).tile(6, 16, 1).strips(HALVES),
+    family(Tier::NEON, Bf16Bf16F32, Fma).tile(6, 16, 1).strips(HALVES),
+    family(Tier::DOTPROD, S8S8S32, ByteDot).tile(6, 8, 4).block(6, 2).strips(BYTES),
+    family(Tier::I8MM, S8S8S32, Matrix).tile(6, 8, 8).block(6, 2).strips(BYTES),
     family(Tier::BF16, Bf16Bf16F32, Matrix).tile(8, 8, 4).rounding(Fast),
     family(Tier::BF16, Bf16Bf16Bf16, Matrix).tile(8, 8, 4).rounding(Fast),
 
     family(Tier::SVE, F32F32F32, Fma).tile(8, 8, 1).unqueried(),
     family(Tier::SVE, S8S8S32, ByteDot).tile(8, 8, 4).unqueried(),
     family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(8, 8, 8).unqueried(),
+    family(Tier::SVE, F32F32F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS),
+    family(Tier::SVE, F32F16F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS),
+    family(Tier::SVE, F32Bf16F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS),
+    family(Tier::SVE, F16F16F32, Fma).tile(6, 16, 1).strips(SVE_HALVES),
+    family(Tier::SVE, Bf16Bf16F32, Fma).tile(6, 16, 1).strips(SVE_HALVES),
+    family(Tier::SVE, S8S8S32, ByteDot).tile(6, 8, 4).block(6, 2).strips(BYTES),
+    family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(6, 8, 8).block(6, 2).strips(BYTES),
     family(Tier::SVE_BF16, Bf16Bf16F32, Matrix).tile(8, 8, 4).rounding(Fast).unqueried(),
     family(Tier::SVE_BF16, Bf16Bf16Bf16, Matrix).tile(8, 8, 4).rounding(Fast).unqueried(),
+
+    family(Tier::DOTPROD, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Codes::FOUR),
+    family(Tier::DOTPROD, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Codes::EIGHT),
+    family(Tier::SVE, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Codes::FOUR),
+    family(Tier::SVE, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Codes::EIGHT),
+    family(Tier::I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Codes::FOUR),
+    family(Tier::I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Codes::EIGHT),
+    family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Codes::FOUR),
+    family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Codes::EIGHT),
 ];
 
 #[rustfmt::skip]
 pub const TRANSPOSERS: Transposers = &[
     (Tier::NEON, &[2, 4, 8, 16], &[1, 2, 4, 8]),
     (Tier::SVE, &[2, 4, 8], &[1, 2, 4, 8]),
-];
-
-/// The tier, the type, the rows, N0 and the panels.
-#[rustfmt::skip]
-pub const STRIPS: &[Strip] = &[
-    strip(Tier::NEON, F32F32F32, 6, 16, 1),
-    strip(Tier::NEON, F32F16F32, 6, 16, 1),
-    strip(Tier::NEON, F32Bf16F32, 6, 16, 1),
-    strip(Tier::SVE, F32F32F32, 6, 16, 1),
-    strip(Tier::SVE, F32F16F32, 6, 16, 1),
-    strip(Tier::SVE, F32Bf16F32, 6, 16, 1),
 ];
 
 #[cfg(test)]

@@ -1,16 +1,14 @@
 //! Every generated kernel. Generation, dispatch, tile choice, tests and benchmarks all read this.
 
 mod aarch64;
-mod quantized;
+mod family;
+mod form;
 mod riscv;
-mod row;
-mod strip;
 mod transposer;
 mod x86;
 
-pub use quantized::Quantized;
-pub use row::{Block, Row};
-pub use strip::Strip;
+pub use family::{Block, Family};
+pub use form::{Codes, Edge, Form, Lhs, Strided, Variant};
 pub use transposer::Transposer;
 
 use crate::{Arch, Tier};
@@ -21,49 +19,28 @@ pub const ARCHES: [Arch; 3] = [Arch::X86_64, Arch::Aarch64, Arch::Riscv64];
 /// The numbers of rows, and the units, that tiers have pack and unpack kernels for.
 type Transposers = &'static [(Tier, &'static [usize], &'static [usize])];
 
-const fn of(arch: Arch) -> (&'static [Row], Transposers, &'static [Strip]) {
+const fn of(arch: Arch) -> (&'static [Family], Transposers) {
     match arch {
-        Arch::X86_64 => (x86::FAMILIES, x86::TRANSPOSERS, x86::STRIPS),
-        Arch::Aarch64 => (aarch64::FAMILIES, aarch64::TRANSPOSERS, aarch64::STRIPS),
-        Arch::Riscv64 => (riscv::FAMILIES, riscv::TRANSPOSERS, riscv::STRIPS),
-        Arch::Riscv32 | Arch::Other => (&[], &[], &[]),
+        Arch::X86_64 => (x86::FAMILIES, x86::TRANSPOSERS),
+        Arch::Aarch64 => (aarch64::FAMILIES, aarch64::TRANSPOSERS),
+        Arch::Riscv64 => (riscv::FAMILIES, riscv::TRANSPOSERS),
+        Arch::Riscv32 | Arch::Other => (&[], &[]),
     }
 }
 
-/// The rows of each tile of a family: the powers of two below its tallest, and that one.
-pub(crate) fn heights(tallest: usize) -> impl Iterator<Item = usize> {
-    (1..=tallest).filter(move |&m0| m0 == tallest || m0.is_power_of_two())
-}
-
-/// The widest tile of each family of mmt4d kernels. A later family is preferred to an earlier one.
-pub const fn families(arch: Arch) -> &'static [Row] {
+/// The tallest member of each family. A later family is preferred to an earlier one.
+pub const fn families(arch: Arch) -> &'static [Family] {
     of(arch).0
 }
 
-/// Every tile of every family, for all architectures.
-pub fn rows() -> impl Iterator<Item = Row> {
+/// Every member of every family, for all architectures.
+pub fn members() -> impl Iterator<Item = Family> {
     ARCHES.into_iter().flat_map(families).flat_map(|family| family.members())
 }
 
-/// The tallest strip of each family of matmul kernels. A later family is preferred.
-pub const fn strip_families(arch: Arch) -> &'static [Strip] {
-    of(arch).2
-}
-
-/// Every strip of every family, for all architectures.
-pub fn strips() -> impl Iterator<Item = Strip> {
-    ARCHES.into_iter().flat_map(strip_families).flat_map(|family| family.members())
-}
-
-/// The tallest kernel of each family for quantized weights, for all architectures. A later family is
-/// preferred.
-pub const fn quantized_families() -> &'static [Quantized] {
-    quantized::FAMILIES
-}
-
-/// Every kernel of those families.
-pub fn quantized() -> impl Iterator<Item = Quantized> {
-    quantized::FAMILIES.iter().flat_map(|family| family.members())
+/// Those of mmt4d.
+pub fn tiles() -> impl Iterator<Item = Family> {
+    members().filter(Family::has_tiles)
 }
 
 /// Every pair of pack and unpack kernels, for all architectures. Later ones are preferred.
@@ -82,37 +59,41 @@ mod tests {
 
     #[test]
     fn names_are_unique() {
-        let names: HashSet<_> = rows().map(|row| row.to_string()).collect();
-        assert_eq!(names.len(), rows().count());
+        let names: HashSet<_> = members().map(|it| it.to_string()).collect();
+        assert_eq!(names.len(), members().count());
         assert!(names.contains("mmt4d_s8s4s32_2x8x8_avx2"));
     }
 
     #[test]
     fn a_cpu_that_can_fuse_never_gets_an_unfused_kernel() {
-        let row = rows().find(|row| row.to_string() == "mmt4d_f32f32f32_8x4x1_sse2").unwrap();
+        let family =
+            tiles().find(|family| family.to_string() == "mmt4d_f32f32f32_8x4x1_sse2").unwrap();
         let serves = |Tier { features, .. }| {
             let target = crate::Target { arch: Arch::X86_64, features, vector_bits: 0 };
-            row.serves(target, row.tile, row.rounding)
+            family.serves(target, family.tile, family.rounding)
         };
         assert_eq!([Tier::SSE2, Tier::AVX2].map(serves), [true, false]);
     }
 
     #[test]
     fn a_tile_keeps_its_kernel_on_a_cpu_with_more_features() {
-        for row in rows() {
-            let arch = row.tier.isa.arch();
-            let features = arch.features().iter().fold(row.tier.features, |all, it| all.with(it.1));
+        for family in tiles() {
+            let arch = family.tier.isa.arch();
+            let features =
+                arch.features().iter().fold(family.tier.features, |all, it| all.with(it.1));
             let target = crate::Target { arch, features, vector_bits: 128 };
-            let serves = |it: Row| it.ty == row.ty && it.serves(target, row.tile, row.rounding);
-            assert!(rows().any(serves), "{row}");
+            let serves =
+                |it: Family| it.ty == family.ty && it.serves(target, family.tile, family.rounding);
+            assert!(tiles().any(serves), "{family}");
         }
     }
 
     #[test]
     fn blocks_divide_their_tiles() {
-        for row in rows() {
-            let blocks = row.span.into_iter().chain(row.prepared.map(|(_, block)| block));
-            blocks.for_each(|block| assert_eq!(row.tile.m0 % block.rows, 0, "{row}"));
+        for family in tiles() {
+            let blocks =
+                [family.block].into_iter().chain(family.preparation().map(|(_, block)| block));
+            blocks.for_each(|block| assert_eq!(family.tile.m0 % block.rows, 0, "{family}"));
         }
     }
 }

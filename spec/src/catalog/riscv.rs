@@ -1,8 +1,7 @@
 //! The kernels of 64-bit RISC-V.
 
-use super::Transposers;
-use super::row::{Row, family};
-use super::strip::{Strip, strip};
+use super::family::{Family, family};
+use super::{Codes, Edge, Lhs, Strided, Transposers};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::{Isa, Rounding, Tier, riscv};
@@ -18,8 +17,13 @@ impl Tier {
     pub const ZVFBFWMA: Self = Self::RVV.plus("zvfbfwma", &[riscv::ZVFBFWMA]);
 }
 
+const FLOATS: Strided =
+    Strided { lhs: Lhs::AsGiven, edge: Edge::Any, halves: false, packs: false, sweeps: true };
+const HALVES: Strided = Strided { lhs: Lhs::Widened, ..FLOATS };
+const BYTES: Strided = Strided { sweeps: false, ..FLOATS };
+
 #[rustfmt::skip]
-pub const FAMILIES: &[Row] = &[
+pub const FAMILIES: &[Family] = &[
     family(Tier::RVV, F32F32F32, Fma).tile(7, 16, 1),
     family(Tier::RVV, Bf16Bf16F32, Fma).tile(7, 16, 1),
     family(Tier::RVV, Bf16Bf16Bf16, Fma).tile(7, 16, 1),
@@ -36,17 +40,19 @@ pub const FAMILIES: &[Row] = &[
 
     family(Tier::ZVFBFWMA, Bf16Bf16F32, Widening).tile(7, 16, 1),
     family(Tier::ZVFBFWMA, Bf16Bf16Bf16, Widening).tile(7, 16, 1),
+
+    family(Tier::RVV, F32F32F32, Fma).tile(7, 16, 1).strips(FLOATS),
+    family(Tier::RVV, F32Bf16F32, Fma).tile(7, 16, 1).strips(FLOATS),
+    family(Tier::RVV, Bf16Bf16F32, Fma).tile(7, 16, 1).strips(HALVES),
+    family(Tier::RVV, S8S8S32, Widening).tile(7, 16, 1).strips(BYTES),
+    family(Tier::ZVFHMIN, F32F16F32, Fma).tile(6, 16, 1).strips(FLOATS),
+    family(Tier::ZVFHMIN, F16F16F32, Fma).tile(6, 16, 1).strips(HALVES),
+
+    family(Tier::RVV, S8S8S32, Widening).tile(3, 16, 1).quantized(Codes::FOUR),
+    family(Tier::RVV, S8S8S32, Widening).tile(3, 16, 1).quantized(Codes::EIGHT),
 ];
 
 #[rustfmt::skip]
 pub const TRANSPOSERS: Transposers = &[
     (Tier::RVV, &[2, 3, 4, 5, 6, 7, 8], &[1, 2, 4, 8]),
-];
-
-/// The tier, the type, the rows, N0 and the panels.
-#[rustfmt::skip]
-pub const STRIPS: &[Strip] = &[
-    strip(Tier::RVV, F32F32F32, 7, 16, 1),
-    strip(Tier::RVV, F32Bf16F32, 7, 16, 1),
-    strip(Tier::ZVFHMIN, F32F16F32, 6, 16, 1),
 ];

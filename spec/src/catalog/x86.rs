@@ -1,8 +1,7 @@
 //! The kernels of x86-64.
 
-use super::Transposers;
-use super::row::{Row, family};
-use super::strip::{Strip, strip};
+use super::family::{Family, family};
+use super::{Codes, Edge, Lhs, Strided, Transposers};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::{Features, Isa, Rounding, Tier, x86};
@@ -33,11 +32,28 @@ impl Tier {
     }
 }
 
+const FLOATS: Strided =
+    Strided { lhs: Lhs::AsGiven, edge: Edge::Masked, halves: true, packs: true, sweeps: true };
+const HALVES: Strided = Strided { lhs: Lhs::Widened, ..FLOATS };
+const WORDS: Strided =
+    Strided { lhs: Lhs::Widened, edge: Edge::Clipped, halves: false, packs: false, sweeps: false };
+const BYTES: Strided = Strided { lhs: Lhs::Summed, ..WORDS };
+
+/// AVX2 cannot mask a load of 16-bit elements.
+const fn clipped(strided: Strided) -> Strided {
+    Strided { edge: Edge::Clipped, ..strided }
+}
+
+/// `vpdpbusd` takes a whole byte as unsigned.
+const UNSIGNED: Codes = Codes { zero: 0, ..Codes::EIGHT };
+const IN_HALVES: Codes = Codes { in_halves: true, ..Codes::FOUR };
+
 #[rustfmt::skip]
-pub const FAMILIES: &[Row] = &[
+pub const FAMILIES: &[Family] = &[
     family(Tier::SSE2, F32F32F32, Fma).tile(8, 4, 1).block(4, 2),
     family(Tier::SSE2, S8S8S32, WordDot).tile(8, 4, 2).block(4, 2),
     family(Tier::SSE2, S16S16S32, WordDot).tile(8, 4, 2).block(4, 2),
+    family(Tier::SSE2, F32F32F32, Fma).tile(4, 8, 1).strips(Strided { edge: Edge::Padded, ..FLOATS }),
 
     // For a caller that chose its tile for any x86-64, and passes the features that it finds.
     family(Tier::AVX2_SHORT, F32F32F32, Fma).tile(8, 4, 1).block(4, 3),
@@ -52,10 +68,21 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::AVX2, S16S8S32, WordDot).tile(8, 8, 2).block(4, 2),
     family(Tier::AVX2, S16U4S32, WordDot).tile(8, 8, 8).prepared(WordDot, 8, 1),
     family(Tier::AVX2, S8S4S32, ByteDot).tile(8, 8, 8).prepared(ByteDot, 8, 1),
+    family(Tier::AVX2, F32F32F32, Fma).tile(6, 16, 1).strips(FLOATS),
+    family(Tier::AVX2, F32F16F32, Fma).tile(6, 16, 1).strips(clipped(FLOATS)),
+    family(Tier::AVX2, F32Bf16F32, Fma).tile(6, 16, 1).strips(clipped(FLOATS)),
+    family(Tier::AVX2, F16F16F32, Fma).tile(6, 16, 1).strips(clipped(HALVES)),
+    family(Tier::AVX2, Bf16Bf16F32, Fma).tile(6, 16, 1).strips(clipped(HALVES)),
+    family(Tier::AVX2, S8S8S32, WordDot).tile(6, 8, 2).block(6, 2).strips(WORDS),
+    family(Tier::AVX2, S8S8S32, ByteDot).tile(6, 8, 4).quantized(IN_HALVES),
+    family(Tier::AVX2, S8S8S32, ByteDot).tile(6, 8, 4).quantized(Codes::EIGHT),
 
     family(Tier::AVXVNNI, S8S8S32, ByteDot).tile(8, 8, 4).block(4, 2).prepared(ByteDot, 4, 3).unqueried(),
     family(Tier::AVXVNNI, S16S16S32, WordDot).tile(8, 8, 2).block(4, 3).unqueried(),
     family(Tier::AVXVNNI, S8S4S32, ByteDot).tile(8, 8, 8).unqueried(),
+    family(Tier::AVXVNNI, S8S8S32, ByteDot).tile(6, 8, 4).block(6, 2).strips(BYTES),
+    family(Tier::AVXVNNI, S8S8S32, ByteDot).tile(6, 8, 4).quantized(Codes::FOUR),
+    family(Tier::AVXVNNI, S8S8S32, ByteDot).tile(6, 8, 4).quantized(UNSIGNED),
 
     family(Tier::AVX512, F32F32F32, Fma).tile(16, 16, 1).block(8, 3),
     family(Tier::AVX512, F16F16F32, Fma).tile(16, 16, 1).block(8, 3),
@@ -66,6 +93,11 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::AVX512, S16S16S32, WordDot).tile(16, 16, 2).block(8, 3),
     family(Tier::AVX512, S16S8S32, WordDot).tile(16, 16, 2).block(8, 3),
     family(Tier::AVX512, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
+    family(Tier::AVX512, F32F32F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),
+    family(Tier::AVX512, F32F16F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),
+    family(Tier::AVX512, F32Bf16F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),
+    family(Tier::AVX512, F16F16F32, Fma).tile(6, 32, 1).block(6, 2).strips(HALVES),
+    family(Tier::AVX512, Bf16Bf16F32, Fma).tile(6, 32, 1).block(6, 2).strips(HALVES),
 
     family(Tier::AVX512VNNI, S8S8S32, WordDot).tile(16, 16, 2).block(8, 3).prepared(ByteDot, 8, 3),
     family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(16, 16, 4).block(8, 3).prepared(ByteDot, 8, 3).unqueried(),
@@ -73,6 +105,9 @@ pub const FAMILIES: &[Row] = &[
     family(Tier::AVX512VNNI, S16U4S32, WordDot).tile(1, 32, 8).block(1, 4),
     family(Tier::AVX512VNNI, S16U4S32, WordDot).tile(16, 16, 8).unqueried(),
     family(Tier::AVX512VNNI, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
+    family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(6, 32, 4).block(6, 2).strips(Strided { halves: true, ..BYTES }),
+    family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(6, 16, 4).block(6, 2).quantized(Codes::FOUR),
+    family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(6, 16, 4).block(6, 2).quantized(UNSIGNED),
 
     family(Tier::AVX512BF16, Bf16Bf16F32, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),
     family(Tier::AVX512BF16, Bf16Bf16Bf16, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),
@@ -86,18 +121,4 @@ pub const TRANSPOSERS: Transposers = &[
     (Tier::AVX2, &[16], &[4]),
     (Tier::AVX512, &[4, 8, 16], &[1, 2, 4, 8]),
     (Tier::AVX512, &[32], &[4]),
-];
-
-/// The tier, the type, the rows, N0 and the panels.
-#[rustfmt::skip]
-pub const STRIPS: &[Strip] = &[
-    strip(Tier::SSE2, F32F32F32, 4, 8, 1),
-    strip(Tier::AVX2, F32F32F32, 6, 16, 1),
-    strip(Tier::AVX2, F32F16F32, 6, 16, 1),
-    strip(Tier::AVX2, F32Bf16F32, 6, 16, 1),
-    strip(Tier::AVX2, S8S8S32, 6, 8, 2),
-    strip(Tier::AVX512, F32F32F32, 6, 32, 2),
-    strip(Tier::AVX512, F32F16F32, 6, 32, 2),
-    strip(Tier::AVX512, F32Bf16F32, 6, 32, 2),
-    strip(Tier::AVX512VNNI, S8S8S32, 6, 32, 2),
 ];

@@ -1,35 +1,35 @@
-//! Which tile a matmul should use on a target.
+//! Which kernels, and so which tile, a matmul should use on a target.
 
 pub mod iree;
 
-use crate::catalog::{self, Row};
+use crate::catalog::{self, Family, Form};
 use crate::{MatmulType, Rounding, Target, Tile};
 
 /// The tile of a type that has no generated kernel.
 pub const PORTABLE: Tile = Tile::new(8, 8, 4);
 
+/// The families for `ty` that `target` runs, best first, each with its place in the catalog.
+#[inline]
+pub fn ranked(target: Target, ty: MatmulType) -> impl Iterator<Item = (usize, &'static Family)> {
+    let families = catalog::families(target.arch).iter().enumerate().rev();
+    families.filter(move |(_, family)| family.ty == ty && family.tier.runs_on(target))
+}
+
+/// The tile of the best family that is `wanted`.
+#[inline]
+fn best(target: Target, ty: MatmulType, wanted: impl Fn(&Family) -> bool) -> Option<Tile> {
+    ranked(target, ty).find(|(_, family)| wanted(family)).map(|(_, family)| family.tile_on(target))
+}
+
 /// The answer of `iree_uk_query_tile_sizes_2d`, which cannot depend on the matrices' sizes.
 pub fn query(target: Target, ty: MatmulType) -> Tile {
-    families(target, ty)
-        .find(|row| row.answers_query)
-        .map_or(PORTABLE, |family| family.tile_on(target))
+    best(target, ty, |it| matches!(it.form, Form::Tiles { queried: true, .. })).unwrap_or(PORTABLE)
 }
 
-/// Our fastest tile for a result of `rows` rows, or of any number if that is `None`.
+/// Our fastest tile of mmt4d for a result of `rows` rows, or of any number if that is `None`.
 pub fn tuned(target: Target, ty: MatmulType, rows: Option<usize>) -> Tile {
-    let Some(family) = families(target, ty).find(|row| row.rounds(Rounding::Reproducible)) else {
-        return PORTABLE;
-    };
-    let enough = rows.and_then(|rows| catalog::heights(family.tile.m0).find(|&m0| m0 >= rows));
-    family.narrowed(enough.unwrap_or(family.tile.m0)).tile_on(target)
-}
-
-/// The families for `ty` that `target` runs, best first.
-fn families(target: Target, ty: MatmulType) -> impl Iterator<Item = &'static Row> {
-    catalog::families(target.arch)
-        .iter()
-        .rev()
-        .filter(move |row| row.ty == ty && row.tier.runs_on(target))
+    let tile = best(target, ty, |it| it.has_tiles() && it.rounds(Rounding::Reproducible));
+    tile.map_or(PORTABLE, |tile| tile.lowered_to(rows.unwrap_or(usize::MAX)))
 }
 
 #[cfg(test)]

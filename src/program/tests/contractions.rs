@@ -4,11 +4,11 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use tilewright_compiler::ElementType::{self, *};
-use tilewright_spec::{Features, MatmulType};
+use tilewright_spec::{Features, flags};
 
 use super::{corpus::random_tensor, *};
 
-const WITH_A_KERNEL: [[ElementType; 3]; MatmulType::IREE.len()] = [
+const WITH_A_KERNEL: [[ElementType; 3]; flags::MMT4D_TYPE.values.len()] = [
     [F32, F32, F32],
     [I8, I8, I32],
     [F16, F16, F32],

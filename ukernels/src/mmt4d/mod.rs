@@ -8,7 +8,7 @@ mod table;
 use crate::view::{distance, size_in_bytes};
 use crate::{Cpu, Error, Panels};
 use table::{Call, Entry};
-use tilewright_spec::catalog::Row;
+use tilewright_spec::catalog::Family;
 use tilewright_spec::{MatmulType, Rounding, Tile};
 
 /// The sizes of one mmt4d, counted in tiles.
@@ -53,15 +53,9 @@ impl Kernel {
         let target = cpu.target();
         // `find` is not inlined here, which a call of one tile would notice.
         for entry in table::entries(ty, tile.m0) {
-            if entry.row.serves(target, tile, rounding) {
-                return Ok(Self {
-                    cpu,
-                    ty,
-                    tile,
-                    rounding,
-                    entry: Some(entry),
-                    stack: Stack::Large,
-                });
+            if entry.member.serves(target, tile, rounding) {
+                let (entry, stack) = (Some(entry), Stack::Large);
+                return Ok(Self { cpu, ty, tile, rounding, entry, stack });
             }
         }
         Self::portable(cpu, ty, tile, rounding)
@@ -84,11 +78,11 @@ impl Kernel {
         Ok(Self { cpu, ty, tile, rounding, entry: None, stack: Stack::Large })
     }
 
-    /// The kernel of one catalog row, if the CPU runs it.
-    pub fn of_row(cpu: Cpu, row: &Row) -> Option<Self> {
-        let (ty, tile, rounding) = (row.ty, row.tile_on(cpu.target()), row.rounding);
-        let entry = table::entries(ty, tile.m0).iter().find(|entry| entry.row == *row);
-        entry.filter(|_| row.tier.runs_on(cpu.target()))?;
+    /// The kernel of one member of a family, if the CPU runs it.
+    pub fn of(cpu: Cpu, member: &Family) -> Option<Self> {
+        let (ty, tile, rounding) = (member.ty, member.tile_on(cpu.target()), member.rounding);
+        let entry = table::entries(ty, tile.m0).iter().find(|entry| entry.member == *member);
+        entry.filter(|_| member.tier.runs_on(cpu.target()))?;
         Some(Self { cpu, ty, tile, rounding, entry, stack: Stack::Large })
     }
 
@@ -108,10 +102,10 @@ impl Kernel {
         self.tile
     }
 
-    /// The catalog row that it was generated from, or `None` for the portable kernel.
+    /// The member of a family that it was generated from, or `None` for the portable kernel.
     #[inline]
-    pub fn row(&self) -> Option<&'static Row> {
-        self.entry.map(|entry| &entry.row)
+    pub fn member(&self) -> Option<&'static Family> {
+        self.entry.map(|entry| &entry.member)
     }
 
     /// Computes `out[m][n][i][j] (+)= Σ lhs[m][k][i][p] · rhs[n][k][j][p]`.
@@ -123,9 +117,9 @@ impl Kernel {
         out: Panels<&mut [u8]>,
     ) -> Result<(), Error> {
         let [lhs_len, rhs_len, out_len] = self.panel_lens(op)?;
-        lhs.check(self.ty.lhs(), op.m, lhs_len)?;
-        rhs.check(self.ty.rhs(), op.n, rhs_len)?;
-        out.check(self.ty.out(), op.m, out_len)?;
+        lhs.check(self.ty.lhs(), [op.m], lhs_len)?;
+        rhs.check(self.ty.rhs(), [op.n], rhs_len)?;
+        out.check(self.ty.out(), [op.m], out_len)?;
         let (lhs, rhs) = (lhs.map(<[u8]>::as_ptr), rhs.map(<[u8]>::as_ptr));
         // SAFETY: each slice was just found to be aligned and to hold its panels.
         unsafe { self.run_unchecked(op, lhs, rhs, out.map(<[u8]>::as_mut_ptr)) }
@@ -145,7 +139,8 @@ impl Kernel {
         out: Panels<*mut u8>,
     ) -> Result<(), Error> {
         let [lhs_element, rhs_element, out_element] = self.ty.elements();
-        if rhs_element.bits() == 4 && (rhs.offset | if op.n > 1 { rhs.stride } else { 0 }) & 1 == 1
+        if rhs_element.bits() == 4
+            && (rhs.offset | if op.n > 1 { rhs.strides[0] } else { 0 }) & 1 == 1
         {
             return Err(Error::OddNibble);
         }
@@ -154,9 +149,8 @@ impl Kernel {
             rhs.data.wrapping_offset(distance(rhs_element, rhs.offset)),
             out.data.wrapping_offset(distance(out_element, out.offset)),
             op.k,
-            op.accumulate,
         );
-        first.n0 = self.tile.n0;
+        (first.n0, first.accumulate) = (self.tile.n0, op.accumulate.into());
         // IREE's compiler makes a call for every tile, so this case pays for nothing more.
         if let (Some(entry), 1, 1, ..MAX_TILES) = (self.entry, op.m, op.n, op.k) {
             // SAFETY: the entry was chosen for this CPU, and the caller vouches for the panels.
@@ -168,9 +162,9 @@ impl Kernel {
             tile: self.tile,
             m: op.m,
             n: op.n,
-            lhs_stride: distance(lhs_element, lhs.stride),
-            out_stride: distance(out_element, out.stride),
-            first: Call { rhs_stride: distance(rhs_element, rhs.stride), ..first },
+            lhs_stride: distance(lhs_element, lhs.strides[0]),
+            out_stride: distance(out_element, out.strides[0]),
+            first: Call { rhs_stride: distance(rhs_element, rhs.strides[0]), ..first },
         };
         // SAFETY: the caller vouches for the panels.
         unsafe { Self::run_job(*self, job) }

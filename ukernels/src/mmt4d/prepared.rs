@@ -25,7 +25,7 @@ pub unsafe fn run(entry: &Entry, prepared: &Prepared, job: &Job, stack: Stack) {
     unsafe {
         match stack {
             // Merely widening the operands does not repay such short panels.
-            Stack::Small if matches!(entry.row.prepared, Some((Recipe::WordDot, _))) => {
+            Stack::Small if matches!(entry.member.preparation(), Some((Recipe::WordDot, _))) => {
                 return blocking::run(entry, job);
             }
             Stack::Small => run_with::<{ 13 << 10 }>(prepared, &blocks, 2560),
@@ -67,7 +67,7 @@ unsafe fn run_with<const SCRATCH_BYTES: usize>(prepared: &Prepared, job: &Job, p
                 _ => job.call(0, first + panels),
             };
             let job = job.part(start, steps);
-            let rewrite = |from, to| Call::new(from, from, to, steps, false);
+            let rewrite = |from, to| Call::new(from, from, to, steps);
             for n in 0..panels {
                 // SAFETY: the panel is the job's, and `parts` keeps the slot within the scratch.
                 unsafe { prepare_rhs(&rewrite(job.call(0, first + n).rhs, slot(1 + n))) };

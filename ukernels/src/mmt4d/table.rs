@@ -1,7 +1,6 @@
 //! The generated mmt4d kernels, their calling convention, and the table that finds them.
 
-use core::ptr;
-use tilewright_spec::catalog::{Block, Row};
+use tilewright_spec::catalog::{Block, Family};
 
 #[allow(unused_imports, dead_code, reason = "which names are used depends on the architecture")]
 mod generated {
@@ -11,14 +10,14 @@ mod generated {
     use core::mem::{MaybeUninit, offset_of};
     use tilewright_spec::{Arch, MatmulType, catalog};
 
-    const FAMILIES: &[Row] = catalog::families(Arch::HOST);
+    const FAMILIES: &[Family] = catalog::families(Arch::HOST);
 
     include!(concat!(env!("OUT_DIR"), "/mmt4d.rs"));
 }
 pub use generated::entries;
 
 /// The arguments of a generated kernel, which computes one block.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[allow(dead_code, reason = "which fields are read depends on the architecture")]
 pub struct Call {
     /// The block's first row, in the first tile of an LHS panel.
@@ -42,26 +41,10 @@ pub struct Call {
 }
 
 impl Call {
-    /// A call for one panel.
+    /// A call for one panel, whose sums start from zero.
     #[inline]
-    pub fn new(
-        lhs: *const u8,
-        rhs: *const u8,
-        out: *mut u8,
-        steps: usize,
-        accumulate: bool,
-    ) -> Self {
-        Self {
-            lhs,
-            rhs,
-            rhs_stride: 0,
-            out,
-            steps,
-            n0: 0,
-            accumulate: accumulate.into(),
-            upcoming: ptr::null(),
-            next_out: ptr::null(),
-        }
+    pub fn new(lhs: *const u8, rhs: *const u8, out: *mut u8, steps: usize) -> Self {
+        Self { lhs, rhs, out, steps, ..Self::default() }
     }
 
     /// The start of one of the block's RHS panels.
@@ -71,15 +54,15 @@ impl Call {
     }
 }
 
-/// The generated code of one catalog row.
+/// The generated code of one member of a family.
 #[derive(Debug)]
 pub struct Entry {
-    pub row: Row,
+    pub member: Family,
     /// The kernel whose block is one tile.
     pub tile: unsafe fn(&Call),
-    /// The kernel of the row's `span`.
+    /// The kernel of its block, if that spans several tiles.
     pub span: Option<BlockKernel>,
-    /// The kernels of the row's `prepared`.
+    /// The kernels of its preparation.
     pub prepared: Option<Prepared>,
 }
 

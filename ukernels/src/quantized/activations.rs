@@ -4,6 +4,7 @@
 //! integer sums start from, what its offsets are multiplied by, and its scale.
 
 use super::Kernels;
+use crate::vector::{self, Binary, LANES, Pass, Vector};
 use core::array;
 use tilewright_spec::quantization::{Offset, RUN, fixed_zero};
 
@@ -24,17 +25,21 @@ pub struct Activations {
 impl Activations {
     /// The run of `row` from `first` on, with zeros outside the matrix.
     #[inline(always)]
-    unsafe fn run(&self, row: usize, first: usize) -> [f32; RUN] {
+    unsafe fn run<V: Vector>(&self, row: usize, first: usize) -> [V; RUN / LANES] {
         let len = if row < self.size[0] { self.size[1].saturating_sub(first) } else { 0 };
         // SAFETY: the caller vouches for the matrix, and only elements inside it are read.
-        unsafe {
+        let [a, b, c, d] = unsafe {
             let at = |k| self.data.add(row * self.strides[0] + (first + k) * self.strides[1]);
-            if len >= RUN && self.strides[1] == 1 {
-                at(0).cast::<[f32; RUN]>().read()
+            let gathered: [f32; RUN];
+            let run = if len >= RUN && self.strides[1] == 1 {
+                at(0)
             } else {
-                array::from_fn(|k| if k < len { at(k).read() } else { 0.0 })
-            }
-        }
+                gathered = array::from_fn(|k| if k < len { at(k).read() } else { 0.0 });
+                gathered.as_ptr()
+            };
+            run.cast::<[[u32; LANES]; RUN / LANES]>().read()
+        };
+        [V::of(a), V::of(b), V::of(c), V::of(d)]
     }
 }
 
@@ -55,41 +60,46 @@ impl Kernels {
     /// The rows must be valid, and `strip` aligned for f32 with room for
     /// [`strip_bytes`](Self::strip_bytes).
     pub unsafe fn quantize(&self, rows: Activations, strip: *mut u8) {
-        let write = match self.tile.k0 {
-            #[cfg(target_arch = "x86_64")]
-            4 if self.family.is_some() => Self::write_strip_with_avx2,
-            1 => Self::write_strip::<1>,
-            4 => Self::write_strip::<4>,
-            _ => Self::write_strip::<8>,
-        };
-        // SAFETY: the caller vouches for both sides, and these are all the K0 that kernels have.
-        // Every family of x86 needs AVX2.
-        unsafe { write(self, rows, strip) }
+        vector::run(self.cpu, Quantizing { kernels: self, rows, strip });
     }
+}
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    unsafe fn write_strip_with_avx2(&self, rows: Activations, strip: *mut u8) {
-        // SAFETY: the caller vouches for both sides.
-        unsafe { self.write_strip::<4>(rows, strip) }
-    }
+/// The arguments of `quantize`, which its caller has vouched for.
+struct Quantizing<'a> {
+    kernels: &'a Kernels,
+    rows: Activations,
+    strip: *mut u8,
+}
 
+impl Pass for Quantizing<'_> {
     #[inline(always)]
-    unsafe fn write_strip<const K0: usize>(&self, rows: Activations, strip: *mut u8) {
-        let height = self.block(rows.size[0]).rows;
-        let factors = self.factors(strip, height).cast_mut().cast::<u32>();
+    fn run<V: Vector>(self) {
+        match self.kernels.tile.k0 {
+            1 => self.write::<V, 1>(),
+            4 => self.write::<V, 4>(),
+            8 => self.write::<V, 8>(),
+            k0 => unreachable!("no kernel has steps of {k0}"),
+        }
+    }
+}
+
+impl Quantizing<'_> {
+    #[inline(always)]
+    fn write<V: Vector, const K0: usize>(self) {
+        let Self { kernels: kernels @ &Kernels { format, codes, .. }, rows, strip } = self;
+        let height = kernels.block(rows.size[0]).rows;
+        let factors = kernels.factors(strip, height).cast_mut().cast::<u32>();
         // A zero point is taken off, where a minimum is added.
-        let sign = if self.format.offset == Offset::ZeroPoint { -1 } else { 1 };
+        let sign = if format.offset == Offset::ZeroPoint { -1 } else { 1 };
         // Starting a sum from a multiple of the row's makes up for the code that counts as zero.
-        let zero = self.family.map_or(0, |family| family.zero());
-        let excess = i32::from(zero) - i32::from(fixed_zero(self.format));
-        let in_halves = self.family.is_some_and(|family| family.sums_in_halves());
-        for row in 0..height {
-            for run in 0..self.runs() {
-                // SAFETY: the caller vouches for the rows, and for room for every run of them.
+        let (excess, in_halves) =
+            (i32::from(codes.zero) - i32::from(fixed_zero(format)), codes.in_halves);
+        for run in 0..kernels.runs() {
+            for row in 0..height {
+                // SAFETY: the rows are valid, and the strip has room for every run of them.
                 unsafe {
-                    let (codes, sum, scale) = quantize(&rows.run(row, run * RUN));
-                    let tiles = strip.add(run * height * RUN).cast::<[i8; K0]>();
+                    let (codes, sum, scale) = quantize(rows.run::<V>(row, run * RUN));
+                    let tiles = strip.add(run * height * RUN).cast::<[u8; K0]>();
                     for (tile, codes) in codes.as_chunks().0.iter().enumerate() {
                         tiles.add(tile * height + row).write(*codes);
                     }
@@ -108,17 +118,20 @@ impl Kernels {
 /// Codes from −127 to 127, their sum, and their scale. An infinity or a NaN gives a scale and codes
 /// whose every product is NaN.
 #[inline(always)]
-fn quantize(values: &[f32; RUN]) -> ([i8; RUN], i32, f32) {
+fn quantize<V: Vector>(mut values: [V; RUN / LANES]) -> ([u8; RUN], i32, f32) {
     /// Adding this rounds a small number to an integer, and leaves that in the low bits.
     const ROUNDER: f32 = (3 << 22) as f32;
-    // As integers, magnitudes are in the same order, with NaN above them all.
-    let greatest = values.iter().fold(0, |most, value| most.max(value.abs().to_bits() as i32));
-    let scale = f32::from_bits(greatest as u32) / 127.0;
-    let scale = if scale < f32::MIN_POSITIVE { f32::MIN_POSITIVE } else { scale };
-    let (inverse, mut codes, mut sum) = (1.0 / scale, [0; RUN], 0i32);
-    for (code, value) in codes.iter_mut().zip(values) {
-        let rounded = (value * inverse + ROUNDER).to_bits().cast_signed();
-        (*code, sum) = (rounded as i8, sum.wrapping_add(rounded));
+    let (mut greatest, mut sums) = (V::splat(0), V::splat(0));
+    for value in values {
+        // As integers, magnitudes are in the same order, with NaN above them all.
+        greatest = greatest.integers(Binary::AtLeast, value.and(V::splat(!0 >> 1)));
     }
-    (codes, i32::from(sum as i16), scale)
+    let scale = f32::from_bits(greatest.reduce(Binary::AtLeast)) / 127.0;
+    let scale = if scale < f32::MIN_POSITIVE { f32::MIN_POSITIVE } else { scale };
+    let (inverse, rounder) = (V::splat((1.0 / scale).to_bits()), V::splat(ROUNDER.to_bits()));
+    for value in &mut values {
+        *value = value.floats(Binary::Multiply, inverse).floats(Binary::Add, rounder);
+        sums = sums.integers(Binary::Add, *value);
+    }
+    (V::low_bytes(values), i32::from(sums.reduce(Binary::Add) as i16), scale)
 }

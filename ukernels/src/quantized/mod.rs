@@ -10,9 +10,9 @@ mod portable;
 pub use activations::Activations;
 
 use crate::Cpu;
-use tilewright_spec::Tile;
-use tilewright_spec::catalog::{self, Block, Quantized};
+use tilewright_spec::catalog::{self, Block, Codes, Form};
 use tilewright_spec::quantization::{Offset, Quantization, RUN, Scale};
+use tilewright_spec::{Arch, Tile};
 
 #[allow(unused_imports, dead_code, reason = "which names are used depends on the architecture")]
 mod generated {
@@ -24,7 +24,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/quantized.rs"));
 }
 
-const MOST_PANELS: usize = Quantized::MOST_PANELS;
+const MOST_PANELS: usize = Block::MOST_PANELS;
 
 /// What one block is computed from.
 #[derive(Clone, Copy, Debug)]
@@ -75,35 +75,46 @@ impl Call {
     }
 }
 
-/// The generated code of one of the catalog's kernels.
+/// The generated code of one member of a family.
 #[derive(Debug)]
 struct Entry {
     block: Block,
     run: unsafe fn(&Call),
 }
 
-/// The best kernels that a CPU has for weights of one format and one K.
+/// The kernels of one family, for weights of one format and one K.
 #[derive(Clone, Copy, Debug)]
 pub struct Kernels {
     cpu: Cpu,
     format: Quantization,
     groups: usize,
     tile: Tile,
-    /// Without one, the portable kernel runs and there are no entries.
-    family: Option<&'static Quantized>,
+    codes: Codes,
+    /// Without any, the portable kernel runs.
     entries: &'static [Entry],
 }
 
 impl Kernels {
-    /// The kernels for `groups` groups along K. The size of a group must be a multiple of [`RUN`].
-    pub fn new(cpu: Cpu, format: Quantization, groups: usize) -> Self {
-        let (target, families) = (cpu.target(), catalog::quantized_families());
-        let index =
-            families.iter().rposition(|it| it.bits == format.bits && it.tier.runs_on(target));
-        let index = index.filter(|_| cfg!(feature = "quantized"));
-        let family = index.map(|index| &families[index]);
-        let tile = family.map_or(portable::TILE, |family| family.tile_on(target));
-        Self { cpu, format, groups, tile, family, entries: index.map_or(&[], generated::entries) }
+    /// The portable kernel for `groups` groups along K. The size of a group must be a multiple of
+    /// [`RUN`].
+    pub fn portable(cpu: Cpu, format: Quantization, groups: usize) -> Self {
+        let codes = Codes { bits: format.bits, zero: 0, in_halves: false };
+        Self { cpu, format, groups, tile: portable::TILE, codes, entries: &[] }
+    }
+
+    /// The family at this place in the catalog instead, if it is built, takes the format's codes and
+    /// runs on the CPU.
+    pub fn generated(self, family: usize) -> Option<Self> {
+        let (target, entries) = (self.cpu.target(), generated::entries(family));
+        let line = &catalog::families(Arch::HOST)[family];
+        let Form::Quantized(codes) = line.form else { return None };
+        let serves = codes.bits == self.format.bits && line.tier.runs_on(target);
+        (serves && !entries.is_empty()).then(|| Self {
+            tile: line.tile_on(target),
+            codes,
+            entries,
+            ..self
+        })
     }
 
     /// The most rows in a strip, and the tile of the weights.

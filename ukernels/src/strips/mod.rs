@@ -1,13 +1,18 @@
 //! The kernels that multiply a strip of a few rows by panels of the RHS, on strided operands.
 
 mod bytes;
+#[cfg(feature = "census")]
+mod census;
+mod cover;
 mod upcoming;
 
-pub use upcoming::Upcoming;
+pub use cover::Cover;
+pub use upcoming::{Prefetch, Upcoming};
 
 use crate::Cpu;
-use tilewright_spec::catalog::{self, Strip};
-use tilewright_spec::{Arch, MatmulType, Tile, choice};
+use cover::Blocks;
+use tilewright_spec::catalog::{self, Edge, Form, Lhs, Strided, Variant};
+use tilewright_spec::{Arch, MatmulType, Tile};
 
 #[allow(unused_imports, dead_code, reason = "which names are used depends on the architecture")]
 mod generated {
@@ -40,62 +45,79 @@ pub struct Call {
     pub steps: usize,
     /// 1 to start from the result, and 0 to start from zero.
     pub accumulate: usize,
-    /// The columns of a panel. [`Strips`] sets this and what follows, but for `copy`.
-    pub n0: usize,
-    /// For a kernel with a mask, a bit for each of them.
-    pub mask: u32,
     /// Memory to prefetch along the way. It need not be valid.
     pub upcoming: *const u8,
     /// How far to move along it at every second step.
     pub pace: usize,
-    /// Where a kernel that packs leaves its panel.
+    /// Where a kernel that packs leaves its panels.
     pub copy: *mut u8,
-    /// The result of a later block, to prefetch too.
-    pub next_out: *const u8,
+    /// The columns of a panel. This crate sets this, and what follows.
+    pub n0: usize,
+    /// For an exact edge, how many of those in the last vector count.
+    pub lanes: usize,
+    /// From where a block's last step leaves the LHS to the next block.
+    pub lhs_skip: usize,
+    /// The same for the RHS.
+    pub rhs_skip: usize,
+    /// From a block of the result to the next.
+    pub out_skip: usize,
+    /// Where a block after the last would start in the result.
+    pub end: *mut u8,
+    /// From a block of the result to the one that it prefetches.
+    pub ahead: usize,
     /// How many panels a sweep goes along.
     pub panels: usize,
 }
 
-/// The generated code of one of the catalog's strips.
+/// The generated code of one member of a family.
 #[derive(Debug)]
 struct Entry {
+    /// Those of its widest block.
     panels: usize,
-    wide: unsafe fn(&Call),
-    one: unsafe fn(&Call),
-    half: Option<unsafe fn(&Call)>,
-    masked: Option<unsafe fn(&Call)>,
-    packing: Option<unsafe fn(&Call)>,
-    sweep: Option<unsafe fn(&Call)>,
+    kernels: [Option<unsafe fn(&Call)>; Variant::ALL.len()],
 }
 
-/// The best strip kernels that a CPU has for one type, for every number of rows.
+/// The kernels of one family of strips, for every number of rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Strips {
-    ty: MatmulType,
+    cpu: Cpu,
+    #[cfg(feature = "census")]
+    family: usize,
+    strided: Strided,
+    reads: MatmulType,
     tile: Tile,
     entries: &'static [Entry],
 }
 
 impl Strips {
-    /// The kernels for `ty`, if `cpu` has any.
+    /// The family at this place in the catalog, if it has strips that are built and that `cpu` runs.
     #[inline]
-    pub fn new(cpu: Cpu, ty: MatmulType) -> Option<Self> {
-        let (target, families) = (cpu.target(), catalog::strip_families(Arch::HOST));
-        let serves = |family: &Strip| family.ty == ty && family.tier.runs_on(target);
-        let index = families.iter().rposition(serves)?;
-        // A build may leave out a type's kernels.
-        let entries = Some(generated::entries(index)).filter(|entries| !entries.is_empty())?;
-        let tile = families[index].tile_on(target);
-        // For integers, mmt4d may have better instructions, which show in a larger tile.
-        let keeps_up = |other: Tile| tile.n0 >= other.n0 && tile.k0 >= other.k0;
-        let is_best = ty.lhs().is_float() || keeps_up(choice::tuned(target, ty, None));
-        is_best.then_some(Self { ty, tile, entries })
+    pub fn of(cpu: Cpu, family: usize) -> Option<Self> {
+        let (target, entries) = (cpu.target(), generated::entries(family));
+        let line = &catalog::families(Arch::HOST)[family];
+        let Form::Strips(strided) = line.form else { return None };
+        let (reads, tile) = (line.reads(), line.tile_on(target));
+        (line.tier.runs_on(target) && !entries.is_empty()).then_some(Self {
+            cpu,
+            #[cfg(feature = "census")]
+            family,
+            strided,
+            reads,
+            tile,
+            entries,
+        })
     }
 
-    /// The element types.
+    /// The element types that the kernels read and write.
     #[inline]
-    pub fn ty(&self) -> MatmulType {
-        self.ty
+    pub fn reads(&self) -> MatmulType {
+        self.reads
+    }
+
+    /// The form of the rows that they read.
+    #[inline]
+    pub fn lhs(&self) -> Lhs {
+        self.strided.lhs
     }
 
     /// The most rows in a strip, the columns in a panel and the elements along K in a step.
@@ -110,61 +132,49 @@ impl Strips {
         self.entries[rows.clamp(1, self.tile.m0) - 1].panels * self.tile.n0
     }
 
-    /// Whether a last panel of `columns` is computed with none to spare.
+    /// Whether a last panel of `columns` is written with none to spare.
     #[inline]
-    pub fn computes_exactly(&self, columns: usize) -> bool {
-        let Entry { half, masked, .. } = self.entries[0];
-        Arch::HOST == Arch::Riscv64
-            || masked.is_some()
-            || half.is_some() && 2 * columns == self.tile.n0
+    pub fn writes_exactly(&self, columns: usize) -> bool {
+        self.strided.edge == Edge::Clipped || self.reads_exactly(columns)
     }
 
-    /// Computes `rows` rows of `panels` whole panels.
-    ///
-    /// # Safety
-    /// There must be from one row to a tile's, and the operands must hold them.
-    #[inline(always)]
-    pub unsafe fn run(
-        &self,
-        rows: usize,
-        mut panels: usize,
-        mut call: Call,
-        upcoming: &mut Upcoming,
-    ) {
-        let entry = &self.entries[rows - 1];
-        call.n0 = self.tile.n0;
-        // Each block prefetches the result to its right.
-        let next_strip = call.out.wrapping_add(rows * call.out_row);
-        while panels > 0 {
-            let (kernel, count) =
-                if panels >= entry.panels { (entry.wide, entry.panels) } else { (entry.one, 1) };
-            let right = call.out.wrapping_add(4 * count * call.n0);
-            panels -= count;
-            upcoming.give(&mut call);
-            call.next_out = if panels > 0 { right } else { next_strip };
-            // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
-            unsafe { kernel(&call) };
-            (call.rhs, call.out) = (call.rhs.wrapping_add(count * call.rhs_panel), right);
-        }
+    /// Whether it is also read so.
+    #[inline]
+    pub fn reads_exactly(&self, columns: usize) -> bool {
+        let is_half = self.strided.halves && 2 * columns == self.tile.n0;
+        columns == 0 || is_half || matches!(self.strided.edge, Edge::Masked | Edge::Any)
     }
 
-    /// [`run`](Self::run) for one row, and an RHS whose panels are side by side. As many steps as
-    /// make whole sweeps go along the rows of the RHS.
+    /// Whether [`run_packing`](Self::run_packing) can be used.
+    #[inline]
+    pub fn can_pack(&self) -> bool {
+        self.strided.packs
+    }
+
+    #[inline]
+    fn kernel(&self, rows: usize, variant: Variant) -> unsafe fn(&Call) {
+        #[cfg(feature = "census")]
+        self.count(rows, variant);
+        self.entries[rows - 1].kernels[variant as usize].expect("the family has it")
+    }
+
+    /// Computes one row of whole panels that lie side by side. As many steps as make whole sweeps go
+    /// along the rows of the RHS.
     ///
     /// # Safety
-    /// As for `run`.
+    /// The operands must hold them.
     pub unsafe fn run_sweeping(&self, panels: usize, mut call: Call) {
-        const STEPS: usize = Strip::SWEPT_STEPS;
-        if let Some(sweep) = self.entries[0].sweep.filter(|_| call.steps >= STEPS) {
+        const STEPS: usize = Variant::SWEPT_STEPS;
+        if self.strided.sweeps && call.steps >= STEPS {
             if call.accumulate == 0 {
-                // SAFETY: the caller vouches for the row.
-                unsafe { call.out.write_bytes(0, 4 * panels * self.tile.n0) };
+                // SAFETY: the result holds the row.
+                unsafe { call.out.write_bytes(0, self.reads.out().bytes(panels * self.tile.n0)) };
             }
             (call.n0, call.panels, call.accumulate) = (self.tile.n0, panels, 1);
             while call.steps >= STEPS {
-                // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the steps.
-                unsafe { sweep(&call) };
-                call.lhs = call.lhs.wrapping_add(4 * STEPS);
+                // SAFETY: `of` found that the CPU runs the family, and so many steps are left.
+                unsafe { self.kernel(1, Variant::Sweep)(&call) };
+                call.lhs = call.lhs.wrapping_add(self.reads.lhs().bytes(STEPS));
                 call.rhs = call.rhs.wrapping_add(call.rhs_step.wrapping_mul(STEPS));
                 call.steps -= STEPS;
             }
@@ -173,58 +183,19 @@ impl Strips {
             }
         }
         // SAFETY: these are the steps that are left.
-        unsafe { self.run(1, panels, call, &mut { Upcoming::NONE }) }
+        unsafe { self.cover([1, panels * self.tile.n0]).run(&mut call, &mut Prefetch::default()) }
     }
 
-    /// Whether [`run_packing`](Self::run_packing) can be used.
-    #[inline]
-    pub fn can_pack(&self) -> bool {
-        self.entries[self.tile.m0 - 1].packing.is_some()
-    }
-
-    /// [`run`](Self::run) for a tile's rows, and an RHS whose panels are side by side. It also
-    /// packs them at `call.copy`.
+    /// Computes a tile's rows of whole panels that lie side by side, and packs those at `call.copy`.
     ///
     /// # Safety
-    /// As for `run`. It must be that it [`can_pack`](Self::can_pack), with room for the panels.
-    #[inline(always)]
+    /// The operands must hold them, and there must be room for the panels.
     pub unsafe fn run_packing(&self, panels: usize, mut call: Call) {
-        let Some(kernel) = self.entries[self.tile.m0 - 1].packing else { return };
-        for _ in 0..panels {
-            let right = call.out.wrapping_add(4 * self.tile.n0);
-            call.next_out = right;
-            // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
-            unsafe { kernel(&call) };
-            call.copy = call.copy.wrapping_add(call.steps * call.rhs_panel);
-            (call.rhs, call.out) = (call.rhs.wrapping_add(call.rhs_panel), right);
-        }
-    }
-
-    /// Computes `rows` rows of a partial panel.
-    ///
-    /// # Safety
-    /// As for [`run`](Self::run). Unless it [`computes_exactly`](Self::computes_exactly), the RHS
-    /// and the result must hold a whole panel.
-    #[inline(always)]
-    pub unsafe fn run_edge(
-        &self,
-        rows: usize,
-        columns: usize,
-        mut call: Call,
-        upcoming: &mut Upcoming,
-    ) {
-        let (entry, n0) = (&self.entries[rows - 1], self.tile.n0);
-        let (kernel, n0) = match entry.half {
-            None => (entry.one, columns),
-            Some(half) if 2 * columns <= n0 => (half, n0 / 2),
-            Some(_) => (entry.masked.unwrap_or(entry.one), n0),
-        };
-        if entry.masked.is_some() {
-            call.mask = (1 << columns) - 1;
-        }
-        upcoming.give(&mut call);
-        (call.n0, call.next_out) = (n0, call.out);
-        // SAFETY: the kernel was chosen for this CPU, and the caller vouches for the block.
-        unsafe { kernel(&call) };
+        let (Tile { m0, n0, .. }, kernel) =
+            (self.tile, self.kernel(self.tile.m0, Variant::Packing));
+        let cover =
+            Cover::of(self, Blocks { kernel, ..self.blocks([0, 0], [m0, n0], [1, panels]) });
+        // SAFETY: the caller vouches for the blocks.
+        unsafe { cover.run(&mut call, &mut Prefetch::default()) }
     }
 }

@@ -4,54 +4,28 @@ use super::Call;
 use crate::cache::LINE;
 
 /// Memory that a strip prefetches while it computes: a share of one of these runs for each block.
-#[derive(Clone, Copy, Debug)]
+/// The default is nothing.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Upcoming {
     run: *const u8,
     runs: usize,
-    len: usize,
     stride: usize,
-    /// The bytes of the run that have been taken, and that each block takes.
-    taken: usize,
+    /// How many blocks have had their share of the run, and how many it takes.
+    given: usize,
+    blocks_per_run: usize,
+    /// The bytes in a share, and those at every second step.
     share: usize,
     pace: usize,
-    blocks_per_run: usize,
 }
 
 impl Upcoming {
-    /// Nothing to prefetch.
-    pub const NONE: Self = Self {
-        run: core::ptr::null(),
-        runs: 0,
-        len: 0,
-        stride: 0,
-        taken: 0,
-        share: 0,
-        pace: 0,
-        blocks_per_run: 0,
-    };
-
     /// `runs` runs of `len` bytes, for blocks of `steps`. They need not be valid.
     #[inline]
     pub fn new(run: *const u8, runs: usize, len: usize, stride: usize, steps: usize) -> Self {
         let turns = (steps / 2).max(1);
         let blocks_per_run = len.div_ceil(turns * LINE).max(1);
         let share = len.div_ceil(blocks_per_run);
-        Self {
-            run,
-            runs,
-            len,
-            stride,
-            taken: 0,
-            share,
-            pace: share.div_ceil(turns),
-            blocks_per_run,
-        }
-    }
-
-    /// As many runs of the same kind, from elsewhere.
-    #[inline]
-    pub fn moved_to(self, run: *const u8) -> Self {
-        Self { run, ..self }
+        Self { run, runs, stride, given: 0, blocks_per_run, share, pace: share.div_ceil(turns) }
     }
 
     /// How many blocks it takes to prefetch all that is left.
@@ -60,17 +34,51 @@ impl Upcoming {
         self.runs * self.blocks_per_run
     }
 
-    /// Gives the next share to a block, or nothing new once there is none.
+    /// Gives the next shares to a call, and says to how many of `most` blocks.
     #[inline(always)]
-    pub(super) fn give(&mut self, call: &mut Call) {
-        (call.upcoming, call.pace) = (call.lhs, 0);
-        if self.runs > 0 {
-            (call.upcoming, call.pace) = (self.run.wrapping_add(self.taken), self.pace);
-            self.taken += self.share;
-            if self.taken >= self.len {
-                (self.run, self.runs, self.taken) =
-                    (self.run.wrapping_add(self.stride), self.runs - 1, 0);
-            }
+    pub(super) fn give(&mut self, call: &mut Call, most: usize) -> usize {
+        if self.runs == 0 {
+            (call.upcoming, call.pace) = (call.lhs, 0);
+            return most;
         }
+        let blocks = most.min(self.blocks_per_run - self.given);
+        (call.upcoming, call.pace) = (self.run.wrapping_add(self.given * self.share), self.pace);
+        self.given += blocks;
+        if self.given == self.blocks_per_run {
+            (self.run, self.runs, self.given) =
+                (self.run.wrapping_add(self.stride), self.runs - 1, 0);
+        }
+        blocks
+    }
+}
+
+/// What the strips of a rectangle prefetch: the first ones the LHS of the next, and the rest one thing
+/// together.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Prefetch {
+    /// The rows of any one strip.
+    pub lhs: Upcoming,
+    /// The row at which the rest start.
+    pub rest_from: usize,
+    /// What they prefetch.
+    pub rest: Upcoming,
+    /// What is left of the next strip's rows.
+    pub next_lhs: Upcoming,
+}
+
+impl Prefetch {
+    #[inline(always)]
+    pub(super) fn is_idle(&self) -> bool {
+        self.lhs.runs == 0 && self.rest.runs == 0
+    }
+
+    /// What the strip at `row` prefetches, given where the next one's LHS is.
+    #[inline(always)]
+    pub(super) fn for_strip(&mut self, row: usize, below: *const u8) -> &mut Upcoming {
+        if row >= self.rest_from && self.rest.runs > 0 {
+            return &mut self.rest;
+        }
+        self.next_lhs = Upcoming { run: below, ..self.lhs };
+        &mut self.next_lhs
     }
 }

@@ -19,11 +19,11 @@ use tilewright_ukernels::{Cpu, Kernel};
 fn main() -> ExitCode {
     let cpu = cpu();
     let mut trials = Vec::new();
-    for row in catalog::rows().filter(|row| row.tier.isa.arch() == Arch::HOST) {
-        trials.push(trial(row, row.tier.runs_on(cpu.target()), move || {
-            let kernel = Kernel::of_row(cpu, &row).expect("a kernel for the row");
-            mmt4d::is_chosen_on_its_tier(cpu, &row);
-            mmt4d::agrees_with_the_oracle(kernel, row.rounding);
+    for member in catalog::tiles().filter(|member| member.tier.isa.arch() == Arch::HOST) {
+        trials.push(trial(member, member.tier.runs_on(cpu.target()), move || {
+            let kernel = Kernel::of(cpu, &member).expect("a kernel for the member");
+            mmt4d::is_chosen_on_its_tier(cpu, &member);
+            mmt4d::agrees_with_the_oracle(kernel, member.rounding);
             hazards::are_closed(kernel);
             #[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
             registers::are_left_as_the_abi_wants(kernel);

@@ -1,22 +1,23 @@
 //! mmt4d against the oracle, bit for bit.
 
 use crate::with_guards;
-use tilewright_spec::catalog::{self, Row};
+use tilewright_spec::catalog::{self, Family};
 use tilewright_spec::{Arch, Isa, MatmulType, Operand, Rounding, Tile};
 use tilewright_testkit::oracle::{self, Summation};
 use tilewright_testkit::{Data, Edge, Rng, Values};
 use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Panels, Stack};
 
-/// A CPU with just the row's features picks it.
-pub fn is_chosen_on_its_tier(cpu: Cpu, row: &Row) {
-    let cpu = cpu.restrict(row.tier.features);
-    let chosen = Kernel::new(cpu, row.ty, row.tile_on(cpu.target()), row.rounding).unwrap();
-    assert_eq!(chosen.row(), Some(row));
+/// A CPU with just the member's features picks it.
+pub fn is_chosen_on_its_tier(cpu: Cpu, member: &Family) {
+    let cpu = cpu.restrict(member.tier.features);
+    let chosen =
+        Kernel::new(cpu, member.ty, member.tile_on(cpu.target()), member.rounding).unwrap();
+    assert_eq!(chosen.member(), Some(member));
 }
 
 pub fn agrees_with_the_oracle(kernel: Kernel, rounding: Rounding) {
     let mut rng = Rng::with_seed(1);
-    let summation = match kernel.row().map(|row| row.tier.isa) {
+    let summation = match kernel.member().map(|member| member.tier.isa) {
         Some(Isa::Sse) => Summation::Unfused,
         _ => Summation::Fused,
     };
@@ -37,16 +38,16 @@ pub fn agrees_with_the_oracle(kernel: Kernel, rounding: Rounding) {
     }
 
     // RVV's kernels also take fewer columns than fill their registers.
-    if let Some(row) = kernel.row().filter(|row| row.tier.isa == Isa::Rvv) {
+    if let Some(member) = kernel.member().filter(|member| member.tier.isa == Isa::Rvv) {
         for n0 in [1, 5, kernel.tile().n0 - 1] {
             let narrower = Kernel::new(
-                crate::cpu().restrict(row.tier.features),
-                row.ty,
+                crate::cpu().restrict(member.tier.features),
+                member.ty,
                 Tile { n0, ..kernel.tile() },
                 rounding,
             )
             .unwrap();
-            assert_eq!(narrower.row(), Some(row));
+            assert_eq!(narrower.member(), Some(member));
             let case = random_case(&mut rng, narrower, [2, 5, 11], n0 == 5, values[0]);
             check(narrower, &case, &case.expected(summation));
         }
@@ -61,7 +62,7 @@ pub fn agrees_with_the_oracle(kernel: Kernel, rounding: Rounding) {
             .bytes(tile.n0 * tile.k0)
             .max(kernel.ty().lhs().bytes(tile.m0 * tile.k0));
     if rounding == Rounding::Reproducible
-        && kernel.row().is_some_and(|row| catalog::families(Arch::HOST).contains(row))
+        && kernel.member().is_some_and(|member| catalog::families(Arch::HOST).contains(member))
     {
         let case = random_case(&mut rng, kernel, [4, 37, steps], false, Values::Any);
         let mut out = run(kernel, &case, Edge::End);
@@ -71,7 +72,7 @@ pub fn agrees_with_the_oracle(kernel: Kernel, rounding: Rounding) {
             out.set(case.place(row, column), case.element(summation, row, column));
         }
         assert_eq!(found.difference(&out), None, "a large call");
-        if kernel.row().is_some_and(|row| row.prepared.is_some()) {
+        if kernel.member().is_some_and(|member| member.preparation().is_some()) {
             let small = run(kernel.within(Stack::Small), &case, Edge::End);
             assert_eq!(small.difference(&found), None, "a large call on a small stack");
         }
@@ -133,7 +134,7 @@ pub fn check(kernel: Kernel, case: &oracle::Mmt4d, expected: &Data) {
 /// The buffer of the result, after the kernel has run.
 pub fn run(kernel: Kernel, case: &oracle::Mmt4d, edge: Edge) -> Data {
     fn panels<B>(of: &oracle::Panels, data: B) -> Panels<B> {
-        Panels { data, offset: of.offset as isize, stride: of.stride as isize }
+        Panels { data, offset: of.offset as isize, strides: [of.stride as isize] }
     }
     let ([m, n, k], [lhs, rhs, out]) = (case.size, &case.operands);
     with_guards(|[lhs_room, rhs_room, out_room]| {

@@ -25,10 +25,10 @@ pub fn of_mmt4d(cpu: Cpu) {
     let error = |[m, n, k]: [usize; 3], offset, stride, skip| {
         refusal(|input, output| {
             let (lhs, rhs) = (
-                Panels { data: input, offset: 0, stride: 64 },
-                Panels { data: input, offset, stride },
+                Panels { data: input, offset: 0, strides: [64] },
+                Panels { data: input, offset, strides: [stride] },
             );
-            let out = Panels { data: &mut output[skip..], offset: 0, stride: 128 };
+            let out = Panels { data: &mut output[skip..], offset: 0, strides: [128] };
             kernel(MatmulType::S8S4S32, Tile::new(8, 8, 8))?.run(
                 Mmt4d { m, n, k, accumulate: false },
                 lhs,

@@ -31,11 +31,10 @@ pub fn everywhere(cpu: Cpu) {
     assert_eq!(chain(f32::mul_add), DIGEST);
     assert_ne!(chain(|a, b, sum| a * b + sum), DIGEST, "the data must tell roundings apart");
 
-    let rows =
-        catalog::rows().filter(|row| row.ty == MatmulType::F32F32F32 && row.tier.isa != Isa::Sse);
-    let generated = rows
-        .filter(|row| row.tier.isa.arch() == Arch::HOST)
-        .filter_map(|row| Kernel::of_row(cpu, &row));
+    let members =
+        catalog::tiles().filter(|it| it.ty == MatmulType::F32F32F32 && it.tier.isa != Isa::Sse);
+    let generated =
+        members.filter(|it| it.tier.isa.arch() == Arch::HOST).filter_map(|it| Kernel::of(cpu, &it));
     let portable =
         Kernel::portable(cpu, MatmulType::F32F32F32, Tile::new(8, 8, 4), Rounding::Reproducible);
     for kernel in generated.chain(portable) {

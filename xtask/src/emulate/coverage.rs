@@ -8,11 +8,9 @@ use crate::machine::Machine;
 
 /// Fails with every test that did not run where it must.
 pub(super) fn check(runs: &[(Machine, Passed)]) -> Result<()> {
-    let rows = catalog::rows().map(|row| (row.to_string(), row.tier.isa));
+    let members = catalog::members().map(|member| (member.to_string(), member.tier.isa));
     let transposers = catalog::transposers().map(|pair| (pair.to_string(), pair.tier.isa));
-    let strips = catalog::strips().map(|strip| (strip.to_string(), strip.tier.isa));
-    let quantized = catalog::quantized().map(|row| (row.to_string(), row.tier.isa));
-    let kernels = Vec::from_iter(rows.chain(strips).chain(quantized).chain(transposers));
+    let kernels = Vec::from_iter(members.chain(transposers));
     let missing = Vec::from_iter(
         (kernels.iter().flat_map(|(name, isa)| missing_kernel(runs, name, *isa)))
             .chain(missing_on(runs, SAME_BITS, Machine::all())),
@@ -67,9 +65,7 @@ mod tests {
     #[test]
     fn every_kernel_that_did_not_run_is_named() {
         let report = check(&runs(SAME_BITS, &["host"])).unwrap_err().to_string();
-        assert!(catalog::rows().all(|row| report.contains(&row.to_string())));
-        assert!(catalog::strips().all(|strip| report.contains(&strip.to_string())));
-        assert!(catalog::quantized().all(|row| report.contains(&row.to_string())));
+        assert!(catalog::members().all(|member| report.contains(&member.to_string())));
         assert!(catalog::transposers().all(|pair| report.contains(&pair.to_string())));
     }
 }

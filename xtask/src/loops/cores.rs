@@ -64,7 +64,8 @@ pub fn of(arch: Arch) -> impl Iterator<Item = &'static Core> {
 
 impl Core {
     pub fn runs(&self, kernel: &Mmt4d) -> bool {
-        let (has, mut needs) = (self.features.concat(), kernel.row.tier.features.names(self.arch));
+        let (has, mut needs) =
+            (self.features.concat(), kernel.member.tier.features.names(self.arch));
         kernel.arch() == self.arch && needs.all(|feature| has.contains(&feature))
     }
 
@@ -78,11 +79,12 @@ impl Core {
 
     /// The least percentage of peak that `kernel` may model at, if it has a threshold.
     pub fn threshold(&self, kernel: &Mmt4d) -> Option<u32> {
-        let row = kernel.row;
-        let bf16_dot =
-            row.ty.lhs() == Element::Bf16 && matches!(row.recipe, Recipe::Bf16Dot | Recipe::Matrix);
-        let main_type = bf16_dot || matches!(row.ty, MatmulType::F32F32F32 | MatmulType::S8S8S32);
-        let main_isa = !matches!(row.tier.isa, Isa::Sse | Isa::Avx128 | Isa::Avx);
+        let member = kernel.member;
+        let bf16_dot = member.ty.lhs() == Element::Bf16
+            && matches!(member.recipe, Recipe::Bf16Dot | Recipe::Matrix);
+        let main_type =
+            bf16_dot || matches!(member.ty, MatmulType::F32F32F32 | MatmulType::S8S8S32);
+        let main_isa = !matches!(member.tier.isa, Isa::Sse | Isa::Avx128 | Isa::Avx);
         (main_type && main_isa && kernel.is_widest()).then_some(match self.order {
             InOrder => 70,
             OutOfOrder => 90,

@@ -1,5 +1,7 @@
 //! Finds a kernel's main loop over K, and refuses one that spills or calls.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result, bail};
 use tilewright_spec::Arch;
 
@@ -16,14 +18,21 @@ pub struct KLoop {
 }
 
 impl KLoop {
-    /// The main loop is unrolled, so it is the longest in `function`.
+    /// The main loop is unrolled, so it is the longest in `function` that holds no other.
     pub fn find(arch: Arch, function: &[Instruction]) -> Result<Self> {
         let loops = function.iter().enumerate().filter_map(|(end, branch)| {
             let target = branch.target.filter(|_| !is_call(arch, branch))?;
             let start = function[..end].iter().position(|it| it.address == target)?;
             Some(start..end + 1)
         });
-        let lines = loops.max_by_key(|lines| lines.len()).context("it has no loop")?;
+        let loops = Vec::from_iter(loops);
+        let is_inner = |it: &&Range<usize>| !loops.iter().any(|inner| it.contains(&inner.end));
+        let lines = loops
+            .iter()
+            .filter(is_inner)
+            .cloned()
+            .max_by_key(|lines| lines.len())
+            .context("it has no loop")?;
         let (before, body) = (function[..lines.start].to_vec(), function[lines].to_vec());
         let pointers = frame_pointers(arch, &before);
         for instruction in &body {

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, ensure};
 use tilewright_generator::Kernel;
 use tilewright_spec::Arch;
-use tilewright_spec::catalog::{self, Block, Row};
+use tilewright_spec::catalog::{self, Block, Family};
 use xshell::Shell;
 
 use crate::target::{AARCH64, RISCV64, X86_64};
@@ -40,9 +40,8 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let sh = crate::workspace()?;
     let filter = options.filter.as_deref();
-    let strips = catalog::strips().flat_map(Kernel::of_strip);
-    let strips = strips.chain(catalog::quantized().map(Kernel::Quantized));
-    let mut kernels = Vec::from_iter(Mmt4d::all().map(|it| it.kernel).chain(strips));
+    let mut kernels = Vec::from_iter(catalog::members().flat_map(Kernel::of));
+    kernels.retain(|kernel| !matches!(kernel, Kernel::Prepare(..)));
     kernels.retain(|kernel| kernel.to_string().contains(filter.unwrap_or_default()));
     ensure!(!kernels.is_empty(), "no kernel has `{}` in its name", filter.unwrap_or(""));
 
@@ -74,31 +73,28 @@ pub(crate) fn set_up() -> Result<()> {
 struct Mmt4d {
     kernel: Kernel,
     name: String,
-    row: Row,
+    member: Family,
     block: Block,
 }
 
 impl Mmt4d {
-    fn all() -> impl Iterator<Item = Self> {
-        tilewright_generator::kernels().filter_map(Self::of)
-    }
-
     fn of(kernel: Kernel) -> Option<Self> {
-        let (row, block) = match kernel {
-            Kernel::Tile(row) => (row, Block { rows: row.tile.m0, panels: 1 }),
-            Kernel::Span(row, block) | Kernel::Prepared(row, _, block) => (row, block),
+        let (member, block) = match kernel {
+            Kernel::Tile(member) => (member, Block { rows: member.tile.m0, panels: 1 }),
+            Kernel::Span(member) => (member, member.block),
+            Kernel::Prepared(member, _, block) => (member, block),
             _ => return None,
         };
-        Some(Self { kernel, name: kernel.to_string(), row, block })
+        Some(Self { kernel, name: kernel.to_string(), member, block })
     }
 
-    /// The kernel for one tile of `row`, and then those for its blocks.
-    fn of_row(row: Row) -> impl Iterator<Item = Self> {
-        Kernel::of_row(row).filter_map(Self::of)
+    /// The kernel for one tile of `member`, and then those for its blocks.
+    fn of_member(member: Family) -> impl Iterator<Item = Self> {
+        Kernel::of(member).into_iter().filter_map(Self::of)
     }
 
     fn arch(&self) -> Arch {
-        self.row.tier.isa.arch()
+        self.member.tier.isa.arch()
     }
 
     fn is_prepared(&self) -> bool {
@@ -106,19 +102,19 @@ impl Mmt4d {
     }
 
     fn has_widest_tile(&self) -> bool {
-        catalog::families(self.arch()).contains(&self.row)
+        catalog::families(self.arch()).contains(&self.member)
     }
 
     /// Whether no kernel of its family holds more sums. Of two equals, large calls run the prepared one.
     fn is_widest(&self) -> bool {
         let rank = |it: &Self| (it.products_per_step(), it.is_prepared());
         let no_wider = |other: Self| rank(&other) <= rank(self);
-        self.has_widest_tile() && Self::of_row(self.row).all(no_wider)
+        self.has_widest_tile() && Self::of_member(self.member).all(no_wider)
     }
 
     /// The products in one step, with scalable vectors at 128 bits.
     fn products_per_step(&self) -> usize {
-        self.block.rows * self.block.panels * self.row.tile.n0 * self.row.tile.k0
+        self.block.rows * self.block.panels * self.member.tile.n0 * self.member.tile.k0
     }
 }
 
@@ -163,7 +159,7 @@ fn k_loops(
     Ok(loops)
 }
 
-/// The kernels with the same code. LLVM keeps one function for them all, under any of the names.
+/// The kernels with the same code. The archive has one function for them all, under any of the names.
 fn twins(kernel: Kernel) -> impl Iterator<Item = Kernel> {
     let code = |it: Kernel| Some(it.source().ok()?.split_once(&it.to_string())?.1.to_owned());
     let (own, isa) = (code(kernel), kernel.tier().isa);
@@ -196,13 +192,13 @@ mod tests {
     use super::*;
 
     pub(super) fn kernel(name: &str) -> Mmt4d {
-        Mmt4d::all().find(|it| it.name == name).unwrap()
+        tilewright_generator::kernels().filter_map(Mmt4d::of).find(|it| it.name == name).unwrap()
     }
 
     #[test]
     fn only_a_kernel_with_the_same_code_is_a_twin() {
         let tile = kernel("mmt4d_f32f32f32_8x8x1_avx2");
-        let twins = twins(Kernel::Span(tile.row, tile.block));
+        let twins = twins(Kernel::Span(Family { block: tile.block, ..tile.member }));
         assert_eq!(Vec::from_iter(twins.map(|twin| twin.to_string())), [tile.name]);
     }
 

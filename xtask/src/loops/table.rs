@@ -2,7 +2,7 @@
 //! each family.
 
 use anyhow::{Context, Result};
-use tilewright_spec::catalog::{self, Block, Quantized, Row, Strip};
+use tilewright_spec::catalog::{self, Block, Family, Form};
 use tilewright_spec::{Arch, Rounding, Tier};
 use xshell::Shell;
 
@@ -13,8 +13,8 @@ const START: &str = "<!-- `cargo xtask loops --bless` writes the tables from her
 const END: &str = "<!-- The tables end here. -->";
 
 /// The tiers that have run on hardware, and not only on an emulator.
-const MEASURED: [Tier; 5] =
-    [Tier::SSE2, Tier::AVX2, Tier::AVX512, Tier::AVX512VNNI, Tier::AVX512BF16];
+const MEASURED: [Tier; 6] =
+    [Tier::SSE2, Tier::AVX2_SHORT, Tier::AVX2, Tier::AVX512, Tier::AVX512VNNI, Tier::AVX512BF16];
 
 /// Rewrites stale tables if asked to, and otherwise returns the complaint about them.
 pub fn update(sh: &Shell, shares: &Shares, bless: bool) -> Result<Option<String>> {
@@ -40,29 +40,40 @@ fn with_tables(page: &str, tables: &str) -> Result<String> {
 fn table(arch: Arch, shares: &Shares) -> String {
     let mut header = ["Tier", "Type", "Tiles", "Blocks", "Has run on"].map(String::from).to_vec();
     header.extend(cores::of(arch).map(|core| format!("{}, modelled %", core.name)));
-    let families = catalog::families(arch).iter().map(|&family| cells(family, shares));
+    let families = catalog::families(arch)
+        .iter()
+        .filter(|it| it.has_tiles())
+        .map(|&family| cells(family, shares));
     section(&arch.to_string(), header, families)
 }
 
 fn strips() -> String {
     let header = ["Tier", "Type", "Strips", "Blocks", "Has run on"].map(String::from).to_vec();
-    let families = catalog::ARCHES.into_iter().flat_map(catalog::strip_families);
-    section("Strips", header, families.map(|&family| strip_cells(family)))
+    let families = families().filter(|family| matches!(family.form, Form::Strips(_)));
+    section("Strips", header, families.map(strip_cells))
 }
 
 fn quantized() -> String {
     let header = ["Tier", "Bits", "Tile", "Blocks", "Has run on"].map(String::from).to_vec();
-    let cells = |family @ &Quantized { tier, bits, tile, .. }: &Quantized| {
-        let blocks = family.members().map(|row| format!("{}×{}", row.tile.m0, row.panels));
-        vec![
+    let cells = |family @ Family { tier, tile, form, .. }| {
+        let Form::Quantized(codes) = form else { return None };
+        Some(vec![
             tier.name.into(),
-            (bits as u8).to_string(),
+            (codes.bits as u8).to_string(),
             format!("{}×{}", columns(tier, tile.n0), tile.k0),
-            Vec::from_iter(blocks).join(" / "),
+            blocks(family.members()),
             has_run_on(tier),
-        ]
+        ])
     };
-    section("Quantized weights", header, catalog::quantized_families().iter().map(cells))
+    section("Quantized weights", header, families().filter_map(cells))
+}
+
+fn families() -> impl Iterator<Item = Family> {
+    catalog::ARCHES.into_iter().flat_map(catalog::families).copied()
+}
+
+fn blocks(members: impl Iterator<Item = Family>) -> String {
+    Vec::from_iter(members.map(|it| format!("{}×{}", it.block.rows, it.block.panels))).join(" / ")
 }
 
 fn section(title: &str, header: Vec<String>, lines: impl Iterator<Item = Vec<String>>) -> String {
@@ -72,14 +83,12 @@ fn section(title: &str, header: Vec<String>, lines: impl Iterator<Item = Vec<Str
     format!("\n### {title}\n\n{lines}")
 }
 
-fn strip_cells(family: Strip) -> Vec<String> {
-    let Strip { tier, ty, rows, n0, .. } = family;
-    let wide = family.members().filter(|strip| strip.panels > 1);
+fn strip_cells(family @ Family { tier, ty, tile, .. }: Family) -> Vec<String> {
     vec![
         tier.name.into(),
         ty.to_string(),
-        format!("{{1…{rows}}}×{}", columns(tier, n0)),
-        Vec::from_iter(wide.map(|strip| format!("{}×{}", strip.rows, strip.panels))).join(" / "),
+        format!("{{1…{}}}×{}×{}", tile.m0, columns(tier, tile.n0), tile.k0),
+        blocks(family.members().filter(|strip| strip.block.panels > 1)),
         has_run_on(tier),
     ]
 }
@@ -92,14 +101,14 @@ fn has_run_on(tier: Tier) -> String {
     if MEASURED.contains(&tier) { "[hardware](performance.md)" } else { "emulators only" }.into()
 }
 
-fn cells(family: Row, shares: &Shares) -> Vec<String> {
-    let Row { tier, ty, tile, rounding, .. } = family;
-    let kernels = Vec::from_iter(Mmt4d::of_row(family));
+fn cells(family: Family, shares: &Shares) -> Vec<String> {
+    let Family { tier, ty, tile, rounding, .. } = family;
+    let kernels = Vec::from_iter(Mmt4d::of_member(family));
     let rounding = match rounding {
         Rounding::Reproducible => String::new(),
         other => format!(", `{other:?}`"),
     };
-    let heights = Vec::from_iter(family.members().map(|row| row.tile.m0.to_string())).join(",");
+    let heights = Vec::from_iter(family.members().map(|it| it.tile.m0.to_string())).join(",");
     let n0 = columns(tier, tile.n0);
     let blocks = kernels[1..].iter().map(|kernel| {
         let Block { rows, panels } = kernel.block;
@@ -127,7 +136,7 @@ mod tests {
     #[test]
     fn a_family_shows_its_tile_and_then_its_block() {
         let [tile, block] = ["", "_block4x3"].map(|end| format!("mmt4d_f32f32f32_8x8x1_avx2{end}"));
-        let family = kernel(&tile).row;
+        let family = kernel(&tile).member;
         let shares = Shares([((tile, "znver4"), 91), ((block, "znver4"), 99)].into());
         assert_eq!(
             cells(family, &shares).join("|"),
@@ -137,11 +146,11 @@ mod tests {
 
     #[test]
     fn a_family_of_strips_shows_its_blocks_of_several_panels() {
-        let ty = tilewright_spec::MatmulType::F32F16F32;
-        let cells = strip_cells(Strip { tier: Tier::SVE, ty, rows: 2, n0: 16, panels: 1 });
-        assert_eq!(cells.join("|"), "sve|f32f16f32|{1…2}×4v||emulators only");
-        let cells = strip_cells(Strip { tier: Tier::AVX2, ty, rows: 1, n0: 16, panels: 2 });
-        assert_eq!(cells[3], "1×2");
+        let family = families().find(|it| it.to_string() == "matmul_f32f16f32_6x4v_sve").unwrap();
+        assert_eq!(
+            strip_cells(family).join("|"),
+            "sve|f32f16f32|{1…6}×4v×1|1×4 / 2×2|emulators only"
+        );
     }
 
     #[test]

@@ -13,9 +13,12 @@ pub fn are_left_as_the_abi_wants(kernel: Kernel) {
         let len = |operand| kernel.tile().of(operand).iter().product::<usize>() * k.max(n);
         let [lhs, rhs, mut out] = Operand::ALL.map(|operand| vec![0u32; n * len(operand)]);
         let stride = len(Operand::Rhs) as isize;
-        let [lhs, rhs] =
-            [&lhs, &rhs].map(|data| Panels { data: data.as_ptr().cast(), offset: 0, stride });
-        let out = Panels { data: out.as_mut_ptr().cast(), offset: 0, stride: 0 };
+        let [lhs, rhs] = [&lhs, &rhs].map(|data| Panels {
+            data: data.as_ptr().cast(),
+            offset: 0,
+            strides: [stride],
+        });
+        let out = Panels { data: out.as_mut_ptr().cast(), offset: 0, strides: [0] };
         // SAFETY: each buffer has a word for every element of its panels.
         host::around(&mut || unsafe {
             kernel.run_unchecked(Mmt4d { m: 1, n, k, accumulate: false }, lhs, rhs, out).unwrap();

@@ -1,0 +1,110 @@
+//! Matmuls of f32 activations and quantized weights.
+//!
+//! Some rows are quantized into the workspace, along all of K. Then a slab of the weights stays in
+//! L2 while their strips pass over it.
+
+use super::{Blocked, Dims, Driver, Job};
+use crate::sink::Sink;
+use crate::view::View;
+use crate::{Caches, Problem, Rooms};
+use core::array;
+use tilewright_spec::catalog::Block;
+use tilewright_spec::{Element, Tile};
+use tilewright_ukernels::cache::even;
+use tilewright_ukernels::quantized::{Activations, Kernels, Operands};
+
+const SUM: Element = Element::F32;
+
+/// The blocking of one problem.
+#[derive(Clone, Copy, Debug)]
+pub struct Quantized {
+    kernels: Kernels,
+    /// The most rows and columns that are worked on together.
+    rows: usize,
+    columns: usize,
+}
+
+impl Quantized {
+    pub fn block(kernels: Kernels, caches: Caches, problem: &Problem, piece: Dims) -> Blocked {
+        let (Dims { m, n, .. }, Tile { m0, n0, .. }) = (piece, kernels.tile());
+        let ([panels, panel_bytes], height) = (problem.matrices()[1].size, kernels.block(m).rows);
+        // Without columns there is nothing to compute, and no memory that bounds K.
+        let strip = if panels > 0 { kernels.strip_bytes(m) } else { 0 };
+        // Each part reads all the weights, so its rows may well outgrow L2.
+        let rows = even(m, 2 * caches.l2 / strip.max(1) * m0, m0);
+        let cached = caches.l2 / 4 / panel_bytes.max(1) * n0;
+        // A strip of the result is still in L1 for its epilogue. A single strip reuses no weights.
+        let widest = caches.l1 / 2 / SUM.bytes(height);
+        let columns =
+            even(n, if m > m0 { widest.min(cached) } else { widest }, Block::MOST_PANELS * n0);
+        let (lhs, rhs, sums) =
+            (rows / m0 * strip, kernels.room_bytes(), SUM.bytes(height * columns));
+        (Driver::Quantized(Self { kernels, rows, columns }), Rooms { lhs, rhs, sums })
+    }
+
+    pub fn run(&self, job: &Job<'_>) {
+        let (Dims { m, n, .. }, Tile { m0, n0, .. }) = (job.size, self.kernels.tile());
+        for top in (0..m).step_by(self.rows) {
+            let each_strip =
+                (top..m.min(top + self.rows)).step_by(m0).enumerate().map(|(index, i)| {
+                    let (rows, room) =
+                        (m0.min(m - i), job.rooms.lhs.after(index * self.kernels.strip_bytes(m0)));
+                    (i, rows, room.matrix(Element::S8, [1, self.kernels.strip_bytes(rows)]))
+                });
+            for (i, rows, strip) in each_strip.clone() {
+                let lhs = job.lhs.rows(i, rows);
+                let rows = Activations {
+                    data: lhs.pointer().cast(),
+                    size: lhs.size(),
+                    strides: lhs.strides(),
+                };
+                // SAFETY: the rows are a view, and the strip was cut to its size.
+                unsafe { self.kernels.quantize(rows, strip.pointer()) };
+            }
+            for j in (0..n).step_by(self.columns) {
+                let columns = self.columns.min(n - j);
+                let slab = job.rhs.rows(j / n0, columns.div_ceil(n0));
+                for (i, rows, strip) in each_strip.clone() {
+                    let sink = job.sink.part([i, j], [rows, columns]);
+                    self.multiply(job, strip.read_only(), slab, sink);
+                }
+            }
+        }
+    }
+
+    /// One strip times one slab. The sums go through the workspace unless whole blocks fit the result.
+    fn multiply(&self, job: &Job<'_>, strip: View<'_>, slab: View<'_>, sink: Sink<'_>) {
+        let ([rows, _], [panels, _]) = (sink.size(), slab.size());
+        let (block, n0) = (self.kernels.block(rows), self.kernels.tile().n0);
+        let blocks = panels.div_ceil(block.panels);
+        let whole = [block.rows, blocks * block.panels * n0];
+        let in_place = sink.in_place().filter(|out| out.size() == whole);
+        let sums = in_place.unwrap_or_else(|| job.rooms.sums.matrix(SUM, whole));
+        if in_place.is_none() {
+            sink.load(sums);
+        }
+        let room = job.rooms.rhs.matrix(Element::S8, [1, self.kernels.room_bytes()]).pointer();
+        // A block's panels are far apart, so that each of its streams goes on in the next block.
+        for first in 0..blocks {
+            // One that reaches past the last panel repeats it.
+            let panel = |index| {
+                slab.rows(usize::min(first + index * blocks, panels - 1), 1).pointer().cast_const()
+            };
+            let operands = Operands {
+                strip: strip.pointer(),
+                panels: array::from_fn(panel),
+                out: sums.columns(first * n0, n0).pointer(),
+                out_row: sums.row_bytes(),
+                out_panel: SUM.bytes(blocks * n0),
+                accumulate: sink.accumulates(),
+                room,
+            };
+            // SAFETY: the strip and the panels have the layout's K, and the sums hold whole blocks.
+            unsafe { self.kernels.run(rows, &operands) };
+        }
+        match in_place {
+            Some(_) => sink.finish(),
+            None => sink.store(sums.read_only()),
+        }
+    }
+}

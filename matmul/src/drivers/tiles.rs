@@ -1,0 +1,103 @@
+//! Matmuls of any type on the mmt4d kernels. A part of the result is summed in the workspace, in
+//! tiles, from parts of the operands that are packed on the way.
+
+use super::{Blocked, Dims, Driver, Job};
+use crate::view::{View, ViewMut};
+use crate::{Caches, Problem, Rooms};
+use tilewright_spec::{MatmulType, Operand, Rounding, Tile};
+use tilewright_ukernels::cache::{even, parts};
+use tilewright_ukernels::{Kernel, Mmt4d, Panels};
+
+/// The blocking of one problem.
+#[derive(Clone, Copy, Debug)]
+pub struct InTiles {
+    /// The problem's type, with the sums as its result.
+    ty: MatmulType,
+    rounding: Rounding,
+    tile: Tile,
+    /// The most that is worked on together.
+    part: Dims,
+}
+
+impl InTiles {
+    pub fn block(tile: Tile, caches: Caches, problem: &Problem, piece: Dims) -> Blocked {
+        let (ty, is_packed) = (problem.ty.with_wide_result(), problem.rhs.tile().is_some());
+        // Each room takes about half of L2. Each part packs its operands anew, so it is square,
+        // unless the RHS needs no packing.
+        let (budget, [lhs, rhs, sum]) = (caches.l2 / 2, ty.elements());
+        let m = even(piece.m, (budget / sum.bytes(1)).isqrt() >> u8::from(is_packed), tile.m0);
+        let n = even(piece.n, budget / sum.bytes(m), tile.n0);
+        let (lhs, rhs) =
+            (lhs.bytes(m), if is_packed { 0 } else { rhs.bytes(n.next_multiple_of(2)) });
+        let k = even(piece.k, budget / lhs.max(rhs), 8 * tile.k0);
+        let driver = Self { ty, rounding: problem.rounding, tile, part: Dims { m, n, k } };
+        (Driver::Tiles(driver), Rooms { lhs: lhs * k, rhs: rhs * k, sums: sum.bytes(m * n) })
+    }
+
+    pub fn run(&self, job: &Job<'_>) {
+        let Tile { m0, n0, k0 } = self.tile;
+        for (j, n) in parts(job.size.n, self.part.n, n0) {
+            for (i, m) in parts(job.size.m, self.part.m, m0) {
+                // Rows that would leave half a tile empty are a band of their own, in a lower one.
+                let lower = self.tile.lowered_to(m % m0);
+                let upper = if lower == self.tile { m } else { m - m % m0 };
+                let below =
+                    job.rooms.sums.after(self.ty.out().bytes(upper * n.next_multiple_of(n0)));
+                let bands =
+                    [(i, upper, self.tile, job.rooms.sums), (i + upper, m - upper, lower, below)];
+                let bands = bands.map(|(top, rows, tile, room)| {
+                    let sink = job.sink.part([top, j], [rows, n]);
+                    let sums =
+                        (rows > 0).then(|| sink.load_tiles(tile.of(Operand::Result), room))?;
+                    Some((job.lhs.rows(top, rows), tile, sink, room, sums))
+                });
+                for (p, k) in parts(job.size.k, self.part.k, 8 * k0) {
+                    let slab = job.slab(Dims { m: i, n: j, k: p }, Dims { m, n, k }, self.tile);
+                    for &(lhs, tile, sink, _, sums) in bands.iter().flatten() {
+                        self.multiply(
+                            job,
+                            tile,
+                            lhs.columns(p, k),
+                            slab,
+                            sums,
+                            sink.accumulates() || p > 0,
+                        );
+                    }
+                }
+                for (_, tile, sink, room, sums) in bands.iter().flatten() {
+                    sink.store_tiles(tile.of(Operand::Result), *room, sums.read_only());
+                }
+            }
+        }
+    }
+
+    /// Packs some of the LHS, and multiplies it by a slab.
+    fn multiply(
+        &self,
+        job: &Job<'_>,
+        tile: Tile,
+        lhs: View<'_>,
+        slab: View<'_>,
+        sums: ViewMut<'_>,
+        accumulate: bool,
+    ) {
+        // K is padded with −0 × 0, since adding +0 would turn a sum of −0 into +0.
+        let padding = if self.ty.lhs().is_float() { 1 << (self.ty.lhs().bits() - 1) } else { 0 };
+        let packed = lhs.pack(job.cpu, tile.of(Operand::Lhs), job.rooms.lhs, padding);
+        let (m, n, k) = (packed.size()[0], slab.size()[0], lhs.size()[1].div_ceil(tile.k0));
+        let (slab, sums) =
+            (slab.columns(0, k * tile.n0 * tile.k0), sums.part([0, 0], [m, n * tile.m0 * tile.n0]));
+        let inputs =
+            [packed.read_only(), slab].map(|it| panels(it.pointer().cast_const(), it.strides()));
+        let done = Kernel::new(job.cpu, self.ty, tile, self.rounding).and_then(|kernel| {
+            let (op, out) = (Mmt4d { m, n, k, accumulate }, panels(sums.pointer(), sums.strides()));
+            // SAFETY: each view was just cut to its panels.
+            unsafe { kernel.run_unchecked(op, inputs[0], inputs[1], out) }
+        });
+        debug_assert_eq!(done, Ok(()));
+    }
+}
+
+fn panels<B>(data: B, [stride, _]: [usize; 2]) -> Panels<B> {
+    Panels { data, offset: 0, strides: [stride as isize] }
+}

@@ -1,0 +1,150 @@
+//! The output stage of every driver. It starts sums from the result, and takes finished ones through
+//! the epilogue into it, whatever its element and its strides.
+
+mod epilogue;
+mod pass;
+mod side;
+
+pub use epilogue::{Epilogue, Op, Ops};
+pub use pass::convert;
+
+use crate::memory::Room;
+use crate::view::{View, ViewMut};
+use pass::{Steps, Transfer};
+use tilewright_spec::Element;
+use tilewright_ukernels::strips::Upcoming;
+use tilewright_ukernels::{Cpu, vector};
+
+/// A part of the result, and what is done to sums on their way there.
+#[derive(Clone, Copy)]
+pub struct Sink<'a> {
+    cpu: Cpu,
+    out: ViewMut<'a>,
+    accumulates: bool,
+    steps: Steps<'a>,
+}
+
+impl<'a> Sink<'a> {
+    /// The sink of a whole result, or of its transpose.
+    ///
+    /// # Safety
+    /// The ops must have been checked for the user's columns: those of `out`, or if it is
+    /// `transposed` its rows.
+    pub unsafe fn new(
+        cpu: Cpu,
+        out: ViewMut<'a>,
+        transposed: bool,
+        accumulates: bool,
+        sum: Element,
+        ops: &'a [Op],
+    ) -> Self {
+        Self { cpu, out, accumulates, steps: Steps { ops, sum, first: 0, by_row: transposed } }
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        self.out.size()
+    }
+
+    /// Whether sums start from the result.
+    pub fn accumulates(&self) -> bool {
+        self.accumulates
+    }
+
+    /// The sink of the part of `size` that starts at `origin`.
+    pub fn part(self, origin: [usize; 2], size: [usize; 2]) -> Self {
+        let first = self.steps.first + if self.steps.by_row { origin[0] } else { origin[1] };
+        Self { out: self.out.part(origin, size), steps: Steps { first, ..self.steps }, ..self }
+    }
+
+    /// The sink of a share of the products in each sum. Until the last, the result holds partial
+    /// sums, so it must not be narrow.
+    pub fn share(self, is_first: bool, is_last: bool) -> Self {
+        let steps = Steps { ops: if is_last { self.steps.ops } else { &[] }, ..self.steps };
+        Self { accumulates: self.accumulates || !is_first, steps, ..self }
+    }
+
+    /// The result, if a kernel can sum in it. Then [`finish`](Self::finish) follows.
+    pub fn in_place(&self) -> Option<ViewMut<'a>> {
+        (!self.narrows() && self.out.is_row_major()).then_some(self.out)
+    }
+
+    /// The result, for blocks of `steps` to prefetch.
+    pub fn upcoming(&self, steps: usize) -> Upcoming {
+        self.out.upcoming(steps)
+    }
+
+    /// Finishes sums that are in the result.
+    pub fn finish(&self) {
+        if !self.steps.ops.is_empty() && self.size()[1] > 0 {
+            self.store(self.out.read_only());
+        }
+    }
+
+    /// Copies the result into dense sums, if they start from it. Any further sums are zeros, since
+    /// what was there could be subnormal, which is slow to add to.
+    pub fn load(&self, sums: ViewMut<'_>) {
+        if self.accumulates {
+            if sums.size() != self.size() {
+                sums.clear();
+            }
+            convert(self.cpu, self.out.read_only(), sums);
+        }
+    }
+
+    /// Finishes sums, and writes them to the result. They may have more rows and columns.
+    pub fn store(&self, sums: View<'_>) {
+        match self.steps.ops {
+            [] if self.in_place().is_some() => self.out.copy_from(sums.part([0, 0], self.size())),
+            _ => vector::run(self.cpu, Transfer::new(sums, self.out, self.steps)),
+        }
+    }
+
+    /// [`load`](Self::load) for sums in tiles. It gives a row for each panel of them.
+    pub fn load_tiles<'b>(&self, tile: [usize; 2], room: Room<'b>) -> ViewMut<'b> {
+        if self.accumulates && !self.narrows() {
+            return self.out.pack(self.cpu, tile, room, 0);
+        }
+        let [down, across] = [0, 1].map(|side| self.size()[side].div_ceil(tile[side]));
+        let panels = room.matrix(self.steps.sum, [down, across * tile[0] * tile[1]]);
+        if self.accumulates {
+            self.each_tile(tile, room, Sink::load);
+        }
+        panels
+    }
+
+    /// [`store`](Self::store) for the sums of [`load_tiles`](Self::load_tiles).
+    pub fn store_tiles(&self, tile: [usize; 2], room: Room<'_>, panels: View<'_>) {
+        if self.narrows() || !self.steps.ops.is_empty() && !self.out.is_row_major() {
+            return self.each_tile(tile, room, |sink, sums| sink.store(sums.read_only()));
+        }
+        // Each panel is finished in the result, where its rows are long, while still in L1.
+        let [rows, columns] = self.size();
+        let height = if self.steps.ops.is_empty() { rows } else { tile[0] };
+        for top in (0..rows).step_by(height) {
+            let (sink, first) =
+                (self.part([top, 0], [height.min(rows - top), columns]), top / tile[0]);
+            sink.out.unpack(self.cpu, tile, panels.rows(first, panels.size()[0] - first));
+            sink.finish();
+        }
+    }
+
+    fn each_tile<'b>(
+        &self,
+        tile @ [m0, n0]: [usize; 2],
+        mut room: Room<'b>,
+        visit: impl Fn(&Self, ViewMut<'b>),
+    ) {
+        let [rows, columns] = self.size();
+        for i in (0..rows).step_by(m0) {
+            for j in (0..columns).step_by(n0) {
+                let sink = self.part([i, j], [m0.min(rows - i), n0.min(columns - j)]);
+                visit(&sink, room.matrix(self.steps.sum, tile));
+                room = room.after(self.steps.sum.bytes(m0 * n0));
+            }
+        }
+    }
+
+    fn narrows(&self) -> bool {
+        self.out.element() != self.steps.sum
+    }
+}

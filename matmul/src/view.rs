@@ -1,0 +1,205 @@
+//! A strided matrix that is known to lie within its memory, and so is safe to cut and to copy.
+//!
+//! Views may overlap, since they never become references and stay on one thread.
+
+use crate::memory::Room;
+use crate::problem::Matrix;
+use core::marker::PhantomData;
+use tilewright_spec::Element;
+use tilewright_ukernels::cache::covering;
+use tilewright_ukernels::strips::Upcoming;
+use tilewright_ukernels::{Cpu, Packing, Strided};
+
+/// A matrix whose every element can be read for `'a`. Every pair is (rows, columns).
+#[derive(Clone, Copy)]
+pub struct View<'a, const WRITABLE: bool = false> {
+    element: Element,
+    data: *mut u8,
+    /// In elements, as are the strides.
+    offset: usize,
+    size: [usize; 2],
+    strides: [usize; 2],
+    memory: PhantomData<&'a [u8]>,
+}
+
+/// One that can be written too.
+pub type ViewMut<'a> = View<'a, true>;
+
+impl<'a, const WRITABLE: bool> View<'a, WRITABLE> {
+    /// One matrix of a batch.
+    ///
+    /// # Safety
+    /// The elements must be aligned and valid for `'a`, and no other thread may write them.
+    pub unsafe fn new(
+        data: *mut u8,
+        Matrix { element, size, strides }: Matrix,
+        index: usize,
+    ) -> Self {
+        let (offset, strides) = (index.wrapping_mul(strides.batch), [strides.row, strides.column]);
+        Self { element, data, offset, size, strides, memory: PhantomData }
+    }
+
+    pub fn element(&self) -> Element {
+        self.element
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        self.size
+    }
+
+    pub fn strides(&self) -> [usize; 2] {
+        self.strides
+    }
+
+    /// The bytes from one row to the next.
+    pub fn row_bytes(&self) -> usize {
+        self.element.bytes(self.strides[0])
+    }
+
+    /// Whether each row is contiguous.
+    pub fn is_row_major(&self) -> bool {
+        self.strides[1] == 1
+    }
+
+    /// The first element, which must start a byte.
+    pub fn pointer(&self) -> *mut u8 {
+        self.data.wrapping_add(self.element.bytes(self.offset))
+    }
+
+    /// The part of `size` that starts at `origin`.
+    pub fn part(self, origin: [usize; 2], size: [usize; 2]) -> Self {
+        assert!(origin[0] + size[0] <= self.size[0] && origin[1] + size[1] <= self.size[1]);
+        // Those of an empty part may overflow.
+        let skipped = origin[0]
+            .wrapping_mul(self.strides[0])
+            .wrapping_add(origin[1].wrapping_mul(self.strides[1]));
+        Self { offset: self.offset.wrapping_add(skipped), size, ..self }
+    }
+
+    /// Some of its rows.
+    pub fn rows(self, first: usize, count: usize) -> Self {
+        self.part([first, 0], [count, self.size[1]])
+    }
+
+    /// Some of its columns.
+    pub fn columns(self, first: usize, count: usize) -> Self {
+        self.part([0, first], [self.size[0], count])
+    }
+
+    pub fn transposed(self) -> Self {
+        let swap = |[rows, columns]: [usize; 2]| [columns, rows];
+        Self { size: swap(self.size), strides: swap(self.strides), ..self }
+    }
+
+    /// Its memory, for blocks of `steps` to prefetch.
+    pub fn upcoming(self, steps: usize) -> Upcoming {
+        let runs = if self.is_row_major() { self } else { self.transposed() };
+        let [count, len] = runs.size;
+        Upcoming::new(runs.pointer(), count, runs.element.bytes(len), runs.row_bytes(), steps)
+    }
+
+    pub fn read_only(self) -> View<'a> {
+        let Self { element, data, offset, size, strides, memory } = self;
+        View { element, data, offset, size, strides, memory }
+    }
+
+    /// Packs it into tiles, which are filled up with `padding`. The result has a row for each panel.
+    pub fn pack<'b>(self, cpu: Cpu, tile: [usize; 2], room: Room<'b>, padding: u64) -> ViewMut<'b> {
+        let (packing, flat) = self.packing(tile);
+        let panels =
+            room.matrix(self.element, [packing.tiles[0], packing.tiles[1] * tile[0] * tile[1]]);
+        let (flat, packed) = (flat.map(<*mut u8>::cast_const), panels.tiles(tile));
+        // SAFETY: both sides are views.
+        let done = unsafe { packing.pack_unchecked(cpu, flat, packed, padding) };
+        debug_assert_eq!(done, Ok(()));
+        panels
+    }
+
+    fn packing(self, tile: [usize; 2]) -> (Packing, Strided<*mut u8>) {
+        let Self { element, data, offset, size, strides, .. } = self;
+        let tiles = [0, 1].map(|side| covering(size[side], tile[side]));
+        let packing =
+            Packing { element, size, tiles, tile, transpose_inner: false, transpose_outer: false };
+        (
+            packing,
+            Strided { data, offset: offset as isize, strides: strides.map(usize::cast_signed) },
+        )
+    }
+
+    /// Its rows, as panels of tiles.
+    fn tiles(self, [height, width]: [usize; 2]) -> Strided<*mut u8> {
+        let strides = [self.strides[0], height * width].map(usize::cast_signed);
+        Strided { data: self.data, offset: self.offset as isize, strides }
+    }
+}
+
+impl ViewMut<'_> {
+    /// Undoes `pack`.
+    pub fn unpack(self, cpu: Cpu, tile: [usize; 2], panels: View<'_>) {
+        let (packing, flat) = self.packing(tile);
+        let panels = panels.part([0, 0], [packing.tiles[0], packing.tiles[1] * tile[0] * tile[1]]);
+        assert!(panels.element == self.element && panels.is_row_major());
+        // SAFETY: both sides are views, and the panels were just found to hold the tiles.
+        let done = unsafe {
+            packing.unpack_unchecked(cpu, panels.tiles(tile).map(<*mut u8>::cast_const), flat)
+        };
+        debug_assert_eq!(done, Ok(()));
+    }
+
+    /// Fills a dense matrix with zeros.
+    pub fn clear(self) {
+        assert!(self.strides == [self.size[1], 1]);
+        // SAFETY: the rows were just found to follow each other.
+        unsafe { self.pointer().write_bytes(0, self.size[0] * self.row_bytes()) }
+    }
+
+    /// Copies a matrix of whole bytes to its start.
+    pub fn copy_from(self, from: View<'_>) {
+        assert!(from.element == self.element);
+        let (to, width) = (self.part([0, 0], from.size), self.element.bytes(1));
+        let side =
+            |it: View<'_>| (it.pointer(), it.strides.map(|stride| stride.wrapping_mul(width)));
+        let (source, target, [rows, columns]) = (side(from), side(to.read_only()), from.size);
+        let (runs, bytes) = if from.is_row_major() && to.is_row_major() {
+            (1, columns * width)
+        } else {
+            (columns, width)
+        };
+        // SAFETY: both sides are views of this size, and the runs are their rows or their elements.
+        unsafe { copy_runs(source, target, [rows, runs], bytes) }
+    }
+}
+
+/// A start, and strides in bytes.
+type Runs = (*mut u8, [usize; 2]);
+
+/// Copies a grid of runs. They are mostly short, and then a call of `memcpy` for each would cost
+/// more than multiplying it.
+unsafe fn copy_runs(from: Runs, to: Runs, grid: [usize; 2], bytes: usize) {
+    let at = |(start, [down, across]): Runs, i, j| start.wrapping_add(i * down + j * across);
+    // Moves so many bytes from each of these places in each run.
+    macro_rules! moves {
+        ($len:literal, $offsets:expr) => {
+            for j in 0..grid[1] {
+                for i in 0..grid[0] {
+                    let (from, to) = (at(from, i, j), at(to, i, j));
+                    for offset in $offsets {
+                        // SAFETY: the caller vouches for the runs, and each move lies within one.
+                        unsafe { *to.add(offset).cast::<[u8; $len]>() = *from.add(offset).cast() };
+                    }
+                }
+            }
+        };
+    }
+    match bytes {
+        0 => {}
+        1 => moves!(1, [0]),
+        2..4 => moves!(2, [0, bytes - 2]),
+        4 => moves!(4, [0]),
+        5..8 => moves!(4, [0, bytes - 4]),
+        8..16 => moves!(8, [0, bytes - 8]),
+        16..32 => moves!(16, [0, bytes - 16]),
+        32..64 => moves!(32, [0, bytes - 32]),
+        64.. => moves!(32, (0..bytes - 32).step_by(32).chain([bytes - 32])),
+    }
+}
