@@ -121,6 +121,16 @@ pub enum Error {
         /// The tiles that the matrix is in.
         found: [usize; 2],
     },
+    /// An operand's shape, strides, batch or packing is not what a [`Plan`](crate::Plan) was made for.
+    #[error("the {0} does not lie as the one that the plan was made for")]
+    NotAsPlanned(Operand),
+    /// A [`QuantizedLhs`](crate::QuantizedLhs) was made for weights of another format or CPU, or is
+    /// multiplied by an RHS that is not quantized, or in a batch.
+    #[error("the LHS was not quantized for this product")]
+    WrongActivations,
+    /// [`Rounding::EachStep`](crate::Rounding::EachStep) was asked of a whole matmul with a 16-bit result.
+    #[error("a whole matmul cannot round its result after each step")]
+    InvalidRounding,
 }
 
 impl Error {
@@ -137,6 +147,8 @@ impl Error {
             matmul::Error::Tile([n0, k0]) => Self::InvalidTile(crate::Tile::new(1, n0, k0)),
             Unsupported(rule) => Self::Unsupported(rule),
             NotFinite(at) => Self::NotFinite { at },
+            Activations => Self::WrongActivations,
+            EachStep => Self::InvalidRounding,
             Clamp => Self::InvalidClamp,
             WrongLength { buffer, needed, found } | TooShort { buffer, needed, found } => {
                 Self::WrongLength { slice: buffer, expected: needed, found }

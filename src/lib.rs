@@ -2,7 +2,7 @@
 //!
 //! A [`Matmul`] multiplies matrices with any strides, on the threads of the current rayon pool.
 //! Weights that are used many times are packed once, as a [`PackedRhs`], or in four or eight bits
-//! as a [`QuantizedRhs`].
+//! as a [`QuantizedRhs`]. A product that is repeated can be kept as a [`Plan`].
 //!
 //! ```
 //! use tilewright::{Mat, MatRef, Matmul, PackedRhs};
@@ -51,7 +51,7 @@ pub use element::{Element, I4x2, Supported, U4x2};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use mat::Mat;
-pub use matmul::{Matmul, PackedRhs, QuantizedRhs, Rhs};
+pub use matmul::{Matmul, PackedRhs, Plan, QuantizedLhs, QuantizedRhs, Rhs, Task};
 pub use mmt4d::Mmt4d;
 pub use packed::Packed;
 #[cfg(feature = "compiler")]

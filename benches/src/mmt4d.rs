@@ -52,7 +52,7 @@ fn workload(cpu: Cpu, member: Family, calls: Calls, size: [usize; 3]) -> Result<
             panels * stride,
             Values::Exact,
         );
-        Panels { data, offset: 0, strides: [stride] }
+        Panels { data, offset: 0, stride }
     });
     let case = Mmt4d { tile, size: [m, n, k], accumulate: false, operands };
     let mut buffers = case.operands.each_ref().map(|operand| Buffer::new(&operand.data.bytes));
@@ -87,7 +87,7 @@ fn workload(cpu: Cpu, member: Family, calls: Calls, size: [usize; 3]) -> Result<
                 let c = View {
                     data: out,
                     offset: i * out_stride + j * (m0 * n0) as isize,
-                    stride: out_stride,
+                    strides: [out_stride],
                 };
                 // SAFETY: the buffers hold these panels, and the CPU has these features.
                 #[rustfmt::skip]
@@ -97,9 +97,9 @@ fn workload(cpu: Cpu, member: Family, calls: Calls, size: [usize; 3]) -> Result<
                         let _ = kernel.run_unchecked(op, a, b, c);
                     } else {
                         let _ = mmt4d(
-                            a.data.cast(), a.offset, a.stride,
-                            b.data.cast(), b.offset, b.stride,
-                            c.data.cast(), c.offset, c.stride,
+                            a.data.cast(), a.offset, a.strides[0],
+                            b.data.cast(), b.offset, b.strides[0],
+                            c.data.cast(), c.offset, c.strides[0],
                             each[0] as isize, each[1] as isize, k as isize,
                             m0 as i32, n0 as i32, k0 as i32, flags, cpu_data.as_ptr(),
                         );

@@ -68,6 +68,8 @@ typedef int32_t tw_status_t;
 #define TW_STATUS_WRONG_LENGTH 17
 /* A group of weights has no finite scale or offset. */
 #define TW_STATUS_NOT_FINITE 18
+/* The LHS was not quantized by tw_matmul_quantize for this product. */
+#define TW_STATUS_WRONG_ACTIVATIONS 19
 
 /* Describes any status in English. The text is static, and never null. */
 const char *tw_status_message(tw_status_t status);
@@ -119,6 +121,11 @@ tw_status_t tw_matmul_cpu_detect(tw_matmul_cpu_t *cpu);
 #define TW_MATMUL_ACCUMULATE 0x1
 /* The RHS comes from tw_matmul_pack, and the whole batch shares it. */
 #define TW_MATMUL_PACKED_RHS 0x2
+/* A float sum may be split along k, or use the CPU's bf16 dot product. Its bits then depend on the
+ * CPU's features and on the problem, but not on the caches or the threads. Packing ignores this. */
+#define TW_MATMUL_FAST 0x4
+/* The LHS comes from tw_matmul_quantize. The RHS must be quantized, and the batch at most 1. */
+#define TW_MATMUL_QUANTIZED_LHS 0x8
 
 /* From one matrix, row and column to the next. Swapping row and column transposes a matrix, and a
  * stride of 0 repeats an input. */
@@ -226,6 +233,16 @@ tw_status_t tw_matmul_pack_nbits(const tw_matmul_cpu_t *cpu, const tw_matmul_pro
 /* Packs the RHS without loss from a buffer in which it was packed for any CPU. */
 tw_status_t tw_matmul_repack(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
                              tw_input_t from, tw_output_t packed);
+
+/* Gives the size of the buffer that tw_matmul_quantize needs. */
+tw_status_t tw_matmul_quantized_bytes(const tw_matmul_cpu_t *cpu,
+                                      const tw_matmul_problem_t *problem, size_t *bytes);
+
+/* Rounds the first matrix of a problem's LHS to 8 bits, as each task of a product with quantized
+ * weights otherwise does for itself. The buffer serves any problem with the same cpu, m, k and
+ * quantization, and gives the same bits. It must be aligned to 4 bytes, and is not for saving. */
+tw_status_t tw_matmul_quantize(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
+                               tw_input_t lhs, tw_output_t quantized);
 
 /* ---- IREE's index type and flags ---- */
 

@@ -17,7 +17,8 @@ pub use cpu::{CPU_DATA_WORDS, tw_cpu_detect};
 pub use matmul::{
     Input, MatmulCpu, MatmulOperands, MatmulPlan, MatmulProblem, Output, Quantization, Strides,
     tw_matmul_cpu_detect, tw_matmul_pack, tw_matmul_pack_gguf, tw_matmul_pack_nbits,
-    tw_matmul_packed_bytes, tw_matmul_plan, tw_matmul_repack, tw_matmul_row_major, tw_matmul_run,
+    tw_matmul_packed_bytes, tw_matmul_plan, tw_matmul_quantize, tw_matmul_quantized_bytes,
+    tw_matmul_repack, tw_matmul_row_major, tw_matmul_run,
 };
 pub use mmt4d::{
     Mmt4dParams, iree_uk_mmt4d, iree_uk_mmt4d_info, iree_uk_mmt4d_info_p, iree_uk_mmt4d_p,

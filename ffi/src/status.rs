@@ -53,6 +53,7 @@ statuses! {
     INVALID_QUANTIZATION = 16, "the quantization is invalid, or does not suit the type or the source";
     WRONG_LENGTH = 17, "an array of quantized weights does not have the length for its size";
     NOT_FINITE = 18, "a group of weights has no finite scale or offset";
+    WRONG_ACTIVATIONS = 19, "the LHS was not quantized by tw_matmul_quantize for this product";
 }
 
 impl Status {
@@ -94,6 +95,8 @@ impl From<tilewright_matmul::Error> for Status {
             Group(_) | Unsupported(_) => Self::INVALID_QUANTIZATION,
             NotFinite(_) => Self::NOT_FINITE,
             WrongLength { .. } => Self::WRONG_LENGTH,
+            Activations => Self::WRONG_ACTIVATIONS,
+            EachStep => Self::INVALID_FLAGS,
             Clamp => Self::INVALID_CLAMP,
             Null(_) => Self::NULL_POINTER,
             TooShort { .. } => Self::SHORT_BUFFER,

@@ -183,9 +183,13 @@ fn one_panel(member: Family) -> Shape {
 fn strip(member: Family, variant: Variant) -> Shape {
     let shape = if variant == Variant::Wide { Shape::of(member) } else { one_panel(member) };
     let n0 = if variant == Variant::Half { member.tile.n0 / 2 } else { member.tile.n0 };
-    let masked =
-        matches!(member.form, Form::Strips(Strided { edge: Edge::Clipped | Edge::Masked, .. }))
-            && matches!(variant, Variant::Half | Variant::Masked);
+    let masked = match member.form {
+        Form::Strips(Strided { edge: Edge::Clipped | Edge::Masked, .. }) => {
+            matches!(variant, Variant::Half | Variant::Masked)
+        }
+        Form::Strips(Strided { edge: Edge::Any, .. }) => variant == Variant::One,
+        _ => false,
+    };
     Shape { tile: Tile { n0, ..member.tile }, masked, ..shape }
 }
 

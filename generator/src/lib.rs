@@ -11,6 +11,7 @@
 mod asm;
 
 mod aarch64;
+mod columns;
 mod kernel;
 mod recipe;
 mod riscv;

@@ -2,34 +2,49 @@
 
 use crate::asm::{Address, Asm, Machine, Reg, Stride};
 use crate::schedule::layout::Layout;
-use tilewright_spec::catalog::{Block, Codes, Family, Form};
-use tilewright_spec::{MatmulType, Operand, Rounding, Tier, Tile};
+use tilewright_spec::catalog::{Block, Codes, Family, Form, Rhs};
+use tilewright_spec::{Element, MatmulType, Operand, Rounding, Tier, Tile};
 
 /// What one mmt4d kernel computes.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
     pub tier: Tier,
     pub ty: MatmulType,
+    /// The element of the LHS, which is not the type's if the caller widens it.
+    pub lhs: Element,
+    pub rhs: Rhs,
     /// For scalable vectors, N0 is that of 128 bits, and the real one is `call.n0`.
     pub tile: Tile,
     pub block: Block,
     pub rounding: Rounding,
-    /// Whether the rows of the LHS lie apart, each contiguous along K, and not in tiles.
+    /// Whether the rows of the LHS lie apart, and not in tiles.
     pub strided: bool,
+    /// Whether its steps do too.
+    pub takes_any_strides: bool,
     /// Whether the panel has only `call.lanes` columns in its last vector.
     pub masked: bool,
 }
 
 impl Shape {
     /// The widest block of one member of a family.
-    pub fn of(member @ Family { tier, tile, block, rounding, form, .. }: Family) -> Self {
-        let strided = matches!(form, Form::Strips(_));
-        Self { tier, ty: member.reads(), tile, block, rounding, strided, masked: false }
+    pub fn of(member @ Family { tier, ty, tile, block, rounding, form, .. }: Family) -> Self {
+        Self {
+            tier,
+            ty,
+            lhs: member.lhs(),
+            rhs: member.rhs(),
+            tile,
+            block,
+            rounding,
+            strided: matches!(form, Form::Strips(_)),
+            takes_any_strides: member.takes_any_strides(),
+            masked: false,
+        }
     }
 
     /// The bytes that one row of the LHS has in a step.
     pub fn lhs_row_bytes(&self) -> usize {
-        self.ty.lhs().bytes(self.tile.k0)
+        self.lhs.bytes(self.tile.k0)
     }
 
     /// A register that holds a field of the call. Only a strided kernel is short enough of

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use tilewright_generator::{Kernel, kernels};
-use tilewright_spec::catalog::{self, Block, Codes, Family, Form, Variant};
+use tilewright_spec::catalog::{self, Block, Codes, Family, Form, Rhs, Variant};
 use tilewright_spec::quantization::Bits;
 
 /// Each recipe and schedule is shown by one of its smaller kernels.
@@ -19,7 +19,10 @@ fn each_recipe_writes_what_was_reviewed() {
             {
                 format!("quantized_{:?}", it.recipe)
             }
-            Kernel::Strip(it, Variant::One) if it.tile.m0 == 2 => format!("strip_{:?}", it.recipe),
+            Kernel::Strip(it, Variant::One) if it.tile.m0 == 2 => match it.rhs() {
+                Rhs::Panels => format!("strip_{:?}", it.recipe),
+                columns => format!("{columns:?}_{:?}", it.recipe),
+            },
             Kernel::Strip(it, Variant::Sweep) if it.tier.name == "avx2" => "sweep".into(),
             Kernel::Pack(pair) if pair.rows == 4 => "pack".into(),
             _ => continue,

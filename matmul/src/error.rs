@@ -41,6 +41,12 @@ pub enum Error {
         /// The bytes that there are.
         found: usize,
     },
+    /// Activations were quantized with another shape, for other weights, or not at all.
+    #[error("the LHS was not quantized for this product")]
+    Activations,
+    /// A whole matmul rounds a 16-bit result only once.
+    #[error("a whole matmul cannot round its result after each step")]
+    EachStep,
     /// A bound of the clamp is NaN, or they are out of order.
     #[error("the bounds of the clamp are NaN or out of order")]
     Clamp,

@@ -21,9 +21,9 @@ mod sink;
 mod view;
 
 pub use error::Error;
-pub use formats::{QuantizedLayout, Weights};
+pub use formats::{ActivationLayout, QuantizedLayout, Weights};
 pub use memory::{Memory, Rooms};
-pub use plan::{Caches, Operands, Plan, Tasks};
-pub use problem::{Problem, Strides};
+pub use plan::{Caches, Choice, Operands, Plan, Tasks};
+pub use problem::{LhsForm, Problem, Strides};
 pub use rhs::{Header, PackedLayout, RhsLayout};
 pub use sink::Epilogue;

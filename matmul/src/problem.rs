@@ -1,6 +1,6 @@
 //! What a matmul is to compute, without the data.
 
-use crate::{Error, RhsLayout};
+use crate::{Error, PackedLayout, RhsLayout};
 use tilewright_spec::{Element, MatmulType, Operand, Rounding};
 
 /// Elements between neighbours in a batch of matrices. A stride of 0 repeats an input.
@@ -30,6 +30,8 @@ pub struct Problem {
     pub k: usize,
     /// Where the LHS's elements are.
     pub lhs: Strides,
+    /// What they are.
+    pub lhs_form: LhsForm,
     /// Where the RHS's elements are.
     pub rhs: RhsLayout,
     /// Where the result's elements are. They must be [`separate`](Strides::separate).
@@ -38,6 +40,19 @@ pub struct Problem {
     pub accumulate: bool,
     /// How the sums may be rounded.
     pub rounding: Rounding,
+}
+
+/// What the LHS is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LhsForm {
+    /// The elements of the type.
+    Plain,
+    /// Narrower ones. That happens when the operands of a mixed type change places.
+    Narrower(Element),
+    /// The panels of what was a prepacked RHS, until the operands changed places.
+    Packed(PackedLayout),
+    /// Activations in their [`ActivationLayout`](crate::ActivationLayout). They have no strides.
+    Quantized,
 }
 
 impl Strides {
@@ -85,6 +100,21 @@ impl Matrix {
         Self { element, size, strides: Strides { batch: 0, row: size[1], column: 1 } }
     }
 
+    pub fn transposed(self) -> Self {
+        Self { size: [self.size[1], self.size[0]], strides: self.strides.transposed(), ..self }
+    }
+
+    pub fn len(&self) -> usize {
+        self.size[0].saturating_mul(self.size[1])
+    }
+
+    /// Whether each of its rows is contiguous and starts a byte, in every matrix.
+    pub fn has_rows(&self) -> bool {
+        let Strides { batch, row, column } = self.strides;
+        let row = if self.size[0] > 1 { row } else { 0 };
+        column == 1 && (self.element.bits() >= 8 || (batch | row).is_multiple_of(2))
+    }
+
     /// The bytes from the first element of a batch to the end of the last.
     pub fn span(self, batch: usize, operand: Operand) -> Result<usize, Error> {
         let Self { element, size: size @ [rows, columns], strides } = self;
@@ -119,12 +149,26 @@ impl Problem {
             RhsLayout::Packed(layout) => layout.panels(),
             RhsLayout::Quantized(layout) => layout.panels(),
         };
-        [strided(ty.lhs(), [m, k], self.lhs), rhs, strided(ty.out(), [m, n], self.out)]
+        let lhs = match self.lhs_form {
+            LhsForm::Plain | LhsForm::Quantized => strided(ty.lhs(), [m, k], self.lhs),
+            LhsForm::Narrower(element) => strided(element, [m, k], self.lhs),
+            LhsForm::Packed(layout) => layout.panels(),
+        };
+        [lhs, rhs, strided(ty.out(), [m, n], self.out)]
+    }
+
+    /// The rows in a panel of the LHS, if it is packed.
+    pub(crate) fn lhs_panel(&self) -> Option<usize> {
+        if let LhsForm::Packed(layout) = self.lhs_form { Some(layout.tile()[0]) } else { None }
     }
 
     /// The bytes that they span, if the problem is a valid one.
     pub(crate) fn spans(&self) -> Result<[usize; 3], Error> {
-        let [lhs, rhs, out] = self.matrices();
+        let [mut lhs, rhs, out] = self.matrices();
+        if self.lhs_form == LhsForm::Quantized {
+            // They are one matrix, which says its own size.
+            lhs.size = if self.batch > 1 { return Err(Error::Activations) } else { [0, 0] };
+        }
         let rhs = rhs.span(if self.rhs.tile().is_some() { 1 } else { self.batch }, Operand::Rhs)?;
         let spans =
             [lhs.span(self.batch, Operand::Lhs)?, rhs, out.span(self.batch, Operand::Result)?];
@@ -155,10 +199,29 @@ impl Problem {
 
     /// The problem of the transposed result, in which the operands change places, if they can.
     pub(crate) fn transposed(self) -> Option<Self> {
-        let RhsLayout::Strided(rhs) = self.rhs else { return None };
-        let (lhs, rhs, out) =
-            (rhs.transposed(), RhsLayout::Strided(self.lhs.transposed()), self.out.transposed());
-        let other = Self { m: self.n, n: self.m, lhs, rhs, out, ..self };
-        (self.ty.lhs() == self.ty.rhs()).then_some(other)
+        let [wide, narrow, out] = self.ty.elements();
+        let (lhs, lhs_form) = match (self.rhs.strides(), self.rhs) {
+            (Some(rhs), _) => {
+                let form = if narrow == wide { LhsForm::Plain } else { LhsForm::Narrower(narrow) };
+                (rhs.simplified(self.k, self.n).transposed(), form)
+            }
+            // Unpacking it pays only where the result would otherwise be transposed.
+            (None, RhsLayout::Packed(layout))
+                if self.ty == MatmulType::F32F32F32 && self.out.column > 1 =>
+            {
+                (Strides::default(), LhsForm::Packed(layout))
+            }
+            (None, _) => return None,
+        };
+        Some(Self {
+            ty: MatmulType::of([wide, wide, out])?,
+            m: self.n,
+            n: self.m,
+            lhs,
+            lhs_form,
+            rhs: RhsLayout::Strided(self.lhs.transposed()),
+            out: self.out.transposed(),
+            ..self
+        })
     }
 }

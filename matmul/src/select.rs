@@ -1,7 +1,8 @@
 //! The choice of kernels. Packing and planning both ask here, and so cannot disagree.
 
-use crate::{Error, PackedLayout, Problem, QuantizedLayout, RhsLayout};
-use tilewright_spec::catalog::{Block, Family, Form};
+use crate::{Error, LhsForm, PackedLayout, Problem, QuantizedLayout, RhsLayout};
+use core::iter;
+use tilewright_spec::catalog::{Block, Family, Form, Rhs};
 use tilewright_spec::quantization::Quantization;
 use tilewright_spec::{Element, MatmulType, Operand, Rounding, Tile, choice};
 use tilewright_ukernels::strips::Strips;
@@ -19,42 +20,84 @@ pub enum Kernels {
 }
 
 impl Kernels {
-    /// The best that read the problem's RHS as it is given.
-    pub fn of(cpu: Cpu, problem: &Problem) -> Result<Self, Error> {
+    /// Offers each family that is worth comparing for `problem`: the best of each way to read its RHS.
+    pub fn each(cpu: Cpu, problem: &Problem, mut offer: impl FnMut(Self)) -> Result<(), Error> {
         let Problem { ty, n, k, rounding, .. } = *problem;
-        let best = Self::dense(cpu, ty, rounding);
+        if rounding == Rounding::EachStep && ty.has_narrow_result() {
+            return Err(Error::EachStep);
+        }
         match problem.rhs {
-            RhsLayout::Strided(_) => Ok(best),
+            RhsLayout::Quantized(found) => match QuantizedLayout::new(cpu, found.format(), k, n)? {
+                _ if ty != MatmulType::F32F32F32 => return Err(Error::Unsupported(ONLY_F32)),
+                needed if needed != found => {
+                    return Err(Error::Packing { needed: needed.tile(), found: found.tile() });
+                }
+                _ => offer(Self::Quantized(for_weights(cpu, found.format(), found.groups()))),
+            },
+            _ if problem.lhs_form == LhsForm::Quantized => return Err(Error::Activations),
             RhsLayout::Packed(found) => {
-                let tile = |kernels: &Self| kernels.grain().of(Operand::Rhs);
+                let (best, tile) =
+                    (Self::for_packing(cpu, ty), |it: &Self| it.grain().of(Operand::Rhs));
                 let reads_it =
                     |it: &Self| PackedLayout::with_tile(ty.rhs(), k, n, tile(it)) == Some(found);
                 // The first release packed most types in the tiles of mmt4d.
                 let released =
-                    Self::Tiles(choice::tuned(cpu.target(), ty.with_wide_result(), None));
-                let others = (ty.lhs() != Element::F32).then_some(released);
+                    || Self::Tiles(choice::tuned(cpu.target(), ty.with_wide_result(), None));
+                let others = iter::once_with(released).filter(|_| ty.lhs() != Element::F32);
                 let refusal = Error::Packing { needed: tile(&best), found: found.tile() };
-                [best].into_iter().chain(others).find(reads_it).ok_or(refusal)
+                offer([best].into_iter().chain(others).find(reads_it).ok_or(refusal)?);
             }
-            RhsLayout::Quantized(found) => match QuantizedLayout::new(cpu, found.format(), k, n)? {
-                _ if ty != MatmulType::F32F32F32 => Err(Error::Unsupported(ONLY_F32)),
-                needed if needed != found => {
-                    Err(Error::Packing { needed: needed.tile(), found: found.tile() })
+            RhsLayout::Strided(_) => Self::each_unpacked(cpu, problem, offer),
+        }
+        Ok(())
+    }
+
+    fn each_unpacked(cpu: Cpu, problem: &Problem, mut offer: impl FnMut(Self)) {
+        let columns = problem.matrices()[1].transposed();
+        // Only strips rewrite their LHS.
+        let is_rewritten = problem.lhs_form != LhsForm::Plain;
+        let is_mixed = matches!(problem.lhs_form, LhsForm::Narrower(_));
+        // Whether the best has been found of all, and of those that read rows, turn and split.
+        let [mut any, mut rows, mut turned, mut split] = [is_rewritten, false, false, false];
+        for (place, family) in choice::ranked(cpu.target(), problem.ty.with_wide_result()) {
+            let suits = columns.has_rows() && problem.k.is_multiple_of(family.tile.k0);
+            let is_found = match family.rhs() {
+                // The products of a mixed type are fused on every CPU.
+                _ if !family.rounds(problem.rounding) || is_mixed && family.is_unfused() => {
+                    continue;
                 }
-                _ => Ok(Self::Quantized(for_weights(cpu, found.format(), found.groups()))),
-            },
+                Rhs::Turned | Rhs::Split if !suits => continue,
+                Rhs::Turned => &mut turned,
+                Rhs::Split => &mut split,
+                Rhs::Panels if family.takes_any_strides() => &mut rows,
+                Rhs::Panels => &mut any,
+            };
+            if let Some(kernels) = (!*is_found).then(|| Self::built(cpu, place, family)).flatten() {
+                *is_found = true;
+                any |= rows;
+                offer(kernels);
+            }
+        }
+        if !any {
+            offer(Self::Tiles(choice::PORTABLE));
         }
     }
 
-    /// The best for an RHS that is not quantized. The sink makes any narrow result.
-    pub fn dense(cpu: Cpu, ty: MatmulType, rounding: Rounding) -> Self {
-        let built = |(place, family): (usize, &Family)| match family.form {
-            _ if !family.rounds(rounding) => None,
+    /// The best for an RHS that is packed, but not quantized. They serve any rounding.
+    pub fn for_packing(cpu: Cpu, ty: MatmulType) -> Self {
+        let ranked = choice::ranked(cpu.target(), ty.with_wide_result());
+        let mut ranked =
+            ranked.filter(|(_, it)| it.rhs() == Rhs::Panels && it.rounds(Rounding::Reproducible));
+        let best = ranked.find_map(|(place, family)| Self::built(cpu, place, family));
+        best.unwrap_or(Self::Tiles(choice::PORTABLE))
+    }
+
+    /// A dense family, unless it was left out of the build. The sink makes any narrow result.
+    fn built(cpu: Cpu, place: usize, family: &Family) -> Option<Self> {
+        match family.form {
             Form::Tiles { .. } => Some(Self::Tiles(family.tile_on(cpu.target()))),
             Form::Strips(_) | Form::Quantized(_) => Strips::of(cpu, place).map(Self::Strips),
-        };
-        let mut ranked = choice::ranked(cpu.target(), ty.with_wide_result());
-        ranked.find_map(built).unwrap_or(Self::Tiles(choice::PORTABLE))
+        }
     }
 
     /// What a piece had best be a multiple of. For a dense RHS, it is also the tile to pack it in.

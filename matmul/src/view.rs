@@ -86,6 +86,24 @@ impl<'a, const WRITABLE: bool> View<'a, WRITABLE> {
         self.part([0, first], [self.size[0], count])
     }
 
+    /// Where the elements of one row are. They need not start a byte.
+    pub fn row(self, row: usize) -> Strided<*const u8, 1> {
+        let Self { data, offset, strides: [_, column], .. } = self.rows(row, 1);
+        Strided { data, offset: offset.cast_signed(), strides: [column.cast_signed()] }
+    }
+
+    /// Whether its rows follow each other.
+    pub fn is_dense(&self) -> bool {
+        self.strides == [self.size[1], 1]
+    }
+
+    /// A dense matrix, with each `count` rows joined into one. Any that are left are left out.
+    pub fn folded(self, count: usize) -> Self {
+        assert!(self.is_dense());
+        let columns = count * self.size[1];
+        Self { size: [self.size[0] / count, columns], strides: [columns, 1], ..self }
+    }
+
     pub fn transposed(self) -> Self {
         let swap = |[rows, columns]: [usize; 2]| [columns, rows];
         Self { size: swap(self.size), strides: swap(self.strides), ..self }
@@ -148,7 +166,7 @@ impl ViewMut<'_> {
 
     /// Fills a dense matrix with zeros.
     pub fn clear(self) {
-        assert!(self.strides == [self.size[1], 1]);
+        assert!(self.is_dense());
         // SAFETY: the rows were just found to follow each other.
         unsafe { self.pointer().write_bytes(0, self.size[0] * self.row_bytes()) }
     }

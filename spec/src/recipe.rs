@@ -5,7 +5,8 @@
 pub enum Recipe {
     /// A multiply-add of floats as wide as the sums: `vfmadd231ps`, `fmla`, `vfmacc`.
     Fma,
-    /// A multiply-add into sums twice as wide as the operands: `smlal`, `fmlal`, `vwmacc`.
+    /// A multiply-add into sums twice as wide as the operands: `smlal`, `fmlal`, `vwmacc`, or
+    /// half of a `pmaddwd`.
     Widening,
     /// A dot product of two 16-bit integers in each lane: `pmaddwd`, or VNNI's `vpdpwssd`.
     WordDot,
@@ -28,6 +29,8 @@ pub enum Rounding {
     #[default]
     Reproducible,
     /// As `Reproducible`, but bf16 dot-product instructions may be used, which round their own way.
+    /// A whole matmul may also split its sums along K, which is faster for some shapes and more
+    /// accurate for a long K.
     Fast,
     /// As `Fast`, but an f16 or bf16 result is rounded after every multiply-add.
     EachStep,

@@ -1,5 +1,7 @@
 //! Whole matmuls: what to compute, and the checks on it.
 
+mod lhs;
+mod plan;
 mod quantized;
 mod rhs;
 pub(crate) mod threads;
@@ -8,6 +10,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use num_traits::Zero;
 use tilewright_matmul::{Epilogue, Operands, Problem};
 
+pub use self::lhs::QuantizedLhs;
+use self::lhs::{IntoLhs, Lhs};
+pub use self::plan::{Plan, Task};
 pub use self::quantized::QuantizedRhs;
 pub use self::rhs::{PackedRhs, Rhs};
 use self::sealed::ResultOf;
@@ -18,8 +23,8 @@ use crate::{
 /// The product of an M×K matrix of `L` and a K×N matrix of `R`, as an M×N matrix of `O`.
 ///
 /// Each number of the result is `clamp(sum × scale + bias)`, where every step is optional and is
-/// done in [`Element::Sum`]. Integers are exact, and wrap at 32 bits. A float sum is one chain of
-/// fused multiply-adds, so its bits do not depend on the strides, the batch, the threads or
+/// done in [`Element::Sum`]. Integers are exact, and wrap at 32 bits. By default a float sum is one
+/// chain of fused multiply-adds, so its bits do not depend on the strides, the batch, the threads or
 /// prepacking, nor on the CPU if that has such an instruction.
 ///
 /// ```
@@ -37,13 +42,15 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 #[must_use = "nothing is computed until `run`"]
 pub struct Matmul<'a, L: Element, R, O> {
-    lhs: Batch<MatRef<'a, L>>,
+    lhs: Lhs<'a, L>,
     rhs: Rhs<'a, L, R, O>,
     accumulate: bool,
     scale: Option<&'a [L::Sum]>,
     bias: Option<&'a [L::Sum]>,
     clamp: Option<[L::Sum; 2]>,
+    rounding: Rounding,
     cpu: Cpu,
+    threads: Option<usize>,
 }
 
 impl<'a, L: Element, R: Element, O: Element> Matmul<'a, L, R, O>
@@ -51,10 +58,20 @@ where
     (L, R, O): Supported,
 {
     /// `lhs · rhs`. Each is a [`&Mat`](crate::Mat), a [`MatRef`] or a [`Batch`] of them, and `rhs`
-    /// may be a [`&PackedRhs`](PackedRhs) or a [`&QuantizedRhs`](QuantizedRhs).
-    pub fn new(lhs: impl Into<Batch<MatRef<'a, L>>>, rhs: impl Into<Rhs<'a, L, R, O>>) -> Self {
-        let (lhs, rhs, cpu) = (lhs.into(), rhs.into(), Cpu::detect());
-        Self { lhs, rhs, accumulate: false, scale: None, bias: None, clamp: None, cpu }
+    /// may be a [`&PackedRhs`](PackedRhs) or a [`&QuantizedRhs`](QuantizedRhs). With the last, `lhs`
+    /// may be a [`&QuantizedLhs`](QuantizedLhs).
+    pub fn new(lhs: impl IntoLhs<'a, L>, rhs: impl Into<Rhs<'a, L, R, O>>) -> Self {
+        Self {
+            lhs: lhs.into_lhs(),
+            rhs: rhs.into(),
+            accumulate: false,
+            scale: None,
+            bias: None,
+            clamp: None,
+            rounding: Rounding::Reproducible,
+            cpu: Cpu::detect(),
+            threads: None,
+        }
     }
 
     /// Starts each sum from the number that is in the result. Otherwise the result is never read.
@@ -82,6 +99,20 @@ where
         self.clamp(L::Sum::zero(), L::Sum::GREATEST)
     }
 
+    /// Lets float sums be rounded in another way than as one chain.
+    ///
+    /// With [`Rounding::Fast`] the bits depend on the CPU's features, the shapes, the strides and
+    /// prepacking. They still do not depend on the threads or the caches.
+    pub fn rounding(self, rounding: Rounding) -> Self {
+        Self { rounding, ..self }
+    }
+
+    /// Cuts the work into at most `count` tasks, so that no more threads take part. With 1, or 0, it
+    /// all stays on the calling thread and rayon is never started.
+    pub fn threads(self, count: usize) -> Self {
+        Self { threads: Some(count), ..self }
+    }
+
     /// Uses no features but those of `cpu`. A [`PackedRhs`] must have been packed for it too.
     pub fn cpu(self, cpu: Cpu) -> Self {
         Self { cpu, ..self }
@@ -100,32 +131,29 @@ where
     /// - [`Error::WrongTile`] if the RHS was packed for another CPU.
     /// - [`Error::InvalidClamp`] if a bound is NaN, or they are out of order.
     /// - [`Error::BatchOverlap`] if the result's matrices run into each other.
+    /// - [`Error::WrongActivations`] if a quantized LHS does not suit the RHS.
+    /// - [`Error::InvalidRounding`] for [`Rounding::EachStep`] with a 16-bit result.
+    #[inline]
     pub fn run<'b>(&self, result: impl ResultOf<'b, L, R, O>) -> Result<()> {
         let result = result.into();
-        let problem = self.problem(result.view())?;
+        let problem = problem(&self.lhs, &self.rhs, result.view(), self.accumulate, self.rounding)?;
         let operands = Operands {
-            lhs: cast_slice(self.lhs.first.data),
+            lhs: self.lhs.bytes(),
             rhs: self.rhs.bytes(),
             out: cast_slice_mut(result.first.data),
             epilogue: self.epilogue(problem.n)?,
         };
-        threads::run(self.cpu, &problem, operands).map_err(Error::of)
+        threads::run(self.cpu, &problem, self.threads, operands).map_err(Error::of)
     }
 
-    fn problem(&self, result: Batch<MatRef<'_, O>>) -> Result<Problem> {
-        let ([m, k], [_, n], batch) = (self.lhs.first.shape(), self.rhs.shape(), result.count);
-        Ok(Problem {
-            ty: self.rhs.ty(),
-            batch,
-            m,
-            n,
-            k,
-            lhs: self.lhs.strides_as(Operand::Lhs, batch, [m, k])?,
-            rhs: self.rhs.layout_as(batch, [k, n])?,
-            out: result.strides_as(Operand::Result, batch, [m, n])?,
-            accumulate: self.accumulate,
-            rounding: Rounding::Reproducible,
-        })
+    /// Checks and plans the product into a result that lies as this one does, which is left as it is.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run).
+    pub fn plan<'b>(&self, result: impl ResultOf<'b, L, R, O>) -> Result<Plan<L, R, O>> {
+        let (accumulate, rounding) = (self.accumulate, self.rounding);
+        Plan::new(self, problem(&self.lhs, &self.rhs, result.into().view(), accumulate, rounding)?)
     }
 
     fn epilogue(&self, columns: usize) -> Result<Epilogue<&'a [u8]>> {
@@ -138,6 +166,25 @@ where
             clamp: self.clamp.map(|bounds| bounds.map(bytemuck::cast)),
         })
     }
+}
+
+/// The problem of some operands, if their shapes agree.
+#[inline(always)]
+fn problem<L: Element, R: Element, O: Element>(
+    lhs: &Lhs<'_, L>,
+    rhs: &Rhs<'_, L, R, O>,
+    result: Batch<MatRef<'_, O>>,
+    accumulate: bool,
+    rounding: Rounding,
+) -> Result<Problem>
+where
+    (L, R, O): Supported,
+{
+    let ([m, k], [_, n], batch) = (lhs.shape(), rhs.shape(), result.count);
+    let (ty, (lhs, lhs_form), rhs) =
+        (rhs.ty(), lhs.layout_as(batch)?, rhs.layout_as(batch, [k, n])?);
+    let out = result.strides_as(Operand::Result, batch, [m, n])?;
+    Ok(Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding })
 }
 
 mod sealed {

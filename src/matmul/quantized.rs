@@ -167,7 +167,6 @@ impl<'a> QuantizedRhs<'a> {
     }
 }
 
-/// Puts a layout's objection in this crate's terms.
 impl fmt::Debug for QuantizedRhs<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "QuantizedRhs({})", self.layout)

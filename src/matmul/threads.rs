@@ -6,53 +6,81 @@ use tilewright_matmul::{Caches, Error, Operands, Plan, Problem, Tasks};
 
 use crate::Cpu;
 
+/// What a plan was made from. The last is how many threads it was offered.
+type Key = (Cpu, Problem, usize);
+
 thread_local! {
     /// It only grows, and the sizes of the caches bound it.
     static WORKSPACE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
-    /// The last plan for two threads. Small matmuls come in runs, and would notice being planned anew.
-    static LAST: RefCell<Option<(Cpu, Problem, Plan)>> = const { RefCell::new(None) };
+    /// The last plan. Small matmuls come in runs, and would notice being planned anew.
+    static LAST: RefCell<Option<(Key, Plan)>> = const { RefCell::new(None) };
 }
 
-/// Plans `problem` for the current pool, and computes it.
+/// Asking for the size of the global pool starts it. So a plan is first offered this many threads,
+/// to see if a second would help.
+const TRIAL: usize = 2;
+
+/// Plans `problem` for so many threads, or else for the current pool.
+pub fn plan(cpu: Cpu, problem: &Problem, threads: Option<usize>) -> Result<Plan, Error> {
+    let trial = Plan::new(cpu, Caches::detect(), problem, threads.unwrap_or(TRIAL))?;
+    if threads.is_some() || trial.tasks() == 1 { Ok(trial) } else { for_the_pool(cpu, problem) }
+}
+
+fn for_the_pool(cpu: Cpu, problem: &Problem) -> Result<Plan, Error> {
+    Plan::new(cpu, Caches::detect(), problem, problem.tasks_for(rayon::current_num_threads()))
+}
+
+/// Plans `problem` likewise, and computes it.
 #[inline]
-pub fn run(cpu: Cpu, problem: &Problem, operands: Operands<&[u8], &mut [u8]>) -> Result<(), Error> {
-    let plan_for = |tasks| Plan::new(cpu, Caches::detect(), problem, tasks);
+pub fn run(
+    cpu: Cpu,
+    problem: &Problem,
+    threads: Option<usize>,
+    operands: Operands<&[u8], &mut [u8]>,
+) -> Result<(), Error> {
+    let offered = threads.unwrap_or(TRIAL);
     LAST.with(|last| {
         let mut last = last.borrow_mut();
-        let (.., plan) = match &mut *last {
-            Some(known) if (known.0, &known.1) == (cpu, problem) => known,
-            // Asking for the size of the global pool starts it, so see if a second thread would help.
-            other => other.insert((cpu, *problem, plan_for(2)?)),
+        let (_, trial) = match &mut *last {
+            Some(it) if (it.0.0, &it.0.1, it.0.2) == (cpu, problem, offered) => it,
+            other => {
+                let plan = Plan::new(cpu, Caches::detect(), problem, offered)?;
+                other.insert(((cpu, *problem, offered), plan))
+            }
         };
-        if plan.tasks() == 1 {
-            let tasks = plan.bind(operands)?;
-            return with_workspace(plan.workspace_bytes(), |workspace| tasks.run(workspace));
+        if trial.tasks() == 1 {
+            return run_here(trial.bind(operands)?);
         }
+        let plan = if threads.is_some() { *trial } else { for_the_pool(cpu, problem)? };
         // While it waits for the others, this thread may start another matmul.
         drop(last);
-        let plan = plan_for(problem.tasks_for(rayon::current_num_threads()))?;
-        share(plan.bind(operands)?, plan.workspace_bytes())
+        share(plan.bind(operands)?)
     })
 }
 
-fn share(mut tasks: Tasks<'_>, workspace_bytes: usize) -> Result<(), Error> {
-    if tasks.count() == 1 {
-        return with_workspace(workspace_bytes, |workspace| tasks.run(workspace));
-    }
+/// Runs tasks on the current pool, unless there is only one.
+#[inline]
+pub fn share(tasks: Tasks<'_>) -> Result<(), Error> {
+    if tasks.count() == 1 { run_here(tasks) } else { halve(tasks) }
+}
+
+fn halve(mut tasks: Tasks<'_>) -> Result<(), Error> {
     let later = tasks.split_off();
-    let (first, second) =
-        rayon::join(|| share(tasks, workspace_bytes), || share(later, workspace_bytes));
+    let (first, second) = rayon::join(|| share(tasks), || share(later));
     first.and(second)
 }
 
-/// Lends this thread's workspace. A thread that is exiting may have none left, and gets a new one.
+/// Runs tasks in this thread's workspace. A thread that is exiting may have none left, and gets a
+/// new one.
 #[inline]
-fn with_workspace<T>(bytes: usize, work: impl FnOnce(&mut [u8]) -> T) -> T {
-    let mut workspace = WORKSPACE.try_with(Cell::take).unwrap_or_default();
-    if workspace.len() < bytes {
-        workspace = vec![0; bytes];
-    }
-    let outcome = work(&mut workspace);
-    let _ = WORKSPACE.try_with(|kept| kept.set(workspace));
-    outcome
+pub fn run_here(tasks: Tasks<'_>) -> Result<(), Error> {
+    tasks.run(|bytes, work| {
+        let mut workspace = WORKSPACE.try_with(Cell::take).unwrap_or_default();
+        if workspace.len() < bytes {
+            workspace = vec![0; bytes];
+        }
+        let outcome = work(&mut workspace);
+        let _ = WORKSPACE.try_with(|kept| kept.set(workspace));
+        outcome
+    })
 }

@@ -5,7 +5,7 @@ use tilewright_compiler::{
     Error, Scalar,
     machine::{self, Input, Machine, Output, Product, Window},
 };
-use tilewright_matmul::{Epilogue, Operands, PackedLayout, Problem, RhsLayout, Strides};
+use tilewright_matmul::{Epilogue, LhsForm, Operands, PackedLayout, Problem, RhsLayout, Strides};
 use tilewright_spec::{Element, MatmulType, Rounding, Tile, choice};
 use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Packing, Panels, Strided};
 
@@ -54,8 +54,9 @@ impl Machine for Native {
         };
         let lhs = strides(&inputs[0]);
         let rounding = Rounding::Reproducible;
+        let (lhs_form, result) = (LhsForm::Plain, strides(&out));
         let problem =
-            Problem { ty, batch, m, n, k, lhs, rhs, out: strides(&out), accumulate, rounding };
+            Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out: result, accumulate, rounding };
         let epilogue = Epilogue {
             scale: scale.then(|| bytes(&inputs[2])),
             bias: bias.then(|| bytes(&inputs[inputs.len() - 1])),
@@ -63,7 +64,7 @@ impl Machine for Native {
         };
         let (lhs, rhs, start) = (bytes(&inputs[0]), bytes(&inputs[1]), start(&out));
         let operands = Operands { lhs, rhs, out: &mut out.data[start..], epilogue };
-        threads::run(self.0, &problem, operands).map_err(Error::new)
+        threads::run(self.0, &problem, None, operands).map_err(Error::new)
     }
 
     fn pack(

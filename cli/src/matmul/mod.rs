@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 use tilewright::{
-    Element, I4x2, MatMut, MatRef, Matmul, PackedRhs, Rhs, Supported, U4x2, bf16,
+    Element, I4x2, MatMut, MatRef, Matmul, PackedRhs, Rhs, Rounding, Supported, U4x2, bf16,
     compiler::{ElementType, Tensor},
     f16,
 };
@@ -36,12 +36,23 @@ pub struct Args {
     #[arg(long)]
     prepack: bool,
 
+    /// Let float sums be split along K. That can be faster and more accurate, but the bits then
+    /// depend on the CPU and the shapes
+    #[arg(long)]
+    fast: bool,
+
     /// Where the result goes: @OUT.npy, or - to print it
     #[arg(long, value_name = "@OUT.npy", default_value = "-")]
     output: Destination,
 
     #[command(flatten)]
     execution: Execution,
+}
+
+impl Args {
+    fn rounding(&self) -> Rounding {
+        if self.fast { Rounding::Fast } else { Rounding::Reproducible }
+    }
 }
 
 pub fn main(args: Args) -> Result<()> {
@@ -121,7 +132,7 @@ where
             None => b.get(b_index)?.batch(batch.len, batch.steps[1] * b.stride)?.into(),
         };
         let part = MatMut::row_major(part, m, n)?.batch(batch.len, m * n)?;
-        Ok(Matmul::new(lhs, rhs).cpu(cpu).run(part)?)
+        Ok(Matmul::new(lhs, rhs).cpu(cpu).rounding(args.rounding()).run(part)?)
     };
     let result = cast_slice_mut(result.bytes_mut());
     args.execution

@@ -39,7 +39,10 @@ pub fn product(args: &Args, a: &Tensor, b: weights::Tensor<'_>) -> Result<Tensor
             Some(weights) => weights,
             None => &b.weights_for(cpu, None)?,
         };
-        Ok(Matmul::new(a, weights).cpu(cpu).run(MatMut::row_major(out, rows, n)?)?)
+        Ok(Matmul::new(a, weights)
+            .cpu(cpu)
+            .rounding(args.rounding())
+            .run(MatMut::row_major(out, rows, n)?)?)
     })?;
     Ok(result)
 }

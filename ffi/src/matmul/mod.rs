@@ -1,10 +1,12 @@
 //! `tw_matmul_*`: whole matmuls, planned once and run as tasks on the caller's threads.
 
+mod activations;
 mod cpu;
 mod packed;
 mod plan;
 mod problem;
 
+pub use activations::{tw_matmul_quantize, tw_matmul_quantized_bytes};
 pub use cpu::{MatmulCpu, tw_matmul_cpu_detect};
 pub use packed::{
     tw_matmul_pack, tw_matmul_pack_gguf, tw_matmul_pack_nbits, tw_matmul_packed_bytes,

@@ -1,7 +1,7 @@
 //! A matmul's types, sizes and strides, as C gives them.
 
 use crate::Status;
-use tilewright_matmul::{PackedLayout, Problem, QuantizedLayout, RhsLayout, Strides};
+use tilewright_matmul::{LhsForm, PackedLayout, Problem, QuantizedLayout, RhsLayout, Strides};
 use tilewright_spec::{Element, MatmulType, Rounding, quantization};
 use tilewright_ukernels::Cpu;
 
@@ -25,7 +25,7 @@ pub struct Quantization {
 pub struct MatmulProblem {
     /// The type's [`MatmulType::code`].
     pub ty: u32,
-    /// [`ACCUMULATE`](Self::ACCUMULATE) and [`PACKED_RHS`](Self::PACKED_RHS).
+    /// [`ACCUMULATE`](Self::ACCUMULATE), and the constants after it.
     pub flags: u32,
     /// How many products there are.
     pub batch: usize,
@@ -52,10 +52,15 @@ impl MatmulProblem {
     pub const ACCUMULATE: u32 = 1;
     /// The RHS comes packed.
     pub const PACKED_RHS: u32 = 2;
+    /// The sums are rounded as [`Rounding::Fast`] allows.
+    pub const FAST: u32 = 4;
+    /// The LHS comes quantized.
+    pub const QUANTIZED_LHS: u32 = 8;
+    const FLAGS: u32 = Self::ACCUMULATE | Self::PACKED_RHS | Self::FAST | Self::QUANTIZED_LHS;
 
     /// The type, once it, the flags and the signs of the sizes are found to be valid.
     pub(super) fn checked_type(&self) -> Result<MatmulType, Status> {
-        Status::INVALID_FLAGS.unless(self.flags & !(Self::ACCUMULATE | Self::PACKED_RHS) == 0)?;
+        Status::INVALID_FLAGS.unless(self.flags & !Self::FLAGS == 0)?;
         Status::INVALID_FLAGS.unless(self.reserved.iter().all(|&word| word == 0))?;
         let sizes = [self.batch, self.m, self.n, self.k];
         Status::INVALID_SIZE.unless(sizes.iter().all(|size| size.cast_signed() >= 0))?;
@@ -89,8 +94,11 @@ impl MatmulProblem {
             (self.checked_type()?, RhsLayout::Strided(self.rhs))
         };
         let accumulate = flags & Self::ACCUMULATE != 0;
-        let rounding = Rounding::Reproducible;
-        Ok(Problem { ty, batch, m, n, k, lhs, rhs, out, accumulate, rounding })
+        let rounding =
+            if flags & Self::FAST != 0 { Rounding::Fast } else { Rounding::Reproducible };
+        let lhs_form =
+            if flags & Self::QUANTIZED_LHS != 0 { LhsForm::Quantized } else { LhsForm::Plain };
+        Ok(Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding })
     }
 }
 

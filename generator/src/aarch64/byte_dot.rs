@@ -6,6 +6,7 @@ use super::Arm;
 use super::results::row_vectors;
 use super::vector::{Lanes, SEGMENT};
 use crate::asm::{Address, Asm, Reg};
+use crate::columns::Turnable;
 use crate::recipe::{Recipe, Shape};
 use tilewright_spec::Element;
 
@@ -67,5 +68,11 @@ impl Recipe for ByteDot {
     fn loads_ahead(&self) -> bool {
         // Two steps of split nibbles do not fit beside the sums.
         self.order.is_none() && self.arm.loads_ahead(&self.shape)
+    }
+}
+
+impl Turnable for ByteDot {
+    fn rhs(vectors: Vec<Reg>) -> Self::Rhs {
+        vectors.into_iter().map(|columns| vec![columns]).collect()
     }
 }

@@ -3,6 +3,7 @@
 use super::Arm;
 use super::results::{is_narrow, row_vectors, sum_lanes};
 use crate::asm::{Address, Asm, Reg};
+use crate::columns::Turnable;
 use crate::recipe::{Recipe, Shape};
 
 pub struct Fma {
@@ -21,7 +22,7 @@ impl Recipe for Fma {
     type Rhs = Vec<Reg>;
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Reg {
-        let (arm, element) = (self.arm, self.shape.ty.lhs());
+        let (arm, element) = (self.arm, self.shape.lhs);
         let reg = arm.indexable(asm, sum_lanes(&self.shape));
         arm.load_segment(asm, reg, rows[0], element.bytes(rows.len()));
         if is_narrow(&self.shape, element) {
@@ -59,5 +60,11 @@ impl Recipe for Fma {
 
     fn loads_ahead(&self) -> bool {
         self.arm.loads_ahead(&self.shape)
+    }
+}
+
+impl Turnable for Fma {
+    fn rhs(vectors: Vec<Reg>) -> Self::Rhs {
+        vectors
     }
 }

@@ -4,7 +4,7 @@ use super::Arm;
 use crate::asm::{Address, Asm, Bank, Label, Machine, Reg, Sign, Stride};
 
 /// An address as a memory operand.
-pub fn memory(Address { base, offset }: Address) -> String {
+pub fn memory(Address { base, offset, .. }: Address) -> String {
     if offset == 0 { format!("[{base}]") } else { format!("[{base}, #{offset}]") }
 }
 

@@ -72,7 +72,7 @@ impl Recipe for Matrix {
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Vec<Reg>, rhs: &Self::Rhs) {
         let arm = self.arm;
         let (name, lanes) =
-            if self.shape.ty.lhs().is_float() { ("bfmmla", Lanes::H) } else { ("smmla", Lanes::B) };
+            if self.shape.lhs.is_float() { ("bfmmla", Lanes::H) } else { ("smmla", Lanes::B) };
         for (part, &rows) in lhs.iter().enumerate() {
             for (sum, columns) in one_above_the_other(sums).flatten().zip(rhs) {
                 let [rows, columns] = [rows, columns[part]].map(|reg| arm.all(reg, lanes));

@@ -4,6 +4,7 @@
 //! kernel is the NEON one, with the LHS repeated in every 128 bits.
 
 mod byte_dot;
+mod columns;
 mod fma;
 mod machine;
 mod matrix;
@@ -15,13 +16,14 @@ mod widening;
 
 use crate::asm::Asm;
 use crate::recipe::{Backend, Shape};
+use crate::schedule::columns::kernel as along_columns;
 use crate::schedule::layout::Layout;
 use crate::schedule::mmt4d::kernel;
 use byte_dot::ByteDot;
 use fma::Fma;
 use matrix::Matrix;
 use results::Rows;
-use tilewright_spec::catalog::Codes;
+use tilewright_spec::catalog::{Codes, Rhs};
 use tilewright_spec::{Arch, Isa, Recipe, Tier};
 use widening::Widening;
 
@@ -61,11 +63,14 @@ impl Backend for Arm {
 
     fn mmt4d(&self, asm: &mut Asm, recipe: Recipe, shape: &Shape, layout: Layout) {
         let rows = &Rows { arm: *self, paired: recipe == Recipe::Matrix };
-        match recipe {
-            Recipe::Fma => kernel(asm, shape, layout, rows, Fma::new),
-            Recipe::Widening => kernel(asm, shape, layout, rows, Widening::new),
-            Recipe::ByteDot => kernel(asm, shape, layout, rows, ByteDot::new),
-            Recipe::Matrix => kernel(asm, shape, layout, rows, Matrix::new),
+        match (recipe, shape.rhs) {
+            (Recipe::Fma, Rhs::Panels) => kernel(asm, shape, layout, rows, Fma::new),
+            (Recipe::Widening, Rhs::Panels) => kernel(asm, shape, layout, rows, Widening::new),
+            (Recipe::ByteDot, Rhs::Panels) => kernel(asm, shape, layout, rows, ByteDot::new),
+            (Recipe::Matrix, Rhs::Panels) => kernel(asm, shape, layout, rows, Matrix::new),
+            (Recipe::Fma, _) => along_columns(asm, shape, layout, rows, self, Fma::new),
+            (Recipe::Widening, _) => along_columns(asm, shape, layout, rows, self, Widening::new),
+            (Recipe::ByteDot, _) => along_columns(asm, shape, layout, rows, self, ByteDot::new),
             _ => unreachable!("AArch64 has no {recipe:?}"),
         }
     }

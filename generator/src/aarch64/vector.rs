@@ -50,7 +50,7 @@ fn scalar(reg: Reg, bytes: usize) -> Reg {
 }
 
 /// The `index`th SVE register's worth of elements at `at`.
-fn scalable(Address { base, offset }: Address, index: usize) -> String {
+fn scalable(Address { base, offset, .. }: Address, index: usize) -> String {
     assert_eq!(offset, 0, "an address counts either bytes or vectors");
     if index == 0 { format!("[{base}]") } else { format!("[{base}, #{index}, mul vl]") }
 }

@@ -7,6 +7,7 @@ use super::Arm::Neon;
 use super::results::row_vectors;
 use super::vector::{Lanes, Shift};
 use crate::asm::{Address, Asm, Reg};
+use crate::columns::Turnable;
 use crate::recipe::{Recipe, Shape};
 use tilewright_spec::Element;
 
@@ -53,7 +54,7 @@ impl Recipe for Widening {
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Reg {
         let reg = Neon.indexable(asm, Lanes::H);
-        load_words(asm, reg, self.0.ty.lhs(), rows[0], rows.len() * self.0.tile.k0);
+        load_words(asm, reg, self.0.lhs, rows[0], rows.len() * self.0.tile.k0);
         reg
     }
 
@@ -65,8 +66,7 @@ impl Recipe for Widening {
 
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Reg, rhs: &Self::Rhs) {
         let k0 = self.0.tile.k0;
-        let (name, upper) =
-            if self.0.ty.lhs().is_float() { ("fmlal", "4h") } else { ("smlal", "8h") };
+        let (name, upper) = if self.0.lhs.is_float() { ("fmlal", "4h") } else { ("smlal", "8h") };
         for k in 0..k0 {
             for (row, sums) in sums.chunks(row_vectors(&self.0)).enumerate() {
                 for ([low, high], columns) in sums.as_chunks().0.iter().zip(rhs) {
@@ -79,10 +79,16 @@ impl Recipe for Widening {
     }
 
     fn group(&self) -> usize {
-        WORDS / self.0.tile.k0
+        if self.0.strided { 1 } else { WORDS / self.0.tile.k0 }
     }
 
     fn loads_ahead(&self) -> bool {
         Neon.loads_ahead(&self.0)
+    }
+}
+
+impl Turnable for Widening {
+    fn rhs(vectors: Vec<Reg>) -> Self::Rhs {
+        vectors.into_iter().map(|columns| vec![columns]).collect()
     }
 }

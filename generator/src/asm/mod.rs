@@ -1,10 +1,12 @@
 //! Collects the instructions of one kernel, over as many registers as they ask for.
 
 mod allocate;
+mod machine;
 mod operand;
 mod render;
 
 pub use allocate::OverBudget;
+pub use machine::{Machine, Sign};
 pub use operand::{Address, Bank, Class, Label, Reg, Stride};
 
 use std::ops::Range;
@@ -15,64 +17,6 @@ macro_rules! emit {
         let text = format!($($text)*);
         $asm.instruction(text)
     }};
-}
-
-/// When a counter's branch is taken.
-#[derive(Clone, Copy)]
-pub enum Sign {
-    Negative,
-    NotNegative,
-}
-
-/// An architecture's registers, and the scalar instructions that loops are made of.
-pub trait Machine {
-    /// How many registers of a bank a kernel may use.
-    fn registers(&self, bank: Bank) -> usize;
-
-    /// Rust's name for a float or vector register.
-    fn clobber(&self, bank: Bank, number: usize) -> String;
-
-    /// Whether an instruction may write a register that it reads for the last time.
-    fn writes_in_place(&self) -> bool {
-        true
-    }
-
-    /// How many bytes past a pointer every load reaches by an offset.
-    fn reach(&self) -> usize {
-        usize::MAX
-    }
-
-    /// A register that holds a field of the call. A machine with few registers can load it only
-    /// now, from `asm.offset_of(field)`, and so not keep one for it throughout.
-    fn argument(&self, asm: &mut Asm, field: &str) -> Reg {
-        asm.field(field)
-    }
-
-    /// Moves a pointer on by a field of the call.
-    fn add_argument(&self, asm: &mut Asm, pointer: Reg, field: &str) {
-        let stride = Stride::Held(self.argument(asm, field));
-        asm.add(pointer, stride);
-    }
-
-    /// Sets `to` to `from + stride`.
-    fn add(&self, asm: &mut Asm, to: Reg, from: Reg, stride: Stride);
-
-    /// Subtracts `amount` from `counter`, and branches on the sign of what is left.
-    fn count_down(&self, asm: &mut Asm, counter: Reg, amount: usize, when: Sign, to: Label);
-
-    fn jump_if_zero(&self, asm: &mut Asm, value: Reg, to: Label);
-
-    fn jump_unless_equal(&self, asm: &mut Asm, values: [Reg; 2], to: Label);
-
-    fn jump(&self, asm: &mut Asm, to: Label);
-
-    /// Hints that a cache line will be read. The address need not be valid.
-    fn prefetch(&self, asm: &mut Asm, at: Address);
-
-    /// Ends the kernel, and says which vector registers that changes.
-    fn leave(&self, _: &mut Asm) -> Range<usize> {
-        0..0
-    }
 }
 
 #[derive(Clone)]
@@ -172,6 +116,11 @@ impl Asm {
         self.input(name, &format!("call.{name}"))
     }
 
+    /// The general register that holds the distance to one of a panel's columns.
+    pub fn column(&mut self, column: usize) -> Reg {
+        self.input(&format!("column{column}"), &format!("call.columns[{column}]"))
+    }
+
     /// An operand that prints as the offset of a field in the call.
     pub fn offset_of(&mut self, field: &str) -> Reg {
         let named = |value: &Value| matches!(value, Value::Offset(known) if known == field);
@@ -225,13 +174,21 @@ impl Asm {
 
     /// Runs `body` once for each `amount` in `counter`, which ends as the remainder less `amount`.
     pub fn repeat(&mut self, counter: Reg, amount: usize, body: impl FnOnce(&mut Self)) {
-        self.if_at_least(counter, amount, |asm| {
-            let (top, start) = (asm.label(), asm.len());
-            asm.lines.push(Line::Label(top));
-            body(asm);
-            asm.machine.count_down(asm, counter, amount, Sign::NotNegative, top.backward());
-            asm.loops.push(start..asm.len());
-        });
+        self.if_at_least(counter, amount, |asm| asm.repeat_at_least_once(counter, amount, body));
+    }
+
+    /// The loop of [`repeat`](Self::repeat), once the first `amount` has been taken off.
+    pub fn repeat_at_least_once(
+        &mut self,
+        counter: Reg,
+        amount: usize,
+        body: impl FnOnce(&mut Self),
+    ) {
+        let (top, start) = (self.label(), self.len());
+        self.lines.push(Line::Label(top));
+        body(self);
+        self.machine.count_down(self, counter, amount, Sign::NotNegative, top.backward());
+        self.loops.push(start..self.len());
     }
 
     /// Runs `body` at least once, and until it leaves `pointer` at the call's field `end`.

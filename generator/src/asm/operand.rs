@@ -60,16 +60,18 @@ impl fmt::Display for Reg {
     }
 }
 
-/// A register plus a constant.
+/// A register plus a constant, and on x86 perhaps plus a second register.
 #[derive(Clone, Copy, Debug)]
 pub struct Address {
     pub base: Reg,
+    /// The second register, and what it is multiplied by.
+    pub index: Option<(Reg, usize)>,
     pub offset: usize,
 }
 
 impl From<Reg> for Address {
     fn from(base: Reg) -> Self {
-        Self { base, offset: 0 }
+        Self { base, index: None, offset: 0 }
     }
 }
 

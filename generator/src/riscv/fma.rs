@@ -32,7 +32,7 @@ impl Recipe for Fma {
     }
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Scalars {
-        let load = match self.shape.ty.lhs() {
+        let load = match self.shape.lhs {
             Element::Bf16 => Load::Bf16AsF32,
             _ if self.staged_row_bytes().is_some() => Load::AsItIs(Element::F32),
             element => Load::AsItIs(element),
@@ -42,6 +42,7 @@ impl Recipe for Fma {
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Reg {
         let columns = vector::columns(asm, sum_bits(&self.shape));
+        let at = vector::step(asm, &self.shape, at);
         match self.shape.ty.rhs() {
             half if self.widens(half) => vector::load_as_f32(asm, half, columns, at),
             element => vector::load(asm, element.bits(), columns, at),
@@ -55,7 +56,7 @@ impl Recipe for Fma {
 
     /// Zvfhmin converts f16 only in vectors.
     fn staged_row_bytes(&self) -> Option<usize> {
-        (self.shape.ty.lhs() == Element::F16 && self.widens(Element::F16)).then_some(4)
+        (self.shape.lhs == Element::F16 && self.widens(Element::F16)).then_some(4)
     }
 
     fn stage(&self, asm: &mut Asm, from: Address, to: Address) {

@@ -5,7 +5,7 @@ use crate::asm::{Address, Asm, Bank, Class, Label, Machine, Reg, Sign, Stride};
 use std::ops::Range;
 
 /// An address as the operand of a scalar instruction.
-pub fn memory(Address { base, offset }: Address) -> String {
+pub fn memory(Address { base, offset, .. }: Address) -> String {
     format!("{offset}({base})")
 }
 

@@ -2,7 +2,9 @@
 
 use super::machine::general;
 use crate::asm::{Address, Asm, Class, Machine, Reg, Stride};
+use crate::recipe::Shape;
 use tilewright_spec::Element;
+use tilewright_spec::catalog::Rhs;
 
 /// A new group of adjacent registers.
 pub fn group(asm: &mut Asm, registers: usize) -> Reg {
@@ -32,9 +34,32 @@ pub fn set_width(asm: &mut Asm, bits: usize) {
     emit!(asm, "vsetvli zero, zero, e{bits}, m{}, ta, ma", bits / 8);
 }
 
-pub fn load(asm: &mut Asm, bits: usize, to: Reg, at: Address) {
+/// Where the elements for the columns are.
+#[derive(Clone, Copy)]
+pub struct Source {
+    at: Address,
+    /// The bytes from each to the next, unless they are contiguous.
+    apart: Option<Reg>,
+}
+
+impl From<Address> for Source {
+    fn from(at: Address) -> Self {
+        Self { at, apart: None }
+    }
+}
+
+/// A step of the RHS. A strided load is all that it takes to turn one.
+pub fn step(asm: &mut Asm, shape: &Shape, at: Address) -> Source {
+    Source { at, apart: (shape.rhs == Rhs::Turned).then(|| asm.column(1)) }
+}
+
+pub fn load(asm: &mut Asm, bits: usize, to: Reg, from: impl Into<Source>) {
+    let Source { at, apart } = from.into();
     let at = pointer(asm, at);
-    emit!(asm, "vle{bits}.v {to}, ({at})");
+    match apart {
+        Some(apart) => emit!(asm, "vlse{bits}.v {to}, ({at}), {apart}"),
+        None => emit!(asm, "vle{bits}.v {to}, ({at})"),
+    }
 }
 
 pub fn store(asm: &mut Asm, bits: usize, from: Reg, at: Address) {
@@ -43,10 +68,10 @@ pub fn store(asm: &mut Asm, bits: usize, from: Reg, at: Address) {
 }
 
 /// Loads f16 or bf16 as f32, which must be the width of elements.
-pub fn load_as_f32(asm: &mut Asm, element: Element, to: Reg, at: Address) {
+pub fn load_as_f32(asm: &mut Asm, element: Element, to: Reg, from: impl Into<Source>) {
     // A group may be widened from its own upper half, which saves two registers.
     let halves = part(asm, to, 2);
-    load(asm, 16, halves, at);
+    load(asm, 16, halves, from);
     if element == Element::Bf16 {
         emit!(asm, "vzext.vf2 {to}, {halves}");
         emit!(asm, "vsll.vi {to}, {to}, 16");

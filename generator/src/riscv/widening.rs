@@ -32,14 +32,14 @@ impl Recipe for Widening {
     }
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Self::Lhs {
-        let element = self.shape.ty.lhs();
+        let element = self.shape.lhs;
         let place = |k| rows.iter().map(move |&row| row + element.bytes(k));
         let places: Vec<_> = (0..self.shape.tile.k0).flat_map(place).collect();
         Scalars::new(asm, Load::AsItIs(element), &places)
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Self::Rhs {
-        let element = self.shape.ty.rhs();
+        let (element, at) = (self.shape.ty.rhs(), vector::step(asm, &self.shape, at));
         let words: Vec<_> = (0..self.shape.tile.k0).map(|_| vector::columns(asm, 16)).collect();
         if element.bits() == 16 {
             vector::load(asm, 16, words[0], at);

@@ -3,6 +3,7 @@
 use super::{Cursor, walk};
 use crate::asm::{Address, Asm, Reg, Stride};
 use crate::recipe::{Preparation, Shape, Shuffles};
+use tilewright_spec::catalog::Rhs;
 use tilewright_spec::quantization::Bits;
 
 /// The strides of a kernel's operands, in bytes. Those of a step cover `depth` steps.
@@ -10,14 +11,14 @@ use tilewright_spec::quantization::Bits;
 pub struct Layout {
     /// How many steps the recipe takes at once.
     pub(super) depth: usize,
-    /// From row to row within a tile of the LHS. A strided LHS has a pointer for each row.
+    /// From row to row within a tile of the LHS. A strided LHS has an address for each row.
     pub(super) lhs_row: usize,
     pub(super) lhs_step: usize,
     pub(super) rhs_step: Stride,
     /// From row to row of the result, unless the call says.
     out_row: Option<Stride>,
     out_panel: Stride,
-    /// Whether the RHS was written just now, and so needs no prefetching.
+    /// Whether the RHS needs no prefetching: it was written just now, or each column is a stream.
     pub(super) rhs_is_near: bool,
     /// The loads and stores with which to leave a packed copy of the RHS at `call.copy`.
     pub(super) copier: Option<&'static dyn Shuffles>,
@@ -60,16 +61,19 @@ impl Layout {
         Self { lhs_step: packed.lhs_step * 8 / bits as usize, ..packed }
     }
 
-    /// Row-major operands, with strides from the call.
+    /// Operands with strides from the call.
     pub fn strided(asm: &mut Asm, shape: &Shape, copier: Option<&'static dyn Shuffles>) -> Self {
         Self {
             depth: 1,
-            rhs_is_near: false,
+            rhs_is_near: shape.rhs != Rhs::Panels,
             copier,
             is_swept: false,
             lhs_row: 0,
             lhs_step: shape.lhs_row_bytes(),
-            rhs_step: Stride::Held(asm.field("rhs_step")),
+            rhs_step: match shape.rhs {
+                Rhs::Panels => Stride::Held(asm.field("rhs_step")),
+                Rhs::Turned | Rhs::Split => Stride::Fixed(shape.ty.rhs().bytes(shape.tile.k0)),
+            },
             out_row: None,
             out_panel: shape.per_column(asm, shape.ty.out().bytes(1)),
         }
@@ -83,28 +87,27 @@ impl Layout {
     /// The pointers at the first step.
     pub(super) fn streams(&self, asm: &mut Asm, shape: &Shape) -> Streams {
         let [lhs, rhs] = ["lhs", "rhs"].map(|name| asm.field(name));
-        let (mut rows, mut panels) = (vec![lhs], vec![rhs]);
-        if shape.strided {
-            let lines = [
-                (&mut rows, "lhs_row", shape.block.rows),
-                (&mut panels, "rhs_panel", shape.block.panels),
-            ];
-            for (pointers, field, count) in lines.into_iter().filter(|&(.., count)| count > 1) {
-                let (first, stride) =
-                    (pointers.remove(0), Stride::Held(asm.machine.argument(asm, field)));
-                walk(asm, first.into(), stride, count, |_, _, at| pointers.push(at.base));
-            }
+        let (mut rows, mut panels) = (vec![lhs.into()], vec![rhs]);
+        if shape.strided && shape.block.rows > 1 {
+            let stride = asm.machine.argument(asm, "lhs_row");
+            rows = asm.machine.rows(asm, lhs, stride, shape.block.rows);
+        }
+        if shape.strided && shape.block.panels > 1 {
+            let stride = Stride::Held(asm.machine.argument(asm, "rhs_panel"));
+            let second = asm.past(rhs.into(), stride);
+            walk(asm, second, stride, shape.block.panels - 1, |_, _, at| panels.push(at.base));
         } else {
             let panel = |index| asm.input(&format!("rhs{index}"), &format!("call.panel({index})"));
             panels.extend((1..shape.block.panels).map(panel));
         }
+        let lhs_step = match shape.takes_any_strides {
+            true => Stride::Held(asm.field("lhs_step")),
+            false => Stride::Fixed(self.lhs_step),
+        };
         let step = Stride::Fixed(shape.ty.rhs().bytes(shape.tile.n0));
         Streams {
             copy: self.copier.map(|copier| (copier, Cursor::new(asm.field("copy"), step))),
-            lhs: rows
-                .into_iter()
-                .map(|row| Cursor::new(row, Stride::Fixed(self.lhs_step)))
-                .collect(),
+            lhs: rows.into_iter().map(|row: Address| Cursor::new(row, lhs_step)).collect(),
             rhs: panels.into_iter().map(|panel| Cursor::new(panel, self.rhs_step)).collect(),
         }
     }
@@ -181,6 +184,11 @@ impl Streams {
     /// Moves the LHS on by a step.
     pub fn advance(&mut self, asm: &mut Asm) {
         self.lhs.iter_mut().for_each(|cursor| cursor.advance(asm));
+    }
+
+    /// Moves the RHS on by some steps, which were not taken with `take_panel`.
+    pub fn advance_panels(&mut self, asm: &mut Asm, steps: usize) {
+        self.rhs.iter_mut().for_each(|cursor| (0..steps).for_each(|_| cursor.advance(asm)));
     }
 
     pub fn settle(&mut self, asm: &mut Asm) {

@@ -10,11 +10,6 @@ const LOOP_LENGTH: usize = 130;
 const MOST_UNROLLED: usize = 8;
 /// The fewest steps between staging and use. With fewer, loads wait for the stores.
 const LEAST_STAGED: usize = 4;
-/// How far ahead the RHS is prefetched from L2, in bytes over all the panels of a block.
-const PREFETCH_DISTANCE: usize = 2048;
-/// How far along its rows an RHS is prefetched while it is being packed.
-const PACKING_DISTANCE: usize = 256;
-pub(super) const CACHE_LINE: usize = 64;
 
 /// Writes the kernel that computes `shape`'s block with the recipe that `recipe` sets up.
 pub fn kernel<R: Recipe>(
@@ -28,6 +23,20 @@ pub fn kernel<R: Recipe>(
     if layout.is_swept {
         return super::sweep::kernel(asm, shape, results, recipe);
     }
+    block(asm, shape, layout, results, recipe, |schedule, asm, streams, steps| {
+        schedule.sum_over_k(asm, streams, steps)
+    });
+}
+
+/// Starts the sums, has `sum` add the steps to them as it counts those down, and stores them.
+pub(super) fn block<R: Recipe>(
+    asm: &mut Asm,
+    shape: &Shape,
+    layout: Layout,
+    results: &dyn Results,
+    recipe: &R,
+    sum: impl FnOnce(&Schedule<'_, R>, &mut Asm, &mut Streams, Reg),
+) {
     let sums = new_sums(asm, shape, results);
     let schedule = Schedule { shape, layout, recipe, sums: &sums };
 
@@ -44,7 +53,13 @@ pub fn kernel<R: Recipe>(
     schedule.prefetch_next_result(asm);
     let mut streams = layout.streams(asm, shape);
     recipe.enter(asm);
-    schedule.sum_over_k(asm, &mut streams);
+    let mut steps = shape.argument(asm, "steps");
+    if shape.strided {
+        // The next block needs the count too.
+        let given = std::mem::replace(&mut steps, asm.reg(Class::GENERAL, ""));
+        asm.machine.add(asm, steps, given, Stride::Fixed(0));
+    }
+    sum(&schedule, asm, &mut streams, steps);
     asm.comment("Store the result.");
     schedule.each_group(|sums| recipe.untangle(asm, sums));
     recipe.correct(asm, &sums, &streams.rows(shape.block.rows, layout.lhs_row), &streams.panels());
@@ -75,14 +90,8 @@ impl<R: Recipe> Schedule<'_, R> {
     ///
     /// A staged LHS goes through a ring with a slot for each step of the unrolled loop. A slot is
     /// refilled as soon as it has been used, so its store is long done when it is read again.
-    fn sum_over_k(&self, asm: &mut Asm, streams: &mut Streams) {
+    fn sum_over_k(&self, asm: &mut Asm, streams: &mut Streams, steps: Reg) {
         let (depth, unroll) = (self.layout.depth, self.unroll(asm, streams));
-        let mut steps = self.shape.argument(asm, "steps");
-        if self.shape.strided {
-            // The next block needs the count too.
-            let given = std::mem::replace(&mut steps, asm.reg(Class::GENERAL, ""));
-            asm.machine.add(asm, steps, given, Stride::Fixed(0));
-        }
         let slot_bytes = self.recipe.staged_row_bytes().map(|bytes| bytes * self.shape.block.rows);
         let ring = slot_bytes.map(|bytes| (asm.scratch(unroll * bytes), bytes));
         let slot = |index| ring.map(|(ring, bytes)| ring + index * bytes);
@@ -160,12 +169,7 @@ impl<R: Recipe> Schedule<'_, R> {
 
         if groups.len() >= panels.len() && !recipe.rhs_is_large() {
             let held: Vec<_> = panels.map(|panel| take(asm, panel)).collect();
-            for (rows, sums) in groups {
-                let lhs = recipe.load_lhs(asm, rows);
-                for (panel, rhs) in held.iter().enumerate() {
-                    recipe.multiply_add(asm, &of_panel(sums, panel), &lhs, rhs);
-                }
-            }
+            self.multiply_held(asm, &rows, &held);
         } else {
             let held: Vec<_> =
                 groups.map(|(rows, sums)| (recipe.load_lhs(asm, rows), sums)).collect();
@@ -177,6 +181,17 @@ impl<R: Recipe> Schedule<'_, R> {
             }
         }
         self.end_step(asm, streams);
+    }
+
+    /// Passes the rows over a step of every panel.
+    pub fn multiply_held(&self, asm: &mut Asm, rows: &[Address], panels: &[R::Rhs]) {
+        let recipe = self.recipe;
+        for (rows, sums) in rows.chunks(recipe.group()).zip(self.sums.chunks(recipe.group())) {
+            let lhs = recipe.load_lhs(asm, rows);
+            for (panel, rhs) in panels.iter().enumerate() {
+                recipe.multiply_add(asm, &of_panel(sums, panel), &lhs, rhs);
+            }
+        }
     }
 
     /// `count` steps, each loaded among the multiply-adds of the one before.
@@ -211,62 +226,6 @@ impl<R: Recipe> Schedule<'_, R> {
         streams.advance(asm);
     }
 
-    /// Prefetches each RHS panel, once for each cache line that this step begins.
-    fn prefetch_rhs(&self, asm: &mut Asm, streams: &Streams) {
-        let (Shape { ty, tile, block, .. }, mut ahead) = (self.shape, Vec::new());
-        for at in streams.panels() {
-            match self.layout.rhs_step {
-                Stride::Fixed(step) if !self.layout.rhs_is_near => {
-                    let lines = (0..step).filter(|byte| (at.offset + byte) % CACHE_LINE == 0);
-                    ahead.extend(lines.map(|byte| {
-                        at + byte + PREFETCH_DISTANCE / block.panels.next_power_of_two()
-                    }));
-                }
-                // A strip that packs is the first to read its row-major RHS. Strips that only
-                // stream one are faster when left to the hardware.
-                _ if self.layout.copier.is_some() => {
-                    let lines = (0..ty.rhs().bytes(tile.n0)).step_by(CACHE_LINE);
-                    ahead.extend(lines.map(|byte| at + byte + PACKING_DISTANCE));
-                }
-                _ => {}
-            }
-        }
-        ahead.into_iter().for_each(|at| asm.machine.prefetch(asm, at));
-    }
-
-    /// Prefetches a little of what the caller will need after this block, before step `index` of
-    /// the unrolled loop. A strided call sets the pace itself, for every second step.
-    fn prefetch_upcoming(&self, asm: &mut Asm, index: usize) {
-        let due = if self.shape.strided { index.is_multiple_of(2) } else { index == 0 };
-        // A kernel that packs has no register to spare, and waits for memory already.
-        if due && self.has_neighbours() && self.layout.copier.is_none() {
-            let upcoming = asm.field("upcoming");
-            asm.machine.prefetch(asm, upcoming.into());
-            let usual = if self.layout.rhs_is_near { CACHE_LINE } else { CACHE_LINE / 2 };
-            match self.shape.strided {
-                true => asm.machine.add_argument(asm, upcoming, "pace"),
-                false => asm.add(upcoming, Stride::Fixed(usual)),
-            }
-        }
-    }
-
-    /// Prefetches the result of a later block, which would otherwise wait for it before starting.
-    fn prefetch_next_result(&self, asm: &mut Asm) {
-        if self.has_neighbours() {
-            let next = if self.shape.strided {
-                let (out, ahead) = (asm.field("out"), asm.machine.argument(asm, "ahead"));
-                asm.past(out.into(), Stride::Held(ahead)).base
-            } else {
-                asm.field("next_out")
-            };
-            self.each_result(asm, next, |asm, _, at| {
-                if at.offset % CACHE_LINE == 0 {
-                    asm.machine.prefetch(asm, at);
-                }
-            });
-        }
-    }
-
     /// Visits the sums of each group of rows in each panel.
     pub fn each_group(&self, mut visit: impl FnMut(&[Reg])) {
         for group in self.sums.chunks(self.recipe.group()) {
@@ -275,16 +234,10 @@ impl<R: Recipe> Schedule<'_, R> {
     }
 
     /// Visits the sums of each row in each panel, with their address in the block at `out`.
-    fn each_result(&self, asm: &mut Asm, out: Reg, visit: impl Fn(&mut Asm, &[Reg], Address)) {
+    pub fn each_result(&self, asm: &mut Asm, out: Reg, visit: impl Fn(&mut Asm, &[Reg], Address)) {
         self.layout.each_result(asm, self.shape, out, |asm, [row, panel], at| {
             visit(asm, &self.sums[row][panel], at)
         });
-    }
-
-    /// Whether the kernel is one of many blocks of a call, which knows what comes next. The
-    /// lowest strips stream their operands, and have no time for anything else.
-    fn has_neighbours(&self) -> bool {
-        if self.shape.strided { self.shape.block.rows > 2 } else { self.shape.block.panels > 1 }
     }
 }
 

@@ -1,13 +1,15 @@
 //! The loops of every kernel. Nothing here names an instruction or an instruction set.
 
+pub mod columns;
 pub mod layout;
 pub mod mmt4d;
+mod prefetch;
 pub mod prepare;
 pub mod quantized;
 mod sweep;
 pub mod transpose;
 
-use crate::asm::{Address, Asm, Reg, Stride};
+use crate::asm::{Address, Asm, Stride};
 
 /// A pointer that moves on by equal steps. Fixed steps gather in the offset until `settle`, or
 /// until the next step would be out of reach.
@@ -18,8 +20,8 @@ struct Cursor {
 }
 
 impl Cursor {
-    fn new(pointer: Reg, step: Stride) -> Self {
-        Self { at: pointer.into(), step }
+    fn new(at: impl Into<Address>, step: Stride) -> Self {
+        Self { at: at.into(), step }
     }
 
     fn advance(&mut self, asm: &mut Asm) {
@@ -30,14 +32,21 @@ impl Cursor {
                     self.settle(asm);
                 }
             }
-            Stride::Held(_) => asm.add(self.at.base, self.step),
+            Stride::Held(_) => self.move_pointer(asm, self.step),
         }
     }
 
     /// Moves the pointer itself, as the end of a loop must.
     fn settle(&mut self, asm: &mut Asm) {
-        asm.add(self.at.base, Stride::Fixed(self.at.offset));
+        self.move_pointer(asm, Stride::Fixed(self.at.offset));
         self.at.offset = 0;
+    }
+
+    /// An address with an index shares the pointer of another cursor, which moves it.
+    fn move_pointer(&self, asm: &mut Asm, stride: Stride) {
+        if self.at.index.is_none() {
+            asm.add(self.at.base, stride);
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The loops for quantized weights: mmt4d's steps, with a scaling step after each run of them.
 
 use super::layout::{Layout, Streams};
-use super::mmt4d::{CACHE_LINE, Schedule, new_sums, of_panel};
+use super::mmt4d::{Schedule, new_sums, of_panel};
+use super::prefetch::CACHE_LINE;
 use super::walk;
 use crate::asm::{Address, Asm, Class, Reg, Stride};
 use crate::recipe::{Results, Shape, Sums};

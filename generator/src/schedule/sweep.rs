@@ -1,22 +1,28 @@
 //! The schedule of a sweep: a few steps of one row are held in registers, and the loop goes along N.
 
 use super::walk;
-use crate::asm::{Address, Asm, Stride};
+use crate::asm::{Asm, Stride};
 use crate::recipe::{Recipe, Results, Shape};
 use tilewright_spec::catalog::Variant;
 
 /// Writes the kernel that adds [`Variant::SWEPT_STEPS`] steps to `call.panels` panels of one row.
 pub fn kernel(asm: &mut Asm, shape: &Shape, results: &dyn Results, recipe: &impl Recipe) {
-    let (lhs, steps) = (Address::from(asm.field("lhs")), Variant::SWEPT_STEPS);
-    let held = (0..steps).map(|step| recipe.load_lhs(asm, &[lhs + step * shape.lhs_row_bytes()]));
-    let held = Vec::from_iter(held);
+    let ([lhs, lhs_step], steps) =
+        (["lhs", "lhs_step"].map(|field| shape.argument(asm, field)), Variant::SWEPT_STEPS);
+    let mut held = Vec::new();
+    walk(asm, lhs.into(), Stride::Held(lhs_step), steps, |asm, _, at| {
+        held.push(recipe.load_lhs(asm, &[at]))
+    });
 
     let [rhs, rhs_step] = ["rhs", "rhs_step"].map(|field| shape.argument(asm, field));
     let mut rows = Vec::new();
     walk(asm, rhs.into(), Stride::Held(rhs_step), steps, |_, _, at| rows.push(at));
     let [out, panels] = ["out", "panels"].map(|field| shape.argument(asm, field));
     let [rhs_panel, out_panel] =
-        [shape.ty.rhs(), shape.ty.out()].map(|element| shape.per_column(asm, element.bytes(1)));
+        [shape.ty.rhs(), shape.ty.out()].map(|element| match element.bits() {
+            4 => Stride::Fixed(element.bytes(shape.tile.n0)),
+            _ => shape.per_column(asm, element.bytes(1)),
+        });
 
     asm.comment("The main loop.");
     asm.repeat(panels, 1, |asm| {

@@ -4,9 +4,10 @@ use super::X86;
 use super::machine::memory;
 use super::vector::{Broadcast, ZERO};
 use crate::asm::{Address, Asm, Bank, Machine, Reg};
+use crate::columns::Turnable;
 use crate::recipe::{Recipe, Shape};
 use tilewright_spec::catalog::Block;
-use tilewright_spec::{Element, Isa};
+use tilewright_spec::{Element, Isa, MatmulType};
 
 pub struct Fma {
     x86: X86,
@@ -30,6 +31,11 @@ impl Fma {
             });
         let masks = shape.masked && shape.tier.isa == Isa::Avx && shape.ty.rhs() == Element::F32;
         Self { x86, shape: *shape, bf16_pattern, mask: masks.then(|| x86.mask(asm)).flatten() }
+    }
+
+    /// The recipe for columns that have been made f32 as they were turned.
+    pub fn turned(asm: &mut Asm, shape: &Shape) -> Self {
+        Self::new(asm, &Shape { ty: MatmulType::F32F32F32, masked: false, ..*shape })
     }
 
     /// The vectors in a row of a tile.
@@ -96,7 +102,7 @@ impl Recipe for Fma {
     }
 
     fn staged_row_bytes(&self) -> Option<usize> {
-        (self.shape.ty.lhs() != Element::F32).then_some(4)
+        (self.shape.lhs != Element::F32).then_some(4)
     }
 
     fn stage(&self, asm: &mut Asm, from: Address, to: Address) {
@@ -105,7 +111,13 @@ impl Recipe for Fma {
             let widened = self.load_vector(asm, from);
             self.x86.store(asm, widened, to);
         } else {
-            self.x86.widen(asm, self.shape.ty.lhs(), from, to, 2 * rows);
+            self.x86.widen(asm, self.shape.lhs, from, to, 2 * rows);
         }
+    }
+}
+
+impl Turnable for Fma {
+    fn rhs(vectors: Vec<Reg>) -> Vec<Reg> {
+        vectors
     }
 }

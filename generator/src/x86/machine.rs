@@ -5,8 +5,13 @@ use crate::asm::{Address, Asm, Bank, Class, Label, Machine, Reg, Sign, Stride};
 use std::ops::Range;
 
 /// An address as a memory operand.
-pub fn memory(Address { base, offset }: Address) -> String {
-    if offset == 0 { format!("[{base}]") } else { format!("[{base} + {offset}]") }
+pub fn memory(Address { base, index, offset }: Address) -> String {
+    let index = match index {
+        None => String::new(),
+        Some((index, 1)) => format!(" + {index}"),
+        Some((index, scale)) => format!(" + {scale} * {index}"),
+    };
+    if offset == 0 { format!("[{base}{index}]") } else { format!("[{base}{index} + {offset}]") }
 }
 
 impl Machine for X86 {
@@ -32,6 +37,27 @@ impl Machine for X86 {
     fn add_argument(&self, asm: &mut Asm, pointer: Reg, field: &str) {
         let call = asm.input("call", "call");
         emit!(asm, "add {pointer}, [{call} + {}]", asm.offset_of(field));
+    }
+
+    /// An index can be doubled or quadrupled, so only the odd multiples of the stride take registers.
+    fn rows(&self, asm: &mut Asm, first: Reg, stride: Reg, count: usize) -> Vec<Address> {
+        let (mut rows, mut odd) = (vec![first.into()], vec![stride]);
+        for row in 1..count {
+            let scale = 1 << row.trailing_zeros();
+            if row > 1 && scale == 1 {
+                let (multiple, before) = (asm.reg(Class::GENERAL, ""), odd[odd.len() - 1]);
+                emit!(asm, "lea {multiple}, [{before} + 2 * {stride}]");
+                odd.push(multiple);
+            }
+            rows.push(Address { index: Some((odd[row / scale / 2], scale)), ..first.into() });
+        }
+        rows
+    }
+
+    fn column(&self, asm: &mut Asm, at: Address, column: usize) -> Address {
+        let (distance, call) = (asm.reg(Class::GENERAL, ""), asm.input("call", "call"));
+        emit!(asm, "mov {distance}, [{call} + {} + {}]", asm.offset_of("columns"), 8 * column);
+        Address { index: Some((distance, 1)), ..at }
     }
 
     fn add(&self, asm: &mut Asm, to: Reg, from: Reg, stride: Stride) {

@@ -62,15 +62,21 @@ impl X86 {
         }
         let done = asm.reg(Class::GENERAL, "");
         emit!(asm, "mov {done}, 0");
-        for (lanes, store) in [(8, "vmovups"), (4, "vmovups"), (2, "vmovlps"), (1, "vmovss")] {
+        let pieces = [(8, "vmovups"), (4, "vmovups"), (2, "vmovlps"), (1, "vmovss")];
+        for (lanes, store) in pieces.into_iter().filter(|&(lanes, _)| lanes <= self.lanes()) {
             let bit = self.argument(asm, "lanes");
             emit!(asm, "and {bit}, {lanes}");
             asm.if_set(bit, |asm| {
                 each(asm, &|asm, sums, at| {
-                    let (sum, Address { base, offset }) = last(sums, at);
+                    let (sum, at) = last(sums, at);
                     let low = if lanes == 8 { sum } else { sum.view("xmm") };
-                    emit!(asm, "{store} [{base} + {done} + {offset}], {low}");
+                    emit!(
+                        asm,
+                        "{store} {}, {low}",
+                        memory(Address { index: Some((done, 1)), ..at })
+                    );
                     match lanes {
+                        _ if lanes == self.lanes() => {}
                         4 => emit!(asm, "vextractf128 {low}, {sum}, 1"),
                         2 => emit!(asm, "vmovhlps {low}, {low}, {low}"),
                         _ => {}

@@ -3,6 +3,7 @@
 mod bf16_dot;
 mod bias;
 mod byte_dot;
+mod columns;
 mod dot;
 mod fma;
 mod machine;
@@ -13,6 +14,7 @@ mod quantized;
 mod results;
 mod shuffles;
 mod vector;
+mod widening;
 mod winograd;
 mod word_dot;
 
@@ -20,15 +22,16 @@ use crate::asm::Asm;
 use crate::recipe::{Backend, Preparation, Shape};
 use crate::schedule::layout::Layout;
 use crate::schedule::mmt4d::kernel;
-use crate::schedule::prepare;
+use crate::schedule::{columns::kernel as along_columns, prepare};
 use bf16_dot::Bf16Dot;
 use bias::{Biased, ReadsBiased};
 use byte_dot::{ByteDot, PreparedNibbles, SummedBytes};
 use fma::Fma;
 use merged::Merged;
 use paired::Paired;
-use tilewright_spec::catalog::Codes;
+use tilewright_spec::catalog::{Codes, Rhs};
 use tilewright_spec::{Isa, Operand, Recipe};
+use widening::Widening;
 use winograd::Words;
 use word_dot::{Pairs, WordDot};
 
@@ -68,6 +71,13 @@ impl Backend for X86 {
             self.mask(asm);
         }
         match (recipe, paired::suits(shape)) {
+            (Recipe::Fma, _) if shape.rhs != Rhs::Panels => {
+                along_columns(asm, shape, layout, self, self, Fma::turned)
+            }
+            (Recipe::WordDot, _) if shape.rhs != Rhs::Panels => {
+                along_columns(asm, shape, layout, self, self, WordDot::prepared)
+            }
+            (Recipe::Widening, _) => kernel(asm, shape, layout, self, Widening::new),
             (Recipe::Fma, true) => kernel(asm, shape, layout, self, Paired::of(Fma::new)),
             (Recipe::Fma, false) => kernel(asm, shape, layout, self, Fma::new),
             (Recipe::Bf16Dot, _) => kernel(asm, shape, layout, self, Bf16Dot::new),

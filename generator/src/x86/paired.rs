@@ -49,8 +49,8 @@ impl Lanewise for WordDot {
 }
 
 /// Whether a block is tall and narrow, and a step of a row and a vector is one instruction.
-pub fn suits(Shape { tier, ty, tile, block, .. }: &Shape) -> bool {
-    let is_one = if ty.lhs().is_float() {
+pub fn suits(Shape { tier, lhs, tile, block, .. }: &Shape) -> bool {
+    let is_one = if lhs.is_float() {
         matches!(tier.isa, Isa::Avx | Isa::Avx512)
     } else {
         tier.isa == Isa::Avx512 && tier.has_vnni() && tile.k0 <= 4

@@ -95,7 +95,7 @@ impl X86 {
         regs
     }
 
-    fn zip(self, asm: &mut Asm, unit: usize, a: Reg, b: Reg) -> [Reg; 2] {
+    pub(super) fn zip(self, asm: &mut Asm, unit: usize, a: Reg, b: Reg) -> [Reg; 2] {
         let sizes = ["bw", "wd", "dq", "qdq"][unit.ilog2() as usize];
         let low = self.binary(asm, &format!("punpckl{sizes}"), a, b);
         [low, self.update(asm, &format!("punpckh{sizes}"), a, b)]

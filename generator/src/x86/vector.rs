@@ -168,13 +168,26 @@ impl X86 {
             8.. => memory(at),
             _ => wide.load_bytes(asm, at, bytes).to_string(),
         };
+        wide.widened(asm, element, source)
+    }
+
+    /// A vector of the elements in `source`, as f32 or as 16-bit integers.
+    pub(super) fn widened(self, asm: &mut Asm, element: Element, source: impl Display) -> Reg {
         match element {
-            Element::S8 => wide.unary(asm, "pmovsxbw", source),
-            Element::F16 => wide.unary(asm, "cvtph2ps", source),
-            _ => {
-                let reg = wide.unary(asm, "pmovzxwd", source);
-                wide.update(asm, "pslld", reg, 16)
+            Element::S8 => self.unary(asm, "pmovsxbw", source),
+            Element::F16 => self.unary(asm, "cvtph2ps", source),
+            Element::Bf16 => {
+                let reg = self.unary(asm, "pmovzxwd", source);
+                self.update(asm, "pslld", reg, 16)
             }
+            // The product has the low nibble at the top of one word, and the high one of the other.
+            Element::S4 | Element::U4 => {
+                let reg = self.unary(asm, "pmovzxbd", source);
+                let spreader = memory(asm.constant(vec![1 << 24 | 1 << 12; self.lanes()]));
+                self.update(asm, "pmulld", reg, spreader);
+                self.update(asm, if element == Element::S4 { "psraw" } else { "psrlw" }, reg, 12)
+            }
+            _ => unreachable!("{element} is wide enough"),
         }
     }
 

@@ -4,6 +4,7 @@ use super::X86;
 use super::dot::Dot;
 use super::vector::Broadcast;
 use crate::asm::{Address, Asm, Reg};
+use crate::columns::Turnable;
 use crate::recipe::{Preparation, Recipe, Shape};
 use tilewright_spec::{Element, MatmulType, Operand};
 
@@ -21,9 +22,9 @@ impl WordDot {
         Self { x86, shape: *shape, nibble_mask }
     }
 
-    /// The recipe for operands that `Pairs` has prepared.
+    /// The recipe for operands that have been made words: by `Pairs`, or as they were turned.
     pub fn prepared(asm: &mut Asm, shape: &Shape) -> Self {
-        Self::new(asm, &Shape { ty: MatmulType::S16S16S32, ..*shape })
+        Self::new(asm, &Shape { ty: MatmulType::S16S16S32, lhs: Element::S16, ..*shape })
     }
 
     /// One vector of columns, as a register for each pair of products.
@@ -96,11 +97,17 @@ impl Recipe for WordDot {
     }
 
     fn staged_row_bytes(&self) -> Option<usize> {
-        (self.shape.ty.lhs() == Element::S8).then_some(2 * self.shape.tile.k0)
+        (self.shape.lhs == Element::S8).then_some(2 * self.shape.tile.k0)
     }
 
     fn stage(&self, asm: &mut Asm, from: Address, to: Address) {
         self.x86.widen(asm, Element::S8, from, to, self.shape.block.rows * self.shape.tile.k0);
+    }
+}
+
+impl Turnable for WordDot {
+    fn rhs(vectors: Vec<Reg>) -> Self::Rhs {
+        vectors.into_iter().map(|pairs| vec![pairs]).collect()
     }
 }
 

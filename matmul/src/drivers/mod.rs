@@ -1,6 +1,8 @@
 //! The loops around each form of kernel. A driver blocks one piece of a plan for the caches.
 
+mod cost;
 mod quantized;
+mod sections;
 mod strips;
 mod tiles;
 
@@ -10,6 +12,7 @@ use crate::sink::Sink;
 use crate::view::View;
 use crate::{Caches, Problem};
 use quantized::Quantized;
+pub use sections::Sections;
 use strips::InStrips;
 pub use strips::Small;
 use tiles::InTiles;
@@ -25,24 +28,41 @@ pub struct Dims {
     pub k: usize,
 }
 
-/// One piece of a plan, as a matmul of its own.
+/// One product, or some of one.
+#[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub cpu: Cpu,
     pub size: Dims,
+    /// M×K, or if it is quantized or packed a row for each strip.
     pub lhs: View<'a>,
     /// K×N, or if it is packed a row for each panel.
     pub rhs: View<'a>,
-    pub is_packed: bool,
+    /// The rows in such a strip, and the columns in such a panel.
+    pub strip: Option<usize>,
+    pub panel: Option<usize>,
     pub sink: Sink<'a>,
     pub rooms: Rooms<Room<'a>>,
 }
 
 impl<'a> Job<'a> {
+    /// The rectangle of `size` that starts at `origin`, as a job of its own. It must start a tile.
+    #[inline(always)]
+    pub fn piece(self, origin @ [i, j]: [usize; 2], size @ [m, n]: [usize; 2]) -> Self {
+        let m0 = self.strip.unwrap_or(1);
+        let rhs = match self.panel {
+            Some(n0) => self.rhs.rows(divide(j, n0).0, covering(n, n0)),
+            None => self.rhs.columns(j, n),
+        };
+        let (lhs, sink) =
+            (self.lhs.rows(divide(i, m0).0, covering(m, m0)), self.sink.part(origin, size));
+        Self { size: Dims { m, n, ..self.size }, lhs, rhs, sink, ..self }
+    }
+
     /// The slab of the RHS for a part of the job, with a row for each panel. It is packed now,
     /// unless it has been. The part must start a tile.
     #[inline(always)]
     fn slab(&self, origin: Dims, size: Dims, Tile { n0, k0, .. }: Tile) -> View<'a> {
-        if self.is_packed {
+        if self.panel.is_some() {
             let size = [covering(size.n, n0), covering(size.k, k0) * k0 * n0];
             return self.rhs.part([divide(origin.n, n0).0, origin.k * n0], size);
         }
@@ -63,6 +83,16 @@ pub enum Driver {
 type Blocked = (Driver, Rooms<usize>);
 
 impl Driver {
+    /// Roughly how many cycles one product of `problem` takes on `kernels`. It does not depend on the
+    /// caches or the threads, and so neither does the choice of kernels.
+    pub fn cycles(kernels: &Kernels, problem: &Problem) -> f32 {
+        match kernels {
+            Kernels::Strips(strips) => InStrips::cycles(strips, problem),
+            Kernels::Tiles(tile) => InTiles::cycles(*tile, problem),
+            Kernels::Quantized(_) => 0.0,
+        }
+    }
+
     /// The driver for pieces of this size.
     pub fn new(kernels: Kernels, caches: Caches, problem: &Problem, piece: Dims) -> Blocked {
         match kernels {
@@ -72,8 +102,8 @@ impl Driver {
         }
     }
 
-    /// A shortcut for a problem that is one piece, if it is small.
-    pub fn small(&self, caches: Caches, problem: &Problem) -> Option<Small> {
+    /// A shortcut for a problem that is one piece, if it is small, and the workspace that it needs.
+    pub fn small(&self, caches: Caches, problem: &Problem) -> Option<(Small, Rooms<usize>)> {
         if let Self::Strips(driver) = self { driver.small(caches, problem) } else { None }
     }
 

@@ -1,17 +1,17 @@
 //! Matmuls of f32 activations and quantized weights.
 //!
-//! Some rows are quantized into the workspace, along all of K. Then a slab of the weights stays in
-//! L2 while their strips pass over it.
+//! Some rows are quantized into the workspace, along all of K, unless the caller has done so. Then a
+//! slab of the weights stays in L2 while their strips pass over it.
 
 use super::{Blocked, Dims, Driver, Job};
 use crate::sink::Sink;
 use crate::view::View;
-use crate::{Caches, Problem, Rooms};
+use crate::{Caches, LhsForm, Problem, Rooms, formats};
 use core::array;
 use tilewright_spec::catalog::Block;
 use tilewright_spec::{Element, Tile};
 use tilewright_ukernels::cache::even;
-use tilewright_ukernels::quantized::{Activations, Kernels, Operands};
+use tilewright_ukernels::quantized::{Kernels, Operands};
 
 const SUM: Element = Element::F32;
 
@@ -22,6 +22,8 @@ pub struct Quantized {
     /// The most rows and columns that are worked on together.
     rows: usize,
     columns: usize,
+    /// Whether the LHS comes quantized.
+    has_strips: bool,
 }
 
 impl Quantized {
@@ -37,36 +39,30 @@ impl Quantized {
         let widest = caches.l1 / 2 / SUM.bytes(height);
         let columns =
             even(n, if m > m0 { widest.min(cached) } else { widest }, Block::MOST_PANELS * n0);
-        let (lhs, rhs, sums) =
-            (rows / m0 * strip, kernels.room_bytes(), SUM.bytes(height * columns));
-        (Driver::Quantized(Self { kernels, rows, columns }), Rooms { lhs, rhs, sums })
+        let has_strips = problem.lhs_form == LhsForm::Quantized;
+        let lhs = if has_strips { 0 } else { rows / m0 * strip };
+        let rooms = Rooms { lhs, rhs: kernels.room_bytes(), sums: SUM.bytes(height * columns) };
+        (Driver::Quantized(Self { kernels, rows, columns, has_strips }), rooms)
     }
 
     pub fn run(&self, job: &Job<'_>) {
         let (Dims { m, n, .. }, Tile { m0, n0, .. }) = (job.size, self.kernels.tile());
         for top in (0..m).step_by(self.rows) {
-            let each_strip =
-                (top..m.min(top + self.rows)).step_by(m0).enumerate().map(|(index, i)| {
-                    let (rows, room) =
-                        (m0.min(m - i), job.rooms.lhs.after(index * self.kernels.strip_bytes(m0)));
-                    (i, rows, room.matrix(Element::S8, [1, self.kernels.strip_bytes(rows)]))
-                });
-            for (i, rows, strip) in each_strip.clone() {
-                let lhs = job.lhs.rows(i, rows);
-                let rows = Activations {
-                    data: lhs.pointer().cast(),
-                    size: lhs.size(),
-                    strides: lhs.strides(),
-                };
-                // SAFETY: the rows are a view, and the strip was cut to its size.
-                unsafe { self.kernels.quantize(rows, strip.pointer()) };
-            }
+            let height = self.rows.min(m - top);
+            let strips = if self.has_strips {
+                job.lhs.rows(top / m0, height.div_ceil(m0))
+            } else {
+                let size = [height.div_ceil(m0), self.kernels.strip_bytes(height)];
+                let room = job.rooms.lhs.matrix(Element::S8, size);
+                formats::quantize(&self.kernels, job.lhs.rows(top, height), room);
+                room.read_only()
+            };
             for j in (0..n).step_by(self.columns) {
                 let columns = self.columns.min(n - j);
                 let slab = job.rhs.rows(j / n0, columns.div_ceil(n0));
-                for (i, rows, strip) in each_strip.clone() {
-                    let sink = job.sink.part([i, j], [rows, columns]);
-                    self.multiply(job, strip.read_only(), slab, sink);
+                for (index, i) in (top..top + height).step_by(m0).enumerate() {
+                    let sink = job.sink.part([i, j], [m0.min(m - i), columns]);
+                    self.multiply(job, strips.rows(index, 1), slab, sink);
                 }
             }
         }

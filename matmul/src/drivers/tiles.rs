@@ -1,9 +1,10 @@
 //! Matmuls of any type on the mmt4d kernels. A part of the result is summed in the workspace, in
 //! tiles, from parts of the operands that are packed on the way.
 
+use super::cost::{Mover, SETUP};
 use super::{Blocked, Dims, Driver, Job};
 use crate::view::{View, ViewMut};
-use crate::{Caches, Problem, Rooms};
+use crate::{Caches, Problem, RhsLayout, Rooms};
 use tilewright_spec::{MatmulType, Operand, Rounding, Tile};
 use tilewright_ukernels::cache::{even, parts};
 use tilewright_ukernels::{Kernel, Mmt4d, Panels};
@@ -20,6 +21,26 @@ pub struct InTiles {
 }
 
 impl InTiles {
+    /// Both operands are packed, and the sums unpacked.
+    pub fn cycles(tile @ Tile { n0, k0, .. }: Tile, problem: &Problem) -> f32 {
+        let ([lhs, rhs, out], Problem { m, n, k, .. }) = (problem.matrices(), *problem);
+        let rows = m.next_multiple_of(tile.lowered_to(m).m0);
+        // A panel is a vector or two, and a step of several products mostly takes several instructions.
+        let step = match k0 {
+            1 => 0.55,
+            _ if lhs.element.is_float() => 0.55,
+            _ => 0.3 * k0 as f32,
+        };
+        let multiplying = rows as f32 * n.div_ceil(n0) as f32 * k.div_ceil(k0) as f32 * step;
+        let rhs = if let RhsLayout::Strided(_) = problem.rhs {
+            Mover::Interleave.cycles(rhs)
+        } else {
+            0.0
+        };
+        let out = m as f32 * n as f32 * if out.strides.column == 1 { 1.0 } else { 1.5 };
+        4.0 * SETUP + multiplying + Mover::Interleave.cycles(lhs) + rhs + out
+    }
+
     pub fn block(tile: Tile, caches: Caches, problem: &Problem, piece: Dims) -> Blocked {
         let (ty, is_packed) = (problem.ty.with_wide_result(), problem.rhs.tile().is_some());
         // Each room takes about half of L2. Each part packs its operands anew, so it is square,

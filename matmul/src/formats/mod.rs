@@ -1,8 +1,11 @@
 //! Quantized weights: how they are packed, and what they are made from.
 
+mod activations;
 mod import;
 mod layout;
 mod rounding;
 
+pub use activations::ActivationLayout;
+pub(crate) use activations::quantize;
 pub use import::Weights;
 pub use layout::QuantizedLayout;

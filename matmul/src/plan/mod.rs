@@ -1,18 +1,20 @@
 //! How a problem is computed: by which driver, and in which pieces.
 
 mod caches;
+mod choice;
 mod pieces;
 mod tasks;
 
 pub use caches::Caches;
+pub use choice::Choice;
 pub use tasks::{Operands, Tasks};
 
-use crate::drivers::{Dims, Driver, Small};
+use crate::drivers::{Dims, Driver, Sections, Small};
 use crate::problem::Matrix;
 use crate::select::Kernels;
-use crate::{Error, Memory, Problem, RhsLayout, Rooms};
+use crate::{ActivationLayout, Error, LhsForm, Memory, Problem, Rooms};
 use pieces::Pieces;
-use tilewright_spec::{Element, MatmulType, Tile};
+use tilewright_spec::{Element, MatmulType};
 use tilewright_ukernels::{Cpu, cache::LINE};
 
 /// How to compute one [`Problem`]. It holds no data, and can be used from many threads at once.
@@ -23,7 +25,9 @@ pub struct Plan {
     accumulate: bool,
     /// What is computed, which may be the transpose of what was asked.
     matrices: [Matrix; 3],
-    /// The columns in a panel, if the RHS is packed.
+    k: usize,
+    /// The rows in a strip of the LHS and the columns in a panel of the RHS, if they are packed.
+    strip: Option<usize>,
     panel: Option<usize>,
     transposed: bool,
     /// The bytes that the user's LHS, RHS and result span.
@@ -32,40 +36,85 @@ pub struct Plan {
     columns: usize,
     pieces: Pieces,
     driver: Driver,
-    small: Option<Small>,
+    route: Route,
     rooms: Rooms<usize>,
+}
+
+/// What lies between the tasks and the driver.
+#[derive(Clone, Copy, Debug)]
+enum Route {
+    Plain,
+    Small(Small),
+    Sections(Sections),
+    Activations(ActivationLayout),
 }
 
 impl Plan {
     /// Plans `problem` as at most `threads` tasks, and as one if there is little work.
     pub fn new(cpu: Cpu, caches: Caches, problem: &Problem, threads: usize) -> Result<Self, Error> {
-        let (spans, kernels, columns) = (problem.spans()?, Kernels::of(cpu, problem)?, problem.n);
-        // The sizes of an empty result can be too large to compute with.
-        let nothing = Problem { batch: 0, m: 0, n: 0, k: 0, ..*problem };
-        let asked = if spans[2] == 0 { nothing } else { problem.simplified() };
-        let grain = kernels.grain();
-        let other = asked.transposed().filter(|other| cost(other, grain) < cost(&asked, grain));
+        let mut best = None::<(f32, Choice)>;
+        Choice::each(cpu, problem, |choice| {
+            let cycles = choice.cycles();
+            if best.as_ref().is_none_or(|best| cycles < best.0) {
+                best = Some((cycles, choice));
+            }
+        })?;
+        Self::with(
+            &best.expect("a problem that is not refused has kernels").1,
+            cpu,
+            caches,
+            problem,
+            threads,
+        )
+    }
 
-        let (problem, transposed) = (other.unwrap_or(asked), other.is_some());
-        let (pieces, caches) = (Pieces::new(&problem, grain, threads), caches.within_reason());
-        let piece = Dims { m: pieces.size[0], n: pieces.size[1], k: problem.k };
-        let (matrices, (driver, rooms)) =
-            (problem.matrices(), Driver::new(kernels, caches, &problem, piece));
-        let small = driver.small(caches, &problem).filter(|_| pieces.size == pieces.whole);
-        let (Problem { ty, accumulate, .. }, panel) =
-            (problem, problem.rhs.tile().map(|[n0, _]| n0));
+    /// The same, in one of the ways that [`Choice::each`] offers for that CPU and problem.
+    pub fn with(
+        &Choice { ref problem, transposed, kernels }: &Choice,
+        cpu: Cpu,
+        caches: Caches,
+        asked: &Problem,
+        threads: usize,
+    ) -> Result<Self, Error> {
+        let (sections, caches) = (Sections::of(problem), caches.within_reason());
+        let longest = sections.map_or(usize::MAX, |_| Sections::SIDE);
+        let (mut grain, mut strip) = (kernels.grain(), problem.lhs_panel());
+        grain.m0 *= strip.unwrap_or(1);
+        let pieces = Pieces::new(problem, grain, threads, longest);
+        let inner = sections.map_or(*problem, |sections| sections.inner(problem));
+        let piece = Dims { m: pieces.size[0], n: pieces.size[1], k: inner.k };
+        let (driver, mut rooms) = Driver::new(kernels, caches, &inner, piece);
+        let mut matrices = problem.matrices();
+        let route =
+            if let (LhsForm::Quantized, Kernels::Quantized(kernels)) = (asked.lhs_form, kernels) {
+                let layout = ActivationLayout::of(kernels, [asked.m, asked.k])?;
+                (matrices[0], strip) = (layout.strips(), Some(grain.m0));
+                Route::Activations(layout)
+            } else if let Some(sections) = sections {
+                rooms.sums += Sections::bytes(piece);
+                Route::Sections(sections)
+            } else if pieces.size == pieces.whole
+                && let Some((small, more)) = driver.small(caches, problem)
+            {
+                (rooms.lhs, rooms.sums) = (rooms.lhs.max(more.lhs), rooms.sums.max(more.sums));
+                Route::Small(small)
+            } else {
+                Route::Plain
+            };
         Ok(Self {
             cpu,
-            ty,
-            accumulate,
+            ty: asked.ty,
+            accumulate: asked.accumulate,
             matrices,
-            panel,
+            k: problem.k,
+            strip,
+            panel: problem.rhs.tile().map(|[n0, _]| n0),
             transposed,
-            spans,
-            columns,
+            spans: asked.spans()?,
+            columns: asked.n,
             pieces,
             driver,
-            small,
+            route,
             rooms,
         })
     }
@@ -97,21 +146,4 @@ impl Plan {
             sums: take(self.rooms.sums),
         })
     }
-}
-
-/// Roughly the time for one step along K, in multiply-adds, to compare a problem with its transpose.
-fn cost(problem: &Problem, tile: Tile) -> u128 {
-    let [m, n, k] = [problem.m, problem.n, problem.k.max(1)].map(|size| size as u128);
-    // Transposing reads many rows at once, which is slow once they come from memory.
-    let (copy, scatter, transposition) = (4, 24, if n * k <= 1 << 18 { 6 } else { 12 });
-    let rhs = match problem.rhs {
-        RhsLayout::Strided(strides) if strides.column != 1 => transposition,
-        _ => copy,
-    };
-    let lhs = if problem.lhs.column == 1 { 0 } else { transposition };
-    let out = if problem.out.column == 1 { 0 } else { scatter };
-    let padded = n.next_multiple_of(tile.n0 as u128 / 2);
-    (m * padded)
-        .saturating_add(rhs * padded + lhs * m)
-        .saturating_add((m * n / k.min(1024)).saturating_mul(out))
 }

@@ -1,14 +1,16 @@
 //! How the results are cut into pieces, and those are dealt out to tasks.
 
-use crate::Problem;
+use crate::{LhsForm, Problem, RhsLayout};
 use core::ops::Range;
 use tilewright_spec::Tile;
-use tilewright_ukernels::cache::divide;
+use tilewright_ukernels::cache::{divide, even};
 
 /// The least work that is worth waking a thread for, in multiply-adds: some tens of microseconds.
 const TASK_WORK: usize = 1 << 21;
 /// What it costs to read an element of an operand, in multiply-adds.
 const READ_COST: usize = 8;
+/// The same for an activation that has to be quantized.
+const QUANTIZING_COST: usize = 32;
 
 /// A rectangle of one result of the batch.
 pub struct Piece {
@@ -31,9 +33,12 @@ pub struct Pieces {
 }
 
 impl Pieces {
-    /// Pieces of whole tiles, for at most `threads` tasks.
-    pub fn new(problem: &Problem, tile: Tile, threads: usize) -> Self {
+    /// Pieces of whole tiles, for at most `threads` tasks. No side is longer than `longest`.
+    pub fn new(problem: &Problem, tile: Tile, threads: usize, longest: usize) -> Self {
         let ((size, tasks), whole) = (share(problem, tile, threads), [problem.m, problem.n]);
+        let bounded =
+            |len: usize, grain| if len > longest { even(len, longest, grain) } else { len };
+        let size = [bounded(size[0], tile.m0), bounded(size[1], tile.n0)];
         let grid = [0, 1].map(|side| whole[side].div_ceil(size[side]));
         let count = grid[0] * grid[1] * problem.batch;
         let tasks = tasks.min(count).max(1);
@@ -64,9 +69,13 @@ impl Pieces {
 fn share(problem: &Problem, tile: Tile, threads: usize) -> ([usize; 2], usize) {
     let [batch, m, n, k] = [problem.batch, problem.m, problem.n, problem.k].map(|size| size.max(1));
     // Each piece reads, and perhaps packs, its own rows of the LHS and columns of the RHS.
+    let quantizes =
+        matches!(problem.rhs, RhsLayout::Quantized(_)) && problem.lhs_form != LhsForm::Quantized;
+    let lhs_cost = if quantizes { QUANTIZING_COST } else { READ_COST };
     let work = |[rows, columns]: [usize; 2]| {
-        rows.saturating_mul(columns)
-            .saturating_add(rows.saturating_add(columns).saturating_mul(READ_COST))
+        let reading =
+            rows.saturating_mul(lhs_cost).saturating_add(columns.saturating_mul(READ_COST));
+        rows.saturating_mul(columns).saturating_add(reading)
     };
     let tasks = threads.min(work([m, n]).saturating_mul(k).saturating_mul(batch) / TASK_WORK);
     if tasks <= 1 {

@@ -1,15 +1,15 @@
 //! A plan with its data, as tasks that can be handed to threads.
 
-use super::Plan;
 use super::pieces::Piece;
+use super::{Plan, Route};
 use crate::drivers::{Dims, Job};
 use crate::memory::Room;
+use crate::problem::Matrix;
 use crate::sink::{Ops, Sink};
 use crate::view::View;
 use crate::{Epilogue, Error, Memory, Rooms};
 use core::marker::PhantomData;
 use core::ops::Range;
-use tilewright_ukernels::cache::{covering, divide};
 
 /// The data of a matmul, in byte slices or as [`Memory`]. Each starts at its first element.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +39,11 @@ pub struct Tasks<'a> {
 unsafe impl Send for Tasks<'_> {}
 
 impl Plan {
+    /// Checks an epilogue alone, as binding does.
+    pub fn check(&self, epilogue: Epilogue<&[u8]>) -> Result<(), Error> {
+        epilogue.ops(self.ty.sum(), self.columns).map(drop)
+    }
+
     /// Checks the operands against the plan, and gives all of its tasks.
     #[inline]
     pub fn bind<'a>(
@@ -61,7 +66,11 @@ impl Plan {
         range: Range<usize>,
     ) -> Result<Tasks<'a>, Error> {
         let ty = self.ty;
-        let lhs = lhs.into().holding("LHS", self.spans[0], ty.lhs())?;
+        let lhs = match &self.route {
+            // SAFETY: the caller vouches for the buffer.
+            Route::Activations(layout) => unsafe { layout.strips_in(lhs.into())? },
+            _ => lhs.into().holding("LHS", self.spans[0], ty.lhs())?,
+        };
         let rhs = rhs.into().holding("RHS", self.spans[1], ty.rhs())?;
         let out = out.into().holding("result", self.spans[2], ty.out())?;
         let starts = if self.transposed { [rhs, lhs, out] } else { [lhs, rhs, out] };
@@ -84,13 +93,25 @@ impl Tasks<'_> {
         Self { range: self.range.end..end, ..*self }
     }
 
-    /// Runs them, one after another.
-    #[inline]
-    pub fn run(self, workspace: &mut [u8]) -> Result<(), Error> {
-        let rooms = self.plan.rooms(workspace.into())?;
-        // SAFETY: the rooms are cut from a slice that is borrowed.
-        unsafe { self.run_in(rooms) };
-        Ok(())
+    /// Takes away the first, if there is one.
+    pub fn split_first(&mut self) -> Option<Self> {
+        self.range.next().map(|task| Self { range: task..task + 1, ..*self })
+    }
+
+    /// Runs them, one after another. `lend` is called if they need a workspace, with its size and with
+    /// what is to be done in it.
+    #[inline(always)]
+    pub fn run(
+        self,
+        lend: impl FnOnce(usize, &mut dyn FnMut(&mut [u8]) -> Result<(), Error>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if self.run_bare() {
+            return Ok(());
+        }
+        lend(self.plan.workspace_bytes(), &mut |workspace| {
+            // SAFETY: the rooms are cut from a slice that is borrowed.
+            self.plan.rooms(workspace.into()).map(|rooms| unsafe { self.drive(rooms) })
+        })
     }
 
     /// [`run`](Self::run) in memory that cannot be borrowed.
@@ -99,50 +120,78 @@ impl Tasks<'_> {
     /// Each room must be as long as it says, aligned for sums, and used by nothing else meanwhile.
     #[inline(always)]
     pub unsafe fn run_in(&self, rooms: Rooms<Memory>) {
-        let pieces = self.plan.pieces.of(&self.range);
-        // SAFETY: `bind_raw` checked the operands, and the caller vouches for the rooms.
-        unsafe {
-            match &self.plan.small {
-                Some(small) if self.ops.as_slice().is_empty() => small.run(self.starts, pieces),
-                _ => self.drive(
-                    pieces,
-                    Rooms {
-                        lhs: Room::new(rooms.lhs),
-                        rhs: Room::new(rooms.rhs),
-                        sums: Room::new(rooms.sums),
-                    },
-                ),
+        if !self.run_bare() {
+            // SAFETY: the caller vouches for the rooms.
+            unsafe { self.drive(rooms) }
+        }
+    }
+
+    /// Runs them if the kernels are all that it takes, and says so.
+    #[inline(always)]
+    fn run_bare(&self) -> bool {
+        match &self.plan.route {
+            Route::Small(small) if small.is_bare() && self.ops.as_slice().is_empty() => {
+                // SAFETY: `bind_raw` checked the operands.
+                unsafe { small.run(self.starts, self.plan.pieces.of(&self.range)) };
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// # Safety
+    /// As for [`run_in`](Self::run_in).
+    #[inline(never)]
+    unsafe fn drive(&self, Rooms { lhs, rhs, sums }: Rooms<Memory>) {
+        let (plan, pieces) = (self.plan, self.plan.pieces.of(&self.range));
+        // SAFETY: the caller vouches for the rooms.
+        let rooms =
+            unsafe { Rooms { lhs: Room::new(lhs), rhs: Room::new(rhs), sums: Room::new(sums) } };
+        // The user's columns would not repeat down a stack of transposed results.
+        let stacks = !plan.transposed || self.ops.as_slice().is_empty();
+        if let Route::Small(small) = &plan.route
+            && small.stacks
+            && (stacks || small.together == 1)
+        {
+            for first in pieces.clone().step_by(small.together) {
+                let count = small.together.min(pieces.end - first);
+                // SAFETY: these matrices lie within those of the pieces.
+                unsafe {
+                    let job = self.job(&small.stacked(plan.matrices, count), first, rooms);
+                    small.run_stacked(&plan.driver, &job, count);
+                }
+            }
+            return;
+        }
+        for Piece { batch, origin, size } in pieces.map(|it| plan.pieces.get(it)) {
+            // SAFETY: these are the plan's matrices.
+            let job = unsafe { self.job(&plan.matrices, batch, rooms) }.piece(origin, size);
+            match plan.route {
+                Route::Sections(sections) => sections.run(&plan.driver, &job),
+                _ => plan.driver.run(&job),
             }
         }
     }
 
-    #[inline(never)]
-    fn drive(&self, pieces: Range<usize>, rooms: Rooms<Room<'_>>) {
-        let Plan { cpu, ty, accumulate, ref matrices, panel, transposed, ref driver, .. } =
-            *self.plan;
-        for Piece { batch, origin: [i, j], size: [m, n] } in
-            pieces.map(|it| self.plan.pieces.get(it))
-        {
-            // SAFETY: `bind_raw` found the operands to span these matrices, and the ops their columns.
-            let ([lhs, rhs], sink) = unsafe {
-                let out = View::new(self.starts[2], matrices[2], batch);
-                let inputs = [0, 1].map(|it| View::new(self.starts[it], matrices[it], batch));
-                (inputs, Sink::new(cpu, out, transposed, accumulate, ty.sum(), self.ops.as_slice()))
-            };
-            let rhs = match panel {
-                Some(n0) => rhs.rows(divide(j, n0).0, covering(n, n0)),
-                None => rhs.columns(j, n),
-            };
-            let (size, sink) = (Dims { m, n, k: lhs.size()[1] }, sink.part([i, j], [m, n]));
-            driver.run(&Job {
-                cpu,
-                size,
-                lhs: lhs.rows(i, m),
-                rhs,
-                is_packed: panel.is_some(),
-                sink,
-                rooms,
-            });
-        }
+    /// One whole product.
+    ///
+    /// # Safety
+    /// The matrices must lie within those that `bind_raw` checked, and have the user's columns.
+    #[inline(always)]
+    unsafe fn job<'b>(
+        &'b self,
+        matrices: &[Matrix; 3],
+        batch: usize,
+        rooms: Rooms<Room<'b>>,
+    ) -> Job<'b> {
+        let Plan { cpu, ty, accumulate, k, strip, panel, transposed, .. } = *self.plan;
+        // SAFETY: the caller vouches for the matrices, and `bind_raw` checked the ops.
+        let ([lhs, rhs], sink) = unsafe {
+            let out = View::new(self.starts[2], matrices[2], batch);
+            let inputs = [0, 1].map(|it| View::new(self.starts[it], matrices[it], batch));
+            (inputs, Sink::new(cpu, out, transposed, accumulate, ty.sum(), self.ops.as_slice()))
+        };
+        let [m, n] = sink.size();
+        Job { cpu, size: Dims { m, n, k }, lhs, rhs, strip, panel, sink, rooms }
     }
 }

@@ -20,6 +20,18 @@ pub enum RhsLayout {
 }
 
 impl RhsLayout {
+    /// Where its elements are, if strides can say so. They can for one panel of single steps.
+    pub(crate) fn strides(&self) -> Option<Strides> {
+        match *self {
+            Self::Strided(strides) => Some(strides),
+            Self::Packed(layout) => {
+                let ([n0, k0], [_, n]) = (layout.tile(), layout.size());
+                (k0 == 1 && n <= n0).then_some(Strides { batch: 0, row: n0, column: 1 })
+            }
+            Self::Quantized(_) => None,
+        }
+    }
+
     /// N0 and K0, if it is packed.
     pub fn tile(&self) -> Option<[usize; 2]> {
         match self {

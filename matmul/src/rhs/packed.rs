@@ -6,7 +6,7 @@ use crate::select::Kernels;
 use crate::view::View;
 use crate::{Error, Strides};
 use core::fmt;
-use tilewright_spec::{Element, MatmulType, Operand, Rounding};
+use tilewright_spec::{Element, MatmulType, Operand};
 use tilewright_ukernels::Cpu;
 
 /// How a K×N matrix is packed: as `[N / n0][K / k0][n0][k0]`, rounded up and padded with zeros.
@@ -20,7 +20,7 @@ pub struct PackedLayout {
 impl PackedLayout {
     /// The layout in which matmuls of type `ty` read a `k`×`n` RHS on `cpu`.
     pub fn new(cpu: Cpu, ty: MatmulType, k: usize, n: usize) -> Result<Self, Error> {
-        let tile = Kernels::dense(cpu, ty, Rounding::Reproducible).grain().of(Operand::Rhs);
+        let tile = Kernels::for_packing(cpu, ty).grain().of(Operand::Rhs);
         Self::with_tile(ty.rhs(), k, n, tile).ok_or(Error::TooLarge(Operand::Rhs, [k, n]))
     }
 

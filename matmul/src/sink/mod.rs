@@ -4,16 +4,18 @@
 mod epilogue;
 mod pass;
 mod side;
+mod steps;
 
 pub use epilogue::{Epilogue, Op, Ops};
 pub use pass::convert;
 
 use crate::memory::Room;
 use crate::view::{View, ViewMut};
-use pass::{Steps, Transfer};
+use pass::transfer;
+use steps::Steps;
 use tilewright_spec::Element;
+use tilewright_ukernels::Cpu;
 use tilewright_ukernels::strips::Upcoming;
-use tilewright_ukernels::{Cpu, vector};
 
 /// A part of the result, and what is done to sums on their way there.
 #[derive(Clone, Copy)]
@@ -38,7 +40,12 @@ impl<'a> Sink<'a> {
         sum: Element,
         ops: &'a [Op],
     ) -> Self {
-        Self { cpu, out, accumulates, steps: Steps { ops, sum, first: 0, by_row: transposed } }
+        Self { cpu, out, accumulates, steps: Steps { ops, by_row: transposed, ..Steps::none(sum) } }
+    }
+
+    /// The sink that only writes sums to `out`.
+    pub fn plain(cpu: Cpu, out: ViewMut<'a>) -> Self {
+        Self { cpu, out, accumulates: false, steps: Steps::none(out.element()) }
     }
 
     pub fn size(&self) -> [usize; 2] {
@@ -50,10 +57,14 @@ impl<'a> Sink<'a> {
         self.accumulates
     }
 
+    /// Whether it has an epilogue to do.
+    pub fn has_ops(&self) -> bool {
+        !self.steps.ops.is_empty()
+    }
+
     /// The sink of the part of `size` that starts at `origin`.
     pub fn part(self, origin: [usize; 2], size: [usize; 2]) -> Self {
-        let first = self.steps.first + if self.steps.by_row { origin[0] } else { origin[1] };
-        Self { out: self.out.part(origin, size), steps: Steps { first, ..self.steps }, ..self }
+        Self { out: self.out.part(origin, size), steps: self.steps.at(origin), ..self }
     }
 
     /// The sink of a share of the products in each sum. Until the last, the result holds partial
@@ -75,7 +86,7 @@ impl<'a> Sink<'a> {
 
     /// Finishes sums that are in the result.
     pub fn finish(&self) {
-        if !self.steps.ops.is_empty() && self.size()[1] > 0 {
+        if self.has_ops() && self.size()[1] > 0 {
             self.store(self.out.read_only());
         }
     }
@@ -95,7 +106,7 @@ impl<'a> Sink<'a> {
     pub fn store(&self, sums: View<'_>) {
         match self.steps.ops {
             [] if self.in_place().is_some() => self.out.copy_from(sums.part([0, 0], self.size())),
-            _ => vector::run(self.cpu, Transfer::new(sums, self.out, self.steps)),
+            _ => transfer(self.cpu, sums, self.out, self.steps),
         }
     }
 
@@ -114,12 +125,12 @@ impl<'a> Sink<'a> {
 
     /// [`store`](Self::store) for the sums of [`load_tiles`](Self::load_tiles).
     pub fn store_tiles(&self, tile: [usize; 2], room: Room<'_>, panels: View<'_>) {
-        if self.narrows() || !self.steps.ops.is_empty() && !self.out.is_row_major() {
+        if self.narrows() || self.has_ops() && !self.out.is_row_major() {
             return self.each_tile(tile, room, |sink, sums| sink.store(sums.read_only()));
         }
         // Each panel is finished in the result, where its rows are long, while still in L1.
         let [rows, columns] = self.size();
-        let height = if self.steps.ops.is_empty() { rows } else { tile[0] };
+        let height = if self.has_ops() { tile[0] } else { rows };
         for top in (0..rows).step_by(height) {
             let (sink, first) =
                 (self.part([top, 0], [height.min(rows - top), columns]), top / tile[0]);

@@ -5,6 +5,9 @@ use crate::view::{View, ViewMut};
 use tilewright_spec::Element;
 use tilewright_ukernels::vector::{LANES, Vector};
 
+/// The bytes in a lane.
+const LANE: usize = size_of::<u32>();
+
 /// What is held in registers at once. Choosing an op once for so many vectors costs little.
 pub type Group<V> = [V; LANES];
 
@@ -86,17 +89,22 @@ impl Side<'_, false> {
     #[inline(always)]
     pub fn read_square<V: Vector>(&self, at: [usize; 2]) -> Group<V> {
         let [at, size] = self.square(at);
-        let mut room;
-        let lines = if size[1] == LANES && self.view.is_row_major() {
-            self.lines(at, Some(self.stride), size[0])
-        } else {
-            room = [[0; LANES]; LANES];
-            let (buffer, lines) = self.buffer(&mut room);
+        let (mut room, mut lines) = (None, self.lines(at, Some(self.stride), size[0]));
+        let is_short = size[1] < LANES && self.width == LANE;
+        if !self.view.is_row_major() || size[1] < LANES && !is_short {
+            let buffer;
+            (buffer, lines) = self.buffer(room.insert([[0; LANES]; LANES]));
             buffer.copy_from(self.view.part(at, size));
-            Lines { stride: Some(LANES * self.width), ..lines }
-        };
+            lines.stride = Some(LANES * self.width);
+        }
         // SAFETY: the lines are in the matrix or in the buffer.
-        let group = unsafe { lines.read() };
+        let group = unsafe {
+            if is_short && self.view.is_row_major() {
+                lines.read_first(size[1])
+            } else {
+                lines.read()
+            }
+        };
         if self.is_turned { V::transpose(group) } else { group }
     }
 }
@@ -110,24 +118,12 @@ impl Side<'_, true> {
         unsafe { self.lines(at, None, LANES).write(group) }
     }
 
-    /// Writes as many columns of a square as the matrix has.
-    ///
     /// # Safety
-    /// The matrix must not be turned, and must hold all the rows.
+    /// As for a stretch.
     #[inline(always)]
-    pub unsafe fn write_tall<V: Vector>(&self, at: [usize; 2], group: Group<V>) {
-        let lines = self.lines(at, Some(self.stride), LANES);
-        // SAFETY: no more is written of a row than is left of it.
-        unsafe {
-            match (self.view.size()[1] - at[1], self.width) {
-                (LANES.., _) => lines.write(group),
-                (1, 4) => lines.write_first::<V, 1>(group),
-                (2, 4) => lines.write_first::<V, 2>(group),
-                (3, 4) => lines.write_first::<V, 3>(group),
-                (4, 4) => lines.write_first::<V, 4>(group),
-                (columns, _) => self.write_through_buffer(at, [LANES, columns], group),
-            }
-        }
+    pub unsafe fn write_whole<V: Vector>(&self, at: [usize; 2], group: Group<V>) {
+        // SAFETY: the caller vouches for it.
+        unsafe { self.lines(at, Some(self.stride), LANES).write(group) }
     }
 
     /// Writes as much of a square as the matrix has.
@@ -135,21 +131,21 @@ impl Side<'_, true> {
     pub fn write_square<V: Vector>(&self, at: [usize; 2], group: Group<V>) {
         let (group, [at, size]) =
             (if self.is_turned { V::transpose(group) } else { group }, self.square(at));
-        if size[1] == LANES && self.view.is_row_major() {
-            // SAFETY: the lines are rows of the matrix.
-            unsafe { self.lines(at, Some(self.stride), size[0]).write(group) }
-        } else {
-            self.write_through_buffer(at, size, group)
+        let (mut room, mut lines) = (None, self.lines(at, Some(self.stride), size[0]));
+        if self.view.is_row_major() && size[1] < LANES && self.width == LANE {
+            // SAFETY: the lines are rows of the matrix, which has so many columns.
+            return unsafe { lines.write_first(group, size[1]) };
         }
-    }
-
-    #[inline(always)]
-    fn write_through_buffer<V: Vector>(&self, at: [usize; 2], size: [usize; 2], group: Group<V>) {
-        let mut room = [[0; LANES]; LANES];
-        let (buffer, lines) = self.buffer(&mut room);
-        // SAFETY: the lines are the buffer.
+        let buffer = (size[1] < LANES || !self.view.is_row_major()).then(|| {
+            let buffer;
+            (buffer, lines) = self.buffer(room.insert([[0; LANES]; LANES]));
+            buffer
+        });
+        // SAFETY: the lines are in the matrix or in the buffer.
         unsafe { lines.write(group) };
-        self.view.part(at, size).copy_from(buffer.read_only().part([0, 0], size));
+        if let Some(buffer) = buffer {
+            self.view.part(at, size).copy_from(buffer.read_only().part([0, 0], size));
+        }
     }
 }
 
@@ -200,9 +196,28 @@ impl Lines {
         }
     }
 
-    /// Writes the first lanes of each vector.
+    /// Reads the first lanes of each vector, and makes the others zeros.
     #[inline(always)]
-    unsafe fn write_first<V: Vector, const COUNT: usize>(self, group: Group<V>) {
-        each!(self, group.into_iter(), |it, at: [u32; COUNT]| at.write(it.lanes().as_chunks().0[0]))
+    unsafe fn read_first<V: Vector>(self, count: usize) -> Group<V> {
+        let mut group = [V::splat(0); LANES];
+        each!(self, group.iter_mut(), |it, at: u32| *it = V::read_first(at, count));
+        group
+    }
+
+    /// Writes them, in a piece for each bit of their count.
+    #[inline(always)]
+    unsafe fn write_first<V: Vector>(mut self, mut group: Group<V>, count: usize) {
+        macro_rules! piece {
+            ($($len:literal),*) => {$(
+                if count & $len != 0 {
+                    each!(self, group.iter(), |it, at: [u32; $len]| at.write(it.lanes().as_chunks().0[0]));
+                    for vector in &mut group {
+                        *vector = vector.after::<$len>();
+                    }
+                    self.start = self.start.wrapping_add($len * LANE);
+                }
+            )*};
+        }
+        piece!(4, 2, 1);
     }
 }

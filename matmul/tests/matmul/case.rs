@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 use tilewright_matmul::{
-    Caches, Epilogue, Memory, Operands, PackedLayout, Plan, Problem, QuantizedLayout, RhsLayout,
-    Rooms, Strides, Tasks, Weights,
+    ActivationLayout, Caches, Choice, Epilogue, LhsForm, Memory, Operands, PackedLayout, Plan,
+    Problem, QuantizedLayout, RhsLayout, Rooms, Strides, Tasks, Weights,
 };
 use tilewright_spec::quantization::Quantization;
 use tilewright_spec::{Arch, Element, MatmulType, Rounding, Tier};
@@ -21,7 +21,11 @@ pub struct Case {
     pub prepacked: bool,
     /// The format of weights that take the place of the RHS.
     pub quantized: Option<Quantization>,
+    /// Whether the LHS is then quantized beforehand.
+    pub prequantized: bool,
     pub accumulate: bool,
+    /// Any but the default needs values whose sums are exact.
+    pub rounding: Rounding,
     /// Whether there is a scale, a bias and a clamp.
     pub epilogue: [bool; 3],
     pub values: Values,
@@ -46,7 +50,9 @@ impl Case {
             strides,
             prepacked: false,
             quantized: None,
+            prequantized: false,
             accumulate: false,
+            rounding: Rounding::Reproducible,
             epilogue: [false; 3],
             values: Values::Any,
             tile: None,
@@ -70,25 +76,35 @@ impl Case {
             }
         }
         Self {
-            ty,
-            size,
             strides,
             prepacked,
-            quantized: None,
             accumulate: rng.bool(),
             epilogue: [(); 3].map(|()| rng.usize(..3) == 0),
             values: if rng.usize(..4) == 0 { Values::Extreme } else { Values::Any },
-            tile: None,
+            ..Self::row_major(ty, size)
         }
+    }
+
+    /// The same with [`Rounding::Fast`].
+    pub fn fast(self) -> Self {
+        Self { rounding: Rounding::Fast, values: Values::Exact, ..self }
+    }
+
+    /// The same with a dense RHS that is contiguous along K.
+    pub fn with_columns(mut self) -> Self {
+        let [.., n, k] = self.size;
+        self.strides[1] = Strides { batch: k * n, row: 1, column: k };
+        self
     }
 
     pub fn problem(&self) -> Problem {
         let Self { ty, size: [batch, m, n, k], strides: [lhs, rhs, out], accumulate, .. } = *self;
-        let (rhs, rounding) = (RhsLayout::Strided(rhs), Rounding::Reproducible);
-        Problem { ty, batch, m, n, k, lhs, rhs, out, accumulate, rounding }
+        let (rhs, lhs_form, rounding) = (RhsLayout::Strided(rhs), LhsForm::Plain, self.rounding);
+        Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding }
     }
 
-    /// Checks every byte of the result's buffer, and returns how many tasks there were.
+    /// Checks every byte of the result's buffer, after each of the ways that a plan could choose. It
+    /// returns the most tasks that there were.
     pub fn check(&self, cpu: Cpu, caches: Caches, threads: usize, rng: &mut Rng) -> usize {
         let ([batch, m, n, k], mut problem) = (self.size, self.problem());
         let mut data = [0, 1, 2].map(|operand| {
@@ -114,15 +130,23 @@ impl Case {
         });
         let weights = quantized.as_ref().map(|(_, weights)| weights);
         let expected = self.expected(cpu, &data, weights, [&scale, &bias, &clamp]);
+        let expected =
+            if self.values == Values::Exact { unsigned_zeros(&expected) } else { expected };
 
         let [lhs, rhs, out] = &data;
-        let mut rhs = rhs.bytes.clone();
+        let (mut lhs, mut rhs) = (lhs.bytes.clone(), rhs.bytes.clone());
         if let Some((layout, weights)) = &quantized {
             rhs = crate::quantized::pack(
                 *layout,
                 Weights::Packed([1, 1], &weights.packed_by_column()),
             );
             problem.rhs = RhsLayout::Quantized(*layout);
+            if self.prequantized {
+                let layout = ActivationLayout::new(cpu, *layout, m).unwrap();
+                let mut strips = vec![0xFF; layout.bytes()];
+                layout.quantize(&lhs, self.strides[0], &mut strips).unwrap();
+                (problem.lhs_form, lhs) = (LhsForm::Quantized, strips);
+            }
         } else if self.prepacked {
             let tile = self.tile.unwrap_or(PackedLayout::new(cpu, self.ty, k, n).unwrap().tile());
             let layout = PackedLayout::with_tile(self.ty.rhs(), k, n, tile).unwrap();
@@ -130,8 +154,11 @@ impl Case {
             layout.pack(cpu, &rhs, self.strides[1], &mut packed).unwrap();
             (problem.rhs, rhs) = (RhsLayout::Packed(layout), packed);
         }
-        let plan = Plan::new(cpu, caches, &problem, threads).unwrap();
-        for edge in [Edge::Start, Edge::End] {
+        let mut plans = Vec::new();
+        let plan = |it| plans.push((it, Plan::with(&it, cpu, caches, &problem, threads).unwrap()));
+        Choice::each(cpu, &problem, plan).unwrap();
+        let runs = plans.iter().flat_map(|it| [(it, Edge::Start), (it, Edge::End)]);
+        for ((choice, plan), edge) in runs {
             let found = ROOM.with_borrow_mut(
                 |[lhs_room, rhs_room, out_room, scale_room, bias_room, a, b, c]| {
                     let epilogue = Epilogue {
@@ -139,13 +166,12 @@ impl Case {
                         bias: bias.as_ref().map(|bias| &*bias_room.place(&bias.bytes, edge)),
                         clamp: clamp.as_ref().map(|clamp| [0, 1].map(|i| clamp.bits(i))),
                     };
-                    let (lhs, rhs) =
-                        (&*lhs_room.place(&lhs.bytes, edge), &*rhs_room.place(&rhs, edge));
+                    let (lhs, rhs) = (&*lhs_room.place(&lhs, edge), &*rhs_room.place(&rhs, edge));
                     let result = out_room.place(&out.bytes, edge);
                     let tasks = plan.bind(Operands { lhs, rhs, out: result, epilogue }).unwrap();
                     let room =
                         |room: &mut Guarded, bytes| room.place(&vec![0xFF; bytes], edge).into();
-                    let Rooms { lhs, rhs, sums } = room_bytes(&plan);
+                    let Rooms { lhs, rhs, sums } = room_bytes(plan);
                     last_to_first(
                         tasks,
                         Rooms { lhs: room(a, lhs), rhs: room(b, rhs), sums: room(c, sums) },
@@ -153,14 +179,15 @@ impl Case {
                     Data { element: out.element, bytes: result.to_vec() }
                 },
             );
+            let found = if self.values == Values::Exact { unsigned_zeros(&found) } else { found };
             assert_eq!(
                 found.difference(&expected),
                 None,
-                "{problem:?}, {:?}, {caches:?}",
+                "{choice:?}: {problem:?}, {:?}, {caches:?}",
                 self.epilogue
             );
         }
-        plan.tasks()
+        plans.iter().map(|(_, plan)| plan.tasks()).max().unwrap()
     }
 
     fn expected(
@@ -208,10 +235,12 @@ impl Case {
                     sum = bias.as_ref().map_or(sum, |bias| {
                         apply(|a, b| a + b, i32::wrapping_add, sum, bias.get(j))
                     });
-                    result.set(
-                        at,
-                        clamp.as_ref().map_or(sum, |clamp| sum.clamp(clamp.get(0), clamp.get(1))),
-                    );
+                    if let Some(clamp) = clamp {
+                        // This raises −0 to a bound of +0.
+                        let [least, most] = [0, 1].map(|index| clamp.get(index));
+                        sum = if sum <= least { least } else { sum.clamp(least, most) };
+                    }
+                    result.set(at, sum);
                 }
             }
         }
@@ -224,6 +253,12 @@ pub fn room_bytes(plan: &Plan) -> Rooms<usize> {
     let anywhere = Memory { data: std::ptr::dangling_mut(), bytes: usize::MAX };
     let Rooms { lhs, rhs, sums } = plan.rooms(anywhere).unwrap();
     Rooms { lhs: lhs.bytes, rhs: rhs.bytes, sums: sums.bytes }
+}
+
+/// Even an exact sum of zeros has a sign that depends on the order.
+fn unsigned_zeros(data: &Data) -> Data {
+    let len = data.bytes.len() / data.element.bytes(1);
+    Data::from_fn(data.element, len, |index| data.get(index) + 0.0)
 }
 
 fn place(strides: Strides, [batch, row, column]: [usize; 3]) -> usize {

@@ -2,6 +2,7 @@
 //! the catalog, and on random problems of every type. A kernel that this CPU lacks is ignored.
 
 mod case;
+mod fast;
 mod quantized;
 mod refusals;
 mod strips;
@@ -56,6 +57,9 @@ fn main() -> ExitCode {
         }));
     }
     trials.push(trial("a_tall_lhs_is_copied_for_many_slabs", move || strips::tall_and_wide(cpu)));
+    trials.push(trial("short_rows_get_their_epilogue", move || strips::short_rows(cpu)));
+    trials.push(trial("fast_sums_a_long_k_in_sections", move || fast::long_sums(cpu)));
+    trials.push(trial("fast_bits_depend_on_no_cache_or_task", move || fast::same_bits(cpu)));
     trials.push(trial("weights_in_the_tiles_of_the_first_release_multiply", move || {
         released_tiles(cpu)
     }));
@@ -107,8 +111,11 @@ fn random_problems(cpu: Cpu, ty: MatmulType) {
             size[rng.usize(1..4)] = rng.usize(300..700);
         }
         let caches = if rng.bool() { TINY } else { Caches::COMMON };
-        Case::random(&mut rng, ty, size).check(cpu, caches, 1, &mut rng);
+        let case = Case::random(&mut rng, ty, size);
+        let case = if round % 5 == 2 { case.fast() } else { case };
+        case.check(cpu, caches, 1, &mut rng);
     }
+    strips::tiny_batches(cpu, ty);
     // Enough work for several tasks, which must give the same bits as one.
     if cpu.features() != Features::NONE && matches!(ty, MatmulType::F32F32F32 | MatmulType::S8S4S32)
     {

@@ -56,7 +56,8 @@ pub fn random_problems(cpu: Cpu) {
         }
         let quantized = Some(random_format(&mut rng));
         let caches = if round % 20 < 10 { crate::TINY } else { Caches::COMMON };
-        Case { quantized, ..Case::random(&mut rng, F32F32F32, size) }
+        let prequantized = size[0] == 1 && round % 3 == 0;
+        Case { quantized, prequantized, ..Case::random(&mut rng, F32F32F32, size) }
             .check(cpu, caches, 1, &mut rng);
     }
 }
@@ -69,6 +70,13 @@ pub fn several_tasks(cpu: Cpu) {
         ..Case::random(&mut rng, F32F32F32, [1, 3, 1100, 352])
     };
     assert_eq!(case.check(cpu, Caches::COMMON, 2, &mut rng), 2);
+    // These tasks take some of the strips each.
+    let tall = Case {
+        quantized,
+        prequantized: true,
+        ..Case::random(&mut rng, F32F32F32, [1, 1100, 3, 352])
+    };
+    assert_eq!(tall.check(cpu, Caches::COMMON, 2, &mut rng), 2);
 }
 
 /// Every source gives the same bytes in any tile, and those hold the oracle's weights.

@@ -56,7 +56,7 @@ pub fn of_operands(cpu: Cpu) {
             out: &mut *out,
             epilogue: Epilogue { bias, ..Epilogue::default() },
         };
-        plan.bind(operands).and_then(|tasks| tasks.run(&mut [])).unwrap_err()
+        plan.bind(operands).and_then(|_| plan.rooms([0; 0][..].into())).unwrap_err()
     };
     assert_eq!(error(&input[..95], None), Error::TooShort { buffer: "LHS", needed: 96, found: 95 });
     assert_eq!(error(&input[1..], None), Error::Misaligned("LHS"));
@@ -108,7 +108,7 @@ pub fn empty_results(cpu: Cpu) {
             let tasks =
                 plan.bind(Operands { lhs: input, rhs: input, out: &mut [], epilogue }).unwrap();
             assert_eq!(tasks.count(), 1);
-            tasks.run(&mut vec![0; plan.workspace_bytes()]).unwrap();
+            tasks.run(|bytes, work| work(&mut vec![0; bytes])).unwrap();
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The kernels of AArch64.
 
 use super::family::{Family, family};
-use super::{Codes, Edge, Lhs, Strided, Transposers};
+use super::{Codes, Rhs, Strided, Transposers};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::Rounding::{EachStep, Fast};
@@ -28,16 +28,34 @@ impl Tier {
     pub const SVE_BF16: Self = Self::SVE.plus("sve_bf16", &[aarch64::BF16]);
 }
 
-const FLOATS: Strided =
-    Strided { lhs: Lhs::AsGiven, edge: Edge::Padded, halves: true, packs: true, sweeps: true };
-const HALVES: Strided = Strided { lhs: Lhs::Widened, ..FLOATS };
+const FLOATS: Strided = Strided { halves: true, packs: true, sweeps: true, ..Strided::PLAIN };
 const SVE_FLOATS: Strided = Strided { packs: false, ..FLOATS };
-const SVE_HALVES: Strided = Strided { packs: false, ..HALVES };
-const BYTES: Strided =
-    Strided { lhs: Lhs::AsGiven, edge: Edge::Padded, halves: false, packs: false, sweeps: false };
+const LANES: Strided = SVE_FLOATS;
+const BYTES: Strided = Strided::PLAIN;
+const TURNED: Strided = Strided { rhs: Rhs::Turned, ..Strided::PLAIN };
+const SPLIT: Strided = Strided { rhs: Rhs::Split, ..TURNED };
 
 #[rustfmt::skip]
 pub const FAMILIES: &[Family] = &[
+    // For an RHS that is used too few times to be packed. CPUs with more features run them too.
+    family(Tier::NEON, S8S8S32, Widening).tile(4, 16, 1).strips(LANES),
+    family(Tier::NEON, S16S16S32, Widening).tile(4, 16, 1).strips(LANES),
+    family(Tier::NEON, S16S8S32, Widening).tile(4, 16, 1).strips(LANES),
+    family(Tier::NEON, S8S8S32, Widening).tile(4, 8, 1).strips(TURNED),
+    family(Tier::NEON, S16S16S32, Widening).tile(4, 8, 1).strips(TURNED),
+    family(Tier::NEON, S16S8S32, Widening).tile(4, 8, 1).strips(TURNED),
+    family(Tier::DOTPROD, S8S8S32, ByteDot).tile(4, 8, 4).strips(TURNED),
+    family(Tier::NEON, F32F32F32, Fma).tile(4, 8, 1).strips(TURNED),
+    family(Tier::NEON, F32F16F32, Fma).tile(4, 8, 1).strips(TURNED),
+    family(Tier::NEON, F32Bf16F32, Fma).tile(4, 8, 1).strips(TURNED),
+    family(Tier::NEON, F16F16F32, Fma).tile(4, 8, 1).strips(TURNED.widened()),
+    family(Tier::NEON, Bf16Bf16F32, Fma).tile(4, 8, 1).strips(TURNED.widened()),
+    family(Tier::NEON, F32F32F32, Fma).tile(4, 4, 1).strips(SPLIT),
+    family(Tier::NEON, F32F16F32, Fma).tile(4, 4, 1).strips(SPLIT),
+    family(Tier::NEON, F32Bf16F32, Fma).tile(4, 4, 1).strips(SPLIT),
+    family(Tier::NEON, F16F16F32, Fma).tile(4, 4, 1).strips(SPLIT.widened()),
+    family(Tier::NEON, Bf16Bf16F32, Fma).tile(4, 4, 1).strips(SPLIT.widened()),
+
     family(Tier::NEON, F32F32F32, Fma).tile(8, 8, 1),
     family(Tier::NEON, F16F16F32, Fma).tile(8, 8, 1),
     family(Tier::NEON, F16F16F16, Fma).tile(8, 8, 1),
@@ -67,8 +85,8 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::NEON, F32F32F32, Fma).tile(6, 16, 1).strips(FLOATS),
     family(Tier::NEON, F32F16F32, Fma).tile(6, 16, 1).strips(FLOATS),
     family(Tier::NEON, F32Bf16F32, Fma).tile(6, 16, 1).strips(FLOATS),
-    family(Tier::NEON, F16F16F32, Fma).tile(6, 16, 1).strips(HALVES),
-    family(Tier::NEON, Bf16Bf16F32, Fma).tile(6, 16, 1).strips(HALVES),
+    family(Tier::NEON, F16F16F32, Fma).tile(6, 16, 1).strips(FLOATS.widened()),
+    family(Tier::NEON, Bf16Bf16F32, Fma).tile(6, 16, 1).strips(FLOATS.widened()),
     family(Tier::DOTPROD, S8S8S32, ByteDot).tile(6, 8, 4).block(6, 2).strips(BYTES),
     family(Tier::I8MM, S8S8S32, Matrix).tile(6, 8, 8).block(6, 2).strips(BYTES),
     family(Tier::BF16, Bf16Bf16F32, Matrix).tile(8, 8, 4).rounding(Fast),
@@ -80,8 +98,8 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::SVE, F32F32F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS),
     family(Tier::SVE, F32F16F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS),
     family(Tier::SVE, F32Bf16F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS),
-    family(Tier::SVE, F16F16F32, Fma).tile(6, 16, 1).strips(SVE_HALVES),
-    family(Tier::SVE, Bf16Bf16F32, Fma).tile(6, 16, 1).strips(SVE_HALVES),
+    family(Tier::SVE, F16F16F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS.widened()),
+    family(Tier::SVE, Bf16Bf16F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS.widened()),
     family(Tier::SVE, S8S8S32, ByteDot).tile(6, 8, 4).block(6, 2).strips(BYTES),
     family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(6, 8, 8).block(6, 2).strips(BYTES),
     family(Tier::SVE_BF16, Bf16Bf16F32, Matrix).tile(8, 8, 4).rounding(Fast).unqueried(),

@@ -1,7 +1,7 @@
 //! One line of the catalog, and the kernels that follow from it.
 
-use super::{Codes, Edge, Form, Lhs, Strided, Variant};
-use crate::{Arch, Isa, MatmulType, Recipe, Rounding, Target, Tier, Tile};
+use super::{Codes, Edge, Form, Lhs, Rhs, Strided, Variant};
+use crate::{Arch, Element, Isa, MatmulType, Recipe, Rounding, Target, Tier, Tile};
 use core::fmt;
 
 /// The part of the result that one kernel holds in registers.
@@ -70,7 +70,9 @@ impl Family {
     }
 
     pub(super) const fn strips(self, strided: Strided) -> Self {
-        Self { form: Form::Strips(strided), ..self }
+        let is_split = matches!(strided.rhs, Rhs::Split);
+        let rounding = if is_split { Rounding::Fast } else { self.rounding };
+        Self { form: Form::Strips(strided), rounding, ..self }
     }
 
     pub(super) const fn quantized(self, codes: Codes) -> Self {
@@ -105,18 +107,27 @@ impl Family {
         })
     }
 
-    /// The types that its kernels read, which differ from its own if their caller widens the LHS.
-    pub fn reads(&self) -> MatmulType {
-        let is_wider = |other: &&MatmulType| {
-            let [lhs, rest @ ..] = other.elements();
-            lhs.bits() == 2 * self.ty.lhs().bits() && rest == [self.ty.rhs(), self.ty.out()]
-        };
-        match self.form {
-            Form::Strips(Strided { lhs: Lhs::Widened, .. }) => {
-                *MatmulType::ALL.iter().find(is_wider).expect("the catalog widens to a type")
-            }
-            _ => self.ty,
+    /// The element of the LHS that its kernels read, which is not its type's if their caller widens it.
+    #[inline]
+    pub const fn lhs(&self) -> Element {
+        match (self.form, self.ty.lhs().is_float()) {
+            (Form::Strips(Strided { lhs: Lhs::Widened, .. }), true) => Element::F32,
+            (Form::Strips(Strided { lhs: Lhs::Widened, .. }), false) => Element::S16,
+            _ => self.ty.lhs(),
         }
+    }
+
+    /// How its kernels read the RHS.
+    #[inline]
+    pub const fn rhs(&self) -> Rhs {
+        if let Form::Strips(strided) = self.form { strided.rhs } else { Rhs::Panels }
+    }
+
+    /// Whether its kernels read the LHS an element at a time, and so with any strides.
+    #[inline]
+    pub const fn takes_any_strides(&self) -> bool {
+        self.tile.k0 == 1
+            && matches!(self.form, Form::Strips(Strided { rhs: Rhs::Panels | Rhs::Turned, .. }))
     }
 
     /// Its kernels for each number of rows, lowest first. Strips have every number up to the
@@ -138,6 +149,11 @@ impl Family {
             Form::Tiles { queried, .. } => {
                 let form = Form::Tiles { queried, prepared: None };
                 if m0 >= rows { (form, rows, panels) } else { (form, m0, freed) }
+            }
+            // Each column is a stream of its own, so there are more only where sums would wait.
+            Form::Strips(Strided { rhs: Rhs::Turned | Rhs::Split, .. }) => {
+                let waits = self.ty.lhs().is_float() && !self.tier.isa.is_scalable();
+                (self.form, m0, if waits && freed > 1 { 2 } else { 1 })
             }
             // A strip needs only enough to hide a multiply-add's latency.
             Form::Strips(strided) => {
@@ -166,13 +182,14 @@ impl Family {
         self.tier.runs_on(target)
             && (widest == tile || fewer && widest == Tile { n0: widest.n0, ..tile })
             && self.rounds(rounding)
-            && !self.is_needlessly_unfused(target)
+            // Where AVX2 runs, the bits would then depend on the tile.
+            && !(self.is_unfused() && Tier::AVX2.runs_on(target))
     }
 
-    /// SSE2 rounds each product, which would make the bits depend on the tile where AVX2 does not.
+    /// Whether it rounds each product before it adds it, as SSE2 must.
     #[inline]
-    fn is_needlessly_unfused(&self, target: Target) -> bool {
-        self.tier.isa == Isa::Sse && self.ty.lhs().is_float() && Tier::AVX2.runs_on(target)
+    pub fn is_unfused(&self) -> bool {
+        self.tier.isa == Isa::Sse && self.ty.lhs().is_float()
     }
 
     /// Whether its own way of rounding is one that `asked` allows.
@@ -198,6 +215,11 @@ impl fmt::Display for Family {
                 write!(f, "matmul_q{}_{m0}x{n0}{unit}x{k0}_{name}", bits as u8)
             }
         }?;
-        f.write_str(if self.rounding == Rounding::EachStep { "_eachstep" } else { "" })
+        f.write_str(match self.rhs() {
+            Rhs::Turned => "_turned",
+            Rhs::Split => "_split",
+            Rhs::Panels if self.rounding == Rounding::EachStep => "_eachstep",
+            Rhs::Panels => "",
+        })
     }
 }

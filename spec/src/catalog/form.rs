@@ -27,6 +27,8 @@ pub enum Form {
 pub struct Strided {
     /// The rows that it reads.
     pub lhs: Lhs,
+    /// How it reads the RHS.
+    pub rhs: Rhs,
     /// How it computes a partial panel.
     pub edge: Edge,
     /// Whether there is a [`Variant::Half`].
@@ -37,15 +39,43 @@ pub struct Strided {
     pub sweeps: bool,
 }
 
+impl Strided {
+    /// Whole panels of an LHS as it is given, and nothing else.
+    pub(super) const PLAIN: Self = Self {
+        lhs: Lhs::AsGiven,
+        rhs: Rhs::Panels,
+        edge: Edge::Padded,
+        halves: false,
+        packs: false,
+        sweeps: false,
+    };
+
+    pub(super) const fn widened(self) -> Self {
+        Self { lhs: Lhs::Widened, ..self }
+    }
+}
+
 /// The rows that a strip reads. Its caller rewrites them, unless they are as they were given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lhs {
     /// The type's own elements.
     AsGiven,
-    /// Elements of twice the width: f32, or 16-bit integers.
+    /// f32, or 16-bit integers.
     Widened,
     /// Bytes, and then 128 times their sum, since the kernel adds 128 to the RHS.
     Summed,
+}
+
+/// How a strip reads the RHS. Unless in panels, it reads no column that the matrix lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rhs {
+    /// Each step of a panel is contiguous: the RHS is packed, or contiguous along N.
+    Panels,
+    /// Each column is contiguous along K. A few steps at a time are transposed in registers, so each
+    /// sum is still one chain.
+    Turned,
+    /// The same columns, and rows like them. Each lane sums its own share of a column's products.
+    Split,
 }
 
 /// How a strip computes a partial panel.
@@ -57,7 +87,7 @@ pub enum Edge {
     Clipped,
     /// It reads and writes only those.
     Masked,
-    /// The same, since every kernel takes any width.
+    /// The same, since its kernel for one panel takes any width.
     Any,
 }
 

@@ -8,7 +8,7 @@ mod transposer;
 mod x86;
 
 pub use family::{Block, Family};
-pub use form::{Codes, Edge, Form, Lhs, Strided, Variant};
+pub use form::{Codes, Edge, Form, Lhs, Rhs, Strided, Variant};
 pub use transposer::Transposer;
 
 use crate::{Arch, Tier};

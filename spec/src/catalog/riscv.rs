@@ -1,7 +1,7 @@
 //! The kernels of 64-bit RISC-V.
 
 use super::family::{Family, family};
-use super::{Codes, Edge, Lhs, Strided, Transposers};
+use super::{Codes, Edge, Rhs, Strided, Transposers};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::{Isa, Rounding, Tier, riscv};
@@ -17,13 +17,21 @@ impl Tier {
     pub const ZVFBFWMA: Self = Self::RVV.plus("zvfbfwma", &[riscv::ZVFBFWMA]);
 }
 
-const FLOATS: Strided =
-    Strided { lhs: Lhs::AsGiven, edge: Edge::Any, halves: false, packs: false, sweeps: true };
-const HALVES: Strided = Strided { lhs: Lhs::Widened, ..FLOATS };
-const BYTES: Strided = Strided { sweeps: false, ..FLOATS };
+const INTEGERS: Strided = Strided { edge: Edge::Any, ..Strided::PLAIN };
+const FLOATS: Strided = Strided { sweeps: true, ..INTEGERS };
+const TURNED: Strided = Strided { rhs: Rhs::Turned, ..INTEGERS };
 
 #[rustfmt::skip]
 pub const FAMILIES: &[Family] = &[
+    // For an RHS that is used too few times to be packed.
+    family(Tier::RVV, S8S8S32, Widening).tile(3, 16, 1).strips(TURNED),
+    family(Tier::RVV, S16S16S32, Widening).tile(3, 16, 1).strips(TURNED),
+    family(Tier::RVV, F32F32F32, Fma).tile(3, 16, 1).strips(TURNED),
+    family(Tier::RVV, F32Bf16F32, Fma).tile(3, 16, 1).strips(TURNED),
+    family(Tier::RVV, Bf16Bf16F32, Fma).tile(3, 16, 1).strips(TURNED.widened()),
+    family(Tier::ZVFHMIN, F32F16F32, Fma).tile(3, 16, 1).strips(TURNED),
+    family(Tier::ZVFHMIN, F16F16F32, Fma).tile(3, 16, 1).strips(TURNED.widened()),
+
     family(Tier::RVV, F32F32F32, Fma).tile(7, 16, 1),
     family(Tier::RVV, Bf16Bf16F32, Fma).tile(7, 16, 1),
     family(Tier::RVV, Bf16Bf16Bf16, Fma).tile(7, 16, 1),
@@ -43,10 +51,11 @@ pub const FAMILIES: &[Family] = &[
 
     family(Tier::RVV, F32F32F32, Fma).tile(7, 16, 1).strips(FLOATS),
     family(Tier::RVV, F32Bf16F32, Fma).tile(7, 16, 1).strips(FLOATS),
-    family(Tier::RVV, Bf16Bf16F32, Fma).tile(7, 16, 1).strips(HALVES),
-    family(Tier::RVV, S8S8S32, Widening).tile(7, 16, 1).strips(BYTES),
+    family(Tier::RVV, Bf16Bf16F32, Fma).tile(7, 16, 1).strips(FLOATS.widened()),
+    family(Tier::RVV, S8S8S32, Widening).tile(7, 16, 1).strips(INTEGERS),
+    family(Tier::RVV, S16S16S32, Widening).tile(7, 16, 1).strips(INTEGERS),
     family(Tier::ZVFHMIN, F32F16F32, Fma).tile(6, 16, 1).strips(FLOATS),
-    family(Tier::ZVFHMIN, F16F16F32, Fma).tile(6, 16, 1).strips(HALVES),
+    family(Tier::ZVFHMIN, F16F16F32, Fma).tile(6, 16, 1).strips(FLOATS.widened()),
 
     family(Tier::RVV, S8S8S32, Widening).tile(3, 16, 1).quantized(Codes::FOUR),
     family(Tier::RVV, S8S8S32, Widening).tile(3, 16, 1).quantized(Codes::EIGHT),

@@ -1,7 +1,7 @@
 //! The kernels of x86-64.
 
 use super::family::{Family, family};
-use super::{Codes, Edge, Lhs, Strided, Transposers};
+use super::{Codes, Edge, Lhs, Rhs, Strided, Transposers};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::{Features, Isa, Rounding, Tier, x86};
@@ -33,11 +33,12 @@ impl Tier {
 }
 
 const FLOATS: Strided =
-    Strided { lhs: Lhs::AsGiven, edge: Edge::Masked, halves: true, packs: true, sweeps: true };
-const HALVES: Strided = Strided { lhs: Lhs::Widened, ..FLOATS };
-const WORDS: Strided =
-    Strided { lhs: Lhs::Widened, edge: Edge::Clipped, halves: false, packs: false, sweeps: false };
+    Strided { edge: Edge::Masked, halves: true, packs: true, sweeps: true, ..Strided::PLAIN };
+const WORDS: Strided = Strided { edge: Edge::Clipped, ..Strided::PLAIN };
 const BYTES: Strided = Strided { lhs: Lhs::Summed, ..WORDS };
+const LANES: Strided = Strided { halves: true, sweeps: true, ..WORDS };
+const TURNED: Strided = Strided { rhs: Rhs::Turned, edge: Edge::Any, ..Strided::PLAIN };
+const SPLIT: Strided = Strided { rhs: Rhs::Split, ..TURNED };
 
 /// AVX2 cannot mask a load of 16-bit elements.
 const fn clipped(strided: Strided) -> Strided {
@@ -58,6 +59,28 @@ pub const FAMILIES: &[Family] = &[
     // For a caller that chose its tile for any x86-64, and passes the features that it finds.
     family(Tier::AVX2_SHORT, F32F32F32, Fma).tile(8, 4, 1).block(4, 3),
 
+    // For an RHS that is used too few times to be packed. CPUs with more features run them too.
+    family(Tier::AVX2, S8S8S32, Widening).tile(4, 16, 1).strips(LANES.widened()),
+    family(Tier::AVX2, S8S4S32, Widening).tile(4, 16, 1).strips(LANES.widened()),
+    family(Tier::AVX2, S16S16S32, Widening).tile(4, 16, 1).strips(LANES),
+    family(Tier::AVX2, S16S8S32, Widening).tile(4, 16, 1).strips(LANES),
+    family(Tier::AVX2, S16U4S32, Widening).tile(4, 16, 1).strips(LANES),
+    family(Tier::AVX2, S8S8S32, WordDot).tile(4, 8, 2).strips(TURNED.widened()),
+    family(Tier::AVX2, S8S4S32, WordDot).tile(4, 8, 2).strips(TURNED.widened()),
+    family(Tier::AVX2, S16S16S32, WordDot).tile(4, 8, 2).strips(TURNED),
+    family(Tier::AVX2, S16S8S32, WordDot).tile(4, 8, 2).strips(TURNED),
+    family(Tier::AVX2, S16U4S32, WordDot).tile(4, 8, 2).strips(TURNED),
+    family(Tier::AVX2, F32F32F32, Fma).tile(6, 8, 1).strips(TURNED),
+    family(Tier::AVX2, F32F16F32, Fma).tile(6, 8, 1).strips(TURNED),
+    family(Tier::AVX2, F32Bf16F32, Fma).tile(6, 8, 1).strips(TURNED),
+    family(Tier::AVX2, F16F16F32, Fma).tile(6, 8, 1).strips(TURNED.widened()),
+    family(Tier::AVX2, Bf16Bf16F32, Fma).tile(6, 8, 1).strips(TURNED.widened()),
+    family(Tier::AVX2_SHORT, F32F32F32, Fma).tile(3, 4, 1).strips(SPLIT),
+    family(Tier::AVX2_SHORT, F32F16F32, Fma).tile(3, 4, 1).strips(SPLIT),
+    family(Tier::AVX2_SHORT, F32Bf16F32, Fma).tile(3, 4, 1).strips(SPLIT),
+    family(Tier::AVX2_SHORT, F16F16F32, Fma).tile(3, 4, 1).strips(SPLIT.widened()),
+    family(Tier::AVX2_SHORT, Bf16Bf16F32, Fma).tile(3, 4, 1).strips(SPLIT.widened()),
+
     family(Tier::AVX2, F32F32F32, Fma).tile(8, 8, 1).block(4, 3),
     family(Tier::AVX2, F16F16F32, Fma).tile(8, 8, 1).block(4, 3),
     family(Tier::AVX2, F16F16F16, Fma).tile(8, 8, 1).block(4, 3),
@@ -71,9 +94,11 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::AVX2, F32F32F32, Fma).tile(6, 16, 1).strips(FLOATS),
     family(Tier::AVX2, F32F16F32, Fma).tile(6, 16, 1).strips(clipped(FLOATS)),
     family(Tier::AVX2, F32Bf16F32, Fma).tile(6, 16, 1).strips(clipped(FLOATS)),
-    family(Tier::AVX2, F16F16F32, Fma).tile(6, 16, 1).strips(clipped(HALVES)),
-    family(Tier::AVX2, Bf16Bf16F32, Fma).tile(6, 16, 1).strips(clipped(HALVES)),
-    family(Tier::AVX2, S8S8S32, WordDot).tile(6, 8, 2).block(6, 2).strips(WORDS),
+    family(Tier::AVX2, F16F16F32, Fma).tile(6, 16, 1).strips(clipped(FLOATS).widened()),
+    family(Tier::AVX2, Bf16Bf16F32, Fma).tile(6, 16, 1).strips(clipped(FLOATS).widened()),
+    family(Tier::AVX2, S8S8S32, WordDot).tile(6, 8, 2).block(6, 2).strips(WORDS.widened()),
+    family(Tier::AVX2, S16S8S32, WordDot).tile(6, 8, 2).block(6, 2).strips(WORDS),
+    family(Tier::AVX2, S16S16S32, WordDot).tile(6, 8, 2).block(6, 2).strips(WORDS),
     family(Tier::AVX2, S8S8S32, ByteDot).tile(6, 8, 4).quantized(IN_HALVES),
     family(Tier::AVX2, S8S8S32, ByteDot).tile(6, 8, 4).quantized(Codes::EIGHT),
 
@@ -96,8 +121,8 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::AVX512, F32F32F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),
     family(Tier::AVX512, F32F16F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),
     family(Tier::AVX512, F32Bf16F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),
-    family(Tier::AVX512, F16F16F32, Fma).tile(6, 32, 1).block(6, 2).strips(HALVES),
-    family(Tier::AVX512, Bf16Bf16F32, Fma).tile(6, 32, 1).block(6, 2).strips(HALVES),
+    family(Tier::AVX512, F16F16F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS.widened()),
+    family(Tier::AVX512, Bf16Bf16F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS.widened()),
 
     family(Tier::AVX512VNNI, S8S8S32, WordDot).tile(16, 16, 2).block(8, 3).prepared(ByteDot, 8, 3),
     family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(16, 16, 4).block(8, 3).prepared(ByteDot, 8, 3).unqueried(),

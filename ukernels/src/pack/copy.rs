@@ -28,7 +28,7 @@ impl Axis {
     }
 }
 
-/// Copies `unit` bytes at every place along three axes, of which the last is walked fastest.
+/// Copies `unit` bytes at every place along three axes, of which the last is as a rule walked fastest.
 ///
 /// # Safety
 /// All those bytes must be valid on both sides, and the sides must not overlap.
@@ -45,6 +45,9 @@ pub unsafe fn copy(
             (packed, flat, axes.map(|a| Axis { flat: a.packed, packed: a.flat, ..a }))
         }
     };
+    // A very short loop would cost more than it moves.
+    let [a, b, c] = axes;
+    let axes = if c.len < 4 && b.len > c.len { [a, c, b] } else { axes };
     // A unit whose size the compiler knows becomes a few moves, and not a call.
     let copy = match unit {
         1 => copy_units::<1>,

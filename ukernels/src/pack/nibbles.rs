@@ -18,7 +18,8 @@ pub unsafe fn run(
     padding: u64,
 ) {
     // The dimension that is contiguous within a tile.
-    let along = usize::from(!packing.transpose_inner);
+    let last = usize::from(!packing.transpose_inner);
+    let along = if packing.tile[last] == 1 { 1 - last } else { last };
     let distances =
         [flat.offset, flat.strides[1 - along], packed.offset, packed.strides[0], packed.strides[1]];
     let pairs_stay_together = flat.strides[along] == 1

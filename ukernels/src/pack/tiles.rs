@@ -16,6 +16,8 @@ use tilewright_spec::catalog::Transposer;
 const BUFFER_BYTES: usize = 10 << 10;
 /// Strips that are moved together when their tiles are scattered. An L1 set has no more ways.
 const STRIPS: usize = 8;
+/// The bytes in the shortest row that any kernel takes.
+const SHORTEST: usize = 16;
 
 /// A grid of tiles, in pointers and bytes. Each pair of axes is (rows, columns).
 #[derive(Clone, Copy)]
@@ -150,7 +152,11 @@ impl Tiles {
             && let Some(shuffle) = shuffle(batch * row_bytes)
         {
             Route::Buffered(shuffle, batch)
-        } else if rows.len > STRIPS && tiles.len > 1 && (adjacent || columns.len == 1) {
+        } else if rows.len > STRIPS
+            && tiles.len > 1
+            && tiles.len * row_bytes >= SHORTEST
+            && (adjacent || columns.len == 1)
+        {
             Route::InGroups
         } else {
             Route::ByElement

@@ -5,7 +5,8 @@
 
 use super::Kernels;
 use crate::vector::{self, Binary, LANES, Pass, Vector};
-use core::array;
+use core::mem::MaybeUninit;
+use core::slice;
 use tilewright_spec::quantization::{Offset, RUN, fixed_zero};
 
 /// The factors that a row has for each run.
@@ -22,24 +23,33 @@ pub struct Activations {
     pub strides: [usize; 2],
 }
 
+/// The runs of a row whose scales are found before any is rounded. Each division is a long wait.
+const CHUNK: usize = 16;
+
+/// The bits of a run.
+type Run = [[u32; LANES]; RUN / LANES];
+
 impl Activations {
-    /// The run of `row` from `first` on, with zeros outside the matrix.
+    /// Some runs of `row` from element `first` on, with zeros outside the matrix. They are copied into
+    /// `room` unless they lie so.
     #[inline(always)]
-    unsafe fn run<V: Vector>(&self, row: usize, first: usize) -> [V; RUN / LANES] {
+    unsafe fn runs<'a>(
+        &self,
+        [row, first]: [usize; 2],
+        room: &'a mut [MaybeUninit<Run>],
+    ) -> &'a [Run] {
         let len = if row < self.size[0] { self.size[1].saturating_sub(first) } else { 0 };
         // SAFETY: the caller vouches for the matrix, and only elements inside it are read.
-        let [a, b, c, d] = unsafe {
+        unsafe {
             let at = |k| self.data.add(row * self.strides[0] + (first + k) * self.strides[1]);
-            let gathered: [f32; RUN];
-            let run = if len >= RUN && self.strides[1] == 1 {
-                at(0)
-            } else {
-                gathered = array::from_fn(|k| if k < len { at(k).read() } else { 0.0 });
-                gathered.as_ptr()
-            };
-            run.cast::<[[u32; LANES]; RUN / LANES]>().read()
-        };
-        [V::of(a), V::of(b), V::of(c), V::of(d)]
+            if len >= room.len() * RUN && self.strides[1] == 1 {
+                return slice::from_raw_parts(at(0).cast(), room.len());
+            }
+            room.fill(MaybeUninit::zeroed());
+            let to = room.as_mut_ptr().cast::<f32>();
+            (0..len.min(room.len() * RUN)).for_each(|k| to.add(k).write(at(k).read()));
+            slice::from_raw_parts(to.cast(), room.len())
+        }
     }
 }
 
@@ -47,6 +57,15 @@ impl Kernels {
     /// The size of a strip for `rows`.
     pub fn strip_bytes(&self, rows: usize) -> usize {
         self.runs().saturating_mul(self.block(rows).rows * (RUN + 4 * FACTORS))
+    }
+
+    /// All that decides the bytes of the strips for `rows`, besides those and their values.
+    pub fn strip_form(&self, rows: usize) -> [usize; 3] {
+        let (Self { format, codes, tile, .. }, last) =
+            (*self, self.block(rows % self.tile.m0).rows);
+        let kind = [codes.zero, codes.in_halves.into(), format.bits as u8, format.offset as u8];
+        let heights = [tile.m0, last, tile.k0, 0].map(|size| size as u8);
+        [self.runs(), u32::from_le_bytes(kind) as usize, u32::from_le_bytes(heights) as usize]
     }
 
     /// Where the factors are in a strip of this height.
@@ -94,20 +113,29 @@ impl Quantizing<'_> {
         // Starting a sum from a multiple of the row's makes up for the code that counts as zero.
         let (excess, in_halves) =
             (i32::from(codes.zero) - i32::from(fixed_zero(format)), codes.in_halves);
-        for run in 0..kernels.runs() {
+        let (mut room, mut scales) = ([MaybeUninit::uninit(); CHUNK], [0.0; CHUNK]);
+        for first in (0..kernels.runs()).step_by(CHUNK) {
+            let room = &mut room[..CHUNK.min(kernels.runs() - first)];
             for row in 0..height {
-                // SAFETY: the rows are valid, and the strip has room for every run of them.
-                unsafe {
-                    let (codes, sum, scale) = quantize(rows.run::<V>(row, run * RUN));
-                    let tiles = strip.add(run * height * RUN).cast::<[u8; K0]>();
-                    for (tile, codes) in codes.as_chunks().0.iter().enumerate() {
-                        tiles.add(tile * height + row).write(*codes);
-                    }
+                // SAFETY: the rows are valid.
+                let runs = unsafe { rows.runs([row, first * RUN], room) };
+                for (run, to) in runs.iter().zip(&mut scales) {
+                    *to = scale::<V>(run);
+                }
+                for (run, (values, scale)) in (first..).zip(runs.iter().zip(scales)) {
+                    let (codes, sum) = round::<V>(values, scale);
                     let half = u32::from((excess / 2 * sum) as u16);
                     let start = if in_halves { half << 16 | half } else { (excess * sum) as u32 };
                     let values = [start, ((sign * sum) as f32).to_bits(), scale.to_bits()];
-                    for (index, bits) in values.into_iter().enumerate() {
-                        factors.add((run * FACTORS + index) * height + row).write(bits);
+                    // SAFETY: the strip has room for every run of the rows.
+                    unsafe {
+                        let tiles = strip.add(run * height * RUN).cast::<[u8; K0]>();
+                        for (tile, codes) in codes.as_chunks().0.iter().enumerate() {
+                            tiles.add(tile * height + row).write(*codes);
+                        }
+                        for (index, bits) in values.into_iter().enumerate() {
+                            factors.add((run * FACTORS + index) * height + row).write(bits);
+                        }
                     }
                 }
             }
@@ -115,23 +143,29 @@ impl Quantizing<'_> {
     }
 }
 
-/// Codes from −127 to 127, their sum, and their scale. An infinity or a NaN gives a scale and codes
-/// whose every product is NaN.
+/// What makes the greatest magnitude 127. An infinity or a NaN gives a scale, and then codes, whose
+/// every product is NaN.
 #[inline(always)]
-fn quantize<V: Vector>(mut values: [V; RUN / LANES]) -> ([u8; RUN], i32, f32) {
-    /// Adding this rounds a small number to an integer, and leaves that in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    let (mut greatest, mut sums) = (V::splat(0), V::splat(0));
-    for value in values {
+fn scale<V: Vector>(run: &Run) -> f32 {
+    let mut greatest = V::splat(0);
+    for &values in run {
         // As integers, magnitudes are in the same order, with NaN above them all.
-        greatest = greatest.integers(Binary::AtLeast, value.and(V::splat(!0 >> 1)));
+        greatest = greatest.integers(Binary::AtLeast, V::of(values).and(V::splat(!0 >> 1)));
     }
     let scale = f32::from_bits(greatest.reduce(Binary::AtLeast)) / 127.0;
-    let scale = if scale < f32::MIN_POSITIVE { f32::MIN_POSITIVE } else { scale };
+    if scale < f32::MIN_POSITIVE { f32::MIN_POSITIVE } else { scale }
+}
+
+/// Codes from −127 to 127, and their sum.
+#[inline(always)]
+fn round<V: Vector>(run: &Run, scale: f32) -> ([u8; RUN], i32) {
+    /// Adding this rounds a small number to an integer, and leaves that in the low bits.
+    const ROUNDER: f32 = (3 << 22) as f32;
     let (inverse, rounder) = (V::splat((1.0 / scale).to_bits()), V::splat(ROUNDER.to_bits()));
-    for value in &mut values {
-        *value = value.floats(Binary::Multiply, inverse).floats(Binary::Add, rounder);
-        sums = sums.integers(Binary::Add, *value);
+    let (mut rounded, mut sums) = ([V::splat(0); RUN / LANES], V::splat(0));
+    for (rounded, &values) in rounded.iter_mut().zip(run) {
+        *rounded = V::of(values).floats(Binary::Multiply, inverse).floats(Binary::Add, rounder);
+        sums = sums.integers(Binary::Add, *rounded);
     }
-    (V::low_bytes(values), i32::from(sums.reduce(Binary::Add) as i16), scale)
+    (V::low_bytes(rounded), i32::from(sums.reduce(Binary::Add) as i16))
 }

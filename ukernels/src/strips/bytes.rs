@@ -1,52 +1,58 @@
-//! Rewrites rows of an LHS of bytes in the form that a strip reads.
+//! Rewrites rows of an LHS of bytes or nibbles in the form that a strip reads.
 
 use super::Strips;
+use crate::Strided;
 use crate::vector::{self, Pass, Vector};
 use core::slice;
+use tilewright_spec::Element;
 use tilewright_spec::catalog::Lhs;
 
 impl Strips {
     /// The room that [`write_steps`](Self::write_steps) needs after a row's elements.
     pub const SPARE_BYTES: usize = 8;
 
-    /// Writes the steps of `len` bytes that lie `apart`, in the form of [`lhs`](Self::lhs).
+    /// Writes the steps of a row of `len` elements, in the form of [`lhs`](Self::lhs).
     ///
     /// # Safety
-    /// The bytes must be valid. `to` must be aligned for a step, and have room for the elements and
-    /// the spare bytes, in whole cache lines.
+    /// The elements must be valid. `to` must be aligned for a step, and have room for them and the
+    /// spare bytes, in whole cache lines.
     #[inline]
-    pub unsafe fn write_steps(&self, from: *const i8, apart: usize, len: usize, to: *mut u8) {
+    pub unsafe fn write_steps(
+        &self,
+        element: Element,
+        from: Strided<*const u8, 1>,
+        len: usize,
+        to: *mut u8,
+    ) {
         #[cfg(target_arch = "x86_64")]
-        if self.lhs() == Lhs::Summed
-            && apart == 1
+        if (self.lhs(), element, from.strides) == (Lhs::Summed, Element::S8, [1])
             && self.cpu.features().contains(tilewright_spec::Tier::AVX512VNNI.features)
         {
             // SAFETY: the `Cpu` is proof of the features, and the caller vouches for both sides.
-            return unsafe { copy_and_sum(from, len, to) };
+            return unsafe { copy_and_sum(from.data.wrapping_offset(from.offset).cast(), len, to) };
         }
-        vector::run(self.cpu, Row { from, apart, len, to, form: self.lhs(), k0: self.tile.k0 });
+        vector::run(self.cpu, Row { strips: self, element, from, len, to });
     }
 }
 
 /// The arguments of `write_steps`, which its caller has vouched for.
-struct Row {
-    from: *const i8,
-    apart: usize,
+struct Row<'a> {
+    strips: &'a Strips,
+    element: Element,
+    from: Strided<*const u8, 1>,
     len: usize,
     to: *mut u8,
-    form: Lhs,
-    k0: usize,
 }
 
-impl Pass for Row {
+impl Pass for Row<'_> {
     #[inline(always)]
     fn run<V: Vector>(self) {
-        if self.form == Lhs::Widened {
+        if self.strips.reads[0] == Element::S16 {
             self.gather::<i16>();
             return;
         }
         let steps = self.gather::<i8>();
-        if self.form == Lhs::Summed {
+        if self.strips.lhs() == Lhs::Summed {
             let sum = steps.iter().fold(0, |sum: i32, &byte| sum.wrapping_add(byte.into()));
             // SAFETY: the spare bytes hold the rest of a step, and one more.
             unsafe { self.to.add(steps.len()).cast::<i32>().write(sum.wrapping_mul(128)) };
@@ -54,22 +60,30 @@ impl Pass for Row {
     }
 }
 
-impl Row {
-    /// Converts the bytes, and fills the last step with zeros.
+impl Row<'_> {
+    /// Converts the elements, and fills the last step with zeros.
     #[inline(always)]
     fn gather<T: From<i8>>(&self) -> &[T] {
-        let (to, whole) = (self.to.cast::<T>(), (self.len + self.k0 - 1) & !(self.k0 - 1));
+        let Self { from: Strided { data, offset, strides: [apart] }, len, .. } = *self;
+        let (to, k0) = (self.to.cast::<T>(), self.strips.tile.k0);
         // SAFETY: both sides hold as many, and those in the slice have just been written.
         unsafe {
-            to.add(self.len).cast::<[u8; Strips::SPARE_BYTES]>().write([0; _]);
+            to.add(len).cast::<[u8; Strips::SPARE_BYTES]>().write([0; _]);
+            let byte = |index: isize| data.wrapping_offset(index).read().cast_signed();
+            let nibble = |index: isize| {
+                let on_top = byte(index >> 1) << (4 * (!index & 1));
+                if self.element == Element::S4 { on_top >> 4 } else { on_top >> 4 & 0xF }
+            };
+            let write = |k, value: i8| to.add(k).write(value.into());
             // Knowing the stride lets the compiler use vectors.
-            match self.apart {
-                1 => (0..self.len).for_each(|k| to.add(k).write(self.from.add(k).read().into())),
-                n => {
-                    (0..self.len).for_each(|k| to.add(k).write(self.from.add(k * n).read().into()))
+            match (self.element, apart) {
+                (Element::S8, 1) => (0..len).for_each(|k| write(k, byte(offset + k as isize))),
+                (Element::S8, _) => {
+                    (0..len).for_each(|k| write(k, byte(offset + k as isize * apart)))
                 }
+                _ => (0..len).for_each(|k| write(k, nibble(offset + k as isize * apart))),
             }
-            slice::from_raw_parts(to, whole)
+            slice::from_raw_parts(to, (len + k0 - 1) & !(k0 - 1))
         }
     }
 }

@@ -21,6 +21,6 @@ impl Strips {
     }
 
     fn counter(&self, rows: usize, variant: Variant) -> &AtomicUsize {
-        &RUNS[(self.family * MOST_ROWS + rows - 1) * Variant::ALL.len() + variant as usize]
+        &RUNS[(self.place * MOST_ROWS + rows - 1) * Variant::ALL.len() + variant as usize]
     }
 }

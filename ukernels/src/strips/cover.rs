@@ -2,7 +2,12 @@
 
 use super::{Call, Prefetch, Strips};
 use crate::cache::{covering, divide};
-use tilewright_spec::catalog::{Edge, Variant};
+use core::array;
+use tilewright_spec::catalog::{Edge, Rhs, Variant};
+
+/// From this many steps on, the blocks along a strip get a call each. Beside so much work that costs
+/// nothing, and a Zen 3 measures 5% faster for it.
+const LONG: usize = 16;
 
 /// A grid of equal blocks. Every pair is (rows, columns).
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +19,7 @@ pub(super) struct Blocks {
     pub count: [u32; 2],
     /// Those of the call.
     pub n0: u16,
-    pub lanes: u8,
+    pub lanes: u16,
 }
 
 /// All the blocks of a rectangle: in strips of two heights, each with wide blocks, single panels and
@@ -23,8 +28,8 @@ pub(super) struct Blocks {
 pub struct Cover {
     grids: [Blocks; 6],
     len: u8,
-    /// The bytes in a step of the LHS, and in a panel's row of the result.
-    step_bytes: u8,
+    reads_columns: bool,
+    /// The bytes in a panel's row of the result.
     panel_bytes: u16,
 }
 
@@ -80,16 +85,15 @@ impl Strips {
             size: [rows as u8, covering(columns, n0) as u8],
             count: count.map(|count| count.try_into().expect("a part is bounded by the caches")),
             n0: width as u16,
-            lanes: (columns - before) as u8,
+            lanes: (columns.min(n0) - before) as u16,
         }
     }
 }
 
 impl Cover {
     pub(super) fn of(strips: &Strips, blocks: Blocks) -> Self {
-        let step_bytes = strips.reads.lhs().bytes(strips.tile.k0) as u8;
-        let panel_bytes = strips.reads.out().bytes(strips.tile.n0) as u16;
-        Self { grids: [blocks; _], len: 1, step_bytes, panel_bytes }
+        let panel_bytes = strips.reads[2].bytes(strips.tile.n0) as u16;
+        Self { grids: [blocks; _], len: 1, reads_columns: strips.rhs() != Rhs::Panels, panel_bytes }
     }
 
     /// Computes the rectangle that `call` starts. It leaves `call` at some block of it.
@@ -116,7 +120,7 @@ impl Cover {
                 strip = moved(strip, below, 1);
                 let upcoming = prefetch.for_strip(row, strip[0]);
                 while left > 0 {
-                    let count = upcoming.give(call, left);
+                    let count = upcoming.give(call, if call.steps < LONG { left } else { 1 });
                     // SAFETY: these are some of the strip's.
                     unsafe { self.repeat(grid, call, block, right, count) };
                     (block, left) = (moved(block, right, count), left - count);
@@ -151,13 +155,16 @@ impl Cover {
     fn moves(&self, grid: &Blocks, call: &Call) -> [[usize; 3]; 2] {
         let [rows, panels] = grid.size.map(usize::from);
         let below = [rows.wrapping_mul(call.lhs_row), 0, rows.wrapping_mul(call.out_row)];
-        [below, [0, panels * call.rhs_panel, panels * usize::from(self.panel_bytes)]]
+        [below, [0, panels.wrapping_mul(call.rhs_panel), panels * usize::from(self.panel_bytes)]]
     }
 
     /// Sets up `call` for a grid, and gives its first block.
     #[inline(always)]
     fn enter(&self, grid: &Blocks, call: &mut Call, start: [*const u8; 3]) -> [*const u8; 3] {
         (call.n0, call.lanes) = (grid.n0.into(), grid.lanes.into());
+        if self.reads_columns {
+            call.columns = array::from_fn(|it| it.min(call.lanes - 1) * call.rhs_column);
+        }
         let [below, right] = self.moves(&Blocks { size: [1, 1], ..*grid }, call);
         moved(moved(start, below, grid.origin[0] as usize), right, grid.origin[1] as usize)
     }
@@ -173,7 +180,7 @@ impl Cover {
         count: usize,
     ) {
         (call.lhs, call.rhs, call.out) = (first[0], first[1], first[2].cast_mut());
-        call.lhs_skip = apart[0].wrapping_sub(call.steps * usize::from(self.step_bytes));
+        call.lhs_skip = apart[0].wrapping_sub(call.steps.wrapping_mul(call.lhs_step));
         call.rhs_skip = apart[1].wrapping_sub(call.steps.wrapping_mul(call.rhs_step));
         (call.out_skip, call.end) = (apart[2], moved(first, apart, count)[2].cast_mut());
         // SAFETY: `Strips::of` found that the CPU runs the kernel, and the caller vouches for the blocks.

@@ -3,6 +3,7 @@
 mod bytes;
 #[cfg(feature = "census")]
 mod census;
+mod cost;
 mod cover;
 mod upcoming;
 
@@ -11,8 +12,8 @@ pub use upcoming::{Prefetch, Upcoming};
 
 use crate::Cpu;
 use cover::Blocks;
-use tilewright_spec::catalog::{self, Edge, Form, Lhs, Strided, Variant};
-use tilewright_spec::{Arch, MatmulType, Tile};
+use tilewright_spec::catalog::{self, Edge, Family, Form, Lhs, Rhs, Strided, Variant};
+use tilewright_spec::{Arch, Element, Tile};
 
 #[allow(unused_imports, dead_code, reason = "which names are used depends on the architecture")]
 mod generated {
@@ -27,16 +28,20 @@ mod generated {
 /// The arguments of a generated kernel. Strides are in bytes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Call {
-    /// The first row of the LHS, which is contiguous along K.
+    /// The first row of the LHS.
     pub lhs: *const u8,
     /// From one row of it to the next.
     pub lhs_row: usize,
-    /// The first panel of the RHS, whose columns are contiguous.
+    /// From one step along K to the next. Steps follow each other, unless the family takes any strides.
+    pub lhs_step: usize,
+    /// The first panel of the RHS.
     pub rhs: *const u8,
     /// From one panel to the next.
     pub rhs_panel: usize,
-    /// From one step along K to the next.
+    /// From one step to the next. They follow each other, if the family reads columns.
     pub rhs_step: usize,
+    /// From one column to the next, if it does.
+    pub rhs_column: usize,
     /// The first row of the result, whose columns are contiguous.
     pub out: *mut u8,
     /// From one row of it to the next.
@@ -51,6 +56,8 @@ pub struct Call {
     pub pace: usize,
     /// Where a kernel that packs leaves its panels.
     pub copy: *mut u8,
+    /// From a step that it reads to the one that it prefetches.
+    pub packing_ahead: usize,
     /// The columns of a panel. This crate sets this, and what follows.
     pub n0: usize,
     /// For an exact edge, how many of those in the last vector count.
@@ -67,6 +74,8 @@ pub struct Call {
     pub ahead: usize,
     /// How many panels a sweep goes along.
     pub panels: usize,
+    /// From the first column of a panel to each. Those past a partial one repeat its last.
+    pub columns: [usize; 8],
 }
 
 /// The generated code of one member of a family.
@@ -82,9 +91,12 @@ struct Entry {
 pub struct Strips {
     cpu: Cpu,
     #[cfg(feature = "census")]
-    family: usize,
+    place: usize,
+    family: &'static Family,
     strided: Strided,
-    reads: MatmulType,
+    reads: [Element; 3],
+    /// The most panels in a block.
+    panels: u8,
     tile: Tile,
     entries: &'static [Entry],
 }
@@ -92,26 +104,45 @@ pub struct Strips {
 impl Strips {
     /// The family at this place in the catalog, if it has strips that are built and that `cpu` runs.
     #[inline]
-    pub fn of(cpu: Cpu, family: usize) -> Option<Self> {
-        let (target, entries) = (cpu.target(), generated::entries(family));
-        let line = &catalog::families(Arch::HOST)[family];
-        let Form::Strips(strided) = line.form else { return None };
-        let (reads, tile) = (line.reads(), line.tile_on(target));
-        (line.tier.runs_on(target) && !entries.is_empty()).then_some(Self {
+    pub fn of(cpu: Cpu, place: usize) -> Option<Self> {
+        let (target, entries) = (cpu.target(), generated::entries(place));
+        let family = &catalog::families(Arch::HOST)[place];
+        let Form::Strips(strided) = family.form else { return None };
+        (family.tier.runs_on(target) && !entries.is_empty()).then(|| Self {
             cpu,
             #[cfg(feature = "census")]
+            place,
             family,
             strided,
-            reads,
-            tile,
+            reads: [family.lhs(), family.ty.rhs(), family.ty.out()],
+            panels: u8::MAX,
+            tile: family.tile_on(target),
             entries,
         })
     }
 
-    /// The element types that the kernels read and write.
+    /// The same, with no block of several panels.
     #[inline]
-    pub fn reads(&self) -> MatmulType {
+    pub fn narrow(self) -> Self {
+        Self { panels: 1, ..self }
+    }
+
+    /// Its line of the catalog.
+    #[inline]
+    pub fn family(&self) -> &'static Family {
+        self.family
+    }
+
+    /// The elements of the LHS and the RHS that the kernels read, and of the sums.
+    #[inline]
+    pub fn reads(&self) -> [Element; 3] {
         self.reads
+    }
+
+    /// How they read the RHS.
+    #[inline]
+    pub fn rhs(&self) -> Rhs {
+        self.strided.rhs
     }
 
     /// The form of the rows that they read.
@@ -129,20 +160,25 @@ impl Strips {
     /// The columns in the widest block of a strip of `rows` or more.
     #[inline]
     pub fn widest(&self, rows: usize) -> usize {
-        self.entries[rows.clamp(1, self.tile.m0) - 1].panels * self.tile.n0
+        self.entries[rows.clamp(1, self.tile.m0) - 1].panels.min(self.panels.into()) * self.tile.n0
     }
 
     /// Whether a last panel of `columns` is written with none to spare.
     #[inline]
     pub fn writes_exactly(&self, columns: usize) -> bool {
-        self.strided.edge == Edge::Clipped || self.reads_exactly(columns)
+        self.strided.edge != Edge::Padded || self.is_whole(columns)
     }
 
-    /// Whether it is also read so.
+    /// Whether it is read so.
     #[inline]
     pub fn reads_exactly(&self, columns: usize) -> bool {
-        let is_half = self.strided.halves && 2 * columns == self.tile.n0;
-        columns == 0 || is_half || matches!(self.strided.edge, Edge::Masked | Edge::Any)
+        let is_exact = matches!(self.strided.edge, Edge::Masked | Edge::Any);
+        is_exact || self.strided.rhs != Rhs::Panels || self.is_whole(columns)
+    }
+
+    #[inline]
+    fn is_whole(&self, columns: usize) -> bool {
+        columns == 0 || self.strided.halves && 2 * columns == self.tile.n0
     }
 
     /// Whether [`run_packing`](Self::run_packing) can be used.
@@ -158,32 +194,39 @@ impl Strips {
         self.entries[rows - 1].kernels[variant as usize].expect("the family has it")
     }
 
-    /// Computes one row of whole panels that lie side by side. As many steps as make whole sweeps go
-    /// along the rows of the RHS.
+    /// Computes some rows of whole panels, a few steps of them all at a time. So the RHS is read in
+    /// several streams: along its rows if its panels lie side by side, and else along those panels.
     ///
     /// # Safety
-    /// The operands must hold them.
-    pub unsafe fn run_sweeping(&self, panels: usize, mut call: Call) {
+    /// The operands must hold them. The LHS must not be [`Lhs::Summed`].
+    pub unsafe fn run_streaming(&self, [rows, panels]: [usize; 2], mut call: Call) {
         const STEPS: usize = Variant::SWEPT_STEPS;
-        if self.strided.sweeps && call.steps >= STEPS {
-            if call.accumulate == 0 {
-                // SAFETY: the result holds the row.
-                unsafe { call.out.write_bytes(0, self.reads.out().bytes(panels * self.tile.n0)) };
+        let (columns, [_, rhs, sum], mut left) = (panels * self.tile.n0, self.reads, call.steps);
+        let sweeps = self.strided.sweeps && rows == 1 && call.rhs_panel == rhs.bytes(self.tile.n0);
+        let (cover, out) = (self.cover([rows, columns]), call.out);
+        (call.n0, call.panels) = (self.tile.n0, panels);
+        loop {
+            let (lhs, rhs) = (call.lhs, call.rhs);
+            call.steps = left.min(STEPS);
+            // SAFETY: `of` found that the CPU runs the family, and so many steps are left.
+            unsafe {
+                if sweeps && call.steps == STEPS {
+                    if call.accumulate == 0 {
+                        out.write_bytes(0, sum.bytes(columns));
+                    }
+                    self.kernel(1, Variant::Sweep)(&call);
+                } else {
+                    cover.run(&mut call, &mut Prefetch::default());
+                }
             }
-            (call.n0, call.panels, call.accumulate) = (self.tile.n0, panels, 1);
-            while call.steps >= STEPS {
-                // SAFETY: `of` found that the CPU runs the family, and so many steps are left.
-                unsafe { self.kernel(1, Variant::Sweep)(&call) };
-                call.lhs = call.lhs.wrapping_add(self.reads.lhs().bytes(STEPS));
-                call.rhs = call.rhs.wrapping_add(call.rhs_step.wrapping_mul(STEPS));
-                call.steps -= STEPS;
-            }
-            if call.steps == 0 {
+            left -= call.steps;
+            if left == 0 {
                 return;
             }
+            call.lhs = lhs.wrapping_add(call.lhs_step.wrapping_mul(STEPS));
+            call.rhs = rhs.wrapping_add(call.rhs_step.wrapping_mul(STEPS));
+            (call.out, call.accumulate) = (out, 1);
         }
-        // SAFETY: these are the steps that are left.
-        unsafe { self.cover([1, panels * self.tile.n0]).run(&mut call, &mut Prefetch::default()) }
     }
 
     /// Computes a tile's rows of whole panels that lie side by side, and packs those at `call.copy`.

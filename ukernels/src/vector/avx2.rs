@@ -124,6 +124,12 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    unsafe fn read_first(from: *const u32, count: usize) -> Self {
+        let (count, lanes) = (Self::splat(count as u32), Self::of([0, 1, 2, 3, 4, 5, 6, 7]));
+        Self(unsafe { _mm256_maskload_epi32(from.cast(), _mm256_cmpgt_epi32(count.0, lanes.0)) })
+    }
+
+    #[inline(always)]
     fn low_bytes([a, b, c, d]: [Self; 4]) -> [u8; 4 * LANES] {
         let low = Self::splat(0xFF);
         unsafe {

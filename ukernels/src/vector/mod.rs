@@ -8,6 +8,7 @@ mod avx2;
 mod neon;
 
 use crate::Cpu;
+use core::array;
 
 /// The numbers in a [`Vector`].
 pub const LANES: usize = 8;
@@ -63,6 +64,24 @@ pub trait Vector: Copy {
 
     /// The lowest byte of each lane.
     fn low_bytes(vectors: [Self; 4]) -> [u8; 4 * LANES];
+
+    /// Reads `count` lanes, which are fewer than all, and makes the others zeros.
+    ///
+    /// # Safety
+    /// Those must be valid.
+    #[inline(always)]
+    unsafe fn read_first(from: *const u32, count: usize) -> Self {
+        // SAFETY: the caller vouches for the lanes that are read.
+        let read = |lane| unsafe { from.add(lane).read() };
+        Self::of(array::from_fn(|lane| if lane < count { read(lane) } else { 0 }))
+    }
+
+    /// A vector that starts with the `COUNT` lanes after its first `COUNT`.
+    #[inline(always)]
+    fn after<const COUNT: usize>(self) -> Self {
+        let lanes = self.lanes();
+        Self::of(array::from_fn(|lane| lanes[lane ^ COUNT]))
+    }
 
     /// The same bits in every lane.
     #[inline(always)]
@@ -126,7 +145,7 @@ mod tests {
     fn results<V: Vector>(first: usize) -> std::vec::Vec<u32> {
         let bits = |at: usize| BITS[at % BITS.len()] ^ (at as u32 / 3) << 31;
         let rows = [0, 1, 2, 3, 5, 7, 11, 13]
-            .map(|step| V::of(core::array::from_fn(|lane| bits(first + step * lane))));
+            .map(|step| V::of(array::from_fn(|lane| bits(first + step * lane))));
         let [a, b, c, d, ..] = rows;
         let floats = |it: V| it.lanes().map(|x| if f32::from_bits(x).is_nan() { 7 } else { x });
         let mut all = V::transpose(rows).map(V::lanes).concat();
@@ -138,6 +157,8 @@ mod tests {
             [V::widen_f16(b.narrow_f16()), V::widen_bf16(b.narrow_bf16())].map(floats).concat(),
         );
         all.extend(a.and(b).lanes());
+        // SAFETY: fewer lanes are read than there are.
+        all.extend(unsafe { V::read_first(b.lanes().as_ptr(), first % LANES) }.lanes());
         all.extend(V::low_bytes([a, b, c, d]).map(u32::from));
         all
     }

@@ -48,7 +48,8 @@ fn table(arch: Arch, shares: &Shares) -> String {
 }
 
 fn strips() -> String {
-    let header = ["Tier", "Type", "Strips", "Blocks", "Has run on"].map(String::from).to_vec();
+    let header =
+        ["Tier", "Type", "RHS", "Strips", "Blocks", "Has run on"].map(String::from).to_vec();
     let families = families().filter(|family| matches!(family.form, Form::Strips(_)));
     section("Strips", header, families.map(strip_cells))
 }
@@ -87,6 +88,7 @@ fn strip_cells(family @ Family { tier, ty, tile, .. }: Family) -> Vec<String> {
     vec![
         tier.name.into(),
         ty.to_string(),
+        format!("{:?}", family.rhs()).to_lowercase(),
         format!("{{1…{}}}×{}×{}", tile.m0, columns(tier, tile.n0), tile.k0),
         blocks(family.members().filter(|strip| strip.block.panels > 1)),
         has_run_on(tier),
@@ -149,7 +151,7 @@ mod tests {
         let family = families().find(|it| it.to_string() == "matmul_f32f16f32_6x4v_sve").unwrap();
         assert_eq!(
             strip_cells(family).join("|"),
-            "sve|f32f16f32|{1…6}×4v×1|1×4 / 2×2|emulators only"
+            "sve|f32f16f32|panels|{1…6}×4v×1|1×4 / 2×2|emulators only"
         );
     }
 

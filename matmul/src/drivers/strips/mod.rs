@@ -3,17 +3,20 @@
 //! A slab of the RHS stays in L2 while strips of a few LHS rows pass over it. The slab is packed,
 //! unless it is used too few times for that to pay.
 
+mod access;
 mod blocking;
+mod cost;
 mod part;
 mod small;
 
 use super::{Dims, Job};
 use crate::sink;
-use crate::view::View;
-use blocking::RhsAccess;
+use crate::view::{View, ViewMut};
+use access::RhsAccess;
 use part::{Slab, Walk};
 pub use small::Small;
-use tilewright_spec::{Element, Tile};
+use tilewright_spec::Tile;
+use tilewright_ukernels::Cpu;
 use tilewright_ukernels::cache::{covering, divide};
 use tilewright_ukernels::strips::{Strips, Upcoming};
 
@@ -25,9 +28,20 @@ pub struct InStrips {
     part: Dims,
     /// The rows that go to the sink together.
     band: usize,
+    /// The same if it has nothing to do.
+    plain_band: usize,
     access: RhsAccess,
     sums: Sums,
-    copies_lhs: bool,
+    lhs_copy: Option<LhsCopy>,
+}
+
+/// How the LHS is copied, if it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum LhsCopy {
+    /// Into rows that lie a pitch apart.
+    Rows,
+    /// Short rows that follow each other are widened as one.
+    Flat,
 }
 
 /// Where the kernels write their sums.
@@ -37,7 +51,8 @@ enum Sums {
     InPlace,
     /// In the workspace, a band at a time.
     Staged,
-    /// There too, where they stay from one part of K to the next, since the result would round them.
+    /// There too, where they stay from one part of K to the next. The result would round them, or
+    /// have them transposed each time.
     Kept,
 }
 
@@ -47,7 +62,8 @@ impl InStrips {
         while origin.m < job.size.m {
             let (size, next) = (self.size_at(origin, job.size), self.after(origin, job.size));
             let (lhs, slab) = (self.lhs(job, origin, size), self.slab(job, origin, size));
-            let prefetches = next.m < job.size.m && !self.access.is_direct();
+            let prefetches =
+                next.m < job.size.m && !self.access.is_direct() && !self.access.streams();
             let next_slab = prefetches.then(|| self.upcoming(job, next, size.k));
             self.multiply(job, [origin, size], lhs, &slab, next_slab.unwrap_or_default());
             origin = next;
@@ -61,7 +77,7 @@ impl InStrips {
 
     /// Whether the sums of a part are finished before the next one's are begun.
     fn is_depth_first(&self) -> bool {
-        matches!(self.access, RhsAccess::Swept | RhsAccess::Streamed) || self.sums == Sums::Kept
+        self.access.streams() || self.sums == Sums::Kept
     }
 
     /// Where the next part starts. After the last, that is past M.
@@ -79,26 +95,47 @@ impl InStrips {
     /// A part's rows, as the kernels read them.
     #[inline(always)]
     fn lhs<'a>(&self, job: &Job<'a>, origin: Dims, size: Dims) -> View<'a> {
-        let given = job.lhs.part([origin.m, origin.k], [size.m, size.k]);
-        if !self.copies_lhs {
-            return given;
+        let given = || job.lhs.part([origin.m, origin.k], [size.m, size.k]);
+        let Some(lhs_copy) = self.lhs_copy else { return given() };
+        if lhs_copy == LhsCopy::Flat {
+            let (element, len) = (self.strips.reads()[0], size.m * size.k);
+            if origin.n == 0 {
+                let copy = job.rooms.lhs.matrix(element, [1, self.pitch(len)]);
+                self.rewrite(job.cpu, given().folded(size.m), copy);
+            }
+            return job.rooms.lhs.matrix(element, [size.m, size.k]).read_only();
         }
-        let copy = job.rooms.lhs.matrix(self.strips.reads().lhs(), [size.m, self.pitch(size.k)]);
+        let copy = job.rooms.lhs.matrix(self.strips.reads()[0], [size.m, self.pitch(size.k)]);
         // Otherwise the part to the left has left it there.
         if origin.n == 0 || self.is_depth_first() && size.k < job.size.k {
-            match given.element() {
-                Element::S8 => (0..size.m).for_each(|row| {
-                    let (from, to) = (given.rows(row, 1).pointer(), copy.rows(row, 1).pointer());
-                    // SAFETY: both are rows of views, and the pitch has the bytes to spare.
-                    unsafe { self.strips.write_steps(from.cast(), given.strides()[1], size.k, to) }
-                }),
-                element if element == copy.element() => {
-                    _ = given.pack(job.cpu, [1, copy.size()[1]], job.rooms.lhs, 0)
-                }
-                _ => sink::convert(job.cpu, given, copy),
+            if let Some(n0) = job.strip {
+                let panels = job
+                    .lhs
+                    .part([origin.m / n0, origin.k * n0], [size.m.div_ceil(n0), size.k * n0]);
+                copy.columns(0, size.k).unpack(job.cpu, [n0, 1], panels);
+            } else if job.lhs.element() == copy.element() && copy.element().bits() > 8 {
+                given().pack(job.cpu, [1, copy.size()[1]], job.rooms.lhs, 0);
+            } else {
+                self.rewrite(job.cpu, given(), copy);
             }
         }
         copy.read_only()
+    }
+
+    /// Copies rows of halves, bytes or nibbles in the form that the kernels read. Each row of `to`
+    /// has the bytes to spare.
+    #[inline(always)]
+    fn rewrite(&self, cpu: Cpu, from: View<'_>, to: ViewMut<'_>) {
+        if from.element().is_float() {
+            return sink::convert(cpu, from, to);
+        }
+        let [rows, len] = from.size();
+        assert!(to.size()[1] >= self.pitch(len));
+        for row in 0..rows {
+            let (elements, to) = (from.row(row), to.rows(row, 1).pointer());
+            // SAFETY: both are rows of views, and the room to spare was just checked.
+            unsafe { self.strips.write_steps(from.element(), elements, len, to) }
+        }
     }
 
     /// A part's columns, as the kernels read them.
@@ -107,28 +144,37 @@ impl InStrips {
         let (tile @ Tile { m0, n0, k0 }, element) = (self.strips.tile(), job.rhs.element());
         let (panels, edge_columns) = divide(size.n, n0);
         let (steps, step) = (covering(size.k, k0), element.bytes(n0 * k0));
-        let past = |Walk(first, step, panel)| Walk(first.wrapping_add(panels * panel), step, panel);
+        let past =
+            |walk: Walk| Walk { first: walk.first.wrapping_add(panels * walk.panel), ..walk };
         // Only the tallest strip can pack.
         let is_direct = self.access.is_direct();
         if !(is_direct || self.access == RhsAccess::PackedOnTheWay && size.m >= m0) {
             let packed = job.slab(origin, size, tile);
-            let whole = Walk(packed.pointer(), step, packed.row_bytes());
+            let whole = Walk::packed(packed.pointer(), step, packed.row_bytes());
             return Slab { whole, source: None, edge: past(whole) };
         }
 
         let given = job.rhs.part([origin.k, origin.n], [size.k, size.n]);
         let copied = if is_direct { 0 } else { panels };
         let copy = job.rooms.rhs.matrix(element, [copied, steps * n0]).pointer();
-        let source = Walk(given.pointer(), given.row_bytes(), step);
+        let source = Walk::over(given.pointer(), element, given.strides(), tile);
         let mut edge = past(source);
         if edge_columns > 0 && !(is_direct && self.strips.reads_exactly(edge_columns)) {
-            // Anything but zeros could be subnormal, which is slow to multiply.
-            let padded = job.rooms.rhs.after(copied * steps * step).matrix(element, [steps, n0]);
-            padded.clear();
-            padded.copy_from(given.columns(panels * n0, edge_columns));
-            edge = Walk(padded.pointer(), step, 0);
+            let (columns, room) = (
+                given.columns(panels * n0, edge_columns),
+                job.rooms.rhs.after(copied * steps * step),
+            );
+            let padded = room.matrix(element, [steps, n0]);
+            if element.bits() < 8 {
+                columns.transposed().pack(job.cpu, [n0, 1], room, 0);
+            } else {
+                // Anything but zeros could be subnormal, which is slow to multiply.
+                padded.clear();
+                padded.copy_from(columns);
+            }
+            edge = Walk::packed(padded.pointer(), step, 0);
         }
-        let whole = if is_direct { source } else { Walk(copy, step, steps * step) };
+        let whole = if is_direct { source } else { Walk::packed(copy, step, steps * step) };
         Slab { whole, source: (!is_direct).then_some(source), edge }
     }
 
@@ -136,7 +182,7 @@ impl InStrips {
     #[inline(never)]
     fn upcoming(&self, job: &Job<'_>, origin: Dims, depth: usize) -> Upcoming {
         let size = self.size_at(origin, job.size);
-        let slab = match job.is_packed {
+        let slab = match job.panel.is_some() {
             true => job.slab(origin, size, self.strips.tile()),
             false => job.rhs.part([origin.k, origin.n], [size.k, size.n]),
         };

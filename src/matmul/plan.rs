@@ -1,0 +1,157 @@
+//! A matmul that is planned once, and run on any operands that lie in the same way.
+
+use std::marker::PhantomData;
+use std::{fmt, iter};
+
+use bytemuck::cast_slice_mut;
+use tilewright_matmul::{self as matmul, Epilogue, Operands, Problem, Tasks};
+
+use super::lhs::IntoLhs;
+use super::sealed::ResultOf;
+use super::{Matmul, Rhs, problem, threads};
+use crate::{Element, Error, Operand, Result, Supported};
+
+/// A [`Matmul`] without its matrices, from [`Matmul::plan`].
+///
+/// It runs on any matrices that have the shapes, strides and packing of those that it was made for.
+/// All else is as it was asked of the `Matmul`: the plan has its own copy of a scale and a bias. Any
+/// number of threads can use it at once.
+///
+/// ```
+/// use tilewright::{Mat, MatRef, Matmul};
+///
+/// let quarter_turn = MatRef::<f32>::row_major(&[0.0, 1.0, -1.0, 0.0], 2, 2)?;
+/// let (mut from, mut to) = (Mat::zeros(1, 2)?, Mat::zeros(1, 2)?);
+/// from.as_mut_slice().copy_from_slice(&[3.0, 4.0]);
+///
+/// let plan = Matmul::new(&from, quarter_turn).plan(&mut to)?;
+/// plan.run(&from, quarter_turn, &mut to)?;
+/// plan.run(&to, quarter_turn, &mut from)?;
+/// assert_eq!(from.as_slice(), [-3.0, -4.0]);
+/// # Ok::<(), tilewright::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Plan<L: Element, R, O> {
+    problem: Problem,
+    plan: matmul::Plan,
+    scale: Option<Box<[L::Sum]>>,
+    bias: Option<Box<[L::Sum]>>,
+    clamp: Option<[u32; 2]>,
+    elements: PhantomData<(R, O)>,
+}
+
+/// A part of one run of a [`Plan`], which can be sent to any thread.
+#[must_use = "the result is complete only once every task has run"]
+pub struct Task<'a>(Tasks<'a>);
+
+impl<L: Element, R: Element, O: Element> Plan<L, R, O>
+where
+    (L, R, O): Supported,
+{
+    pub(super) fn new(matmul: &Matmul<'_, L, R, O>, problem: Problem) -> Result<Self> {
+        let epilogue = matmul.epilogue(problem.n)?;
+        let plan = threads::plan(matmul.cpu, &problem, matmul.threads).map_err(Error::of)?;
+        plan.check(epilogue).map_err(Error::of)?;
+        let (scale, bias) = (matmul.scale.map(Box::from), matmul.bias.map(Box::from));
+        Ok(Self { problem, plan, scale, bias, clamp: epilogue.clamp, elements: PhantomData })
+    }
+
+    /// Computes the product, as [`Matmul::run`] does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NotAsPlanned`] for operands that agree with each other but not with the plan, and else
+    /// as there.
+    #[inline]
+    pub fn run<'a>(
+        &'a self,
+        lhs: impl IntoLhs<'a, L>,
+        rhs: impl Into<Rhs<'a, L, R, O>>,
+        result: impl ResultOf<'a, L, R, O>,
+    ) -> Result<()> {
+        threads::share(self.bind(lhs, rhs, result)?).map_err(Error::of)
+    }
+
+    /// The same work as tasks, for threads of your own. They may run in any order, or all at once.
+    ///
+    /// There are no more than [`Matmul::threads`] allowed, and just one if there is little work.
+    ///
+    /// ```
+    /// use tilewright::{Mat, Matmul};
+    ///
+    /// let (a, mut c) = (Mat::<f32>::zeros(300, 300)?, Mat::zeros(300, 300)?);
+    /// let plan = Matmul::new(&a, &a).bias(&[1.0; 300]).threads(4).plan(&mut c)?;
+    ///
+    /// let tasks = plan.tasks(&a, &a, &mut c)?;
+    /// std::thread::scope(|scope| tasks.for_each(|task| _ = scope.spawn(|| task.run())));
+    /// assert!(c.as_slice().iter().all(|&sum| sum == 1.0));
+    /// # Ok::<(), tilewright::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run).
+    pub fn tasks<'a>(
+        &'a self,
+        lhs: impl IntoLhs<'a, L>,
+        rhs: impl Into<Rhs<'a, L, R, O>>,
+        result: impl ResultOf<'a, L, R, O>,
+    ) -> Result<impl Iterator<Item = Task<'a>> + Send> {
+        let mut tasks = self.bind(lhs, rhs, result)?;
+        Ok(iter::from_fn(move || tasks.split_first().map(Task)))
+    }
+
+    #[inline(always)]
+    fn bind<'a>(
+        &'a self,
+        lhs: impl IntoLhs<'a, L>,
+        rhs: impl Into<Rhs<'a, L, R, O>>,
+        result: impl ResultOf<'a, L, R, O>,
+    ) -> Result<Tasks<'a>> {
+        let (lhs, rhs, result) = (lhs.into_lhs(), rhs.into(), result.into());
+        let Problem { accumulate, rounding, .. } = self.problem;
+        let given = problem(&lhs, &rhs, result.view(), accumulate, rounding)?;
+        if given != self.problem {
+            return Err(Error::NotAsPlanned(stranger(&given, &self.problem)));
+        }
+        let numbers = |it: &'a Option<Box<[L::Sum]>>| it.as_deref().map(bytemuck::cast_slice);
+        let epilogue =
+            Epilogue { scale: numbers(&self.scale), bias: numbers(&self.bias), clamp: self.clamp };
+        let out = cast_slice_mut(result.first.data);
+        self.plan
+            .bind(Operands { lhs: lhs.bytes(), rhs: rhs.bytes(), out, epilogue })
+            .map_err(Error::of)
+    }
+}
+
+/// The first operand in which two problems differ.
+#[cold]
+fn stranger(a: &Problem, b: &Problem) -> Operand {
+    if (a.m, a.k, a.lhs, a.lhs_form) != (b.m, b.k, b.lhs, b.lhs_form) {
+        Operand::Lhs
+    } else if (a.ty, a.n, a.rhs) != (b.ty, b.n, b.rhs) {
+        Operand::Rhs
+    } else {
+        Operand::Result
+    }
+}
+
+impl Task<'_> {
+    /// Computes its part of the result, on this thread.
+    pub fn run(self) {
+        threads::run_here(self.0).expect("a thread's workspace grows to fit");
+    }
+}
+
+impl<L: Element, R, O> fmt::Debug for Plan<L, R, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Problem { ty, batch, m, n, k, .. } = self.problem;
+        write!(f, "Plan({batch} of {m}x{n}x{k}, {ty}, in {} tasks)", self.plan.tasks())
+    }
+}
+
+impl fmt::Debug for Task<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task").finish_non_exhaustive()
+    }
+}
