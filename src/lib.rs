@@ -63,6 +63,10 @@ pub use tilewright_spec::{Arch, Features, Operand, Rounding, Target, Tile, Unkno
 pub use tilewright_ukernels::Cpu;
 pub use view::{MatMut, MatRef};
 
+/// The target that this library was built for, and the compiler that built it.
+#[doc(hidden)]
+pub const BUILD: [&str; 2] = [env!("TILEWRIGHT_TARGET"), env!("TILEWRIGHT_COMPILER")];
+
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;

@@ -32,8 +32,12 @@ fn only_the_first_call_allocates() {
 }
 
 #[test]
-fn a_small_matmul_does_not_start_the_global_pool() {
+fn neither_a_small_matmul_nor_one_on_one_thread_starts_the_global_pool() {
     assert_eq!(allocations::<f32, f32>([64; 3])[1], 0);
+    let (a, mut c) = (Mat::<f32>::zeros(300, 300).unwrap(), Mat::zeros(300, 300).unwrap());
+    let large = Matmul::new(&a, &a).threads(1);
+    large.run(&mut c).unwrap();
+    large.plan(&mut c).unwrap().run(&a, &a, &mut c).unwrap();
     // This fails if the pool has been started.
     ThreadPoolBuilder::new().build_global().unwrap();
 }

@@ -115,7 +115,8 @@ static size_t multiply(const tw_matmul_cpu_t *cpu, type_t type, tw_matmul_proble
 static void multiply_each_way(const tw_matmul_cpu_t *cpu, type_t type) {
   /* With elements of at most 2, every sum is exact even in bf16. */
   enum { M = 7, N = 37, K = 25 };
-  for (uint32_t flags = 0; flags <= (TW_MATMUL_ACCUMULATE | TW_MATMUL_PACKED_RHS); flags++) {
+  const uint32_t all = TW_MATMUL_ACCUMULATE | TW_MATMUL_PACKED_RHS | TW_MATMUL_FAST;
+  for (uint32_t flags = 0; flags <= all; flags++) {
     tw_matmul_problem_t p = tw_matmul_row_major(type.number, M, N, K);
     p.flags = flags, p.batch = 2;
     multiply(cpu, type, p, 0);

@@ -43,13 +43,13 @@ static tw_matmul_problem_t problem_of(uint32_t type, tw_quantization_t quantizat
 }
 
 /* Checks the product, unless it is refused. */
-static tw_status_t multiply(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
-                            tw_input_t weights) {
+static tw_status_t multiply_by(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
+                               tw_input_t lhs, tw_input_t weights) {
   float y[M][N];
   tw_matmul_plan_t plan;
   CHECK_OK(tw_matmul_plan(cpu, problem, 1, &plan));
   tw_output_t workspace = {malloc(plan.workspace_bytes), plan.workspace_bytes};
-  tw_matmul_operands_t operands = {.lhs = IN(x), .packed_rhs = weights, .out = OUT(y)};
+  tw_matmul_operands_t operands = {.lhs = lhs, .packed_rhs = weights, .out = OUT(y)};
   tw_status_t status = tw_matmul_run(&plan, &operands, 0, workspace);
   free(workspace.data);
   for (int i = 0; i < M && !status; i++)
@@ -59,6 +59,35 @@ static tw_status_t multiply(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_
       CHECK(y[i][j] == sum, "%g at %d, %d, in place of %g", y[i][j], i, j, sum);
     }
   return status;
+}
+
+static tw_status_t multiply(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
+                            tw_input_t weights) {
+  return multiply_by(cpu, problem, IN(x), weights);
+}
+
+static void quantize_the_lhs_once(const tw_matmul_cpu_t *cpu) {
+  tw_matmul_problem_t p = problem_of(TW_MATMUL_TYPE_F32F32F32, Q4_0);
+  size_t bytes;
+  p.flags = TW_MATMUL_QUANTIZED_LHS;
+  CHECK_OK(tw_matmul_pack(cpu, &p, IN(w), OUT(packed)));
+  CHECK_OK(tw_matmul_quantized_bytes(cpu, &p, &bytes));
+  CHECK_STATUS(tw_matmul_quantize(cpu, &p, IN(x), (tw_output_t){other, bytes - 1}), SHORT_BUFFER);
+  CHECK_STATUS(tw_matmul_quantize(cpu, &p, (tw_input_t){x, 8}, OUT(other)), SHORT_BUFFER);
+  CHECK_OK(tw_matmul_quantize(cpu, &p, IN(x), (tw_output_t){other, bytes}));
+  CHECK_OK(multiply_by(cpu, &p, (tw_input_t){other, bytes}, IN(packed)));
+  CHECK_STATUS(multiply_by(cpu, &p, (tw_input_t){other, bytes - 1}, IN(packed)), SHORT_BUFFER);
+  CHECK_STATUS(multiply_by(cpu, &p, IN(w), IN(packed)), WRONG_ACTIVATIONS);
+  p.m--;
+  CHECK_STATUS(multiply_by(cpu, &p, IN(other), IN(packed)), WRONG_ACTIVATIONS);
+
+  tw_matmul_plan_t plan;
+  p.batch = 2;
+  CHECK_STATUS(tw_matmul_plan(cpu, &p, 1, &plan), WRONG_ACTIVATIONS);
+  p = tw_matmul_row_major(TW_MATMUL_TYPE_F32F32F32, M, N, K);
+  CHECK_STATUS(tw_matmul_quantized_bytes(cpu, &p, &bytes), INVALID_QUANTIZATION);
+  p.flags = TW_MATMUL_QUANTIZED_LHS;
+  CHECK_STATUS(tw_matmul_plan(cpu, &p, 1, &plan), WRONG_ACTIVATIONS);
 }
 
 static void multiply_from_each_source(const tw_matmul_cpu_t *cpu) {
@@ -135,6 +164,7 @@ int main(void) {
   for (size_t cpu = 0; cpu < COUNT(cpus); cpu++) {
     multiply_from_each_source(&cpus[cpu]);
     repack_from_another_tile(&cpus[cpu]);
+    quantize_the_lhs_once(&cpus[cpu]);
   }
   refuse(&cpus[1]);
   return 0;

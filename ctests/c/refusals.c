@@ -70,7 +70,7 @@ static void problems(void) {
     WRITES(calls[i](), (void)0);
     REFUSES(INVALID_FLAGS, calls[i](), a.problem.type = 0);
     REFUSES(INVALID_FLAGS, calls[i](), a.problem.type = TW_MATMUL_TYPE_F32BF16F32 + 1);
-    REFUSES(INVALID_FLAGS, calls[i](), a.problem.flags = 4);
+    REFUSES(INVALID_FLAGS, calls[i](), a.problem.flags = 1u << 31);
     REFUSES(INVALID_FLAGS, calls[i](), a.problem.reserved[3] = 1);
     REFUSES(INVALID_SIZE, calls[i](), a.problem.k = (size_t)-1);
     REFUSES(INVALID_SIZE, calls[i](), a.problem.n = a.problem.k = SIZE_MAX / 4);

@@ -45,7 +45,7 @@ fn every_function_has_the_signature_of_its_definition() {
         iree_uk_query_tile_sizes_2d tw_cpu_detect tw_status_message
         tw_matmul_cpu_detect tw_matmul_row_major tw_matmul_plan tw_matmul_run
         tw_matmul_packed_bytes tw_matmul_pack tw_matmul_pack_gguf tw_matmul_pack_nbits
-        tw_matmul_repack
+        tw_matmul_repack tw_matmul_quantized_bytes tw_matmul_quantize
     };
     let declared = include_str!(concat!(env!("OUT_DIR"), "/functions.rs")).matches("pub fn ");
     assert_eq!(compared.len(), declared.count());
@@ -170,6 +170,8 @@ fn the_macros_are_the_constants_of_the_rust_side() {
     let bits = [
         ("ACCUMULATE".into(), ffi::MatmulProblem::ACCUMULATE.into()),
         ("PACKED_RHS".into(), ffi::MatmulProblem::PACKED_RHS.into()),
+        ("FAST".into(), ffi::MatmulProblem::FAST.into()),
+        ("QUANTIZED_LHS".into(), ffi::MatmulProblem::QUANTIZED_LHS.into()),
         ("OFFSET_NONE".into(), Offset::None as i64),
         ("OFFSET_ZERO_POINT".into(), Offset::ZeroPoint as i64),
         ("OFFSET_MINIMUM".into(), Offset::Minimum as i64),

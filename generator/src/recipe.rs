@@ -121,6 +121,17 @@ pub trait Recipe {
     /// Adds the products of a group of rows and a panel to their sums, which go row by row.
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Self::Lhs, rhs: &Self::Rhs);
 
+    /// The same for several panels, each with its sums.
+    fn multiply_add_each(
+        &self,
+        asm: &mut Asm,
+        sums: &[Vec<Reg>],
+        lhs: &Self::Lhs,
+        rhs: &[Self::Rhs],
+    ) {
+        sums.iter().zip(rhs).for_each(|(sums, rhs)| self.multiply_add(asm, sums, lhs, rhs));
+    }
+
     /// `load_rhs` and `multiply_add` for a step that is used once, which may take fewer instructions.
     fn multiply_add_once(&self, asm: &mut Asm, sums: &[Reg], lhs: &Self::Lhs, rhs: Address) {
         let rhs = self.load_rhs(asm, rhs);

@@ -4,6 +4,7 @@ mod hazards;
 mod matmul;
 mod matmul_misuse;
 mod misuse;
+mod plans;
 mod products;
 mod quantized;
 mod same_bits;

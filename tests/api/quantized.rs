@@ -1,7 +1,8 @@
 //! Quantized weights: how close their products are, what they do not depend on, and their misuse.
 
 use tilewright::{
-    Bits, Cpu, Error, Features, Mat, MatRef, Matmul, Offset, Quantization, QuantizedRhs, Scale, f16,
+    Bits, Cpu, Error, Features, Mat, MatRef, Matmul, Offset, Quantization, QuantizedLhs,
+    QuantizedRhs, Scale, f16,
 };
 
 use crate::filled;
@@ -68,6 +69,35 @@ fn a_row_has_the_same_bits_alone_and_on_any_cpu() {
         let repacked = weights.repacked(baseline).unwrap();
         assert_eq!(product(baseline, x.view(), &repacked), together, "{format}");
     }
+}
+
+#[test]
+fn activations_that_are_quantized_once_give_the_same_bits_with_any_weights() {
+    let x = normal(5, 100, 9, 0.0);
+    let x = x.view().transposed();
+    for format in formats() {
+        let weights =
+            [19, 3].map(|n| QuantizedRhs::quantize(normal(6, 100, n, 0.0).view(), format).unwrap());
+        let once = QuantizedLhs::new(x, &weights[0]).unwrap();
+        for weights in &weights {
+            let mut y = Mat::zeros(9, weights.shape()[1]).unwrap();
+            Matmul::new(&once, weights).run(&mut y).unwrap();
+            assert_eq!(y.as_slice(), product(Cpu::detect(), x, weights), "{format}");
+        }
+    }
+}
+
+#[test]
+fn quantized_activations_need_weights_like_those_they_were_made_for() {
+    let (x, w, mut y) = (filled(2, 64, 1f32), filled(64, 3, 1f32), filled(2, 3, 7f32));
+    let weights = QuantizedRhs::quantize(w.view(), Q4_0).unwrap();
+    let longer = QuantizedRhs::quantize(w.view(), Quantization { group: 64, ..Q4_0 }).unwrap();
+    let once = QuantizedLhs::new(x.view(), &weights).unwrap();
+    assert_eq!(Matmul::new(&once, &longer).run(&mut y), Err(Error::WrongActivations));
+    assert_eq!(Matmul::new(&once, &w).run(&mut y), Err(Error::WrongActivations));
+    assert_eq!(y.as_slice(), [7.0; 6]);
+    let error = QuantizedLhs::new(w.view(), &weights).unwrap_err();
+    assert_eq!(error.to_string(), "expected a 64x64 LHS, found 64x3");
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub fn svg(panels: &[&Series]) -> Result<String> {
     let rows = shapes.len() as f64;
 
     let mut svg = String::new();
-    let root = SVGBackend::with_string(&mut svg, (900, 440)).into_drawing_area();
+    let root = SVGBackend::with_string(&mut svg, (1300, 440)).into_drawing_area();
     root.fill(&WHITE)?;
     let titled = root.titled("tilewright's rate over the best peer's", (FONT.0, 22))?;
     let (names, plots) = titled.split_horizontally(120);

@@ -25,21 +25,22 @@ use shape::Shape;
 
 /// Times whole matmuls beside other libraries'.
 ///
-/// With no arguments it runs everything, for about three minutes, and rewrites its part of
+/// With no arguments it runs everything, for about five minutes, and rewrites its part of
 /// docs/performance.md. With any argument it only prints.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask peers")]
 struct Options {
-    /// Times these in place of each section's own shapes.
+    /// Times these in place of each section's own shapes. In 8x64x64:NTN+ the letters say that B
+    /// alone is column-major, and the + that the product is added to C.
     #[arg(value_name = "MxNxK")]
     shapes: Vec<Shape>,
-    /// Only these sections. The default is given, prepacked and int8.
+    /// Only these sections. The default is the first five.
     #[arg(long, short, value_name = "SECTIONS", value_delimiter = ',')]
     only: Vec<Section>,
     /// How long to take turns for, after everything is set up and checked. The default is 5.
     #[arg(long, short)]
     seconds: Option<u16>,
-    /// Draws the random shapes of an earlier run again.
+    /// Draws the sweep of an earlier run again.
     #[arg(long)]
     seed: Option<u64>,
     /// The folders of the peers' shared libraries.
@@ -71,12 +72,12 @@ fn run(Options { shapes, only, seconds, seed, libraries }: Options) -> Result<()
             eprintln!("setting up and checking: {section:?}");
         }
         if section == Section::Random {
-            println!("The random shapes have seed {seed}.");
+            println!("The sweep has seed {seed}.");
         }
         all.extend(section.set_up(&peers, &shapes, seed)?);
     }
 
-    let budget = Duration::from_secs(seconds.unwrap_or(if full { 130 } else { 5 }).into());
+    let budget = Duration::from_secs(seconds.unwrap_or(if full { 200 } else { 5 }).into());
     let rounds = take_turns(&mut all, budget);
     print!("{}", report::for_terminal(&all, rounds));
     if full { report::write_docs(&all, seed) } else { Ok(()) }

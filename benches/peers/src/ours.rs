@@ -3,59 +3,88 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use tilewright::{Element, MatMut, MatRef, Matmul, PackedRhs, QuantizedRhs, Supported};
+use tilewright::{
+    Element, MatMut, MatRef, Matmul, PackedRhs, QuantizedRhs, Rhs, Rounding, Supported,
+};
 
 use crate::product::{F32, Product, Run};
 use crate::quantized::Quantized;
 use crate::shape::Shape;
 
-pub fn as_given(product: &F32) -> Run {
+/// Operand number `index` of a product.
+#[inline(always)]
+fn view<T: Element>(shape: Shape, index: usize, data: &[T]) -> MatRef<'_, T> {
+    let [rows, columns] = shape.sizes()[index];
+    MatRef::strided(data, rows, columns, shape.strides()[index]).expect("it is dense")
+}
+
+#[inline(always)]
+fn result<T: Element>(shape: Shape, data: &mut [T]) -> MatMut<'_, T> {
+    MatMut::strided(data, shape.m, shape.n, shape.strides()[2]).expect("it is dense")
+}
+
+#[inline(always)]
+fn matmul<'a, L: Element, R: Element, O: Element>(
+    shape: Shape,
+    a: &'a [L],
+    b: impl Into<Rhs<'a, L, R, O>>,
+) -> Matmul<'a, L, R, O>
+where
+    (L, R, O): Supported,
+{
+    let matmul = Matmul::new(view(shape, 0, a), b);
+    if shape.accumulates { matmul.accumulate() } else { matmul }
+}
+
+pub fn as_given(product: &F32, rounding: Rounding) -> Run {
     let product = product.clone();
     Box::new(move || {
-        let Product { shape, a, b, c } = &*product;
-        multiply(*shape, a, b, &mut c.borrow_mut()).expect("the shapes agree");
+        let Product { shape, ref a, ref b, ref c } = *product;
+        let matmul = matmul(shape, a, view(shape, 1, b)).rounding(rounding);
+        matmul.run(result(shape, &mut c.borrow_mut())).expect("the shapes agree");
     })
+}
+
+pub fn planned(product: &F32) -> Result<Run> {
+    let (product, Product { shape, a, b, c }) = (product.clone(), &**product);
+    let plan = matmul(*shape, a, view(*shape, 1, b)).plan(result(*shape, &mut c.borrow_mut()))?;
+    Ok(Box::new(move || {
+        let Product { shape, ref a, ref b, ref c } = *product;
+        let (a, b) = (view(shape, 0, a), view(shape, 1, b));
+        plan.run(a, b, result(shape, &mut c.borrow_mut())).expect("it was planned so");
+    }))
 }
 
 pub fn on_two_threads(product: &F32) -> Result<Run> {
     let (product, pool) =
         (product.clone(), rayon::ThreadPoolBuilder::new().num_threads(2).build()?);
     Ok(Box::new(move || {
-        let Product { shape, a, b, c } = &*product;
-        let c = &mut c.borrow_mut()[..];
-        pool.install(|| multiply(*shape, a, b, c)).expect("the shapes agree");
+        let Product { shape, ref a, ref b, ref c } = *product;
+        let (matmul, c) = (matmul(shape, a, view(shape, 1, b)), &mut c.borrow_mut()[..]);
+        pool.install(|| matmul.run(result(shape, c))).expect("the shapes agree");
     }))
-}
-
-fn multiply(
-    Shape { m, n, k }: Shape,
-    a: &[f32],
-    b: &[f32],
-    c: &mut [f32],
-) -> tilewright::Result<()> {
-    let (a, b) = (MatRef::row_major(a, m, k)?, MatRef::row_major(b, k, n)?);
-    Matmul::new(a, b).run(MatMut::row_major(c, m, n)?)
 }
 
 pub fn prepacked<L: Element, R: Element, O: Element>(product: &Rc<Product<L, R, O>>) -> Result<Run>
 where
     (L, R, O): Supported,
 {
-    let (product, Shape { m, n, k }) = (product.clone(), product.shape);
-    let weights = PackedRhs::<L, R, O>::new(MatRef::row_major(&product.b, k, n)?)?;
-    let multiply = move || {
-        let (a, c) = (MatRef::row_major(&product.a, m, k)?, &mut product.c.borrow_mut());
-        Matmul::new(a, &weights).run(MatMut::row_major(c, m, n)?)
-    };
-    Ok(Box::new(move || multiply().expect("the shapes agree")))
+    let weights = PackedRhs::<L, R, O>::new(view(product.shape, 1, &product.b))?;
+    let product = product.clone();
+    Ok(Box::new(move || multiply(&product, &weights)))
 }
 
 pub fn quantized(weights: &Quantized) -> Result<Run> {
-    let (product, Shape { m, n, k }) = (weights.product.clone(), weights.product.shape);
+    let (product, Shape { n, k, .. }) = (weights.product.clone(), weights.product.shape);
     let weights = QuantizedRhs::from_gguf(&weights.gguf(), [k, n], weights.format)?;
-    let multiply = move || {
-        let (a, c) = (MatRef::row_major(&product.a, m, k)?, &mut product.c.borrow_mut());
-        Matmul::new(a, &weights).run(MatMut::row_major(c, m, n)?)
-    };
-    Ok(Box::new(move || multiply().expect("the shapes agree")))
+    Ok(Box::new(move || multiply(&product, &weights)))
+}
+
+fn multiply<'a, L: Element, R: Element, O: Element>(
+    &Product { shape, ref a, ref c, .. }: &'a Product<L, R, O>,
+    weights: impl Into<Rhs<'a, L, R, O>>,
+) where
+    (L, R, O): Supported,
+{
+    matmul(shape, a, weights).run(result(shape, &mut c.borrow_mut())).expect("the shapes agree");
 }

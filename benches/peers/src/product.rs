@@ -44,21 +44,25 @@ inputs! {
 pub trait Output: Copy + Into<f64> + 'static {
     /// No product gives this.
     const UNWRITTEN: Self;
+    /// What a product that accumulates is added to.
+    const START: Self;
     /// How far off a sum may be, for each of its terms.
     const SLACK: f64;
 }
 
 impl Output for f32 {
     const UNWRITTEN: Self = f32::NAN;
+    const START: Self = 1.0;
     const SLACK: f64 = 2.0 * f32::EPSILON as f64;
 }
 
 impl Output for i32 {
     const UNWRITTEN: Self = i32::MIN;
+    const START: Self = 1;
     const SLACK: f64 = 0.0;
 }
 
-/// C = A·B, all three row-major and dense. The buffers never move.
+/// C = A·B or C += A·B, laid out as the shape says. The buffers never move.
 pub struct Product<L, R, O> {
     pub shape: Shape,
     pub a: Buffer<L>,
@@ -71,7 +75,7 @@ pub type F32 = Rc<Product<f32, f32, f32>>;
 
 impl<L: Input, R: Input, O: Output> Product<L, R, O> {
     pub fn random(shape: Shape) -> Rc<Self> {
-        let (Shape { m, n, k }, rng) = (shape, &mut Rng::with_seed(0));
+        let (Shape { m, n, k, .. }, rng) = (shape, &mut Rng::with_seed(0));
         Rc::new(Self {
             shape,
             a: AVec::from_iter(0, (0..m * k).map(|_| L::random(rng))),
@@ -87,26 +91,40 @@ impl<L: Input, R: Input, O: Output> Product<L, R, O> {
 
     /// Wipes C, so that nobody is credited with another's result.
     pub fn clear(&self) {
-        self.c.borrow_mut().fill(O::UNWRITTEN);
+        self.c.borrow_mut().fill(if self.shape.accumulates { O::START } else { O::UNWRITTEN });
     }
 
     /// Freivalds' test, C·x = A·(B·x) for a random x with no zero: every element of C counts, and
     /// the cost is that of reading the matrices.
     pub fn check(&self) -> Result<()> {
-        let Shape { n, k, .. } = self.shape;
+        let (Shape { m, n, k, accumulates, .. }, [a, b, c]) = (self.shape, self.shape.strides());
+        // Up to this, every sum of an integer product's check is exact in f64.
+        ensure!(O::SLACK > 0.0 || n * k <= 1 << 28, "it is too large to be checked exactly");
         let x = Vec::from_iter((0..n).map(|_| f64::from(fastrand::u8(128..))));
-        let slack = O::SLACK * k as f64 * times(&x, &x)[0].sqrt();
-        let (expected, found) = (times(&self.a, &times(&self.b, &x)), times(&self.c.borrow(), &x));
-        for (row, (expected, found)) in expected.iter().zip(found).enumerate() {
-            ensure!((expected - found).abs() <= slack, "row {row} of the result is wrong");
+        let slack =
+            O::SLACK * (k + usize::from(accumulates)) as f64 * times(&x, 1, [0, 1], &x)[0].sqrt();
+        let start = if accumulates { O::START.into() * x.iter().sum::<f64>() } else { 0.0 };
+        let expected = times(&self.a, m, a, &times(&self.b, k, b, &x));
+        for (row, found) in times(&self.c.borrow(), m, c, &x).into_iter().enumerate() {
+            ensure!(
+                (start + expected[row] - found).abs() <= slack,
+                "row {row} of the result is wrong"
+            );
         }
         Ok(())
     }
 }
 
-fn times<T: Copy + Into<f64>>(matrix: &[T], vector: &[f64]) -> Vec<f64> {
-    let dot = |row: &[T]| row.iter().zip(vector).map(|(&a, x)| a.into() * x).sum();
-    matrix.chunks(vector.len()).map(dot).collect()
+fn times<T: Copy + Into<f64>>(
+    matrix: &[T],
+    rows: usize,
+    [down, right]: [usize; 2],
+    vector: &[f64],
+) -> Vec<f64> {
+    let dot = |row: usize| {
+        matrix[row * down..].iter().step_by(right).zip(vector).map(|(&a, x)| a.into() * x).sum()
+    };
+    (0..rows).map(dot).collect()
 }
 
 #[cfg(test)]

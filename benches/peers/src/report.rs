@@ -9,24 +9,29 @@ use anyhow::{Context, Result};
 
 use crate::chart;
 use crate::race::Race;
-use crate::sections::{AGAINST_PEERS, Series};
+use crate::sections::{AGAINST_PEERS, Section, Series};
 
 const BEGIN: &str = "<!-- `cargo xtask peers` writes from here -->\n";
 const END: &str = "<!-- to here -->";
 const CHART: &str = "peers.svg";
 
-/// The ratios that sum up a series, each with its name.
-fn summary(series: &Series) -> Vec<(String, Option<f64>)> {
+/// The figures that sum up a series, each with its name.
+fn summary(series: &Series) -> Vec<(String, String)> {
     let (title, worst) = (&series.title, series.worst());
-    let lowest = worst.map(|(figure, _)| figure);
+    let lowest = ratio(worst.map(|(figure, _)| figure));
     if !series.section.has_mean() {
         return vec![(title.clone(), lowest)];
     }
     let shape = worst.map_or(String::new(), |(_, shape)| format!(" ({shape})"));
-    vec![
-        (format!("{title}: geometric mean"), series.mean()),
+    let mut figures = vec![
+        (format!("{title}: geometric mean"), ratio(series.mean())),
         (format!("{title}: worst shape{shape}"), lowest),
-    ]
+    ];
+    if series.section == Section::Random {
+        let share = format!("{} of {}", series.below(0.7), series.races.len());
+        figures.push((format!("{title}: under 0.7×"), share));
+    }
+    figures
 }
 
 /// Rounds down, so that a ratio never reads better than it is.
@@ -50,7 +55,7 @@ pub fn for_terminal(all: &[Series], rounds: u32) -> String {
         for race in &series.races {
             let (shape, ours) = (race.shape.to_string(), race.ours.rate());
             let time = Duration::from_secs_f64(race.shape.operations() / ours / 1e9);
-            text += &format!("{shape:>16} {:>7} {time:>8.1?} {ours:6.1} ", ratio(race.ratio()));
+            text += &format!("{shape:>22} {:>7} {time:>8.1?} {ours:6.1} ", ratio(race.ratio()));
             text.extend(race.ranking().iter().map(|it| format!(" {:5.1} {}", it.rate(), it.name)));
             text += "\n";
         }
@@ -58,7 +63,7 @@ pub fn for_terminal(all: &[Series], rounds: u32) -> String {
     text += "\n";
     text.extend(left_out(all));
     for (what, figure) in all.iter().flat_map(summary) {
-        text += &format!("{:>8}  {what}\n", ratio(figure));
+        text += &format!("{figure:>10}  {what}\n");
     }
     text
 }
@@ -77,9 +82,9 @@ fn markdown(all: &[Series], columns: &[&Series], seed: u64) -> String {
     }
     text += "\n| Ratio | Measured |\n| --- | --- |\n";
     for (what, figure) in all.iter().flat_map(summary) {
-        text += &format!("| {what} | {} |\n", ratio(figure));
+        text += &format!("| {what} | {figure} |\n");
     }
-    text += &format!("\nThe random shapes are those of `--seed {seed}`.\n");
+    text += &format!("\nThe sweep is that of `--seed {seed}`.\n");
     text.extend(left_out(all));
     text + "\n"
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use tilewright::{Quantization, bf16, f16};
+use tilewright::{Quantization, Rounding, bf16, f16};
 
 use crate::ours;
 use crate::peers::{Field, Peers};
@@ -11,17 +11,25 @@ use crate::quantized::{GROUP, Quantized};
 use crate::race::{Contestant, Race};
 use crate::shape::Shape;
 
+const DEFAULT: Rounding = Rounding::Reproducible;
+
 /// A part of the benchmark that can be run alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Section {
     /// f32 with B as given, against the best peer.
     Given,
+    /// f32 with B stored N×K, against the best peer.
+    Transposed,
+    /// The same with Rounding::Fast.
+    Fast,
     /// f32 with B prepacked, against the best peer.
     Prepacked,
     /// Exact int8 with B prepacked, against onnxruntime.
     Int8,
-    /// Those three on twenty random shapes, against OpenBLAS and onnxruntime.
+    /// Random shapes, layouts and accumulation, against OpenBLAS. int8 is against onnxruntime.
     Random,
+    /// 4³ to 16³: a kept plan against libxsmm, and a plain call against OpenBLAS.
+    Tiny,
     /// Prepacked f16 and bf16 weights, against our own f32.
     Half,
     /// Q4_0 and Q8_0 weights, against ggml and MatMulNBits.
@@ -40,12 +48,13 @@ pub struct Series {
 }
 
 /// The sections that race against peers.
-pub const AGAINST_PEERS: [Section; 3] = [Section::Given, Section::Prepacked, Section::Int8];
+pub const AGAINST_PEERS: [Section; 5] =
+    [Section::Given, Section::Transposed, Section::Fast, Section::Prepacked, Section::Int8];
 
 impl Section {
     /// Whether each of its series spans all its shapes. The others have a series for each shape.
     pub fn has_mean(self) -> bool {
-        self == Self::Random || AGAINST_PEERS.contains(&self)
+        matches!(self, Self::Random | Self::Tiny) || AGAINST_PEERS.contains(&self)
     }
 
     /// Sets up and checks every contestant. `shapes`, if there are any, replace the section's own.
@@ -53,15 +62,38 @@ impl Section {
         let or = |own: &[Shape]| if shapes.is_empty() { own } else { shapes }.to_vec();
         let mut all = Vec::new();
         match self {
-            Self::Given | Self::Prepacked | Self::Int8 => {
-                all.push(self.against(peers, Field::All, &or(&Shape::LISTED))?);
+            Self::Given | Self::Transposed | Self::Fast | Self::Prepacked | Self::Int8 => {
+                let laid_out = |shape: Shape| match self {
+                    Self::Given => shape,
+                    Self::Transposed | Self::Fast => {
+                        Shape { transposed: [false, true, false], ..shape }
+                    }
+                    _ => shape.plain(),
+                };
+                let shapes = Vec::from_iter(or(&Shape::LISTED).into_iter().map(laid_out));
+                all.push(self.against(peers, Field::All, &shapes)?);
             }
             Self::Random => {
-                let (field, shapes) = (Field::OpenblasAndOnnxruntime, or(&Shape::random(seed)));
-                for section in AGAINST_PEERS {
-                    let series = section.against(peers, field, &shapes)?;
-                    let title = format!("Random shapes, {}", series.title);
-                    all.push(Series { section: self, title, ..series });
+                let shapes = or(&Shape::sweep(seed));
+                let plain = Vec::from_iter(shapes.iter().take(40).map(|shape| shape.plain()));
+                for (section, title, shapes) in [
+                    (Self::Given, "f32", &shapes),
+                    (Self::Fast, "f32, Fast", &shapes),
+                    (Self::Prepacked, "f32, B prepacked", &shapes),
+                    (Self::Int8, "int8, B prepacked", &plain),
+                ] {
+                    let races = section.against(peers, Field::Openblas, shapes)?.races;
+                    all.push(Series { section: self, title: format!("Sweep, {title}"), races });
+                }
+            }
+            Self::Tiny => {
+                let shapes = or(&Shape::tiny());
+                for (section, field, title) in [
+                    (Self::Tiny, Field::Libxsmm, "Tiny, a kept plan over libxsmm"),
+                    (Self::Given, Field::Openblas, "Tiny, a plain call over OpenBLAS"),
+                ] {
+                    let races = section.against(peers, field, &shapes)?.races;
+                    all.push(Series { section: self, title: title.into(), races });
                 }
             }
             Self::Half => {
@@ -77,7 +109,7 @@ impl Section {
                 }
             }
             Self::Quantized => {
-                for shape in or(&Shape::LANGUAGE_MODEL) {
+                for shape in or(&Shape::LANGUAGE_MODEL).into_iter().map(Shape::plain) {
                     ensure!(shape.k % GROUP == 0, "the K of {shape} is not a multiple of {GROUP}");
                     let formats = [("Q4_0", Quantization::Q4_0), ("Q8_0", Quantization::Q8_0)];
                     for (name, format) in formats {
@@ -92,7 +124,11 @@ impl Section {
                 for shape in or(&[Shape::cube(1024)]) {
                     let product = Product::random(shape);
                     let mut race = Race::new(&product, ours::on_two_threads(&product)?)?;
-                    race.rivals.push(own("one thread", &product, ours::as_given(&product))?);
+                    race.rivals.push(own(
+                        "one thread",
+                        &product,
+                        ours::as_given(&product, DEFAULT),
+                    )?);
                     all.push(self.single("Two threads over one", race));
                 }
             }
@@ -107,25 +143,29 @@ impl Section {
 
     fn against(self, peers: &Peers, field: Field, shapes: &[Shape]) -> Result<Series> {
         let title = match self {
-            Self::Given => "f32, B as given",
+            Self::Transposed => "f32, B transposed",
+            Self::Fast => "The same, Fast",
             Self::Prepacked => "f32, B prepacked",
-            _ => "int8, B prepacked",
+            Self::Int8 => "int8, B prepacked",
+            _ => "f32, B as given",
         };
         let race = |&shape| {
-            let mut race;
             if self == Self::Int8 {
                 let product = Product::<i8, i8, i32>::random(shape);
-                race = Race::new(&product, ours::prepacked(&product)?)?;
+                let mut race = Race::new(&product, ours::prepacked(&product)?)?;
                 peers.int8(&mut race);
-            } else if self == Self::Given {
-                let product = Product::random(shape);
-                race = Race::new(&product, ours::as_given(&product))?;
-                peers.as_given(field, &product, &mut race);
-            } else {
-                let product = Product::random(shape);
-                race = Race::new(&product, ours::prepacked(&product)?)?;
-                peers.prepacked(field, &product, &mut race);
+                return Ok(race);
             }
+            let product = Product::random(shape);
+            let ours = match self {
+                Self::Prepacked => ours::prepacked(&product)?,
+                Self::Tiny => ours::planned(&product)?,
+                Self::Fast => ours::as_given(&product, Rounding::Fast),
+                _ => ours::as_given(&product, DEFAULT),
+            };
+            let mut race = Race::new(&product, ours)?;
+            let enter = if self == Self::Prepacked { Peers::prepacked } else { Peers::as_given };
+            enter(peers, field, &product, &mut race);
             Ok(race)
         };
         let races = shapes.iter().map(race).collect::<Result<_>>()?;
@@ -147,7 +187,8 @@ fn own(name: &'static str, product: &F32, run: Run) -> Result<Contestant> {
 fn large(shape: Shape) -> Result<Race> {
     const TIMES: u32 = 16;
     let (large, small) = (Product::random(shape), Product::random(Shape::cube(2048)));
-    let (mut race, mut once) = (Race::new(&large, ours::as_given(&large))?, ours::as_given(&small));
+    let (mut race, mut once) =
+        (Race::new(&large, ours::as_given(&large, DEFAULT))?, ours::as_given(&small, DEFAULT));
     let run = Box::new(move || (0..TIMES).for_each(|_| once()));
     race.rivals.push(Contestant::checked("2048³", &small, TIMES, run)?);
     Ok(race)
@@ -158,6 +199,11 @@ impl Series {
     pub fn mean(&self) -> Option<f64> {
         let logs: Option<f64> = self.races.iter().map(|race| Some(race.ratio()?.ln())).sum();
         Some((logs? / self.races.len() as f64).exp())
+    }
+
+    /// How many of the ratios are below `bound`.
+    pub fn below(&self, bound: f64) -> usize {
+        self.races.iter().filter_map(Race::ratio).filter(|&ratio| ratio < bound).count()
     }
 
     /// The lowest ratio, and its shape.

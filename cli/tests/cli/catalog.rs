@@ -29,6 +29,18 @@ fn a_listed_kernel_has_source_and_a_misspelled_one_a_suggestion() {
 fn bench_reports_the_cases_that_match() {
     let folder = Folder::new();
     let report = folder.tilewright(&["bench", "unpack_s8", "plain", "--seconds", "0"]).succeeds();
-    assert!(report.lines().count() == 1 && report.ends_with("of memcpy\n"), "{report}");
+    let (head, rows) = report.split_once("\n\n").unwrap();
+    assert!(head.starts_with("CPU: ") && head.contains(", built by rustc 1."), "{report}");
+    assert!(rows.lines().count() == 1 && rows.ends_with("of memcpy\n"), "{report}");
     folder.tilewright(&["bench", "f64"]).fails_with("no case on this CPU matches `f64`");
+}
+
+#[test]
+fn bench_reports_in_json() {
+    let arguments = ["bench", "unpack_s8", "plain", "--seconds=0", "--json"];
+    let report: serde_json::Value =
+        Folder::new().tilewright(&arguments).succeeds().parse().unwrap();
+    assert!(report["library"]["target"].as_str().unwrap().contains(std::env::consts::ARCH));
+    assert_eq!(report["cases"][0]["of"], "memcpy");
+    assert!(report["cases"][0]["rate"].as_f64().unwrap() > 0.0);
 }

@@ -28,6 +28,12 @@ fn every_pair_of_types_multiplies() {
 }
 
 #[test]
+fn a_fast_sum_of_twenty_million_ones_is_right() {
+    let (folder, ones) = (Folder::new(), "20000000xf32=1");
+    assert_eq!(matmul(&folder, ones, ones).arg("--fast").succeeds(), "f32=20000000\n");
+}
+
+#[test]
 fn a_batch_of_nibbles_may_split_a_byte() {
     let folder = Folder::new();
     for options in [&[][..], &["--prepack"]] {

@@ -4,11 +4,37 @@ use tilewright::{Mat, MatMut, MatRef, Matmul, Result};
 
 use crate::Config;
 
-/// One layer's keys and values, with a row for each token so far.
+/// One layer's keys and values, of all the tokens so far. Both lie as a matmul reads its RHS fastest,
+/// with the columns side by side.
 #[derive(Clone, Default)]
 pub struct Cache {
-    pub keys: Vec<f32>,
-    pub values: Vec<f32>,
+    tokens: usize,
+    /// A column for each token, and room for more in each row.
+    keys: Vec<f32>,
+    /// A row for each token.
+    values: Vec<f32>,
+}
+
+impl Cache {
+    /// Adds some tokens, which have a row each in both matrices.
+    pub fn extend(&mut self, keys: &Mat<f32>, values: &Mat<f32>) {
+        let [count, width] = keys.shape();
+        let (before, room) = (self.tokens, self.keys.len() / width);
+        self.tokens += count;
+        if self.tokens > room {
+            // Rows of an odd number of cache lines do not compete for the same places in the cache.
+            let wider = 16 * (self.tokens.div_ceil(8) | 1);
+            let at = |index: usize| {
+                (index % wider < before).then(|| self.keys[index / wider * room + index % wider])
+            };
+            self.keys = (0..width * wider).map(|index| at(index).unwrap_or(0.0)).collect();
+        }
+        let room = self.keys.len() / width;
+        for (index, &number) in keys.as_slice().iter().enumerate() {
+            self.keys[index % width * room + before + index / width] = number;
+        }
+        self.values.extend(values.as_slice());
+    }
 }
 
 /// The sines and cosines that tell some tokens their positions.
@@ -40,14 +66,14 @@ impl Rotation {
 /// Mixes the values for each row of `queries`, which are the last tokens in the cache.
 pub fn attend(config: &Config, queries: &Mat<f32>, cache: &Cache) -> Result<Mat<f32>> {
     let ([rows, width], size, stride) = (queries.shape(), config.head_size(), config.key_size());
-    let (seen, sharing) = (cache.keys.len() / stride, width / stride);
+    let (seen, room, sharing) = (cache.tokens, cache.keys.len() / stride, width / stride);
     let (mut scores, mut mixed) = (vec![0.0; sharing * rows * seen], Mat::zeros(rows, width)?);
     // The heads that share keys are one batch, and strides pick them out with no copy.
     for start in (0..stride).step_by(size) {
-        let k = MatRef::strided(&cache.keys[start..], seen, size, [stride, 1])?;
+        let k = MatRef::strided(&cache.keys[start * room..], size, seen, [room, 1])?;
         let q = MatRef::strided(&queries.as_slice()[start * sharing..], rows, size, [width, 1])?;
         let out = MatMut::row_major(&mut scores, rows, seen)?.batch(sharing, rows * seen)?;
-        Matmul::new(q.batch(sharing, size)?, k.transposed()).run(out)?;
+        Matmul::new(q.batch(sharing, size)?, k).run(out)?;
 
         for (index, row) in scores.chunks_mut(seen).enumerate() {
             let (past, future) = row.split_at_mut(seen - rows + index % rows + 1);

@@ -112,8 +112,8 @@ impl<'a> Model<'a> {
     ) -> tilewright::Result<()> {
         let input = self.normalized(x, &layer.attention_norm);
         let queries = rotation.apply(linear(input.view(), &layer.query)?);
-        cache.keys.extend(rotation.apply(linear(input.view(), &layer.key)?).as_slice());
-        cache.values.extend(linear(input.view(), &layer.value)?.as_slice());
+        let keys = rotation.apply(linear(input.view(), &layer.key)?);
+        cache.extend(&keys, &linear(input.view(), &layer.value)?);
         let mixed = attend(&self.config, &queries, cache)?;
         Matmul::new(mixed.view(), &layer.output).accumulate().run(x.view_mut())
     }

@@ -188,9 +188,8 @@ impl<R: Recipe> Schedule<'_, R> {
         let recipe = self.recipe;
         for (rows, sums) in rows.chunks(recipe.group()).zip(self.sums.chunks(recipe.group())) {
             let lhs = recipe.load_lhs(asm, rows);
-            for (panel, rhs) in panels.iter().enumerate() {
-                recipe.multiply_add(asm, &of_panel(sums, panel), &lhs, rhs);
-            }
+            let sums = Vec::from_iter((0..panels.len()).map(|panel| of_panel(sums, panel)));
+            recipe.multiply_add_each(asm, &sums, &lhs, panels);
         }
     }
 

@@ -41,9 +41,12 @@ impl Dot {
             });
         }
         let lhs = self.x86.in_register(asm, lhs);
-        for (sum, columns) in sums {
-            let products = self.x86.binary(asm, "pmaddwd", lhs, columns);
-            self.x86.update(asm, "paddd", sum, products);
+        // Zen 3 deals them out to its ports better in twos.
+        for two in Vec::from_iter(sums).chunks(2) {
+            let multiply = |&(sum, columns)| (sum, self.x86.binary(asm, "pmaddwd", lhs, columns));
+            for (sum, products) in Vec::from_iter(two.iter().map(multiply)) {
+                self.x86.update(asm, "paddd", sum, products);
+            }
         }
     }
 

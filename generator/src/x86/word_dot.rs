@@ -92,6 +92,16 @@ impl Recipe for WordDot {
         }
     }
 
+    fn multiply_add_each(
+        &self,
+        asm: &mut Asm,
+        sums: &[Vec<Reg>],
+        lhs: &Self::Lhs,
+        rhs: &[Self::Rhs],
+    ) {
+        self.multiply_add(asm, &sums.concat(), lhs, &rhs.concat());
+    }
+
     fn rhs_is_large(&self) -> bool {
         self.nibble_mask.is_some()
     }

@@ -8,7 +8,9 @@ use crate::product::{Buffer, F32, Run};
 use crate::shape::Shape;
 
 const ROW_MAJOR: i32 = 101;
+const COLUMN_MAJOR: i32 = 102;
 const NO_TRANS: i32 = 111;
+const TRANS: i32 = 112;
 const PACKED: i32 = 151;
 const B_MATRIX: i32 = 162;
 
@@ -16,22 +18,53 @@ type In = *const f32;
 type Out = *mut f32;
 type Sgemm =
     unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, f32, In, i32, In, i32, f32, Out, i32);
+type Sgemv = unsafe extern "C" fn(i32, i32, i32, i32, f32, In, i32, In, i32, f32, Out, i32);
 type PackGetSize = unsafe extern "C" fn(i32, i32, i32, i32) -> usize;
 type Pack = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, f32, In, i32, Out);
 type Compute = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, In, i32, In, i32, f32, Out, i32);
 
-pub fn sides(Shape { m, n, k }: Shape) -> [i32; 3] {
+pub fn sides(Shape { m, n, k, .. }: Shape) -> [i32; 3] {
     [m, n, k].map(|side| side as i32)
+}
+
+/// The leading dimensions of A, B and C.
+pub fn pitches(shape: Shape) -> [i32; 3] {
+    shape.strides().map(|[row, column]| row.max(column) as i32)
+}
+
+fn order(is_transposed: bool) -> i32 {
+    if is_transposed { COLUMN_MAJOR } else { ROW_MAJOR }
 }
 
 pub fn sgemm(library: Shared, product: &F32) -> Result<Run> {
     // SAFETY: the signature is that of cblas.h.
     let sgemm: Sgemm = unsafe { library.function("cblas_sgemm")? };
-    let (product, [m, n, k]) = (product.clone(), sides(product.shape));
+    let (product, shape @ Shape { transposed: [a, b, c], .. }) = (product.clone(), product.shape);
+    let ([m, n, k], [lda, ldb, ldc], beta) =
+        (sides(shape), pitches(shape), shape.accumulates.into());
+    let (order, [ta, tb]) = (order(c), [a, b].map(|it| if it == c { NO_TRANS } else { TRANS }));
     Ok(Box::new(move || {
         let (a, b, c) = product.pointers();
         // SAFETY: the product's matrices are dense and have these sides.
-        unsafe { sgemm(ROW_MAJOR, NO_TRANS, NO_TRANS, m, n, k, 1.0, a, k, b, n, 0.0, c, n) }
+        unsafe { sgemm(order, ta, tb, m, n, k, 1.0, a, lda, b, ldb, beta, c, ldc) }
+    }))
+}
+
+/// For a product in which A is one row, or B one column.
+pub fn sgemv(library: Shared, product: &F32) -> Result<Run> {
+    // SAFETY: the signature is that of cblas.h.
+    let sgemv: Sgemv = unsafe { library.function("cblas_sgemv")? };
+    let (product, shape @ Shape { transposed: [ta, tb, _], .. }) = (product.clone(), product.shape);
+    let ([m, n, k], [lda, ldb, _], beta) = (sides(shape), pitches(shape), shape.accumulates.into());
+    Ok(Box::new(move || {
+        let (a, b, c) = product.pointers();
+        // SAFETY: as above. A dense matrix of one row or column is contiguous.
+        unsafe {
+            match n {
+                1 => sgemv(order(ta), NO_TRANS, m, k, 1.0, a, lda, b, 1, beta, c, 1),
+                _ => sgemv(order(tb), TRANS, k, n, 1.0, b, ldb, a, 1, beta, c, 1),
+            }
+        }
     }))
 }
 

@@ -7,20 +7,39 @@ use crate::product::{F32, Run};
 use crate::shape::Shape;
 
 pub fn gemm(product: &F32) -> Run {
-    let (product, Shape { m, n, k }) = (product.clone(), product.shape);
-    let (wide, deep, alone) = (n as isize, k as isize, gemm::Parallelism::None);
+    let (product, shape @ Shape { m, n, k, accumulates, .. }) = (product.clone(), product.shape);
+    let [[ra, ca], [rb, cb], [rc, cc]] = shape.strides().map(|it| it.map(usize::cast_signed));
+    let (kept, alone) = (accumulates.into(), gemm::Parallelism::None);
     Box::new(move || {
         let (a, b, c) = product.pointers();
         // SAFETY: the product's matrices are dense and have these sides.
         unsafe {
             gemm::gemm(
-                m, n, k, c, 1, wide, false, a, 1, deep, b, 1, wide, 0.0, 1.0, false, false, false,
+                m,
+                n,
+                k,
+                c,
+                cc,
+                rc,
+                accumulates,
+                a,
+                ca,
+                ra,
+                b,
+                cb,
+                rb,
+                kept,
+                1.0,
+                false,
+                false,
+                false,
                 alone,
             );
         }
     })
 }
 
+/// C must be row-major.
 pub fn rten(product: &F32) -> Run {
     let (product, executor) = (product.clone(), GemmExecutor::new());
     Box::new(move || multiply(&executor, &product, GemmInputB::Unpacked(rhs(&product))))
@@ -33,12 +52,16 @@ pub fn packed_rten(product: &F32) -> Run {
 }
 
 fn rhs(product: &F32) -> Matrix<'_> {
-    Matrix::from_data([product.shape.k, product.shape.n], &product.b[..])
+    matrix(product.shape, 1, &product.b)
+}
+
+fn matrix(shape: Shape, index: usize, data: &[f32]) -> Matrix<'_> {
+    Matrix::from_slice_with_strides(shape.sizes()[index], data, shape.strides()[index])
+        .expect("it is dense")
 }
 
 fn multiply(executor: &GemmExecutor, product: &F32, b: GemmInputB<f32>) {
-    let a = Matrix::from_data([product.shape.m, product.shape.k], &product.a[..]);
-    executor
-        .gemm(&mut product.c.borrow_mut(), GemmInputA::Unpacked(a), b, GemmOptions::default())
-        .expect("the shapes agree");
+    let a = GemmInputA::Unpacked(matrix(product.shape, 0, &product.a));
+    let options = GemmOptions { beta: product.shape.accumulates.into(), ..GemmOptions::default() };
+    executor.gemm(&mut product.c.borrow_mut(), a, b, options).expect("the shapes agree");
 }

@@ -72,7 +72,7 @@ unsafe fn mul_mat(
     weights: &Quantized,
 ) -> Result<Option<Run>> {
     let (product, blocks) = (weights.product.clone(), weights.gguf());
-    let (Shape { m, n, k }, (a, _, c)) = (product.shape, product.pointers());
+    let (Shape { m, n, k, .. }, (a, _, c)) = (product.shape, product.pointers());
     let ty = if weights.format == Quantization::Q4_0 { Q4_0 } else { Q8_0 };
     // SAFETY: the types are those of ggml's headers. Each tensor is given memory of its own size,
     // and the closure keeps that of A and C alive.

@@ -17,7 +17,7 @@ type Dispatch =
 
 /// Its kernels have no cache blocking, so they are only meant for a B that stays in the caches.
 pub fn suits(shape: Shape) -> bool {
-    shape.k * shape.n * size_of::<f32>() <= 1 << 20
+    shape == shape.plain() && shape.k * shape.n * size_of::<f32>() <= 1 << 20
 }
 
 /// libxsmm is column-major, so it computes Cᵀ = Bᵀ·Aᵀ.

@@ -22,7 +22,8 @@ use onnxruntime::{Onnxruntime, Weights};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Field {
     All,
-    OpenblasAndOnnxruntime,
+    Openblas,
+    Libxsmm,
 }
 
 /// The peers that are shared libraries.
@@ -69,34 +70,47 @@ impl Peers {
         })
     }
 
-    /// Enters those that are given B anew for each product.
+    /// Enters those that are given B anew for each product, and take its layout.
     pub fn as_given(&self, field: Field, product: &F32, race: &mut Race) {
-        let mut enter = |name, run| race.enter(name, product, run);
-        enter("OpenBLAS", blas::sgemm(self.openblas, product));
-        enter("onnxruntime", self.onnxruntime.matmul("MatMul", product, Weights::Input));
-        if field == Field::All {
-            enter("MKL", blas::sgemm(self.mkl, product));
-            enter("BLIS", blas::sgemm(self.blis, product));
-            enter("oneDNN", onednn::sgemm(self.onednn, product));
-            enter("gemm", Ok(crates::gemm(product)));
-            enter("rten-gemm", Ok(crates::rten(product)));
-            if libxsmm::suits(product.shape) {
-                enter("libxsmm", libxsmm::kernel(self.libxsmm, product));
+        let (shape, mut enter) = (product.shape, |name, run| race.enter(name, product, run));
+        let libraries = [("OpenBLAS", self.openblas), ("MKL", self.mkl), ("BLIS", self.blis)];
+        let libraries = match field {
+            Field::All => &libraries[..],
+            Field::Openblas => &libraries[..1],
+            Field::Libxsmm => &[],
+        };
+        for &(name, library) in libraries {
+            enter(name, blas::sgemm(library, product));
+            if shape.m.min(shape.n) == 1 {
+                enter(name, blas::sgemv(library, product));
             }
+        }
+        if field != Field::Openblas && libxsmm::suits(shape) {
+            enter("libxsmm", libxsmm::kernel(self.libxsmm, product));
+        }
+        if field != Field::All {
+            return;
+        }
+        enter("gemm", Ok(crates::gemm(product)));
+        if !shape.transposed[2] {
+            enter("oneDNN", onednn::sgemm(self.onednn, product));
+            enter("rten-gemm", Ok(crates::rten(product)));
+        }
+        if shape == shape.plain() {
+            enter("onnxruntime", self.onnxruntime.matmul("MatMul", product, Weights::Input));
         }
     }
 
-    /// Enters those that pack B beforehand. OpenBLAS cannot, and runs as it is in the small field.
+    /// Enters those that pack B beforehand. OpenBLAS cannot, and runs as it is in its own field.
     pub fn prepacked(&self, field: Field, product: &F32, race: &mut Race) {
+        if field != Field::All {
+            return self.as_given(field, product, race);
+        }
         let mut enter = |name, run| race.enter(name, product, run);
         enter("onnxruntime", self.onnxruntime.matmul("MatMul", product, Weights::Constant));
-        if field == Field::All {
-            enter("MKL", blas::packed_sgemm(self.mkl, product));
-            enter("oneDNN", onednn::reordered_matmul(self.onednn, product));
-            enter("rten-gemm", Ok(crates::packed_rten(product)));
-        } else {
-            enter("OpenBLAS", blas::sgemm(self.openblas, product));
-        }
+        enter("MKL", blas::packed_sgemm(self.mkl, product));
+        enter("oneDNN", onednn::reordered_matmul(self.onednn, product));
+        enter("rten-gemm", Ok(crates::packed_rten(product)));
     }
 
     /// Enters onnxruntime's u8 × u8, and with VNNI its u8 × s8, which otherwise saturates.

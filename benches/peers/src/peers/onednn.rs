@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 use anyhow::{Result, ensure};
 
 use super::Shared;
+use super::blas::pitches;
 use crate::product::{F32, Run};
 use crate::shape::Shape;
 
@@ -32,18 +33,22 @@ type Execute = unsafe extern "C" fn(Handle, Handle, i32, *const Argument) -> i32
 #[repr(C)]
 struct Argument(i32, Handle);
 
-fn sides(Shape { m, n, k }: Shape) -> [i64; 3] {
+fn sides(Shape { m, n, k, .. }: Shape) -> [i64; 3] {
     [m, n, k].map(|side| side as i64)
 }
 
+/// C must be row-major.
 pub fn sgemm(library: Shared, product: &F32) -> Result<Run> {
     // SAFETY: the signature is that of dnnl.h.
     let sgemm: Sgemm = unsafe { library.function("dnnl_sgemm")? };
-    let (product, [m, n, k]) = (product.clone(), sides(product.shape));
+    let (product, shape) = (product.clone(), product.shape);
+    let ([m, n, k], [lda, ldb, _]) = (sides(shape), pitches(shape).map(i64::from));
+    let ([ta, tb, _], beta) =
+        (shape.transposed.map(|it| if it { b'T' } else { b'N' }), shape.accumulates.into());
     Ok(Box::new(move || {
         let (a, b, c) = product.pointers();
         // SAFETY: the product's matrices are dense and have these sides.
-        unsafe { sgemm(b'N', b'N', m, n, k, 1.0, a, k, b, n, 0.0, c, n) };
+        unsafe { sgemm(ta, tb, m, n, k, 1.0, a, lda, b, ldb, beta, c, n) };
     }))
 }
 

@@ -84,7 +84,7 @@ impl Onnxruntime {
         product: &Rc<Product<L, R, O>>,
         weights: Weights,
     ) -> Result<Run> {
-        let (product, Shape { m, n, k }) = (product.clone(), product.shape);
+        let (product, Shape { m, n, k, .. }) = (product.clone(), product.shape);
         let mut inputs = vec![outlet::<L>("a", [m, k])];
         inputs.extend((weights == Weights::Input).then(|| outlet::<R>("b", [k, n])));
         graph.set_inputs(inputs)?;
