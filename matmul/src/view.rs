@@ -203,7 +203,7 @@ unsafe fn copy_runs(from: Runs, to: Runs, grid: [usize; 2], bytes: usize) {
                     let (from, to) = (at(from, i, j), at(to, i, j));
                     for offset in $offsets {
                         // SAFETY: the caller vouches for the runs, and each move lies within one.
-                        unsafe { *to.add(offset).cast::<[u8; $len]>() = *from.add(offset).cast() };
+                        unsafe { to.add(offset).copy_from_nonoverlapping(from.add(offset), $len) };
                     }
                 }
             }

@@ -88,16 +88,22 @@ fn activations_that_are_quantized_once_give_the_same_bits_with_any_weights() {
 }
 
 #[test]
-fn quantized_activations_need_weights_like_those_they_were_made_for() {
-    let (x, w, mut y) = (filled(2, 64, 1f32), filled(64, 3, 1f32), filled(2, 3, 7f32));
-    let weights = QuantizedRhs::quantize(w.view(), Q4_0).unwrap();
-    let longer = QuantizedRhs::quantize(w.view(), Quantization { group: 64, ..Q4_0 }).unwrap();
-    let once = QuantizedLhs::new(x.view(), &weights).unwrap();
-    assert_eq!(Matmul::new(&once, &longer).run(&mut y), Err(Error::WrongActivations));
+fn quantized_activations_are_refused_by_weights_that_need_them_in_another_form() {
+    let (x, w, mut y) = (normal(7, 2, 96, 0.0), normal(8, 96, 3, 0.0), filled(2, 3, 7f32));
+    let weights = Vec::from_iter(formats().map(|it| QuantizedRhs::quantize(w.view(), it).unwrap()));
+    let once = QuantizedLhs::new(x.view(), &weights[0]).unwrap();
     assert_eq!(Matmul::new(&once, &w).run(&mut y), Err(Error::WrongActivations));
+    // Groups of 64 pad K to 128.
+    assert_eq!(Matmul::new(&once, &weights[1]).run(&mut y), Err(Error::WrongActivations));
     assert_eq!(y.as_slice(), [7.0; 6]);
-    let error = QuantizedLhs::new(w.view(), &weights).unwrap_err();
-    assert_eq!(error.to_string(), "expected a 64x64 LHS, found 64x3");
+    for weights in &weights {
+        match Matmul::new(&once, weights).run(&mut y) {
+            Ok(()) => assert_eq!(y.as_slice(), product(Cpu::detect(), x.view(), weights)),
+            Err(error) => assert_eq!(error, Error::WrongActivations),
+        }
+    }
+    let error = QuantizedLhs::new(w.view(), &weights[0]).unwrap_err();
+    assert_eq!(error.to_string(), "expected a 96x96 LHS, found 96x3");
 }
 
 #[test]

@@ -133,7 +133,7 @@ fn main() -> ExitCode {
         trials.extend([
             platform.program("a_program_needs_no_c_library", "freestanding.c", alone),
             platform.check("the_global_symbols_are_the_headers_functions", sealing::exports),
-            platform.check("the_archive_is_under_two_mebibytes", sealing::is_small),
+            platform.check("the_archive_is_small", sealing::is_small),
         ]);
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -34,7 +34,7 @@ pub struct Case {
 }
 
 thread_local! {
-    static ROOM: RefCell<[Guarded; 8]> = RefCell::new([(); 8].map(|()| Guarded::new(8 << 20)));
+    static ROOM: RefCell<[Guarded; 8]> = RefCell::new([(); 8].map(|()| Guarded::new(9 << 20)));
 }
 
 impl Case {

@@ -236,9 +236,9 @@ impl Strips {
     pub unsafe fn run_packing(&self, panels: usize, mut call: Call) {
         let (Tile { m0, n0, .. }, kernel) =
             (self.tile, self.kernel(self.tile.m0, Variant::Packing));
-        let cover =
-            Cover::of(self, Blocks { kernel, ..self.blocks([0, 0], [m0, n0], [1, panels]) });
-        // SAFETY: the caller vouches for the blocks.
-        unsafe { cover.run(&mut call, &mut Prefetch::default()) }
+        let cover = Cover::of(self, Blocks { kernel, ..self.blocks([0, 0], [m0, n0], [1, 1]) });
+        let apart = [0, call.rhs_panel, self.reads[2].bytes(n0)];
+        // SAFETY: the caller vouches for the blocks. One call does them all, and moves along the copy.
+        unsafe { cover.run_batch(&mut call, panels, apart) }
     }
 }
