@@ -38,7 +38,8 @@ static void run_matmul(void) {
 static size_t stack_used(void (*run)(void), size_t limit) {
   static uint64_t stack[2 * MATMUL_LIMIT / sizeof(uint64_t)];
   static ucontext_t caller, callee;
-  size_t untouched = COUNT(stack) - 2 * limit / sizeof *stack;
+  /* To the compiler, a switch of context is a longjmp, which may clobber a register. */
+  volatile size_t untouched = COUNT(stack) - 2 * limit / sizeof *stack;
   memset(stack + untouched, PAINT, 2 * limit);
   CHECK(!getcontext(&callee), "no context");
   callee.uc_stack.ss_sp = stack, callee.uc_stack.ss_size = sizeof stack, callee.uc_link = &caller;

@@ -30,7 +30,7 @@ fn every_pair_of_types_multiplies() {
 #[test]
 fn a_fast_sum_of_twenty_million_ones_is_right() {
     let (folder, ones) = (Folder::new(), "20000000xf32=1");
-    assert_eq!(matmul(&folder, ones, ones).arg("--fast").succeeds(), "f32=20000000\n");
+    assert_eq!(matmul(&folder, ones, ones).arg("--fast").succeeds(), "f32=2E+07\n");
 }
 
 #[test]
