@@ -25,6 +25,7 @@ impl Layout {
     }
 
     /// The distance from the first number to just past the last, unless that overflows.
+    #[inline]
     pub fn extent(self) -> Option<usize> {
         let Self { shape: [rows, cols], strides: [down, right] } = self;
         if rows == 0 || cols == 0 {
@@ -33,6 +34,7 @@ impl Layout {
         (rows - 1).checked_mul(down)?.checked_add((cols - 1).checked_mul(right)?)?.checked_add(1)
     }
 
+    #[inline]
     fn check_within<T: Element>(self, data: &[T]) -> Result<Self> {
         let Self { shape, strides } = self;
         let len = data.len().saturating_mul(T::NUMBERS);
@@ -74,6 +76,7 @@ impl<'a, T: Element> MatRef<'a, T> {
     /// # Errors
     ///
     /// [`Error::OutOfBounds`] if `data` is too short.
+    #[inline]
     pub fn row_major(data: &'a [T], rows: usize, cols: usize) -> Result<Self> {
         Self::strided(data, rows, cols, [cols, 1])
     }
@@ -84,6 +87,7 @@ impl<'a, T: Element> MatRef<'a, T> {
     /// # Errors
     ///
     /// [`Error::OutOfBounds`] if `data` is too short.
+    #[inline]
     pub fn strided(data: &'a [T], rows: usize, cols: usize, strides: [usize; 2]) -> Result<Self> {
         Ok(Self { data, layout: Layout { shape: [rows, cols], strides }.check_within(data)? })
     }
@@ -132,6 +136,7 @@ impl<'a, T: Element> MatMut<'a, T> {
     /// # Errors
     ///
     /// [`Error::OutOfBounds`] if `data` is too short.
+    #[inline]
     pub fn row_major(data: &'a mut [T], rows: usize, cols: usize) -> Result<Self> {
         Self::strided(data, rows, cols, [cols, 1])
     }
@@ -142,6 +147,7 @@ impl<'a, T: Element> MatMut<'a, T> {
     ///
     /// [`Error::OutOfBounds`] if `data` is too short, and [`Error::Overlap`] unless the larger
     /// stride steps over all that the smaller one reaches.
+    #[inline]
     pub fn strided(
         data: &'a mut [T],
         rows: usize,

@@ -22,6 +22,8 @@ use tilewright_ukernels::{Cpu, cache::LINE};
 pub struct Plan {
     cpu: Cpu,
     ty: MatmulType,
+    /// Those of the type, which a small product would notice looking up.
+    elements: [Element; 3],
     accumulate: bool,
     /// What is computed, which may be the transpose of what was asked.
     matrices: [Matrix; 3],
@@ -104,6 +106,7 @@ impl Plan {
         Ok(Self {
             cpu,
             ty: asked.ty,
+            elements: asked.ty.elements(),
             accumulate: asked.accumulate,
             matrices,
             k: problem.k,

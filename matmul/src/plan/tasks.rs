@@ -30,7 +30,7 @@ pub struct Tasks<'a> {
     plan: &'a Plan,
     /// Those of the plan's matrices.
     starts: [*mut u8; 3],
-    ops: Ops,
+    epilogue: Epilogue<*const u32>,
     range: Range<usize>,
     out: PhantomData<&'a mut [u8]>,
 }
@@ -41,11 +41,11 @@ unsafe impl Send for Tasks<'_> {}
 impl Plan {
     /// Checks an epilogue alone, as binding does.
     pub fn check(&self, epilogue: Epilogue<&[u8]>) -> Result<(), Error> {
-        epilogue.ops(self.ty.sum(), self.columns).map(drop)
+        epilogue.checked(self.ty.sum(), self.columns).map(drop)
     }
 
     /// Checks the operands against the plan, and gives all of its tasks.
-    #[inline]
+    #[inline(always)]
     pub fn bind<'a>(
         &'a self,
         operands: Operands<&'a [u8], &'a mut [u8]>,
@@ -59,23 +59,23 @@ impl Plan {
     /// # Safety
     /// Each buffer must be null, or as long as it says for `'a`. The result must overlap no input.
     /// The tasks must exist, and not be bound to this result elsewhere.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn bind_raw<'a>(
         &'a self,
         Operands { lhs, rhs, out, epilogue }: Operands<impl Into<Memory>, impl Into<Memory>>,
         range: Range<usize>,
     ) -> Result<Tasks<'a>, Error> {
-        let ty = self.ty;
+        let [of_lhs, of_rhs, of_out] = self.elements;
         let lhs = match &self.route {
             // SAFETY: the caller vouches for the buffer.
             Route::Activations(layout) => unsafe { layout.strips_in(lhs.into())? },
-            _ => lhs.into().holding("LHS", self.spans[0], ty.lhs())?,
+            _ => lhs.into().holding("LHS", self.spans[0], of_lhs)?,
         };
-        let rhs = rhs.into().holding("RHS", self.spans[1], ty.rhs())?;
-        let out = out.into().holding("result", self.spans[2], ty.out())?;
+        let rhs = rhs.into().holding("RHS", self.spans[1], of_rhs)?;
+        let out = out.into().holding("result", self.spans[2], of_out)?;
         let starts = if self.transposed { [rhs, lhs, out] } else { [lhs, rhs, out] };
-        let ops = epilogue.ops(ty.sum(), self.columns)?;
-        Ok(Tasks { plan: self, starts, ops, range, out: PhantomData })
+        let epilogue = epilogue.checked(self.ty.sum(), self.columns)?;
+        Ok(Tasks { plan: self, starts, epilogue, range, out: PhantomData })
     }
 }
 
@@ -130,7 +130,7 @@ impl Tasks<'_> {
     #[inline(always)]
     fn run_bare(&self) -> bool {
         match &self.plan.route {
-            Route::Small(small) if small.is_bare() && self.ops.as_slice().is_empty() => {
+            Route::Small(small) if small.is_bare() && self.epilogue.is_empty() => {
                 // SAFETY: `bind_raw` checked the operands.
                 unsafe { small.run(self.starts, self.plan.pieces.of(&self.range)) };
                 true
@@ -148,7 +148,8 @@ impl Tasks<'_> {
         let rooms =
             unsafe { Rooms { lhs: Room::new(lhs), rhs: Room::new(rhs), sums: Room::new(sums) } };
         // The user's columns would not repeat down a stack of transposed results.
-        let stacks = !plan.transposed || self.ops.as_slice().is_empty();
+        let stacks = !plan.transposed || self.epilogue.is_empty();
+        let ops = self.epilogue.ops(plan.ty.sum());
         if let Route::Small(small) = &plan.route
             && small.stacks
             && (stacks || small.together == 1)
@@ -157,7 +158,7 @@ impl Tasks<'_> {
                 let count = small.together.min(pieces.end - first);
                 // SAFETY: these matrices lie within those of the pieces.
                 unsafe {
-                    let job = self.job(&small.stacked(plan.matrices, count), first, rooms);
+                    let job = self.job(&small.stacked(plan.matrices, count), first, rooms, &ops);
                     small.run_stacked(&plan.driver, &job, count);
                 }
             }
@@ -165,7 +166,7 @@ impl Tasks<'_> {
         }
         for Piece { batch, origin, size } in pieces.map(|it| plan.pieces.get(it)) {
             // SAFETY: these are the plan's matrices.
-            let job = unsafe { self.job(&plan.matrices, batch, rooms) }.piece(origin, size);
+            let job = unsafe { self.job(&plan.matrices, batch, rooms, &ops) }.piece(origin, size);
             match plan.route {
                 Route::Sections(sections) => sections.run(&plan.driver, &job),
                 _ => plan.driver.run(&job),
@@ -183,13 +184,14 @@ impl Tasks<'_> {
         matrices: &[Matrix; 3],
         batch: usize,
         rooms: Rooms<Room<'b>>,
+        ops: &'b Ops,
     ) -> Job<'b> {
         let Plan { cpu, ty, accumulate, k, strip, panel, transposed, .. } = *self.plan;
         // SAFETY: the caller vouches for the matrices, and `bind_raw` checked the ops.
         let ([lhs, rhs], sink) = unsafe {
             let out = View::new(self.starts[2], matrices[2], batch);
             let inputs = [0, 1].map(|it| View::new(self.starts[it], matrices[it], batch));
-            (inputs, Sink::new(cpu, out, transposed, accumulate, ty.sum(), self.ops.as_slice()))
+            (inputs, Sink::new(cpu, out, transposed, accumulate, ty.sum(), ops.as_slice()))
         };
         let [m, n] = sink.size();
         Job { cpu, size: Dims { m, n, k }, lhs, rhs, strip, panel, sink, rooms }

@@ -45,43 +45,51 @@ impl Ops {
     pub fn as_slice(&self) -> &[Op] {
         &self.all[..self.len]
     }
-
-    #[inline]
-    fn push(&mut self, op: Op) {
-        self.all[self.len] = op;
-        self.len += 1;
-    }
 }
 
 impl<B: Into<Memory>> Epilogue<B> {
     /// Checks it for a result of so many columns, whose sums are of `sum`.
-    #[inline]
-    pub(crate) fn ops(self, sum: Element, columns: usize) -> Result<Ops, Error> {
-        let mut ops = Ops { all: [Op::AtLeast(0); _], len: 0 };
+    #[inline(always)]
+    pub(crate) fn checked(
+        self,
+        sum: Element,
+        columns: usize,
+    ) -> Result<Epilogue<*const u32>, Error> {
         let per_column = |name, numbers: B| {
             let bytes = sum.checked_bytes(columns).unwrap_or(usize::MAX);
             numbers.into().holding(name, bytes, sum).map(|start| start.cast_const().cast())
         };
-        if let Some(scale) = self.scale {
-            ops.push(Op::Scale(per_column("scale", scale)?));
+        let scale = self.scale.map(|scale| per_column("scale", scale)).transpose()?;
+        let bias = self.bias.map(|bias| per_column("bias", bias)).transpose()?;
+        let is_in_order = |bounds: [u32; 2]| match sum.is_float() {
+            true => bounds.map(f32::from_bits).is_sorted(),
+            false => bounds.map(u32::cast_signed).is_sorted(),
+        };
+        let clamp = self.clamp;
+        clamp.is_none_or(is_in_order).then_some(Epilogue { scale, bias, clamp }).ok_or(Error::Clamp)
+    }
+}
+
+impl Epilogue<*const u32> {
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.scale.is_none() && self.bias.is_none() && self.clamp.is_none()
+    }
+
+    /// Its steps, for sums of `sum`.
+    pub(crate) fn ops(&self, sum: Element) -> Ops {
+        let greatest = if sum.is_float() { f32::INFINITY.to_bits() } else { i32::MAX as u32 };
+        let steps = [
+            self.scale.map(Op::Scale),
+            self.bias.map(Op::Bias),
+            self.clamp.map(|[least, _]| Op::AtLeast(least)),
+            self.clamp.and_then(|[_, most]| (most != greatest).then_some(Op::AtMost(most))),
+        ];
+        let mut ops = Ops { all: [Op::AtLeast(0); _], len: 0 };
+        for op in steps.into_iter().flatten() {
+            ops.all[ops.len] = op;
+            ops.len += 1;
         }
-        if let Some(bias) = self.bias {
-            ops.push(Op::Bias(per_column("bias", bias)?));
-        }
-        if let Some(bounds @ [least, most]) = self.clamp {
-            let (is_in_order, greatest) = if sum.is_float() {
-                (bounds.map(f32::from_bits).is_sorted(), f32::INFINITY.to_bits())
-            } else {
-                (bounds.map(u32::cast_signed).is_sorted(), i32::MAX as u32)
-            };
-            if !is_in_order {
-                return Err(Error::Clamp);
-            }
-            ops.push(Op::AtLeast(least));
-            if most != greatest {
-                ops.push(Op::AtMost(most));
-            }
-        }
-        Ok(ops)
+        ops
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Call, Prefetch, Strips};
 use crate::cache::{covering, divide};
-use core::array;
+use core::{array, num::NonZero, ptr};
 use tilewright_spec::catalog::{Edge, Rhs, Variant};
 
 /// From this many steps on, the blocks along a strip get a call each. Beside so much work that costs
@@ -135,8 +135,11 @@ impl Cover {
     ///
     /// # Safety
     /// As there, for each product.
-    #[inline]
-    pub unsafe fn run_batch(&self, call: &mut Call, count: usize, apart: [usize; 3]) {
+    pub(super) unsafe fn run_batch(&self, call: &mut Call, count: usize, apart: [usize; 3]) {
+        if count == 1 {
+            // SAFETY: the caller vouches for the one product.
+            return unsafe { self.run(call, &mut Prefetch::default()) };
+        }
         let start = [call.lhs, call.rhs, call.out.cast_const()];
         (call.upcoming, call.pace, call.ahead) = (call.lhs, 0, apart[2]);
         for grid in &self.grids[..self.len.into()] {
@@ -147,6 +150,34 @@ impl Cover {
                     unsafe { self.repeat(grid, call, block, apart, count) };
                 }
             }
+        }
+    }
+
+    /// The same rectangle with the strides, the steps and the `accumulate` of `call`.
+    pub fn settled(self, mut call: Call) -> Settled {
+        let grid = &self.grids[0];
+        let ([down, across], [below, right]) =
+            (grid.count.map(|it| it as usize), self.moves(grid, &call));
+        let is_one_call = self.len == 1 && (across == 1 || down == 1 && call.steps < LONG);
+        aim(&mut call, [ptr::null(); 3], if across == 1 { below } else { right }, down * across);
+        let Call {
+            lhs_row,
+            lhs_step,
+            rhs_panel,
+            rhs_step,
+            rhs_column,
+            out_row,
+            steps,
+            accumulate,
+            ..
+        } = call;
+        Settled {
+            cover: self,
+            fields: [
+                lhs_row, lhs_step, rhs_panel, rhs_step, rhs_column, out_row, steps, accumulate,
+            ],
+            skips: [call.lhs_skip, call.rhs_skip, call.out_skip],
+            end: NonZero::new(call.end.addr()).filter(|_| is_one_call),
         }
     }
 
@@ -179,13 +210,57 @@ impl Cover {
         apart: [usize; 3],
         count: usize,
     ) {
-        (call.lhs, call.rhs, call.out) = (first[0], first[1], first[2].cast_mut());
-        call.lhs_skip = apart[0].wrapping_sub(call.steps.wrapping_mul(call.lhs_step));
-        call.rhs_skip = apart[1].wrapping_sub(call.steps.wrapping_mul(call.rhs_step));
-        (call.out_skip, call.end) = (apart[2], moved(first, apart, count)[2].cast_mut());
+        aim(call, first, apart, count);
         // SAFETY: `Strips::of` found that the CPU runs the kernel, and the caller vouches for the blocks.
         unsafe { (grid.kernel)(call) }
     }
+}
+
+/// A cover and its call, for operands that always lie in the same way.
+#[derive(Clone, Copy, Debug)]
+pub struct Settled {
+    cover: Cover,
+    /// What is known of the call. All of one would not fit in a plan.
+    fields: [usize; 8],
+    skips: [usize; 3],
+    /// How far into the result it ends, if one call does it all.
+    end: Option<NonZero<usize>>,
+}
+
+impl Settled {
+    /// Computes `count` products, whose operands lie so many bytes apart.
+    ///
+    /// # Safety
+    /// As for [`Cover::run`], for each product.
+    #[inline(always)]
+    pub unsafe fn run(&self, [lhs, rhs, out]: [*mut u8; 3], count: usize, apart: &[usize; 3]) {
+        let [lhs_row, lhs_step, rhs_panel, rhs_step, rhs_column, out_row, steps, accumulate] =
+            self.fields;
+        let [lhs_skip, rhs_skip, out_skip] = self.skips;
+        #[rustfmt::skip]
+        let mut call = Call {
+            lhs, lhs_row, lhs_step, lhs_skip, rhs, rhs_panel, rhs_step, rhs_column, rhs_skip,
+            out, out_row, out_skip, steps, accumulate, upcoming: lhs, ..Call::default()
+        };
+        // SAFETY: the caller vouches for the operands.
+        unsafe {
+            let Some(end) = self.end.filter(|_| count == 1) else {
+                return self.cover.run_batch(&mut call, count, *apart);
+            };
+            call.end = out.wrapping_add(end.get());
+            self.cover.enter(&self.cover.grids[0], &mut call, [ptr::null(); 3]);
+            (self.cover.grids[0].kernel)(&call);
+        }
+    }
+}
+
+/// Points `call` at `count` blocks from `first` on, which lie so many bytes apart.
+#[inline(always)]
+fn aim(call: &mut Call, first: [*const u8; 3], apart: [usize; 3], count: usize) {
+    (call.lhs, call.rhs, call.out) = (first[0], first[1], first[2].cast_mut());
+    call.lhs_skip = apart[0].wrapping_sub(call.steps.wrapping_mul(call.lhs_step));
+    call.rhs_skip = apart[1].wrapping_sub(call.steps.wrapping_mul(call.rhs_step));
+    (call.out_skip, call.end) = (apart[2], moved(first, apart, count)[2].cast_mut());
 }
 
 #[inline(always)]

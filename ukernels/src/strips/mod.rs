@@ -7,7 +7,7 @@ mod cost;
 mod cover;
 mod upcoming;
 
-pub use cover::Cover;
+pub use cover::{Cover, Settled};
 pub use upcoming::{Prefetch, Upcoming};
 
 use crate::Cpu;

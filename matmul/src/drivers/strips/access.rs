@@ -55,7 +55,7 @@ impl RhsAccess {
         match () {
             () if strips.rhs() != Rhs::Panels => Self::Columns,
             () if k0 > 1 || !rhs.has_rows() => Self::Packed,
-            () if m == 1 && is_wide => Self::Streamed,
+            () if m == 1 && is_wide && k >= Variant::SWEPT_STEPS => Self::Streamed,
             () if bytes <= caches.l1 && (m <= 2 * m0 || !conflicts) => Self::Direct,
             () if m <= few && is_wide && is_far => Self::Streamed,
             // Packing would only spread out rows that are closer together than a panel's.

@@ -11,20 +11,11 @@ use core::ops::Range;
 use core::ptr;
 use tilewright_spec::catalog::Lhs;
 use tilewright_ukernels::cache::divide;
-use tilewright_ukernels::strips::{Call, Cover, Prefetch, Strips};
+use tilewright_ukernels::strips::{Call, Settled, Strips};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Small {
-    cover: Cover,
-    /// The fields of the call that have these names.
-    lhs_row: usize,
-    lhs_step: usize,
-    rhs_step: usize,
-    rhs_column: usize,
-    rhs_panel: usize,
-    out_row: usize,
-    steps: usize,
-    accumulate: bool,
+    kernels: Settled,
     /// The bytes from each matrix that the kernels read or write to the next.
     apart: [usize; 3],
     /// How many products of a batch fit in L1 together.
@@ -99,8 +90,7 @@ impl InStrips {
         let (widens, stages) = (lhs.element != reads, self.sums != Sums::InPlace);
         let together = (caches.l1 / 2 / footprint(strips, problem).max(1)).clamp(1, batch.max(1));
         let sums = if stages { Strides { batch: m * n, row: n, column: 1 } } else { out.strides };
-        let small = Small {
-            cover: strips.cover([m, n]),
+        let call = Call {
             lhs_row: reads.bytes(lhs.strides.row),
             lhs_step: reads.bytes(tile.k0 * lhs.strides.column),
             rhs_step: walk.step,
@@ -108,7 +98,11 @@ impl InStrips {
             rhs_panel: walk.panel,
             out_row: sum.bytes(sums.row),
             steps: k / tile.k0,
-            accumulate,
+            accumulate: accumulate.into(),
+            ..Call::default()
+        };
+        let small = Small {
+            kernels: strips.cover([m, n]).settled(call),
             apart: [
                 reads.bytes(lhs.strides.batch),
                 rhs.element.bytes(rhs.strides.batch),
@@ -139,34 +133,25 @@ impl Small {
     /// # Safety
     /// The LHS, the RHS and the sums must be where the kernels were told to find them.
     #[inline(always)]
-    pub unsafe fn run(&self, starts: [*mut u8; 3], Range { mut start, end }: Range<usize>) {
-        let Self {
-            lhs_row, lhs_step, rhs_step, rhs_column, rhs_panel, out_row, steps, apart, ..
-        } = *self;
-        let accumulate = self.accumulate.into();
-        let mut call = Call {
-            lhs_row,
-            lhs_step,
-            rhs_step,
-            rhs_column,
-            rhs_panel,
-            out_row,
-            steps,
-            accumulate,
-            ..Call::default()
-        };
-        while start < end {
-            let at = |index: usize| starts[index].wrapping_add(start.wrapping_mul(apart[index]));
-            (call.lhs, call.rhs, call.out) = (at(0), at(1), at(2));
-            let count = self.together.min(end - start);
-            // SAFETY: the cover and the strides are the problem's.
-            unsafe {
-                match count {
-                    1 => self.cover.run(&mut call, &mut Prefetch::default()),
-                    _ => self.cover.run_batch(&mut call, count, apart),
-                }
+    pub unsafe fn run(&self, starts: [*mut u8; 3], products: Range<usize>) {
+        // SAFETY: the cover and the strides are the problem's.
+        unsafe {
+            match products {
+                Range { start: 0, end: 1 } => self.kernels.run(starts, 1, &self.apart),
+                _ => self.run_batch(starts, products),
             }
-            start += count;
+        }
+    }
+
+    /// Its loop is kept apart, since one tiny product would notice setting that up.
+    #[inline(never)]
+    unsafe fn run_batch(&self, starts: [*mut u8; 3], products: Range<usize>) {
+        for first in products.clone().step_by(self.together) {
+            let at =
+                |index: usize| starts[index].wrapping_add(first.wrapping_mul(self.apart[index]));
+            let count = self.together.min(products.end - first);
+            // SAFETY: as for `run`.
+            unsafe { self.kernels.run([at(0), at(1), at(2)], count, &self.apart) };
         }
     }
 
