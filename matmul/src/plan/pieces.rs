@@ -11,6 +11,8 @@ const TASK_WORK: usize = 1 << 21;
 const READ_COST: usize = 8;
 /// The same for an activation that has to be quantized.
 const QUANTIZING_COST: usize = 32;
+/// The fewest columns in a piece that quantizes its rows, which is then a quarter more work.
+const QUANTIZED_FOR: usize = 4 * QUANTIZING_COST;
 
 /// A rectangle of one result of the batch.
 pub struct Piece {
@@ -88,7 +90,9 @@ fn share(problem: &Problem, tile: Tile, threads: usize) -> ([usize; 2], usize) {
         .map(|log| 1 << log)
         .chain([3, tasks])
         .flat_map(|down: usize| [[down, 1], [down, (tasks / down).max(1)]]);
-    let pieces = grids.map(|[down, across]| [cut(m, down, tile.m0), cut(n, across, tile.n0)]);
+    let most_across = if quantizes { (n / QUANTIZED_FOR).max(1) } else { n };
+    let pieces = grids
+        .map(|[down, across]| [cut(m, down, tile.m0), cut(n, across.min(most_across), tile.n0)]);
     let longest_task = |&piece: &[usize; 2]| {
         let count = batch.saturating_mul(m.div_ceil(piece[0])).saturating_mul(n.div_ceil(piece[1]));
         work(piece).saturating_mul(count.div_ceil(tasks))

@@ -73,7 +73,9 @@ impl InStrips {
         let rows = 4 * caches.l2 / lhs.bytes(depth.max(usual));
         let rows = match (access, sums) {
             // The copy is read only once, so it is best made just before.
-            (Prepacked, _) if copies_lhs && (n <= columns || sums == Sums::Kept) => 16 * m0,
+            (Prepacked, _) if copies_lhs && (n <= columns || sums == Sums::Kept) => {
+                (16 * m0).max(caches.l1 / 2 / lhs.bytes(depth))
+            }
             (_, Sums::Kept) => (rows / 2).min(2 * caches.l2 / sum.bytes(columns)),
             _ => rows,
         };
