@@ -124,7 +124,9 @@ impl Section {
                 for shape in or(&[Shape::cube(1024)]) {
                     let product = Product::random(shape);
                     let mut race = Race::new(&product, ours::on_two_threads(&product)?)?;
-                    race.rivals.push(own(
+                    // A core that has been idle can take longer to wake than one product does.
+                    race.ours = repeated("tilewright", &product, ours::on_two_threads(&product)?)?;
+                    race.rivals.push(repeated(
                         "one thread",
                         &product,
                         ours::as_given(&product, DEFAULT),
@@ -183,14 +185,17 @@ fn own(name: &'static str, product: &F32, run: Run) -> Result<Contestant> {
     Contestant::checked(name, product, 1, run)
 }
 
+/// The same, with many products to a run.
+fn repeated(name: &'static str, product: &F32, mut once: Run) -> Result<Contestant> {
+    const TIMES: u32 = 16;
+    Contestant::checked(name, product, TIMES, Box::new(move || (0..TIMES).for_each(|_| once())))
+}
+
 /// A run of many seconds cannot slip between interruptions, so its rival is a long run too.
 fn large(shape: Shape) -> Result<Race> {
-    const TIMES: u32 = 16;
     let (large, small) = (Product::random(shape), Product::random(Shape::cube(2048)));
-    let (mut race, mut once) =
-        (Race::new(&large, ours::as_given(&large, DEFAULT))?, ours::as_given(&small, DEFAULT));
-    let run = Box::new(move || (0..TIMES).for_each(|_| once()));
-    race.rivals.push(Contestant::checked("2048³", &small, TIMES, run)?);
+    let mut race = Race::new(&large, ours::as_given(&large, DEFAULT))?;
+    race.rivals.push(repeated("2048³", &small, ours::as_given(&small, DEFAULT))?);
     Ok(race)
 }
 

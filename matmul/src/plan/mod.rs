@@ -44,6 +44,7 @@ pub struct Plan {
 
 /// What lies between the tasks and the driver.
 #[derive(Clone, Copy, Debug)]
+#[allow(clippy::large_enum_variant, reason = "there is no heap")]
 enum Route {
     Plain,
     Small(Small),
