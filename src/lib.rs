@@ -20,6 +20,7 @@
 //!
 //! [`Supported`] lists the element types, and a [`Batch`] holds the operands of many products.
 //! [`Mmt4d`] is the microkernel by itself, for callers that keep all their matrices in tiles.
+//! [`encoding`] is for compilers, which lower their own matmuls to calls of the microkernels.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -35,6 +36,7 @@ mod arrays;
 mod batch;
 mod buffer;
 mod element;
+pub mod encoding;
 mod error;
 mod mat;
 mod matmul;
@@ -59,7 +61,9 @@ pub use program::Executable;
 #[cfg(feature = "compiler")]
 pub use tilewright_compiler as compiler;
 pub use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};
-pub use tilewright_spec::{Arch, Features, Operand, Rounding, Target, Tile, UnknownFeature};
+pub use tilewright_spec::{
+    Arch, Features, InvalidTarget, Operand, Rounding, Target, Tile, UnknownFeature,
+};
 pub use tilewright_ukernels::Cpu;
 pub use view::{MatMut, MatRef};
 
@@ -82,3 +86,7 @@ struct QuantizedPage;
 #[cfg(all(doctest, feature = "compiler"))]
 #[doc = include_str!("../docs/programs.md")]
 struct ProgramsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/lowering.md")]
+struct LoweringPage;

@@ -8,12 +8,12 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use tilewright::{
-    Arch, Cpu, Features,
+    Target,
     compiler::{Lowering, Module, Program},
 };
-use tilewright_spec::Target;
 
 use crate::files::{self, Outputs, Source};
+use crate::target::Foreign;
 
 /// The options of a command that compiles a function.
 #[derive(clap::Args)]
@@ -61,13 +61,8 @@ pub struct Args {
     #[arg(long, value_name = "FORM")]
     emit: Form,
 
-    /// The architecture whose tiles to use, as a triple [default: this one]
-    #[arg(long, value_name = "TRIPLE", value_parser = parse_arch)]
-    target: Option<Arch>,
-
-    /// Its features, such as avx2,fma,f16c [default: this CPU's, or none with --target]
-    #[arg(long, value_name = "FEATURES")]
-    cpu: Option<String>,
+    #[command(flatten)]
+    cpu: Foreign,
 
     /// The file to write. MLIR goes to standard output without one
     #[arg(short, long, value_name = "OUT")]
@@ -85,7 +80,7 @@ enum Form {
 }
 
 pub fn main(args: Args) -> Result<()> {
-    let (function, target) = (&args.function, args.target()?);
+    let (function, target) = (&args.function, args.cpu.target(|named| named)?);
     let output = args.output.as_deref().filter(|path| *path != "-");
     match args.emit {
         Form::Mlir => {
@@ -128,21 +123,4 @@ fn write_all(files: &[(&Path, &[u8])]) -> Result<()> {
         outputs.stage(path, |out| out.write_all(contents))?;
     }
     outputs.commit()
-}
-
-impl Args {
-    fn target(&self) -> Result<Target> {
-        if self.target.is_none() && self.cpu.is_none() {
-            return Ok(Cpu::detect().target());
-        }
-        let arch = self.target.unwrap_or(Arch::HOST);
-        let list = self.cpu.as_deref().unwrap_or("none");
-        Features::parse(arch, list)?;
-        Ok(Target::of_llvm(arch, list))
-    }
-}
-
-fn parse_arch(triple: &str) -> Result<Arch, &'static str> {
-    let known = Some(Arch::of_triple(triple)).filter(|&arch| arch != Arch::Other);
-    known.ok_or("expected a triple that starts with x86_64, aarch64, riscv64 or riscv32")
 }

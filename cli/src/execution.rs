@@ -61,7 +61,7 @@ impl Execution {
 }
 
 /// Reads the value of `--cpu`.
-pub fn parse_cpu(list: &str) -> Result<Cpu, String> {
+fn parse_cpu(list: &str) -> Result<Cpu, String> {
     let features = tilewright::Features::parse(tilewright::Arch::HOST, list);
     Ok(Cpu::detect().restrict(features.map_err(|error| error.to_string())?))
 }

@@ -12,6 +12,7 @@ mod matmul;
 mod opt;
 mod pack;
 mod run;
+mod target;
 mod value;
 
 use std::process::ExitCode;

@@ -9,8 +9,8 @@ use tilewright::{
 };
 
 use crate::{
-    execution::parse_cpu,
     files::{self, Outputs, tell},
+    target::Foreign,
 };
 
 #[derive(clap::Args)]
@@ -39,9 +39,8 @@ pub struct Args {
     #[arg(long, value_name = "TEXT")]
     transpose: Vec<String>,
 
-    /// Pack for a CPU with no features but these [default: all that this one has]
-    #[arg(long, value_name = "FEATURES", value_parser = parse_cpu)]
-    cpu: Option<Cpu>,
+    #[command(flatten)]
+    cpu: Foreign,
 
     /// Show no progress
     #[arg(short, long)]
@@ -57,6 +56,7 @@ enum Format {
 }
 
 pub fn main(args: Args) -> Result<()> {
+    let target = args.cpu.target(|named| Cpu::detect().restrict(named.features).target())?;
     let mut model = WeightFile::open(&args.model)
         .with_context(|| format!("cannot read {}", args.model.display()))?;
     if !args.only_changes_tiles(&model) {
@@ -76,8 +76,10 @@ pub fn main(args: Args) -> Result<()> {
         }
         args.shortfall(tensor).inspect(|what| tell(format_args!("warning: {what}")));
     };
-    let (cpu, mut outputs) = (args.cpu.unwrap_or_else(Cpu::detect), Outputs::default());
-    outputs.stage(&args.output, |out| model.pack(out, cpu, |it| args.format_of(it), progress))?;
+    let mut outputs = Outputs::default();
+    outputs.stage(&args.output, |out| {
+        model.pack_for(out, target, |it| args.format_of(it), progress)
+    })?;
     outputs.commit()
 }
 

@@ -3,8 +3,8 @@
 use crate::{Error, LhsForm, PackedLayout, Problem, QuantizedLayout, RhsLayout};
 use core::iter;
 use tilewright_spec::catalog::{Block, Family, Form, Rhs};
-use tilewright_spec::quantization::Quantization;
-use tilewright_spec::{Element, MatmulType, Operand, Rounding, Tile, choice};
+use tilewright_spec::quantization::{Bits, Quantization};
+use tilewright_spec::{Arch, Element, MatmulType, Operand, Rounding, Target, Tile, choice};
 use tilewright_ukernels::strips::Strips;
 use tilewright_ukernels::{Cpu, quantized};
 
@@ -27,13 +27,15 @@ impl Kernels {
             return Err(Error::EachStep);
         }
         match problem.rhs {
-            RhsLayout::Quantized(found) => match QuantizedLayout::new(cpu, found.format(), k, n)? {
-                _ if ty != MatmulType::F32F32F32 => return Err(Error::Unsupported(ONLY_F32)),
-                needed if needed != found => {
-                    return Err(Error::Packing { needed: needed.tile(), found: found.tile() });
+            RhsLayout::Quantized(found) => {
+                match QuantizedLayout::new(cpu.target(), found.format(), k, n)? {
+                    _ if ty != MatmulType::F32F32F32 => return Err(Error::Unsupported(ONLY_F32)),
+                    needed if needed != found => {
+                        return Err(Error::Packing { needed: needed.tile(), found: found.tile() });
+                    }
+                    _ => offer(Self::Quantized(for_weights(cpu, found.format(), found.groups()))),
                 }
-                _ => offer(Self::Quantized(for_weights(cpu, found.format(), found.groups()))),
-            },
+            }
             _ if problem.lhs_form == LhsForm::Quantized => return Err(Error::Activations),
             RhsLayout::Packed(found) => {
                 let (best, tile) =
@@ -83,12 +85,10 @@ impl Kernels {
         }
     }
 
-    /// The best for an RHS that is packed, but not quantized. They serve any rounding.
-    pub fn for_packing(cpu: Cpu, ty: MatmulType) -> Self {
-        let ranked = choice::ranked(cpu.target(), ty.with_wide_result());
-        let mut ranked =
-            ranked.filter(|(_, it)| it.rhs() == Rhs::Panels && it.rounds(Rounding::Reproducible));
-        let best = ranked.find_map(|(place, family)| Self::built(cpu, place, family));
+    /// The best for an RHS that is packed, but not quantized.
+    fn for_packing(cpu: Cpu, ty: MatmulType) -> Self {
+        let best = for_packing(cpu.target(), ty)
+            .and_then(|(place, family)| Self::built(cpu, place, family));
         best.unwrap_or(Self::Tiles(choice::PORTABLE))
     }
 
@@ -110,9 +110,29 @@ impl Kernels {
     }
 }
 
-/// The best for quantized weights with so many groups along K.
+/// The best family for an RHS that is packed, but not quantized. It serves any rounding.
+pub fn for_packing(target: Target, ty: MatmulType) -> Option<(usize, &'static Family)> {
+    choice::ranked(target, ty.with_wide_result()).find(|&(place, it)| {
+        let is_built = it.has_tiles() || target.arch != Arch::HOST || Strips::is_built(place);
+        it.rhs() == Rhs::Panels
+            && it.rounds(Rounding::Reproducible)
+            && !matches!(it.form, Form::Quantized(_))
+            && is_built
+    })
+}
+
+/// The best family for quantized weights.
+pub fn for_codes(target: Target, bits: Bits) -> Option<(usize, &'static Family)> {
+    choice::ranked(target, MatmulType::S8S8S32).find(|&(place, it)| {
+        let is_built = target.arch != Arch::HOST || quantized::Kernels::is_built(place);
+        matches!(it.form, Form::Quantized(codes) if codes.bits == bits) && is_built
+    })
+}
+
+/// Its kernels, for weights with so many groups along K.
 pub fn for_weights(cpu: Cpu, format: Quantization, groups: usize) -> quantized::Kernels {
     let portable = quantized::Kernels::portable(cpu, format, groups);
-    let mut ranked = choice::ranked(cpu.target(), MatmulType::S8S8S32);
-    ranked.find_map(|(place, _)| portable.generated(place)).unwrap_or(portable)
+    for_codes(cpu.target(), format.bits)
+        .and_then(|(place, _)| portable.generated(place))
+        .unwrap_or(portable)
 }

@@ -18,7 +18,7 @@ mod types;
 
 pub use features::{Arch, Features, UnknownFeature, aarch64, riscv, x86};
 pub use recipe::{Recipe, Rounding};
-pub use target::Target;
+pub use target::{InvalidTarget, Target};
 pub use tier::{Isa, Tier};
 pub use tile::{Operand, Tile};
 pub use types::{Element, MatmulType};

@@ -1,6 +1,7 @@
 //! The CPU that tiles are chosen for.
 
-use crate::{Arch, Features, aarch64, features::items, riscv};
+use crate::{Arch, Features, UnknownFeature, aarch64, features::items, riscv};
+use core::fmt;
 
 /// A CPU to compile for, which need not be the one that is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,7 +17,55 @@ pub struct Target {
     pub vector_bits: usize,
 }
 
+/// Why some words describe no [`Target`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InvalidTarget {
+    /// The triple starts with no architecture that has tiles.
+    Triple,
+    /// The architecture lacks a feature.
+    Feature(UnknownFeature),
+    /// Its vectors cannot have this length.
+    VectorBits(usize),
+}
+
+impl fmt::Display for InvalidTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Triple => f.write_str(
+                "expected a triple that starts with x86_64, aarch64, riscv64 or riscv32",
+            ),
+            Self::Feature(unknown) => unknown.fmt(f),
+            Self::VectorBits(bits) => write!(
+                f,
+                "cannot have vectors of {bits} bits: that takes SVE or RVV, and a power of two from 128 up to 2048 or 65536"
+            ),
+        }
+    }
+}
+
+impl core::error::Error for InvalidTarget {}
+
 impl Target {
+    /// The CPU of LLVM's triple and list of features, such as `aarch64-linux-gnu` and `+dotprod,+i8mm`.
+    /// The list is read as by [`Features::parse`], and no feature implies another.
+    pub fn parse(triple: &str, features: &str) -> Result<Self, InvalidTarget> {
+        let arch = Some(Arch::of_triple(triple)).filter(|&arch| arch != Arch::Other);
+        let arch = arch.ok_or(InvalidTarget::Triple)?;
+        Features::parse(arch, features).map_err(InvalidTarget::Feature)?;
+        Ok(Self::of_llvm(arch, features))
+    }
+
+    /// The same CPU, with SVE or RVV registers of this length.
+    pub fn with_vector_bits(self, bits: usize) -> Result<Self, InvalidTarget> {
+        let longest = if self.arch == Arch::Aarch64 { 2048 } else { 1 << 16 };
+        let is_valid =
+            self.vector_bits > 0 && bits.is_power_of_two() && (128..=longest).contains(&bits);
+        is_valid
+            .then_some(Self { vector_bits: bits, ..self })
+            .ok_or(InvalidTarget::VectorBits(bits))
+    }
+
     /// A CPU with these features, and the shortest vectors that they allow.
     pub fn new(arch: Arch, features: Features) -> Self {
         let lengths: &[_] = match arch {

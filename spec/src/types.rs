@@ -38,6 +38,7 @@ impl Element {
 
     /// The bytes that `count` elements fill, leaving out an odd nibble.
     #[inline]
+    #[doc(hidden)]
     pub const fn bytes(self, count: usize) -> usize {
         // It has no branch, since a small matmul would notice.
         let bits = self.bits();
@@ -46,6 +47,7 @@ impl Element {
 
     /// The bytes that hold `count` elements, if an `isize` can count both.
     #[inline]
+    #[doc(hidden)]
     pub fn checked_bytes(self, count: usize) -> Option<usize> {
         let bytes = (count as u128 * self.bits() as u128).div_ceil(8);
         isize::try_from(count).and(isize::try_from(bytes)).ok().map(isize::cast_unsigned)

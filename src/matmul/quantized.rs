@@ -119,7 +119,7 @@ impl<'a> QuantizedRhs<'a> {
     /// [`Error::NotFinite`] if a scale or an offset to be copied is not.
     pub fn repacked(self, cpu: Cpu) -> Result<Self> {
         let (shape @ [k, n], format) = (self.shape(), self.format());
-        if QuantizedLayout::new(cpu, format, k, n) == Ok(self.layout) {
+        if QuantizedLayout::new(cpu.target(), format, k, n) == Ok(self.layout) {
             return Ok(self);
         }
         Self::pack(cpu, Weights::Packed(self.tile_shape(), self.as_bytes()), shape, format)
@@ -158,7 +158,7 @@ impl<'a> QuantizedRhs<'a> {
         shape @ [k, n]: [usize; 2],
         format: Quantization,
     ) -> Result<Self> {
-        let layout = QuantizedLayout::new(cpu, format, k, n).map_err(Error::of)?;
+        let layout = QuantizedLayout::new(cpu.target(), format, k, n).map_err(Error::of)?;
         // A wrong shape is refused before it costs any memory.
         layout.check(weights).map_err(Error::of)?;
         let mut buffer = Buffer::zeros(layout.bytes(), 1).ok_or(Error::TooLarge { shape })?;

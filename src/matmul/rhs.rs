@@ -144,7 +144,7 @@ where
 
     fn layout(cpu: Cpu, [k, n]: [usize; 2]) -> Result<PackedLayout> {
         let ty = <(L, R, O) as sealed::Supported>::TYPE;
-        PackedLayout::new(cpu, ty, k, n).map_err(Error::of)
+        PackedLayout::new(cpu.target(), ty, k, n).map_err(Error::of)
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Native(pub Cpu);
 
 impl Native {
     fn layout(&self, ty: MatmulType, k: usize, n: usize) -> Result<PackedLayout, Error> {
-        PackedLayout::new(self.0, ty, k, n).map_err(Error::new)
+        PackedLayout::new(self.0.target(), ty, k, n).map_err(Error::new)
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tilewright_matmul::{Error, Header, PackedLayout, QuantizedLayout, RhsLayout};
 use tilewright_spec::{Element, MatmulType};
 
-use crate::{Cpu, Offset};
+use crate::{Offset, Target};
 
 /// The matmuls of f32 activations.
 const TYPES: [MatmulType; 3] =
@@ -29,10 +29,10 @@ impl Layout {
         }
     }
 
-    /// The layout in which `cpu` reads weights of f32, f16 or bf16.
-    pub fn floats(cpu: Cpu, element: Element, [k, n]: [usize; 2]) -> Result<Self, Error> {
+    /// The layout in which `target` reads weights of f32, f16 or bf16.
+    pub fn floats(target: Target, element: Element, [k, n]: [usize; 2]) -> Result<Self, Error> {
         let ty = TYPES.into_iter().find(|ty| ty.rhs() == element).expect("it is a float");
-        PackedLayout::new(cpu, ty, k, n).map(|layout| Self::Floats(ty, layout))
+        PackedLayout::new(target, ty, k, n).map(|layout| Self::Floats(ty, layout))
     }
 
     /// The matmul that takes it, and how that sees it.

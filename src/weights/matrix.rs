@@ -10,7 +10,7 @@ use super::error::unsupported;
 use super::tensor::{float, matrix_size, widen};
 use super::{Encoding, Layout, Tensor};
 use crate::buffer::{Buffer, Memory};
-use crate::{Cpu, Quantization, Rhs};
+use crate::{Cpu, Quantization, Rhs, Target};
 
 /// A packed K×N matrix of f32, f16, bf16 or quantized weights, whichever its file has.
 ///
@@ -88,7 +88,7 @@ impl<'a> Tensor<'a> {
     ///
     /// As there, and if the format's group is not a multiple of 32.
     pub fn weights_for(&self, cpu: Cpu, quantization: Option<Quantization>) -> Result<Weights<'a>> {
-        self.in_layout(cpu, self.layout_for(cpu, quantization)?)
+        self.in_layout(cpu, self.layout_for(cpu.target(), quantization)?)
     }
 
     /// Says why, unless it is a matrix of weights, which a packed file has in tiles.
@@ -108,12 +108,16 @@ impl<'a> Tensor<'a> {
         })
     }
 
-    /// The layout that it takes on `cpu`.
-    pub(super) fn layout_for(&self, cpu: Cpu, wanted: Option<Quantization>) -> Result<Layout> {
+    /// The layout that it takes on `target`.
+    pub(super) fn layout_for(
+        &self,
+        target: Target,
+        wanted: Option<Quantization>,
+    ) -> Result<Layout> {
         let (element, size @ [k, n]) = self.as_matrix()?;
         let layout = match self.quantization().or(wanted) {
-            Some(format) => QuantizedLayout::new(cpu, format, k, n).map(Layout::Quantized),
-            None => Layout::floats(cpu, element, size),
+            Some(format) => QuantizedLayout::new(target, format, k, n).map(Layout::Quantized),
+            None => Layout::floats(target, element, size),
         };
         layout.map_err(self.objection())
     }

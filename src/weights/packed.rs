@@ -14,7 +14,7 @@ use super::error::{ensure, invalid, unsupported};
 use super::safetensors::{Info, Metadata, write_header};
 use super::tensor::matrix_size;
 use super::{Encoding, Entry, Layout, Tensor, WeightFile};
-use crate::{Cpu, Quantization};
+use crate::{Cpu, Quantization, Target};
 
 const VERSION: u64 = 1;
 const VERSION_KEY: &str = "tilewright.version";
@@ -104,15 +104,30 @@ impl WeightFile {
     /// Those of `out` and of [`Tensor::weights_for`], and if a part of a split model is missing.
     pub fn pack(
         &self,
-        mut out: impl Write,
+        out: impl Write,
         cpu: Cpu,
+        quantization: impl Fn(Tensor<'_>) -> Option<Quantization>,
+        progress: impl FnMut(Tensor<'_>),
+    ) -> Result<()> {
+        self.pack_for(out, cpu.target(), quantization, progress)
+    }
+
+    /// The same for any CPU, even one of another architecture.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn pack_for(
+        &self,
+        mut out: impl Write,
+        target: Target,
         quantization: impl Fn(Tensor<'_>) -> Option<Quantization>,
         mut progress: impl FnMut(Tensor<'_>),
     ) -> Result<()> {
         if let Some(why) = &self.missing_part {
             return Err(invalid!("{why}"));
         }
-        let parts = self.tensors().map(|tensor| Part::new(tensor, cpu, quantization(tensor)));
+        let parts = self.tensors().map(|tensor| Part::new(tensor, target, quantization(tensor)));
         let mut parts = parts.collect::<Result<Vec<_>>>()?;
         // safetensors allows no gaps. In this order each tensor is as well aligned as its length is.
         parts.sort_by_key(|part| Reverse((part.len | 64).trailing_zeros()));
@@ -143,7 +158,7 @@ impl WeightFile {
             progress(tensor);
             if let Some(layout) = layout {
                 out.write_all(&layout.header().0)?;
-                out.write_all(tensor.in_layout(cpu, layout)?.bytes())?;
+                out.write_all(tensor.in_layout(Cpu::detect(), layout)?.bytes())?;
             } else if let Encoding::Unsupported(_) = tensor.entry.encoding {
                 out.write_all(tensor.stored())?;
             } else {
@@ -164,8 +179,8 @@ struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    fn new(tensor: Tensor<'a>, cpu: Cpu, quantization: Option<Quantization>) -> Result<Self> {
-        let layout = tensor.check_weights().ok().map(|()| tensor.layout_for(cpu, quantization));
+    fn new(tensor: Tensor<'a>, target: Target, quantization: Option<Quantization>) -> Result<Self> {
+        let layout = tensor.check_weights().ok().map(|()| tensor.layout_for(target, quantization));
         let layout = layout.transpose()?;
         let len = layout.map_or(tensor.stored().len(), |layout| Header::BYTES + layout.bytes());
         Ok(Self { tensor, layout, len })

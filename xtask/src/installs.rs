@@ -8,9 +8,10 @@ use xshell::{Shell, TempDir, cmd};
 const README: &str = include_str!("../../README.md");
 
 /// The crates that the library is made of.
-const LIBRARY: [&str; 6] = [
+const LIBRARY: [&str; 7] = [
     "tilewright",
     "tilewright-compiler",
+    "tilewright-encoding",
     "tilewright-generator",
     "tilewright-matmul",
     "tilewright-spec",

@@ -44,6 +44,29 @@ fn a_model_in_shards_is_read_and_packed() {
 }
 
 #[test]
+fn a_model_is_packed_in_the_tiles_of_another_architecture() {
+    let folder = Folder::new();
+    folder.save_rows("m", "w", [1.0, 2.0]);
+    let (exact, rounded) = ("2xf32=8128 16256\n", "2xf32=8127.5 16255\n");
+    for (options, tile, sums) in [
+        (&["--target=aarch64-linux-gnu"][..], "[16,1]", exact),
+        (&["--target=aarch64", "--cpu=+i8mm,+dotprod", "--quantize=q8"], "[4,8]", rounded),
+        (&["--target=riscv64", "--cpu=v", "--vector-bits=512"], "[64,1]", exact),
+    ] {
+        folder.tilewright(&["pack", "m", "-o", "packed"]).args(options).succeeds();
+        let file = fs::read(folder.path("packed")).unwrap();
+        assert!(String::from_utf8_lossy(&file).contains(tile), "{options:?}");
+        assert_eq!(folder.row_sums("@packed:w"), sums);
+    }
+    let pack = |options: &[&str], cause| {
+        folder.tilewright(&["pack", "m", "-o", "x"]).args(options).fails_with(cause)
+    };
+    pack(&["--target=mips"], "a triple that starts with x86_64");
+    pack(&["--target=aarch64", "--cpu=avx2"], "aarch64 has no feature named `avx2`");
+    pack(&["--target=aarch64", "--vector-bits=256"], "takes SVE or RVV");
+}
+
+#[test]
 fn a_packed_file_may_replace_itself() {
     let folder = Folder::new();
     folder.save_rows("m", "w", [1.0, 2.0]);

@@ -1,6 +1,6 @@
 //! Sums of products in plain loops: the definition of every matmul's result.
 
-use super::{ElementType, Scalar, Tensor, walk};
+use super::{ElementType, Role, Scalar, Tensor, walk};
 
 /// `out += lhs * rhs` over a nest of loops. Those that `out` lacks are summed over, in order.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,15 +11,6 @@ pub(crate) struct Contraction {
     pub unsigned: [bool; 2],
     /// Whether a 16-bit sum is rounded after every product, or kept in f32 until the end.
     pub round_each_step: bool,
-}
-
-/// What a loop is to a batch of matmuls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Role {
-    Batch,
-    M,
-    N,
-    K,
 }
 
 impl Contraction {

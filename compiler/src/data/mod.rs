@@ -10,7 +10,7 @@ mod scalar;
 mod tensor;
 mod tiling;
 
-pub(crate) use contraction::{Contraction, Role};
+pub(crate) use contraction::Contraction;
 pub use element::{ElementType, mmt4d_type};
 pub(crate) use element::{kernel_element, planned_type};
 pub(crate) use nest::{Formula, Nest, Node, Subscript};
@@ -19,6 +19,7 @@ pub(crate) use operation::{Form, Predicate, ScalarOp};
 pub(crate) use scalar::Rounding;
 pub use scalar::Scalar;
 pub use tensor::Tensor;
+pub(crate) use tilewright_encoding::Dim as Role;
 pub(crate) use tiling::{Tiling, Transposes};
 
 /// Visits every index of `shape` in row-major order. Each visit gets `N` offsets: the sums over

@@ -1,6 +1,7 @@
 //! `iree_codegen.ukernel.generic`: a call of a microkernel. Its operands are the `ins`, the `outs`,
 //! and then the arguments that follow the buffers in the kernel's C signature.
 
+use tilewright_encoding::Routine;
 use tilewright_spec::flags;
 
 use super::{Definition, Extent, Mmt4d, OpKind, USUAL, query};
@@ -52,79 +53,36 @@ impl Linkage {
     }
 }
 
-/// A kernel's name, and the arguments that it takes after its `ins` and its `outs`.
-struct Signature {
-    name: &'static str,
-    inputs: usize,
-    /// The operand, the dimension and the type of each size.
-    sizes: &'static [(usize, usize, ElementType)],
-    /// The types of what follows the sizes: a pack's padding, and the flags.
-    rest: &'static [ElementType],
-    strided_outer_dims: i64,
+fn routine_named(name: &str) -> Result<(Linkage, &'static Routine)> {
+    let found = [Linkage::Cpu, Linkage::Vmvx].into_iter().find_map(|linkage| {
+        let (stem, all) = (
+            name.strip_prefix(linkage.prefix())?,
+            [&Routine::MMT4D, &Routine::PACK, &Routine::UNPACK],
+        );
+        Some((linkage, all.into_iter().find(|known| known.name == stem)?))
+    });
+    found.ok_or_else(|| Error::new(format!("there is no microkernel `{name}`")))
 }
 
-static MMT4D: Signature = Signature {
-    name: "mmt4d",
-    inputs: 2,
-    sizes: &[(0, 0, Index), (1, 0, Index), (1, 1, Index), (0, 2, I32), (1, 2, I32), (1, 3, I32)],
-    rest: &[I32],
-    strided_outer_dims: 1,
-};
+fn routine(op: &Op) -> &'static Routine {
+    let name = op.attributes.string("u_kernel_fn_name").unwrap_or_default();
+    routine_named(name).expect("the parser and the builder name only known kernels").1
+}
 
-static PACK: Signature = Signature {
-    name: "pack",
-    inputs: 1,
-    sizes: &[
-        (0, 0, Index),
-        (0, 1, Index),
-        (1, 0, Index),
-        (1, 1, Index),
-        (1, 2, Index),
-        (1, 3, Index),
-    ],
-    rest: &[I64, I32],
-    strided_outer_dims: 2,
-};
+/// The types of what follows a call's buffers: the sizes, a pack's padding, and the flags.
+fn argument_types(routine: &Routine) -> impl Iterator<Item = ElementType> {
+    let sizes = (0..routine.sizes.len()).map(|i| if i < routine.indices { Index } else { I32 });
+    sizes.chain(routine.pads.then_some(I64)).chain([I32])
+}
 
-static UNPACK: Signature = Signature {
-    name: "unpack",
-    inputs: 1,
-    sizes: &[
-        (0, 0, Index),
-        (0, 1, Index),
-        (0, 2, Index),
-        (0, 3, Index),
-        (1, 0, Index),
-        (1, 1, Index),
-    ],
-    rest: &[I32],
-    strided_outer_dims: 2,
-};
-
-impl Signature {
-    fn named(name: &str) -> Result<(Linkage, &'static Self)> {
-        let found = [Linkage::Cpu, Linkage::Vmvx].into_iter().find_map(|linkage| {
-            let stem = name.strip_prefix(linkage.prefix())?;
-            Some((linkage, [&MMT4D, &PACK, &UNPACK].into_iter().find(|known| known.name == stem)?))
-        });
-        found.ok_or_else(|| Error::new(format!("there is no microkernel `{name}`")))
-    }
-
-    fn of(op: &Op) -> &'static Self {
-        let name = op.attributes.string("u_kernel_fn_name").unwrap_or_default();
-        Self::named(name).expect("the parser and the builder name only known kernels").1
-    }
-
-    /// Adds the attributes that every call has, and its results: the `outs` and perhaps a status.
-    fn finish(&self, ir: &Ir, op: Draft, linkage: Linkage, strided_outer_dims: i64) -> Draft {
-        let out = ir.ty(op.operands[self.inputs]).clone();
-        let name = Attribute::String([linkage.prefix(), self.name].concat());
-        let op = op
-            .with("u_kernel_fn_name", name)
-            .with("strided_outer_dims", Attribute::Integers(vec![strided_outer_dims]))
-            .returning(out);
-        if linkage == Linkage::Cpu { op.returning(I32) } else { op }
-    }
+/// Adds the attributes that every call has, and its results: the `outs` and perhaps a status.
+fn finish(ir: &Ir, op: Draft, routine: &Routine, linkage: Linkage, strides: i64) -> Draft {
+    let out = ir.ty(op.operands[routine.inputs]).clone();
+    let name = Attribute::String([linkage.prefix(), routine.name].concat());
+    let op = op
+        .with("u_kernel_fn_name", name)
+        .with("strided_outer_dims", Attribute::Integers(vec![strides]));
+    if linkage == Linkage::Cpu { op.returning(out).returning(I32) } else { op.returning(out) }
 }
 
 pub(super) static GENERIC: Definition = Definition {
@@ -136,13 +94,13 @@ pub(super) static GENERIC: Definition = Definition {
         if name == query::NAME {
             return (query::CALL.parse)(p, Draft { kind: OpKind::QueryCall, ..op });
         }
-        let (linkage, signature @ Signature { inputs, sizes, rest, .. }) = Signature::named(&name)?;
+        let (linkage, routine @ Routine { inputs, .. }) = routine_named(&name)?;
         p.expect("ins")?;
         op.operands = p.within("()", |p| p.typed_values())?;
         ensure!(op.operands.len() == *inputs, "`{name}` takes {inputs} `ins`");
         op.operands.extend(p.clause::<1>("outs")?);
         let arguments = p.within("()", |p| p.typed_values())?;
-        let expected = sizes.iter().map(|size| size.2).chain(rest.iter().copied()).map(Type::from);
+        let expected = argument_types(routine).map(Type::from);
         let fits = arguments.iter().map(|&value| p.ir.ty(value).clone()).eq(expected);
         ensure!(fits, "these are not the types of the arguments of `{name}`");
         op.operands.extend(arguments);
@@ -157,10 +115,10 @@ pub(super) static GENERIC: Definition = Definition {
             p.expect(",")?;
             p.expect("i32")?;
         }
-        Ok(signature.finish(&p.ir, op, linkage, strided))
+        Ok(finish(&p.ir, op, routine, linkage, strided))
     },
     print: |p, op| {
-        let inputs = Signature::of(op).inputs;
+        let inputs = routine(op).inputs;
         p.extra_attributes(" ", op);
         emit!(p, " ", commas(op.attributes.get("u_kernel_fn_name")));
         p.clause("ins", &op.operands[..inputs]);
@@ -172,8 +130,8 @@ pub(super) static GENERIC: Definition = Definition {
     },
     verify: |ir, op| Call::of(ir, op).map(drop),
     equal_sizes: |_, op| {
-        let signature = Signature::of(op);
-        let pair = |(&(tensor, dimension, _), operand)| {
+        let signature = routine(op);
+        let pair = |(&[tensor, dimension], operand): (&[usize; 2], _)| {
             [
                 Extent { operand: tensor, dimension: Some(dimension) },
                 Extent { operand, dimension: None },
@@ -181,15 +139,15 @@ pub(super) static GENERIC: Definition = Definition {
         };
         let mut pairs: Vec<_> =
             signature.sizes.iter().zip(signature.inputs + 1..).map(pair).collect();
-        if signature.name == MMT4D.name {
+        if signature.name == Routine::MMT4D.name {
             pairs.extend(Contraction::like(OpKind::Mmt4d).equal_sizes());
         }
         pairs
     },
-    shaped_like: |op| Some(op.operands[Signature::of(op).inputs]),
+    shaped_like: |op| Some(op.operands[routine(op).inputs]),
     evaluate: |frame, op| {
         let input = |i: usize| frame.tensor(op.operands[i]);
-        let destination = op.operands[Signature::of(op).inputs];
+        let destination = op.operands[routine(op).inputs];
         let mut results = frame.update(destination, |out| match Call::of(frame.ir, op)? {
             Call::Pack(tiling, padding) => {
                 let padding = Scalar::from_bits(out.element(), frame.scalar(padding).bits());
@@ -210,10 +168,6 @@ pub(super) static GENERIC: Definition = Definition {
     ..USUAL
 };
 
-fn flag(bit: u32, set: bool) -> u32 {
-    if set { bit } else { 0 }
-}
-
 impl Call {
     pub fn of(ir: &Ir, op: &Op) -> Result<Self> {
         let from_end = |count: usize| op.operands[op.operands.len() - count];
@@ -222,8 +176,8 @@ impl Call {
         let has = |flag| bits & flag != 0;
         let wrong_flags =
             || Error::new(format!("has flags {bits:#x}, which do not fit its operands"));
-        let name = Signature::of(op).name;
-        let call = if name == MMT4D.name {
+        let name = routine(op).name;
+        let call = if name == Routine::MMT4D.name {
             Contraction::like(OpKind::Mmt4d).check_ranks(ir, op)?;
             let call = Mmt4d {
                 ty: flags::MMT4D_TYPE.decode(bits).ok_or_else(wrong_flags)?,
@@ -235,7 +189,7 @@ impl Call {
             ty.filter(|&ty| ty == call.ty).ok_or_else(wrong_flags)?;
             Self::Mmt4d(call)
         } else {
-            let packs = name == PACK.name;
+            let packs = name == Routine::PACK.name;
             let flat = ir.tensor(op.operands[usize::from(!packs)])?;
             let packed = ir.tensor(op.operands[usize::from(packs)])?;
             ensure!(flat.rank() == 2, "needs a matrix, found {flat:#}");
@@ -250,7 +204,11 @@ impl Call {
                 false => Self::Unpack(tiling),
             }
         };
-        let optional = flag(flags::MMT4D_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION, name == MMT4D.name);
+        let optional = if name == Routine::MMT4D.name {
+            flags::MMT4D_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION
+        } else {
+            0
+        };
         match call.flags(ir.element(op.operands[0])) == Some(bits | optional) {
             true => Ok(call),
             false => Err(wrong_flags()),
@@ -259,20 +217,15 @@ impl Call {
 
     /// The flag word of this call when its first operand holds `element`, if the ABI has one.
     fn flags(&self, element: ElementType) -> Option<u32> {
-        Some(match self {
-            Self::Pack(tiling, _) | Self::Unpack(tiling) => {
+        match *self {
+            Self::Pack(ref tiling, _) | Self::Unpack(ref tiling) => {
                 let Transposes { outer, inner } = tiling.transposes()?;
-                flags::PACK_TYPE.encode(kernel_element(element)?)?
-                    | flag(flags::TRANSPOSE_OUTER, outer)
-                    | flag(flags::TRANSPOSE_INNER, inner)
+                Routine::pack_flags(kernel_element(element)?, outer, inner)
             }
-            Self::Mmt4d(Mmt4d { ty, accumulate, round_each_step }) => {
-                flags::MMT4D_TYPE.encode(*ty)?
-                    | flags::MMT4D_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION
-                    | flag(flags::MMT4D_ACCUMULATE, *accumulate)
-                    | flag(flags::MMT4D_SKIP_INTERMEDIATE_ROUNDINGS, !round_each_step)
+            Self::Mmt4d(call) => {
+                Routine::mmt4d_flags(call.ty, call.accumulate, call.round_each_step)
             }
-        })
+        }
     }
 }
 
@@ -286,12 +239,13 @@ impl Builder<'_> {
     ) -> Result<Option<Value>> {
         let Some(flags) = call.flags(self.element(tensors[0])) else { return Ok(None) };
         let (signature, padding) = match call {
-            Call::Pack(_, padding) => (&PACK, Some(*padding)),
-            Call::Unpack(_) => (&UNPACK, None),
-            Call::Mmt4d(_) => (&MMT4D, None),
+            Call::Pack(_, padding) => (&Routine::PACK, Some(*padding)),
+            Call::Unpack(_) => (&Routine::UNPACK, None),
+            Call::Mmt4d(_) => (&Routine::MMT4D, None),
         };
         let mut operands = tensors.to_vec();
-        for &(operand, dimension, ty) in signature.sizes {
+        for ([operand, dimension], ty) in signature.sizes.into_iter().zip(argument_types(signature))
+        {
             let size = self.size(tensors[operand], dimension)?;
             operands.push(match (ty, size.fixed().map(i16::try_from)) {
                 (Index, _) => self.index(size),
@@ -307,7 +261,7 @@ impl Builder<'_> {
         operands.extend(padding);
         operands.push(self.constant(Scalar::from_bits(I32, flags.into())));
         let op = Draft::new(OpKind::Ukernel, operands).with("fn_def_attrs", linkage.import());
-        let op = signature.finish(self, op, linkage, signature.strided_outer_dims);
+        let op = finish(self, op, signature, linkage, signature.strides as i64);
         Ok(Some(self.add(op)))
     }
 }

@@ -9,9 +9,6 @@ use crate::{
     error::{Error, Result, ensure},
 };
 
-/// An M or N below this is recorded, so that it can get a narrow tile.
-const NARROW: usize = 16;
-
 /// What the choice of a tile needs to know about the op that will use a tensor.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Encoding {
@@ -29,19 +26,10 @@ pub(crate) struct Encoding {
 }
 
 impl Encoding {
-    /// What to record as narrow, given some loops' roles and sizes: the smaller of M and N. On a
-    /// tie that is M, which needs no transposition. A vector has a size of 1 for the one it lacks.
+    /// What to record as narrow, given some loops' roles and sizes.
     pub fn narrowest(roles: &[Role], sizes: &[Option<usize>]) -> [Option<Scalar>; 2] {
-        let narrow = |role| {
-            let size = roles.iter().position(|&found| found == role).map_or(Some(1), |i| sizes[i]);
-            size.filter(|size| (1..NARROW).contains(size))
-        };
-        let sizes = match (narrow(Role::M), narrow(Role::N)) {
-            (Some(m), Some(n)) if n < m => [None, Some(n)],
-            (Some(m), _) => [Some(m), None],
-            (None, n) => [None, n],
-        };
-        sizes.map(|size| size.map(|size| Scalar::index(size as i64)))
+        let narrow = tilewright_encoding::Encoding::narrowest(roles, |_, place| sizes[place]);
+        narrow.map(|size| size.map(|size| Scalar::index(size as i64)))
     }
 
     /// The loops that the maps describe.

@@ -6,12 +6,13 @@
 
 use std::collections::HashMap;
 
+use tilewright_encoding::{Materialized, Tiles};
 use tilewright_spec::Operand;
 
 use super::{
     backend::Backend,
     fold,
-    tiles::{Choice, Layout, Policy},
+    tiles::{Choice, Layout},
 };
 use crate::{
     Scalar, TensorType,
@@ -27,9 +28,9 @@ pub(super) fn upper_bounds(
     ir: &mut Ir,
     body: BlockId,
     backend: &Backend,
-    policy: Policy,
+    tiles: Tiles,
 ) -> Result<()> {
-    let pass = Materializer { backend, policy, sizes: HashMap::new() };
+    let pass = Materializer { backend, tiles, sizes: HashMap::new() };
     ir.rewrite(body, |b, op| {
         let Some(ty) = op.subject().filter(|_| op.kind == OpKind::UpperBoundTileSize) else {
             return Ok(None);
@@ -41,8 +42,8 @@ pub(super) fn upper_bounds(
     fold::run(ir, body, &[])
 }
 
-pub(super) fn run(ir: &mut Ir, body: BlockId, backend: &Backend, policy: Policy) -> Result<()> {
-    let mut pass = Materializer { backend, policy, sizes: HashMap::new() };
+pub(super) fn run(ir: &mut Ir, body: BlockId, backend: &Backend, tiles: Tiles) -> Result<()> {
+    let mut pass = Materializer { backend, tiles, sizes: HashMap::new() };
     ir.rewrite(body, |b, op| {
         let mut values = b.old_operands.iter().chain(&op.results);
         if !values.any(|&value| b.ty(value).encoding().is_some()) {
@@ -54,22 +55,22 @@ pub(super) fn run(ir: &mut Ir, body: BlockId, backend: &Backend, policy: Policy)
 }
 
 /// Resolves the padding, materializes, and simplifies what is left of both.
-pub(super) fn wholly(ir: &mut Ir, body: BlockId, backend: &Backend, policy: Policy) -> Result<()> {
-    upper_bounds(ir, body, backend, policy)?;
-    run(ir, body, backend, policy)?;
+pub(super) fn wholly(ir: &mut Ir, body: BlockId, backend: &Backend, tiles: Tiles) -> Result<()> {
+    upper_bounds(ir, body, backend, tiles)?;
+    run(ir, body, backend, tiles)?;
     fold::run(ir, body, fold::CANONICAL)
 }
 
 struct Materializer<'a> {
     backend: &'a Backend,
-    policy: Policy,
+    tiles: Tiles,
     /// The sizes of each encoded value so far. Its packed form knows them only to a whole tile.
     sizes: HashMap<Value, Vec<Mixed>>,
 }
 
 impl Materializer<'_> {
     fn choice(&self, ty: &TensorType) -> Option<Choice> {
-        self.policy.choose(self.backend, ty.encoding()?)
+        Choice::of(ty.encoding()?, self.backend, self.tiles)
     }
 
     fn layout(&self, ty: &TensorType) -> Result<Option<Layout>> {
@@ -192,8 +193,8 @@ impl Materializer<'_> {
         let (Some(choice), rank) = (self.choice(ty), packed.rank()) else { return Ok(None) };
         let as_written = Op { operands: old.to_vec(), ..op.clone() };
         if let Some(sum) = Contraction::of(b, &as_written) {
-            self.check_encodings(b, &sum, old)?;
-            return mmt4d(b, &sum, &op.operands, choice).map(Some);
+            self.check_encodings(b, &sum, &choice, old)?;
+            return mmt4d(b, &sum, &op.operands, &choice.matmul).map(Some);
         }
         Ok(match op.kind {
             OpKind::Fill if fold::may_fill_padding(b, old[0], *out) => {
@@ -206,14 +207,20 @@ impl Materializer<'_> {
         })
     }
 
-    fn check_encodings(&self, ir: &Ir, sum: &Contraction, operands: &[Value]) -> Result<()> {
-        let (choice, roles) = (self.choice(ir.tensor(operands[2])?), sum.encodable());
+    fn check_encodings(
+        &self,
+        ir: &Ir,
+        sum: &Contraction,
+        choice: &Choice,
+        operands: &[Value],
+    ) -> Result<()> {
+        let roles = sum.encodable();
         for (operand, &value) in Operand::ALL.into_iter().zip(operands) {
             let ty = ir.tensor(value)?;
             let describes_op = ty.encoding().is_some_and(|encoding| encoding.operand == operand)
                 && roles.as_ref().map(|roles| &roles[operand as usize]) == Some(&ty.roles()?);
             ensure!(
-                describes_op && self.choice(ty) == choice,
+                describes_op && self.choice(ty).is_some_and(|own| own.agrees(choice)),
                 "does not match the encoding of its {operand}"
             );
         }
@@ -272,7 +279,12 @@ impl Materializer<'_> {
 }
 
 /// `sum` on its packed operands. A vector gets tiles of one row.
-fn mmt4d(b: &mut Builder, sum: &Contraction, packed: &[Value], choice: Choice) -> Result<Value> {
+fn mmt4d(
+    b: &mut Builder,
+    sum: &Contraction,
+    packed: &[Value],
+    choice: &Materialized,
+) -> Result<Value> {
     let roles = sum.roles().ok_or_else(|| Error::new("is not a matmul"))?;
     let [batch, rows, columns, _] = choice.order().map(|role| roles.contains(&role));
     let (m, n) = (roles.contains(&Role::M), roles.contains(&Role::N));
@@ -291,7 +303,7 @@ fn mmt4d(b: &mut Builder, sum: &Contraction, packed: &[Value], choice: Choice) -
         let input = if must_widen { b.convert(widen, packed[i], to)? } else { packed[i] };
         operands.push(b.add_units(input, &units)?);
     }
-    if choice.transposed {
+    if choice.is_transposed() {
         operands.swap(0, 1);
     }
     operands.push(b.add_units(packed[2], &units(rows, columns))?);

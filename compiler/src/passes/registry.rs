@@ -2,15 +2,15 @@
 
 use std::fmt::Write;
 
+use tilewright_encoding::Tiles;
+
 use self::Run::{OnBodies, OnFunction};
 use super::{
     Site,
     backend::Backend,
     cleanup, dispatches, epilogues, flatten, fold, host_sizes, launch, materialize, plan_matmuls,
     set_encoding::{self, Padding},
-    summary, tensor_to_spirv,
-    tiles::Policy,
-    ukernels,
+    summary, tensor_to_spirv, ukernels,
 };
 use crate::{dialects::Linkage, error::Result, ir::Ir, module::Path};
 
@@ -31,7 +31,7 @@ pub(super) enum Run {
 /// The options of all passes, of which each reads its own.
 #[derive(Clone, Copy)]
 pub(super) struct Options {
-    pub tiles: Policy,
+    pub tiles: Tiles,
     pub pad_factor: u32,
     pub padding_ops: bool,
     pub skip_roundings: bool,
@@ -39,7 +39,7 @@ pub(super) struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { tiles: Policy::Iree, pad_factor: 0, padding_ops: true, skip_roundings: true }
+        Self { tiles: Tiles::Iree, pad_factor: 0, padding_ops: true, skip_roundings: true }
     }
 }
 
@@ -55,7 +55,10 @@ pub(super) struct Setting {
 const TILES: Setting = Setting {
     name: "tiles",
     help: "iree|tuned: IREE's tiles (the default) or our fastest",
-    set: |options, value| value.parse().map(|tiles| options.tiles = tiles).is_ok(),
+    set: |options, value| {
+        options.tiles = if value == "tuned" { Tiles::Tuned } else { Tiles::Iree };
+        ["iree", "tuned"].contains(&value)
+    },
 };
 
 const PAD_FACTOR: Setting = Setting {
@@ -114,7 +117,7 @@ pub(super) static PASSES: &[Pass] = &[
         name: "iree-codegen-materialize-encoding-into-nop",
         summary: "Drop encodings",
         settings: &[],
-        run: OnBodies(|ir, at| materialize::wholly(ir, at.body, &Backend::unknown(), Policy::Iree)),
+        run: OnBodies(|ir, at| materialize::wholly(ir, at.body, &Backend::unknown(), Tiles::Iree)),
     },
     Pass {
         name: "iree-global-opt-materialize-homogeneous-encodings",

@@ -73,12 +73,15 @@ impl MatmulProblem {
         let (ty, Quantization { bits, scale_bits, offset, group }) =
             (self.checked_type()?, self.quantization);
         if !self.is_quantized() {
-            return Ok((ty, RhsLayout::Packed(PackedLayout::new(cpu, ty, self.k, self.n)?)));
+            return Ok((
+                ty,
+                RhsLayout::Packed(PackedLayout::new(cpu.target(), ty, self.k, self.n)?),
+            ));
         }
         let format = quantization::numbered([bits, scale_bits, offset], group);
         let format =
             format.filter(|_| ty.lhs() == Element::F32).ok_or(Status::INVALID_QUANTIZATION)?;
-        let layout = QuantizedLayout::new(cpu, format, self.k, self.n)?;
+        let layout = QuantizedLayout::new(cpu.target(), format, self.k, self.n)?;
         Ok((MatmulType::F32F32F32, RhsLayout::Quantized(layout)))
     }
 

@@ -7,8 +7,8 @@ use core::fmt;
 use core::ops::Range;
 use half::{bf16, f16};
 use tilewright_spec::quantization::{Bits, Offset, Quantization, RUN, code_bytes, fixed_zero};
-use tilewright_spec::{Element, Operand};
-use tilewright_ukernels::Cpu;
+use tilewright_spec::{Element, Operand, Target};
+use tilewright_ukernels::quantized::Kernels;
 
 /// How a quantized K×N matrix is packed: in the panels that [`tilewright_ukernels::quantized`]
 /// describes, with K padded to whole groups and N to whole panels.
@@ -31,9 +31,11 @@ pub(super) struct Factors {
 }
 
 impl QuantizedLayout {
-    /// The layout in which `cpu` reads a `k`×`n` RHS.
-    pub fn new(cpu: Cpu, format: Quantization, k: usize, n: usize) -> Result<Self, Error> {
-        Self::with_tile(format, k, n, select::for_weights(cpu, format, 0).tile().of(Operand::Rhs))
+    /// The layout in which `target` reads a `k`×`n` RHS.
+    pub fn new(target: Target, format: Quantization, k: usize, n: usize) -> Result<Self, Error> {
+        let family = select::for_codes(target, format.bits);
+        let tile = family.map_or(Kernels::PORTABLE, |(_, family)| family.tile_on(target));
+        Self::with_tile(format, k, n, tile.of(Operand::Rhs))
     }
 
     /// A layout from its parts, as they were stored.

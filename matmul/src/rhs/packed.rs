@@ -2,11 +2,11 @@
 
 use crate::memory::{Memory, Room, check_length};
 use crate::problem::Matrix;
-use crate::select::Kernels;
+use crate::select;
 use crate::view::View;
 use crate::{Error, Strides};
 use core::fmt;
-use tilewright_spec::{Element, MatmulType, Operand};
+use tilewright_spec::{Element, MatmulType, Operand, Target, choice};
 use tilewright_ukernels::Cpu;
 
 /// How a K×N matrix is packed: as `[N / n0][K / k0][n0][k0]`, rounded up and padded with zeros.
@@ -18,9 +18,11 @@ pub struct PackedLayout {
 }
 
 impl PackedLayout {
-    /// The layout in which matmuls of type `ty` read a `k`×`n` RHS on `cpu`.
-    pub fn new(cpu: Cpu, ty: MatmulType, k: usize, n: usize) -> Result<Self, Error> {
-        let tile = Kernels::for_packing(cpu, ty).grain().of(Operand::Rhs);
+    /// The layout in which matmuls of type `ty` read a `k`×`n` RHS on `target`.
+    pub fn new(target: Target, ty: MatmulType, k: usize, n: usize) -> Result<Self, Error> {
+        let tile = select::for_packing(target, ty)
+            .map_or(choice::PORTABLE, |(_, it)| it.tile_on(target))
+            .of(Operand::Rhs);
         Self::with_tile(ty.rhs(), k, n, tile).ok_or(Error::TooLarge(Operand::Rhs, [k, n]))
     }
 

@@ -125,7 +125,7 @@ impl Case {
             // Runs of one value reach the ends of the integer sums.
             let (lhs, value) = (&mut data[0], if rng.bool() { 1.5 } else { -1.5 });
             (0..(lhs.bytes.len() / 4).min(32)).for_each(|index| lhs.set(index, value));
-            let layout = QuantizedLayout::new(cpu, format, k, n).unwrap();
+            let layout = QuantizedLayout::new(cpu.target(), format, k, n).unwrap();
             (layout, Quantized::random(rng, layout.format(), [k, n]))
         });
         let weights = quantized.as_ref().map(|(_, weights)| weights);
@@ -148,7 +148,8 @@ impl Case {
                 (problem.lhs_form, lhs) = (LhsForm::Quantized, strips);
             }
         } else if self.prepacked {
-            let tile = self.tile.unwrap_or(PackedLayout::new(cpu, self.ty, k, n).unwrap().tile());
+            let tile =
+                self.tile.unwrap_or(PackedLayout::new(cpu.target(), self.ty, k, n).unwrap().tile());
             let layout = PackedLayout::with_tile(self.ty.rhs(), k, n, tile).unwrap();
             let mut packed = vec![0xFF; layout.bytes()];
             layout.pack(cpu, &rhs, self.strides[1], &mut packed).unwrap();

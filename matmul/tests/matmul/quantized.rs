@@ -33,7 +33,10 @@ pub fn every_format(cpu: Cpu, place: usize, member: Family, bits: Bits) {
         let format = Quantization { bits, group, scale, offset };
         let kernels = Kernels::portable(cpu, format, 0).generated(place).unwrap();
         assert_eq!(kernels.block(tile.m0), member.block);
-        assert_eq!(QuantizedLayout::new(cpu, format, k, 1).unwrap().tile(), [tile.n0, tile.k0]);
+        assert_eq!(
+            QuantizedLayout::new(cpu.target(), format, k, 1).unwrap().tile(),
+            [tile.n0, tile.k0]
+        );
         let size = [1, tile.m0, member.block.panels * tile.n0 + usize::from(round == 2), k];
         let case = Case {
             quantized: Some(format),

@@ -25,11 +25,11 @@ pub fn of_problems(cpu: Cpu) {
         Error::Overlap
     );
     assert_eq!(
-        PackedLayout::new(cpu, small().ty, huge, huge),
+        PackedLayout::new(cpu.target(), small().ty, huge, huge),
         Err(Error::TooLarge(Operand::Rhs, [huge; 2]))
     );
 
-    let needed = PackedLayout::new(cpu, small().ty, 6, 5).unwrap();
+    let needed = PackedLayout::new(cpu.target(), small().ty, 6, 5).unwrap();
     let others = [
         (Element::F32, 6, [3, 1]),
         (Element::F32, 7, needed.tile()),

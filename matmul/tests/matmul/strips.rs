@@ -62,7 +62,7 @@ pub fn every_variant(cpu: Cpu, place: usize, member: Family) {
 /// where it lies.
 pub fn tall_and_wide(cpu: Cpu) {
     let case = Case::row_major(MatmulType::F32F32F32, [1, 257, 290, 65]);
-    let n0 = tilewright_matmul::PackedLayout::new(cpu, case.ty, 1, 1).unwrap().tile()[0];
+    let n0 = tilewright_matmul::PackedLayout::new(cpu.target(), case.ty, 1, 1).unwrap().tile()[0];
     let copied = room_bytes(&Plan::new(cpu, TINY, &case.problem(), 1).unwrap()).lhs;
     // Six of the widest blocks do not fit in so few columns.
     assert!(copied > 0 || n0 > 16);

@@ -6,17 +6,17 @@ use crate::{Arch, Target, Tile, aarch64, riscv, x86};
 
 /// IREE's tile for these LHS, RHS and result elements, or `None` where it does not tile them.
 ///
-/// An element of `None` is a type that no kernel has. `rows` is the result's, if they are few.
+/// It takes microkernels to be enabled. An element of `None` is a type that no kernel has.
+/// `rows` is the result's, if they are few.
 /// Tiles that are not `allowed` are passed over, and if none is left the answer is 1×1×1.
 pub fn tile(
     target: Target,
     elements: [Option<Element>; 3],
-    has_ukernels: bool,
     rows: Option<usize>,
     allowed: impl Fn(Tile) -> bool,
 ) -> Option<Tile> {
     let tallest = match (target.arch, elements) {
-        (Arch::Riscv32, _) => has_ukernels.then_some(Tile::new(8, 8, 4)),
+        (Arch::Riscv32, _) => Some(Tile::new(8, 8, 4)),
         (Arch::X86_64, [Some(lhs), Some(rhs), Some(out)]) => on_x86(target, [lhs, rhs, out]),
         (Arch::Aarch64, [Some(lhs), Some(rhs), Some(out)]) => on_aarch64(target, [lhs, rhs, out]),
         (Arch::Riscv64, [Some(lhs), Some(rhs), Some(out)]) => on_riscv64(target, [lhs, rhs, out]),
@@ -103,7 +103,7 @@ mod tests {
     ) -> Option<[usize; 3]> {
         let target =
             Target { arch, features: Features::parse(arch, features).unwrap(), vector_bits: 256 };
-        super::tile(target, elements.map(Some), true, rows, |_| true)
+        super::tile(target, elements.map(Some), rows, |_| true)
             .map(|tile| [tile.m0, tile.n0, tile.k0])
     }
 
@@ -139,7 +139,7 @@ mod tests {
             let features = Features::parse(arch, list).unwrap();
             let target = Target { arch, features, vector_bits: 512 };
             for &ty in MatmulType::ALL {
-                let tile = super::tile(target, ty.elements().map(Some), true, None, |_| true);
+                let tile = super::tile(target, ty.elements().map(Some), None, |_| true);
                 assert_eq!(tile.unwrap_or(PORTABLE), query(target, ty), "{ty} with {list}");
             }
         }

@@ -95,6 +95,14 @@ pub struct Kernels {
 }
 
 impl Kernels {
+    /// The tile of the portable kernel.
+    pub const PORTABLE: Tile = portable::TILE;
+
+    /// Whether this build has kernels at this place in its own architecture's catalog.
+    pub fn is_built(family: usize) -> bool {
+        !generated::entries(family).is_empty()
+    }
+
     /// The portable kernel for `groups` groups along K. The size of a group must be a multiple of
     /// [`RUN`].
     pub fn portable(cpu: Cpu, format: Quantization, groups: usize) -> Self {

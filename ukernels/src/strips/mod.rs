@@ -121,6 +121,11 @@ impl Strips {
         })
     }
 
+    /// Whether this build has strips at this place in its own architecture's catalog.
+    pub fn is_built(place: usize) -> bool {
+        !generated::entries(place).is_empty()
+    }
+
     /// The same, with no block of several panels.
     #[inline]
     pub fn narrow(self) -> Self {
