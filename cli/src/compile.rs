@@ -36,13 +36,13 @@ impl Function {
         Ok(Module::parse(&source.name, source.text)?)
     }
 
-    fn lowering(&self, target: Target) -> Lowering {
-        Lowering { target, fuse: !self.no_fuse }
+    fn lowering(&self) -> Lowering {
+        if self.no_fuse { Lowering::Microkernels } else { Lowering::Planned }
     }
 
     /// Compiles it, and prints the remarks.
     pub fn program(&self, target: Target) -> Result<Program> {
-        let program = self.module()?.compile_with(self.name.as_deref(), self.lowering(target))?;
+        let program = self.module()?.compile_with(self.name.as_deref(), target, self.lowering())?;
         report(program.remarks())?;
         Ok(program)
     }
@@ -85,7 +85,7 @@ pub fn main(args: Args) -> Result<()> {
     match args.emit {
         Form::Mlir => {
             let (module, remarks) =
-                function.module()?.lower(function.name.as_deref(), function.lowering(target))?;
+                function.module()?.lower(function.name.as_deref(), target, function.lowering())?;
             report(remarks)?;
             match output {
                 Some(path) => write_all(&[(path, module.to_string().as_bytes())]),

@@ -63,33 +63,33 @@ impl Source {
 #[derive(Clone, Debug)]
 pub struct Error {
     message: String,
-    place: Place,
-}
-
-#[derive(Clone, Debug)]
-enum Place {
-    Unknown,
-    Span(Span),
-    Report(Span, Box<str>),
+    span: Option<Span>,
+    /// The message with its place and its line.
+    report: Option<Box<str>>,
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Returns an error with a formatted message unless the condition holds.
+/// An error with a formatted message.
+macro_rules! error {
+    ($($message:tt)+) => { $crate::error::Error::new(format!($($message)+)) };
+}
+
+/// Returns such an error unless the condition holds.
 macro_rules! ensure {
     ($condition:expr, $($message:tt)+) => {
         if !$condition {
-            return Err($crate::Error::new(format!($($message)+)));
+            return Err($crate::error::error!($($message)+));
         }
     };
 }
-pub(crate) use ensure;
+pub(crate) use {ensure, error};
 
 impl Error {
     /// An error that points at no source.
     #[doc(hidden)]
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), place: Place::Unknown }
+        Self { message: message.to_string(), span: None, report: None }
     }
 
     /// The cause alone, without its place.
@@ -100,40 +100,33 @@ impl Error {
     /// Whether this displays as a report on MLIR source, which starts with `error:`.
     #[doc(hidden)]
     pub fn is_located(&self) -> bool {
-        matches!(self.place, Place::Report(..))
+        self.report.is_some()
     }
 
     pub(crate) fn span(&self) -> Option<Span> {
-        match self.place {
-            Place::Unknown => None,
-            Place::Span(span) | Place::Report(span, _) => Some(span),
-        }
+        self.span
     }
 
     /// Points at `span`, unless a more exact place is known already.
-    pub(crate) fn at(mut self, span: Span) -> Self {
-        if let Place::Unknown = self.place {
-            self.place = Place::Span(span);
-        }
-        self
+    pub(crate) fn at(self, span: Span) -> Self {
+        Self { span: self.span.or(Some(span)), ..self }
     }
 
     /// Turns the span into a report, so that the error can outlive its source.
-    pub(crate) fn within(mut self, source: &Source) -> Self {
-        if let Place::Span(span) = self.place {
-            self.place =
-                Place::Report(span, source.report(Level::ERROR, &self.message, span).into());
-        }
-        self
+    pub(crate) fn within(self, source: &Source) -> Self {
+        let report = |span| source.report(Level::ERROR, &self.message, span).into();
+        Self { report: self.report.clone().or_else(|| self.span.map(report)), ..self }
+    }
+
+    /// Makes it a complaint about an op, worded as MLIR's are, unless it is about one inside that.
+    pub(crate) fn about(self, op: &str, span: Span) -> Self {
+        if self.span.is_some() { self } else { error!("'{op}' op {}", self.message).at(span) }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.place {
-            Place::Report(_, report) => f.write_str(report),
-            _ => f.write_str(&self.message),
-        }
+        f.write_str(self.report.as_deref().unwrap_or(&self.message))
     }
 }
 

@@ -22,32 +22,33 @@
 //! ```
 #![forbid(unsafe_code)]
 
+mod analysis;
+mod backend;
+mod compat;
 mod data;
 mod dialects;
-mod emit;
 mod error;
-mod interp;
 mod ir;
 mod module;
 mod opt;
 mod passes;
 mod program;
-mod signature;
+mod reference;
 mod syntax;
-mod verify;
 
+pub use backend::CFiles;
 pub use data::{ElementType, Number, Tensor};
-pub use emit::CFiles;
 pub use error::Error;
 pub use ir::TensorType;
 pub use module::Module;
+pub use passes::Lowering;
 pub use program::Program;
 
 // Like every hidden item, these are for tilewright's own crates and may change in any release.
 #[doc(hidden)]
 pub use self::{
+    backend::machine,
     data::{Scalar, mmt4d_type},
     opt::opt,
-    passes::{Lowering, pass_help},
-    program::machine,
+    passes::pass_help,
 };

@@ -4,78 +4,58 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use tilewright_spec::Target;
 
-use crate::{
-    Lowering, Program, Tensor, TensorType,
-    dialects::Function,
-    error::{Error, Result, Source},
-    interp,
-    ir::{Ir, OpId},
-    passes::{self, Pipeline},
-    signature::Signature,
-    syntax::{Cursor, Parser, Printer, UnknownOps},
-    verify::verify,
-};
+use crate::Lowering;
+use crate::analysis::{Signature, slow_contractions};
+use crate::compat;
+use crate::data::Tensor;
+use crate::dialects::{Path, check};
+use crate::error::{Result, Source, error};
+use crate::ir::{Ir, TensorType};
+use crate::passes::{self, Pipeline};
+use crate::program::Program;
+use crate::reference;
+use crate::syntax::{Cursor, Parser, Printer};
 
 /// Verified MLIR. It displays as MLIR prints it.
 ///
 /// The methods that take a function's `name` take `None` for the module's only function.
 #[derive(Clone)]
 pub struct Module {
-    pub(crate) ir: Ir,
-    root: OpId,
-    pub(crate) source: Arc<Source>,
-}
-
-/// Where a function is. It is good until the module is [compacted](Module::compacted).
-pub(crate) struct Path {
-    /// The modules around it, outermost first.
-    pub modules: Vec<OpId>,
-    pub function: OpId,
-}
-
-impl Path {
-    /// The function, and then each module around it.
-    pub fn outwards(&self) -> impl Iterator<Item = OpId> {
-        [self.function].into_iter().chain(self.modules.iter().rev().copied())
-    }
+    ir: Ir,
+    source: Arc<Source>,
 }
 
 impl Module {
     /// Parses and verifies `text`. Errors call it `file_name`.
     pub fn parse(file_name: &str, text: impl Into<String>) -> Result<Self> {
         let source = Arc::new(Source::new(file_name, text.into()));
-        Self::parse_part(source.clone(), 0..source.text.len(), UnknownOps::Refuse)
+        Self::parse_part(source.clone(), 0..source.text.len(), false)
     }
 
     pub(crate) fn parse_part(
         source: Arc<Source>,
         range: Range<usize>,
-        unknown_ops: UnknownOps,
+        keeps_unknown: bool,
     ) -> Result<Self> {
-        let parsed = Parser::file(Cursor::new(&source.text, range), unknown_ops);
-        let (ir, root) = parsed.map_err(|error| error.within(&source))?;
-        let module = Self { ir, root, source };
-        module.verify()?;
-        Ok(module)
+        let parsed = Parser::file(Cursor::new(&source.text, range), compat::read, keeps_unknown);
+        let checked = parsed.and_then(|ir| check(&ir, &ir[ir.root]).map(|()| ir));
+        Ok(Self { ir: checked.map_err(|error| error.within(&source))?, source })
     }
 
-    pub(crate) fn text(&self) -> String {
-        Printer::file(&self.ir, &self.ir[self.root])
-    }
-
-    pub(crate) fn verify(&self) -> Result<()> {
-        verify(&self.ir, &self.ir[self.root]).map_err(|error| error.within(&self.source))
+    /// Makes any error of `work` a report on the source.
+    fn located<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        work().map_err(|error| error.within(&self.source))
     }
 
     /// The names of the functions, in order.
     pub fn function_names(&self) -> Vec<&str> {
-        self.paths().iter().map(|path| self.function(path).name).collect()
+        self.ir.paths().iter().map(|path| self.ir.function(path).name).collect()
     }
 
     /// The types of the arguments of a function that can be run.
     #[doc(hidden)]
     pub fn inputs(&self, name: Option<&str>) -> Result<Vec<TensorType>> {
-        Ok(Signature::of(&self.ir, self.function(&self.find(name)?))?.inputs)
+        Ok(Signature::of(&self.ir, self.ir.function(&self.find(name)?))?.inputs)
     }
 
     /// Runs passes on every function. On error the module is unchanged.
@@ -84,9 +64,11 @@ impl Module {
     /// `--iree-global-opt-set-encoding=pad-factor=16` and
     /// `--pass-pipeline=builtin.module(func.func(canonicalize,cse))`.
     pub fn run_passes(&mut self, flags: &[impl AsRef<str>]) -> Result<()> {
-        let flags: Vec<_> = flags.iter().map(AsRef::as_ref).collect();
-        *self = Pipeline::from_flags(&flags)?.run(self.clone())?;
-        Ok(())
+        self.run(&Pipeline::from_flags(&Vec::from_iter(flags.iter().map(AsRef::as_ref)))?, None)
+    }
+
+    pub(crate) fn run(&mut self, pipeline: &Pipeline, target: Option<Target>) -> Result<()> {
+        self.located(|| pipeline.run(self.ir.clone(), target)).map(|ir| self.ir = ir)
     }
 
     /// Runs a function in plain loops. This is slow, and is the definition of what its program has
@@ -96,77 +78,92 @@ impl Module {
         name: Option<&str>,
         arguments: impl IntoIterator<Item = &'a Tensor>,
     ) -> Result<Vec<Tensor>> {
-        let (function, arguments) = (self.function(&self.find(name)?), Vec::from_iter(arguments));
-        interp::interpret(&self.ir, function, &arguments)
-            .map_err(|error| error.within(&self.source))
+        let (ir, path) = self.runnable(name)?;
+        self.located(|| reference::interpret(&ir, ir.function(&path), &Vec::from_iter(arguments)))
     }
 
     /// Compiles a function, whichever passes it has been through. Any `hal.executable.target` is
     /// ignored. The program runs on every CPU, and fastest on `target`.
     pub fn compile(&self, name: Option<&str>, target: Target) -> Result<Program> {
-        self.compile_with(name, Lowering { target, fuse: true })
+        self.compile_with(name, target, Lowering::Planned)
     }
 
-    /// The same, with a choice of how.
-    #[doc(hidden)]
-    pub fn compile_with(&self, name: Option<&str>, how: Lowering) -> Result<Program> {
-        let (lowered, remarks) = self.lower(name, how)?;
-        Program::new(self, &lowered, name, remarks).map_err(|error| error.within(&self.source))
+    /// The same, with a choice of what its contractions become.
+    pub fn compile_with(
+        &self,
+        name: Option<&str>,
+        target: Target,
+        how: Lowering,
+    ) -> Result<Program> {
+        let (lowered, remarks) = self.lower(name, target, how)?;
+        let function = lowered.ir.function(&lowered.find(name)?);
+        self.located(|| Program::new(&lowered.ir, function, self.source.clone(), remarks))
     }
 
     /// The IR that a function's program is made from, and the program's remarks.
     #[doc(hidden)]
-    pub fn lower(&self, name: Option<&str>, how: Lowering) -> Result<(Self, Vec<String>)> {
-        passes::lower(self.clone(), name, how)
+    pub fn lower(
+        &self,
+        name: Option<&str>,
+        target: Target,
+        how: Lowering,
+    ) -> Result<(Self, Vec<String>)> {
+        let (ir, path) = self.runnable(name)?;
+        let slow = slow_contractions(&ir, ir.function(&path).body, how == Lowering::Planned);
+        let remarks = slow.iter().map(|(why, span)| self.source.remark(why, *span)).collect();
+        let ir = self.located(|| passes::to_calls(ir, &path, target, how))?;
+        Ok((Self { ir, source: self.source.clone() }, remarks))
     }
 
-    /// A copy without the ops that passes have replaced.
-    pub(crate) fn compacted(&self) -> Self {
-        let (ir, root) = self.ir.copy_of(self.root);
-        Self { ir, root, source: self.source.clone() }
+    /// The words of a Vulkan compute module for a function. This needs the `spirv` feature.
+    ///
+    /// Its entry point is `main`. The arguments, and then the results, are the storage buffers of
+    /// set 0. Any number of workgroups computes the results, unless the function is exported with
+    /// a launch size.
+    #[cfg(feature = "spirv")]
+    pub fn to_spirv(&self, name: Option<&str>) -> Result<Vec<u32>> {
+        Ok(self.to_spirv_with_remarks(name)?.0)
     }
 
-    /// Those of all the functions, in order.
-    pub(crate) fn paths(&self) -> Vec<Path> {
-        let (mut found, mut pending) = (Vec::new(), vec![(Vec::new(), self.root)]);
-        while let Some((mut modules, id)) = pending.pop() {
-            let op = &self.ir[id];
-            if op.kind.holds_symbols() {
-                modules.push(id);
-                let members = self.ir[op.regions[0]].ops.iter().rev();
-                pending.extend(members.map(|&member| (modules.clone(), member)));
-            } else if Function::of(&self.ir, op).is_some() {
-                found.push(Path { modules, function: id });
-            }
-        }
-        found
+    /// The same, with a remark for each limit of Vulkan's that a device need not have so high.
+    #[doc(hidden)]
+    #[cfg(feature = "spirv")]
+    pub fn to_spirv_with_remarks(&self, name: Option<&str>) -> Result<(Vec<u32>, Vec<String>)> {
+        use crate::backend::spirv;
+        let (mut ir, path) = self.runnable(name)?;
+        let op = ir[path.function].clone();
+        let emitted = spirv::grid(&ir, &op).and_then(|grid| {
+            passes::to_loops(&mut ir, op.regions[0], &grid)?;
+            spirv::emit(&Program::new(&ir, ir.function(&path), self.source.clone(), vec![])?, grid)
+        });
+        let (words, needs) = self.located(|| emitted.map_err(|error| op.blame(error)))?;
+        Ok((words, needs.iter().map(|need| self.source.remark(need, op.span)).collect()))
     }
 
-    pub(crate) fn function(&self, path: &Path) -> Function<'_> {
-        Function::of(&self.ir, &self.ir[path.function]).expect("a path leads to a function")
+    /// A copy in which the function has only our own ops, and where it is there.
+    fn runnable(&self, name: Option<&str>) -> Result<(Ir, Path)> {
+        let (mut ir, path) = (self.ir.clone(), self.find(name)?);
+        let body = ir.function(&path).body;
+        self.located(|| compat::rewrite(&mut ir, body, |_| true)).map(|()| (ir, path))
     }
 
-    pub(crate) fn find(&self, name: Option<&str>) -> Result<Path> {
+    fn find(&self, name: Option<&str>) -> Result<Path> {
         let name = name.map(|name| name.strip_prefix('@').unwrap_or(name));
-        let mut paths = self.paths();
-        paths.retain(|path| name.is_none_or(|name| self.function(path).name == name));
-        if paths.len() == 1 {
-            return Ok(paths.remove(0));
-        }
+        let mut paths = self.ir.paths();
+        paths.retain(|path| name.is_none_or(|name| self.ir.function(path).name == name));
         let (file, names) = (&self.source.name, self.function_names().join(", @"));
-        Err(Error::new(match name {
-            _ if names.is_empty() => format!("{file} has no function"),
-            Some(name) if paths.is_empty() => {
-                format!("{file} has no function @{name}, only @{names}")
-            }
-            _ => format!("{file} has several functions, so one must be named: @{names}"),
-        }))
+        Err(match (name, paths.len()) {
+            (_, 1) => return Ok(paths.remove(0)),
+            _ if names.is_empty() => error!("{file} has no function"),
+            (Some(name), 0) => error!("{file} has no function @{name}, only @{names}"),
+            _ => error!("{file} has several functions, so one must be named: @{names}"),
+        })
     }
 }
 
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text())
+        f.write_str(&Printer::file(&self.ir, compat::write))
     }
 }
 

@@ -2,12 +2,9 @@
 
 use std::{ops::Range, sync::Arc};
 
-use crate::{
-    Error, Module,
-    error::{Result, Source, Span},
-    passes::Pipeline,
-    syntax::UnknownOps,
-};
+use crate::Module;
+use crate::error::{Error, Result, Source, Span, error};
+use crate::passes::Pipeline;
 
 const SEPARATOR: &str = "// -----";
 
@@ -24,12 +21,11 @@ pub fn opt(file_name: &str, text: impl Into<String>, flags: &[impl AsRef<str>]) 
         ["split-input-file", "allow-unregistered-dialect", "verify-diagnostics"].map(|name| {
             flags.extract_if(.., |flag| flag.trim_start_matches('-') == name).count() > 0
         });
-    let unknown_ops = if keeps_unknown { UnknownOps::Keep } else { UnknownOps::Refuse };
     let pipeline = Pipeline::from_flags(&flags)?;
     let source = Arc::new(Source::new(file_name, text.into()));
     let outputs = parts(&source.text, splits).into_iter().map(|part| {
-        let output = Module::parse_part(source.clone(), part.clone(), unknown_ops)
-            .and_then(|module| Ok(pipeline.run(module)?.text() + "\n"));
+        let output = Module::parse_part(source.clone(), part.clone(), keeps_unknown)
+            .and_then(|mut module| module.run(&pipeline, None).map(|()| format!("{module}\n")));
         if verifies { as_expected(output, &source, part) } else { output }
     });
     let outputs = outputs.collect::<Result<Vec<_>>>()?.into_iter();
@@ -55,7 +51,7 @@ fn as_expected(mut output: Result<String>, source: &Source, part: Range<usize>) 
         output = match output {
             Err(error) if is_there(&error) && error.message().contains(cause) => Ok(String::new()),
             Err(error) => return Err(error),
-            Ok(_) => return Err(Error::new("this error did not occur").at(span).within(source)),
+            Ok(_) => return Err(error!("this error did not occur").at(span).within(source)),
         };
     }
     output

@@ -41,7 +41,8 @@ func.func @no_such_axis() {
   return
 }
 // -----
-func.func @no_such_dimension(%shape: !shapex.ranked_shape<[?,4]>) {
+func.func @no_such_dimension(%a: tensor<?x4xf32>) {
+  %shape = shapex.get_ranked_shape %a : tensor<?x4xf32> -> !shapex.ranked_shape<[?,4]>
   %0 = shapex.ranked_dim %shape[2] : !shapex.ranked_shape<[?,4]> -> index
   return
 }

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use tilewright_spec::{Element, MatmulType};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 
 macro_rules! element_types {
     ($($variant:ident $name:literal $bits:literal,)*) => {
@@ -86,7 +86,7 @@ impl FromStr for ElementType {
 
     fn from_str(name: &str) -> Result<Self> {
         let found = Self::ALL.iter().copied().find(|element| element.name() == name);
-        found.ok_or_else(|| Error::new(format!("unsupported element type `{name}`")))
+        found.ok_or_else(|| error!("unsupported element type `{name}`"))
     }
 }
 

@@ -51,6 +51,14 @@ impl Subscript {
     }
 }
 
+impl Node {
+    /// The nodes that it reads.
+    pub fn operands(&self) -> &[usize] {
+        let (Self::Apply(_, it) | Self::Extract { indices: it, .. }) = self else { return &[] };
+        it
+    }
+}
+
 impl Formula {
     /// Appends a node, and gives its name.
     pub fn push(&mut self, node: Node, element: ElementType) -> usize {
@@ -107,42 +115,6 @@ impl Nest {
         let permutes = (0..self.loops).all(|i| map.contains(&Subscript::Loop(i)));
         permutes && map.len() == self.loops && !self.reads(operand)
     }
-
-    /// Runs the loops. Dimensions that share a loop must have the same size.
-    pub fn run(&self, inputs: &[&Tensor], captured: &[&Tensor], outs: &mut [Tensor]) -> Result<()> {
-        let operands: Vec<&Tensor> = inputs.iter().copied().chain(&*outs).collect();
-        let mut sizes = vec![0; self.loops];
-        for (map, tensor) in self.maps.iter().zip(&operands) {
-            for (&subscript, &size) in map.iter().zip(tensor.shape()) {
-                match subscript {
-                    Subscript::Loop(index) => sizes[index] = size,
-                    Subscript::Fixed(i) => ensure!(i < size, "reaches past {:#}", tensor.ty()),
-                }
-            }
-        }
-        let strides: Vec<_> = operands.iter().map(|tensor| tensor.strides()).collect();
-        let mut next = (!sizes.contains(&0)).then(|| vec![0; self.loops]);
-        while let Some(mut point) = next {
-            let offset = |operand: usize| -> usize {
-                let step = |(subscript, stride): (&Subscript, _)| match *subscript {
-                    Subscript::Loop(index) => point[index] * stride,
-                    Subscript::Fixed(position) => position * stride,
-                };
-                self.maps[operand].iter().zip(&strides[operand]).map(step).sum()
-            };
-            let operand = |i: usize| inputs.get(i).map_or_else(|| &outs[i - inputs.len()], |t| *t);
-            let values = self.body.evaluate(&point, |i| operand(i).get(offset(i)), captured)?;
-            for (i, (out, &result)) in outs.iter_mut().zip(&self.body.results).enumerate() {
-                out.set(offset(inputs.len() + i), values[result]);
-            }
-            next = (0..self.loops).rfind(|&i| point[i] + 1 < sizes[i]).map(|i| {
-                point[i] += 1;
-                point[i + 1..].fill(0);
-                point
-            });
-        }
-        Ok(())
-    }
 }
 
 impl Tensor {
@@ -150,7 +122,7 @@ impl Tensor {
     pub(crate) fn extract(&self, indices: &[Scalar]) -> Result<Scalar> {
         let mut offset = 0;
         for (index, &size) in indices.iter().zip(self.shape()) {
-            ensure!(index.bits() < size as u64, "reads index {index} of {:#}", self.ty());
+            ensure!(index.bits() < size as u64, "reads index {index} of {}", self.described());
             offset = offset * size + index.bits() as usize;
         }
         Ok(self.get(offset))

@@ -33,8 +33,8 @@ impl Tensor {
     /// A tensor with a copy of `elements`, which are in row-major order and must fill `shape`.
     pub fn from_slice<T: Number>(shape: &[usize], elements: &[T]) -> Result<Self> {
         let mut tensor = Self::zeros(T::ELEMENT, shape)?;
-        let found = elements.len();
-        ensure!(found == tensor.len(), "{found} elements do not make a {:#} tensor", tensor.ty());
+        let (found, ty) = (elements.len(), || tensor.described());
+        ensure!(found == tensor.len(), "{found} elements do not make a {} tensor", ty());
         tensor.as_mut_slice()?.copy_from_slice(elements);
         Ok(tensor)
     }
@@ -50,7 +50,8 @@ impl Tensor {
     }
 
     fn expect(&self, element: ElementType) -> Result<()> {
-        ensure!(self.element() == element, "expected {element} elements, found {:#}", self.ty());
+        let fits = self.element() == element;
+        ensure!(fits, "expected {element} elements, found {}", self.described());
         Ok(())
     }
 }

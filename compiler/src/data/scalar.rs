@@ -4,8 +4,8 @@ use std::fmt;
 
 use half::{bf16, f16};
 
-use super::ElementType;
-use crate::error::{Error, Result, ensure};
+use super::{ElementType, Repr};
+use crate::error::{Result, ensure, error};
 
 /// A number with its type. Two scalars are equal when their bits are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,13 +25,14 @@ pub(crate) enum Rounding {
 
 impl Scalar {
     /// The value that has the low bits of `bits`.
+    #[inline]
     pub fn from_bits(element: ElementType, bits: u64) -> Self {
         Self { element, bits: bits & (u64::MAX >> (64 - element.bits())) }
     }
 
     /// Reads a decimal number. An integer must fit the type; a signless one may fit either way.
     pub fn parse(element: ElementType, text: &str) -> Result<Self> {
-        let invalid = || Error::new(format!("`{text}` is not a valid {element}"));
+        let invalid = || error!("`{text}` is not a valid {element}");
         if element.is_float() {
             return Ok(Self::from_f64(element, text.parse().map_err(|_| invalid())?));
         }
@@ -50,15 +51,27 @@ impl Scalar {
     }
 
     /// The nearest float to `value`, or for an integer type `value` without its fraction.
+    #[inline(always)]
     pub fn from_f64(element: ElementType, value: f64) -> Self {
         let bits = match element {
             ElementType::F16 => f16::from_f32(round_to_odd(value)).to_bits().into(),
             ElementType::BF16 => bf16::from_f32(round_to_odd(value)).to_bits().into(),
             ElementType::F32 => (value as f32).to_bits().into(),
             ElementType::F64 => value.to_bits(),
+            _ if value.abs() < 1e18 => value as i64 as u64,
             _ => value as i128 as u64,
         };
         Self::from_bits(element, bits)
+    }
+
+    /// An integer, given its bits and the nearest floats to it.
+    #[inline(always)]
+    pub(super) fn from_integer(to: ElementType, bits: u64, single: f32, double: f64) -> Self {
+        match to {
+            ElementType::F32 => Self::from_bits(to, single.to_bits().into()),
+            _ if to.is_float() => Self::from_f64(to, double),
+            _ => Self::from_bits(to, bits),
+        }
     }
 
     /// `value` as a float that is narrower than f64.
@@ -98,13 +111,15 @@ impl Scalar {
     }
 
     /// The value as a float: exact but for integers of more than 53 bits.
+    #[inline(always)]
     pub fn to_f64(self) -> f64 {
         match self.element {
             ElementType::F16 => f16::from_bits(self.bits as u16).into(),
             ElementType::BF16 => bf16::from_bits(self.bits as u16).into(),
             ElementType::F32 => f32::from_bits(self.bits as u32).into(),
             ElementType::F64 => f64::from_bits(self.bits),
-            _ => self.to_i128() as f64,
+            element if element.is_unsigned() => self.bits as f64,
+            _ => self.signed() as f64,
         }
     }
 
@@ -118,24 +133,28 @@ impl Scalar {
         self.to_i64().try_into().ok().filter(|_| !self.element.is_float())
     }
 
+    /// The bits as a signed integer, whatever the type.
+    #[inline]
+    pub(super) fn signed(self) -> i64 {
+        let unused = 64 - self.element.bits();
+        (self.bits << unused) as i64 >> unused
+    }
+
     fn to_i128(self) -> i128 {
-        let unused = 128 - self.element.bits();
         match self.element {
             element if element.is_float() => self.to_f64() as i128,
             element if element.is_unsigned() => self.bits.into(),
-            _ => i128::from(self.bits) << unused >> unused,
+            _ => self.signed().into(),
         }
     }
 
     /// Converts the value as linalg's named ops convert their inputs.
     pub(crate) fn cast(self, to: ElementType) -> Self {
-        match to {
-            _ if to == self.element => self,
-            ElementType::F32 if !self.element.is_float() => {
-                Self::from_bits(to, (self.to_i128() as f32).to_bits().into())
-            }
-            _ if to.is_float() => Self::from_f64(to, self.to_f64()),
-            _ => Self::from_bits(to, self.to_i128() as u64),
+        match self.element {
+            from if from == to => self,
+            from if from.is_float() => self.to_f64().write(to),
+            from if from.is_unsigned() => self.bits.write(to),
+            _ => self.signed().write(to),
         }
     }
 

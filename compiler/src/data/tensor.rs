@@ -3,10 +3,7 @@
 use std::fmt;
 
 use super::{ElementType, Scalar};
-use crate::{
-    error::{Error, Result, ensure},
-    ir::TensorType,
-};
+use crate::error::{Result, ensure, error};
 
 const CACHE_LINE: usize = 64;
 
@@ -26,19 +23,14 @@ impl Tensor {
     pub fn zeros(element: ElementType, shape: &[usize]) -> Result<Self> {
         let storage = byte_count(element, shape)
             .and_then(|bytes| bytemuck::try_zeroed_slice_box(bytes + CACHE_LINE - 1).ok());
-        let ty = || TensorType::fixed(shape, element);
-        let too_large = || Error::new(format!("a {:#} tensor does not fit in memory", ty()));
+        let too_large = || error!("a {} tensor does not fit in memory", described(shape, element));
         Ok(Self { element, shape: shape.to_vec(), storage: storage.ok_or_else(too_large)? })
     }
 
     /// A tensor with a copy of `bytes`, which must hold exactly its elements.
     pub fn from_bytes(element: ElementType, shape: &[usize], bytes: &[u8]) -> Result<Self> {
-        ensure!(
-            byte_count(element, shape) == Some(bytes.len()),
-            "{} bytes do not make a {:#} tensor",
-            bytes.len(),
-            TensorType::fixed(shape, element)
-        );
+        let (found, fits) = (bytes.len(), byte_count(element, shape) == Some(bytes.len()));
+        ensure!(fits, "{found} bytes do not make a {} tensor", described(shape, element));
         let mut tensor = Self::zeros(element, shape)?;
         tensor.bytes_mut().copy_from_slice(bytes);
         Ok(tensor)
@@ -60,10 +52,9 @@ impl Tensor {
         &self.shape
     }
 
-    /// The shape and the element type together.
-    #[doc(hidden)]
-    pub fn ty(&self) -> TensorType {
-        TensorType::fixed(&self.shape, self.element)
+    /// Its type, as in `2x3xf32`.
+    pub(crate) fn described(&self) -> String {
+        described(&self.shape, self.element)
     }
 
     /// The number of elements.
@@ -134,7 +125,7 @@ impl Tensor {
     pub(crate) fn reshaped(self, shape: &[usize]) -> Result<Self> {
         let fits = byte_count(self.element, shape).is_some();
         let fits = fits && shape.iter().product::<usize>() == self.len();
-        ensure!(fits, "cannot give {:#} the sizes {shape:?}", self.ty());
+        ensure!(fits, "cannot give {} the sizes {shape:?}", self.described());
         Ok(Self { shape: shape.to_vec(), ..self })
     }
 
@@ -142,6 +133,14 @@ impl Tensor {
     pub(crate) fn strides(&self) -> Vec<usize> {
         (1..=self.shape.len()).map(|next| self.shape[next..].iter().product()).collect()
     }
+}
+
+pub(crate) fn described(shape: &[usize], element: ElementType) -> String {
+    shape.iter().map(|size| format!("{size}x")).chain([element.to_string()]).collect()
+}
+
+pub(crate) fn as_size(value: i64) -> Result<usize> {
+    value.try_into().map_err(|_| error!("{value} is not a valid size"))
 }
 
 /// The size of a tensor's data. Even an empty one is refused if its strides would overflow.
@@ -162,13 +161,14 @@ impl Clone for Tensor {
 
 impl PartialEq for Tensor {
     fn eq(&self, other: &Self) -> bool {
-        self.ty() == other.ty() && (0..self.len()).all(|index| self.get(index) == other.get(index))
+        (self.element, &self.shape) == (other.element, &other.shape)
+            && (0..self.len()).all(|index| self.get(index) == other.get(index))
     }
 }
 
 impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#}=", self.ty())?;
+        write!(f, "{}=", self.described())?;
         let gap = |index| if index == 0 { "" } else { " " };
         (0..self.len()).try_for_each(|index| write!(f, "{}{}", gap(index), self.get(index)))
     }

@@ -1,62 +1,49 @@
 //! The `affine` dialect: arithmetic on sizes.
 
-use super::{Definition, OpKind, USUAL};
-use crate::{
-    Scalar,
-    error::{Error, Result, ensure},
-    ir::{AffineExpr, AffineMap, Attribute, Builder, Draft, Ir, Mixed, Op, Type, Value},
-    syntax::{commas, emit},
-};
+use super::{Definition, op};
+use crate::error::{Error, Result, ensure, error};
+use crate::ir::Value;
+use crate::ir::{AffineExpr, AffineMap, Attribute, Builder, Draft, Ir, Mixed, Op, OpKind, Type};
+use crate::syntax::{Parser, Printer, commas, emit};
 
-pub(super) static APPLY: Definition = Definition {
-    name: "affine.apply",
-    inherent: &["map"],
-    signature: "index* -> index",
-    parse: |p, op| {
-        let start = p.position();
-        let Attribute::Map(map) = p.attribute()? else {
-            return Err(p.error_from(start, "expected an affine map"));
-        };
-        let dimensions = p.list("()", |p| p.index())?;
-        let symbols = if p.at("[") { p.list("[]", |p| p.index())? } else { Vec::new() };
-        let needed = (map.dimensions, map.symbols);
-        let fits = (dimensions.len(), symbols.len()) == needed;
-        ensure!(fits, "the map takes {} dimensions and {} symbols", needed.0, needed.1);
-        let op = Draft { operands: [dimensions, symbols].concat(), ..op };
-        p.extra_attributes(op.with("map", Attribute::Map(map)).returning(Type::INDEX))
-    },
-    print: |p, op| {
-        let Ok(map) = op.affine_map() else { return };
-        let (dimensions, symbols) = op.operands.split_at(map.dimensions);
-        emit!(p, " ", map, "(", commas(dimensions), ")");
-        if !symbols.is_empty() {
-            emit!(p, "[", commas(symbols), "]");
-        }
-        p.extra_attributes(" ", op);
-    },
-    verify: |_, op| {
+/// An `affine.min` gives the least of its map's results, such as the size of a tile that may be the last.
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    matches!(kind, OpKind::Apply | OpKind::AffineMin).then_some(())?;
+    let apply = op("index* -> index", " {attribute map}{custom}{attributes}{gives index}");
+    Some(apply.parse(parse).print(print).verify(|_, op| {
         let map = op.affine_map()?;
         let may_have_more = op.kind == OpKind::AffineMin && !map.results.is_empty();
         ensure!(map.results.len() == 1 || may_have_more, "needs a map with one result");
         ensure!(op.operands.len() == map.dimensions + map.symbols, "does not fit its map");
         Ok(())
-    },
-    evaluate: |frame, op| {
-        let operands = op.operands.iter().map(|&operand| frame.scalar(operand).to_i64());
-        Ok(vec![Scalar::index(op.affine_map()?.least(operands)?).into()])
-    },
-    ..USUAL
-};
+    }))
+}
 
-/// The least of its map's results, such as the size of a tile that may be the last.
-pub(super) static MIN: Definition = Definition { name: "affine.min", ..APPLY };
+fn parse(p: &mut Parser, mut op: Draft) -> Result<Draft> {
+    op.operands = p.list("()", Parser::index)?;
+    if let Some(Attribute::Map(AffineMap { dimensions, .. })) = op.attributes.get("map") {
+        ensure!(op.operands.len() == *dimensions, "the map takes {dimensions} dimensions");
+    }
+    if p.at("[") {
+        op.operands.extend(p.list("[]", Parser::index)?);
+    }
+    Ok(op)
+}
+
+fn print(p: &mut Printer, op: &Op) {
+    let (dimensions, symbols) = op.operands.split_at(op.affine_map().map_or(0, |it| it.dimensions));
+    emit!(p, "(", commas(dimensions), ")");
+    if !symbols.is_empty() {
+        emit!(p, "[", commas(symbols), "]");
+    }
+}
 
 impl Op {
     /// The map of an `affine.apply` or an `affine.min`.
     pub fn affine_map(&self) -> Result<&AffineMap> {
         match self.attributes.get("map") {
             Some(Attribute::Map(map)) => Ok(map),
-            _ => Err(Error::new("has no affine map")),
+            _ => Err(error!("has no affine map")),
         }
     }
 }

@@ -1,63 +1,31 @@
-//! The `arith` dialect's constants.
+//! The `arith` dialect's constants, and `cf.assert`.
 
-use super::{Definition, OpKind, USUAL};
-use crate::{
-    ElementType, Scalar,
-    error::{Error, Result, ensure},
-    interp::Datum,
-    ir::{Attribute, Builder, Dense, Draft, Ir, Mixed, Op, Type, Value},
-    syntax::{commas, emit},
-};
+use super::{Definition, op};
+use crate::data::{ElementType, Scalar};
+use crate::error::{Result, ensure, error};
+use crate::ir::{Attribute, Builder, Dense, Draft, Ir, Mixed, OpKind, Type, Value};
 
-pub(super) static CONSTANT: Definition = Definition {
-    name: "arith.constant",
-    inherent: &["value"],
-    signature: "-> any",
-    adopt: |_, op| {
-        ensure!(op.types[0] == type_of(op.attributes.get("value"))?, "the value has another type");
-        Ok(op)
-    },
-    parse: |p, op| {
-        let op = p.extra_attributes(op)?;
-        let start = p.position();
-        let value = p.attribute()?;
-        let ty = type_of(Some(&value)).map_err(|error| error.at(p.span_from(start)))?;
-        Ok(op.with("value", value).returning(ty))
-    },
-    print: |p, op| {
-        p.extra_attributes(" ", op);
-        emit!(p, " ", commas(op.attributes.get("value")));
-    },
-    result_name: |op| {
-        Some(match value(op).map(|value| (value, value.element())) {
-            Some((value, ElementType::I1)) => (value.bits() == 1).to_string(),
-            Some((value, ElementType::Index)) => format!("c{value}"),
-            Some((value, element)) if !element.is_float() => format!("c{value}_{element}"),
-            _ => "cst".into(),
-        })
-    },
-    evaluate: |_, op| match op.attributes.get("value") {
-        Some(Attribute::Dense(dense)) => Ok(vec![Datum::Tensor(dense.tensor()?)]),
-        _ => Ok(value(op).into_iter().map(Into::into).collect()),
-    },
-    ..USUAL
-};
-
-fn type_of(value: Option<&Attribute>) -> Result<Type> {
-    match value {
-        Some(Attribute::Scalar(scalar)) => Ok(scalar.element().into()),
-        Some(Attribute::Dense(dense)) => Ok(dense.ty.clone().into()),
-        _ => Err(Error::new("expected a number, `dense` or `dense_resource`")),
-    }
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    Some(match kind {
+        OpKind::Constant => op("-> any*", "{attributes} {attribute value}").finish(with_type),
+        OpKind::Assert => op("i1 ->", " {0}, {string msg}{attributes}"),
+        _ => return None,
+    })
 }
 
-fn value(op: &Op) -> Option<Scalar> {
-    op.attributes.get("value")?.scalar()
+fn with_type(_: &Ir, op: Draft) -> Result<Draft> {
+    let types = vec![match op.attributes.get("value") {
+        Some(Attribute::Scalar(scalar)) => Type::from(scalar.element()),
+        Some(Attribute::Dense(dense)) => dense.ty.clone().into(),
+        _ => return Err(error!("expected a number, `dense` or `dense_resource`")),
+    }];
+    ensure!(op.types.is_empty() || op.types == types, "the value has another type");
+    Ok(Draft { types, ..op })
 }
 
 impl Ir {
     pub fn as_constant(&self, constant: Value) -> Option<Scalar> {
-        value(self.defined_by(constant, OpKind::Constant)?)
+        self.defined_by(constant, OpKind::Constant)?.attributes.get("value")?.scalar()
     }
 
     pub fn as_dense(&self, constant: Value) -> Option<&Dense> {

@@ -1,77 +1,49 @@
 //! The `linalg` ops that sum products, and one view of them all.
 
-use super::{
-    Definition, Extent, OpKind, Structured,
-    linalg::named,
-    structured::{indexing_maps, sizes_of_loops},
-};
-use crate::{
-    ElementType,
-    data::{Contraction, Formula, Node, ScalarOp, Subscript},
-    error::{Error, Result, ensure},
-    interp::{Datum, Frame},
-    ir::{AffineMap, Attribute, Ir, Op, Value},
-    syntax::emit,
-};
+use super::structured::{indexing_maps, sizes_of_loops};
+use super::{Definition, Extent, Structured, op};
+use crate::data::{Contraction, ElementType, Formula, Node, Role, ScalarOp};
+use crate::error::{Result, ensure, error};
+use crate::ir::{AffineMap, Attribute, Draft, Ir, Op, OpKind, Value};
 
-const fn contraction(name: &'static str) -> Definition {
-    Definition {
-        inherent: &["indexing_maps"],
-        signature: "tensor tensor tensor -> tensor",
-        parse: |p, mut op| {
-            if p.eat("indexing_maps") {
-                p.expect("=")?;
-                op = op.with("indexing_maps", p.attribute()?);
-            }
-            (named::<2>("").parse)(p, op)
-        },
-        print: |p, op| {
-            op.attributes.get("indexing_maps").inspect(|maps| emit!(p, " indexing_maps = ", maps));
-            (named::<2>("").print)(p, op);
-        },
-        verify: |ir, op| Contraction::named(op)?.check_ranks(ir, op),
-        equal_sizes: |_, op| Contraction::named(op).map_or(vec![], |sum| sum.equal_sizes()),
-        evaluate: |frame, op| Contraction::named(op)?.evaluate(frame, op),
-        ..named::<2>(name)
-    }
+/// The letters of an op's loops, in order, and of the dimensions of each operand.
+fn letters(kind: OpKind) -> Option<&'static str> {
+    Some(match kind {
+        OpKind::Contract => "",
+        OpKind::Dot => "k k,k,",
+        OpKind::Matvec => "mk mk,k,m",
+        OpKind::Vecmat => "nk k,kn,n",
+        OpKind::Matmul => "mnk mk,kn,mn",
+        OpKind::MatmulTransposeA => "mnk km,kn,mn",
+        OpKind::MatmulTransposeB => "mnk mk,nk,mn",
+        OpKind::Mmt4d => "MNKmnk MKmk,NKnk,MNmn",
+        OpKind::BatchMatvec => "bmk bmk,bk,bm",
+        OpKind::BatchVecmat => "bnk bk,bkn,bn",
+        OpKind::BatchMatmul => "bmnk bmk,bkn,bmn",
+        OpKind::BatchMatmulTransposeA => "bmnk bkm,bkn,bmn",
+        OpKind::BatchMatmulTransposeB => "bmnk bmk,bnk,bmn",
+        OpKind::BatchMmt4d => "bMNKmnk bMKmk,bNKnk,bMNmn",
+        _ => return None,
+    })
 }
 
-macro_rules! contractions {
-    ($($definition:ident $kind:ident $name:literal $loops:literal,)*) => {
-        $(pub(super) static $definition: Definition = contraction($name);)*
-
-        /// The letters of an op's loops, in order, and of the dimensions of each operand.
-        fn letters(kind: OpKind) -> Option<&'static str> {
-            match kind {
-                $(OpKind::$kind => Some($loops),)*
-                _ => None,
-            }
-        }
-    };
-}
-
-contractions! {
-    CONTRACT Contract "linalg.contract" "",
-    DOT Dot "linalg.dot" "k k,k,",
-    MATVEC Matvec "linalg.matvec" "mk mk,k,m",
-    VECMAT Vecmat "linalg.vecmat" "nk k,kn,n",
-    MATMUL Matmul "linalg.matmul" "mnk mk,kn,mn",
-    MATMUL_A MatmulTransposeA "linalg.matmul_transpose_a" "mnk km,kn,mn",
-    MATMUL_B MatmulTransposeB "linalg.matmul_transpose_b" "mnk mk,nk,mn",
-    MMT4D Mmt4d "linalg.mmt4d" "MNKmnk MKmk,NKnk,MNmn",
-    BATCH_MATVEC BatchMatvec "linalg.batch_matvec" "bmk bmk,bk,bm",
-    BATCH_VECMAT BatchVecmat "linalg.batch_vecmat" "bnk bk,bkn,bn",
-    BATCH_MATMUL BatchMatmul "linalg.batch_matmul" "bmnk bmk,bkn,bmn",
-    BATCH_MATMUL_A BatchMatmulTransposeA "linalg.batch_matmul_transpose_a" "bmnk bkm,bkn,bmn",
-    BATCH_MATMUL_B BatchMatmulTransposeB "linalg.batch_matmul_transpose_b" "bmnk bmk,bnk,bmn",
-    BATCH_MMT4D BatchMmt4d "linalg.batch_mmt4d" "bMNKmnk bMKmk,bNKnk,bMNmn",
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    const TEMPLATE: &str = "| indexing_maps = {attribute indexing_maps}|{attributes} \
+        ins({0}, {1} : {type 0}, {type 1}) outs({2} : {type 2}) -> {result}";
+    letters(kind).map(|_| {
+        op("tensor tensor tensor -> tensor", TEMPLATE)
+            .verify(|ir, op| {
+                op.check_destination(ir, 2).and(Contraction::named(op)?.check_ranks(ir, op))
+            })
+            .equal_sizes(|_, op| Contraction::named(op).map_or(vec![], |sum| sum.equal_sizes()))
+            .shaped_like(|op| Some(op.operands[2]))
+    })
 }
 
 impl Ir {
     /// The loops of `op`, if it is a contraction of tensors that have no layout yet.
     pub fn plain_contraction(&self, op: &Op) -> Option<Contraction> {
         let is_plain = |&value: &Value| self.tensor(value).is_ok_and(|ty| ty.layout.is_none());
-
         Contraction::of(self, op)
             .filter(|_| !op.kind.is_mmt4d() && op.operands.iter().all(is_plain))
     }
@@ -97,42 +69,35 @@ impl Contraction {
 
     fn named(op: &Op) -> Result<Self> {
         let mut sum = Self::like(op.kind);
-        if op.kind == OpKind::Contract || op.attributes.get("indexing_maps").is_some() {
+        if op.kind == OpKind::Contract || op.attributes.has("indexing_maps") {
             let count = match op.attributes.array("indexing_maps") {
                 [Attribute::Map(first), ..] if op.kind == OpKind::Contract => first.dimensions,
                 _ => sum.loop_count(),
             };
             let may_differ = [OpKind::Contract, OpKind::Matmul, OpKind::BatchMatmul];
             ensure!(may_differ.contains(&op.kind), "takes no `indexing_maps`");
-            sum = Self::of_maps(&indexing_maps(op, count)?, count).ok_or_else(|| {
-                Error::new("needs `indexing_maps` that permute some of its loops")
-            })?;
+            sum = Self::of_maps(&indexing_maps(op, count)?, count)
+                .ok_or_else(|| error!("needs `indexing_maps` that permute some of its loops"))?;
         }
         let unsigned = match op.attributes.get("cast") {
             None => false,
-            Some(&Attribute::Cast { unsigned }) => unsigned,
-            Some(_) => return Err(Error::new("has an invalid `cast`")),
+            Some(&Attribute::Unsigned(unsigned)) => unsigned,
+            Some(_) => return Err(error!("has an invalid `cast`")),
         };
         Ok(Self { unsigned: [unsigned; 2], ..sum })
     }
 
-    /// The contraction of three maps that have distinct loops as results, and use all `count`.
-    pub fn of_maps(maps: &[Vec<Subscript>], count: usize) -> Option<Self> {
-        let loops = |map: &Vec<Subscript>| {
-            let loops: Vec<_> = map.iter().filter_map(|subscript| subscript.as_loop()).collect();
-            let is_valid =
-                loops.len() == map.len() && super::are_distinct_dimensions(&loops, count);
-            is_valid.then_some(loops)
-        };
-        let [lhs, rhs, out] = maps else { return None };
-        let sum = Self::new([loops(lhs)?, loops(rhs)?, loops(out)?]);
-        (0..count).all(|i| sum.loops.iter().any(|loops| loops.contains(&i))).then_some(sum)
+    /// The one whose dimensions have these roles.
+    pub fn of_roles(roles: &[Vec<Role>; 3]) -> Self {
+        let is_used = |role: &&Role| roles.iter().any(|own| own.contains(role));
+        let number = |&role: &Role| Role::ALL[..role as usize].iter().filter(is_used).count();
+        Self::new(roles.each_ref().map(|own| own.iter().map(number).collect()))
     }
 
     fn generic(ir: &Ir, op: &Op) -> Option<Self> {
         let Structured { nest, inputs, .. } = Structured::of(ir, op)?;
         let sum = Self::of_maps(&nest.maps, nest.loops)?;
-        let reduces = |kind: &Attribute| *kind == Attribute::String("reduction".into());
+        let reduces = |kind: &Attribute| *kind == "reduction".into();
         let declared: Vec<_> = op.attributes.array("iterator_types").iter().map(reduces).collect();
         let is_as_declared = (0..nest.loops).all(|i| declared[i] != sum.loops[2].contains(&i));
         let is_plain = inputs.len() == 2 && op.operands.len() == 3 && declared.contains(&true);
@@ -146,9 +111,19 @@ impl Contraction {
         self.loops.each_ref().map(|loops| AffineMap::projection(self.loop_count(), loops))
     }
 
+    /// `op`, which is a `linalg.generic` or else becomes a `linalg.contract`, with these loops.
+    pub fn describe(&self, op: Draft) -> Draft {
+        let op = op.with("indexing_maps", Attribute::Array(self.maps().map(Attribute::Map).into()));
+        let kind = |i| if self.loops[2].contains(&i) { "parallel" } else { "reduction" }.into();
+        let kinds = Attribute::Array((0..self.loop_count()).map(kind).collect());
+        match op.kind {
+            OpKind::Generic => op.with("iterator_types", kinds),
+            _ => Draft { kind: OpKind::Contract, ..op },
+        }
+    }
+
     pub(super) fn equal_sizes(&self) -> Vec<[Extent; 2]> {
-        let subscripts = |loops: &Vec<usize>| loops.iter().copied().map(Subscript::Loop).collect();
-        sizes_of_loops(&self.loops.each_ref().map(subscripts))
+        sizes_of_loops(&self.subscripts())
     }
 
     pub(super) fn check_ranks(&self, ir: &Ir, op: &Op) -> Result<()> {
@@ -157,13 +132,6 @@ impl Contraction {
             ensure!(ty.rank() == rank, "needs operand #{number} to have rank {rank}, found {ty:#}");
         }
         Ok(())
-    }
-
-    pub(super) fn evaluate(&self, frame: &Frame, op: &Op) -> Result<Vec<Datum>> {
-        frame.update(op.operands[2], |out| {
-            self.accumulate([0, 1].map(|i| frame.tensor(op.operands[i])), out);
-            Ok(())
-        })
     }
 }
 

@@ -2,13 +2,9 @@
 
 use std::fmt;
 
-use super::{OPAQUE_NAME, OpKind};
-use crate::{
-    error::{Error, Result, ensure},
-    interp::{Datum, Frame},
-    ir::{Draft, Ir, Mixed, Op, Value},
-    syntax::{Parser, Printer},
-};
+use crate::error::{Result, ensure};
+use crate::ir::{Attribute, Draft, Ir, Mixed, Op, OpKind, Type, Value};
+use crate::syntax::{Parser, Printer};
 
 /// Where an op may stand.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,72 +36,116 @@ impl fmt::Display for Extent {
     }
 }
 
-/// Everything that the parser, the printer, the verifier and the interpreter know about an op.
-pub(crate) struct Definition {
-    pub name: &'static str,
-    pub position: Position,
-    /// The attributes that the op's own syntax shows.
-    pub inherent: &'static [&'static str],
-    /// The prefix that ops in this op's region print without.
-    pub default_dialect: &'static str,
-    /// What the generic form has to give, such as `tensor index* {} -> tensor`, where `{}` is a
-    /// region. If this is empty, the op is read only in its own syntax.
-    pub signature: &'static str,
-    /// Makes an op in the generic form, which fits the signature, into what `parse` would give.
-    pub adopt: fn(&Ir, Draft) -> Result<Draft>,
-    /// Reads what follows the name. Later steps rely on the operands and results it gives.
-    pub parse: fn(&mut Parser, Draft) -> Result<Draft>,
-    pub print: fn(&mut Printer, &Op),
-    /// What MLIR calls the result, if not by a number.
-    pub result_name: fn(&Op) -> Option<String>,
-    pub verify: fn(&Ir, &Op) -> Result<()>,
-    /// The pairs of sizes that must be equal. The verifier checks those that are static, the
-    /// interpreter and compiled programs the rest.
-    pub equal_sizes: fn(&Ir, &Op) -> Vec<[Extent; 2]>,
-    /// The operand whose shape the first result has.
-    pub shaped_like: fn(&Op) -> Option<Value>,
-    pub evaluate: fn(&Frame, &Op) -> Result<Vec<Datum>>,
+macro_rules! definition {
+    ($($(#[$doc:meta])* $field:ident: $ty:ty = $usual:expr,)*) => {
+        /// All that the parser, the printer and the verifier know of an op. Each field has a setter.
+        #[derive(Clone, Copy)]
+        pub(crate) struct Definition {
+            /// Its operands, any region, and its results, as in `tensor index* {} -> tensor`.
+            pub signature: &'static str,
+            /// [What follows its name](super::template).
+            pub template: &'static str,
+            $($(#[$doc])* pub $field: $ty,)*
+        }
+
+        pub(crate) fn op(signature: &'static str, template: &'static str) -> Definition {
+            Definition { signature, template, $($field: $usual,)* }
+        }
+
+        impl Definition {
+            $(pub fn $field(self, $field: $ty) -> Self { Self { $field, ..self } })*
+        }
+    };
 }
 
-/// What a definition does not say otherwise.
-pub(super) const USUAL: Definition = Definition {
-    name: "",
-    position: Position::Local,
-    inherent: &[],
-    default_dialect: "",
-    signature: "",
-    adopt: |_, op| Ok(op),
-    parse: |_, op| Ok(op),
-    print: |_, _| {},
-    result_name: |_| None,
-    verify: |_, _| Ok(()),
-    equal_sizes: |_, _| Vec::new(),
-    shaped_like: |_| None,
-    evaluate: |_, _| Ok(Vec::new()),
-};
+definition! {
+    position: Position = Position::Local,
+    has_generic_form: bool = true,
+    /// What reads and prints the template's `{custom}`, and the attributes that this shows.
+    parse: fn(&mut Parser, Draft) -> Result<Draft> = |_, op| Ok(op),
+    print: fn(&mut Printer, &Op) = |_, _| {},
+    shows: &'static [&'static str] = &[],
+    /// Completes an op that fits the signature, in whichever form it was read.
+    finish: fn(&Ir, Draft) -> Result<Draft> = |_, op| Ok(op),
+    verify: fn(&Ir, &Op) -> Result<()> = |_, _| Ok(()),
+    /// The pairs of sizes that must be equal. The verifier checks those that are static, the
+    /// interpreter and compiled programs the rest.
+    equal_sizes: fn(&Ir, &Op) -> Vec<[Extent; 2]> = |_, _| Vec::new(),
+    /// The operand whose shape the first result has.
+    shaped_like: fn(&Op) -> Option<Value> = |_| None,
+}
+
+impl Definition {
+    /// Whether the op's own syntax sets and shows this attribute.
+    pub fn is_inherent(&self, name: &str) -> bool {
+        name.starts_with('<')
+            || self.shows.contains(&name)
+            || self.template.contains(&format!(" {name}}}"))
+    }
+
+    pub fn fits(&self, ir: &Ir, op: &Draft) -> bool {
+        let (operands, results) = self.signature.split_once("->").unwrap_or_default();
+        let (operands, regions) = operands.split_once('{').unwrap_or((operands, ""));
+        are(operands, &ir.types(&op.operands))
+            && are(results, &op.types)
+            && (regions.contains('*') || op.regions.len() == regions.matches('}').count())
+    }
+
+    /// Checks and completes an op whose text has been read.
+    pub fn complete(&self, ir: &Ir, op: Draft) -> Result<Draft> {
+        let found = || Attribute::Function([ir.types(&op.operands), op.types.clone()]);
+        ensure!(self.fits(ir, &op), "expected the types `{}`, found `{}`", self.signature, found());
+        (self.finish)(ir, op)
+    }
+
+    /// Makes an op in the generic form into what its own syntax would have given.
+    pub fn adopt(&self, ir: &Ir, mut op: Draft) -> Result<Draft> {
+        ensure!(self.has_generic_form, "`{}` is not supported in the generic form", op.kind.name());
+        // These only repeat what the operands and the op's name say, as does a named linalg op's region.
+        for name in
+            ["operandSegmentSizes", "operand_segment_sizes", "linalg.memoized_indexing_maps"]
+        {
+            op.attributes.remove(name);
+        }
+        if op.kind.name().starts_with("linalg.") && !self.signature.contains("{}") {
+            op.regions.clear();
+        }
+        for (name, _) in op.attributes.entries().iter().filter(|(name, _)| self.is_inherent(name)) {
+            let is_valid = |&index: &i64| index >= 0 || index == Mixed::DYNAMIC;
+            ensure!(op.attributes.integers(name).iter().all(is_valid), "`{name}` is negative");
+        }
+        self.complete(ir, op)
+    }
+}
+
+/// Whether `types` are what one side of a signature asks for.
+fn are(words: &str, types: &[Type]) -> bool {
+    let mut types = types.iter().peekable();
+    let all_found = words.split_whitespace().all(|word| {
+        let is_one = |ty: &&Type| match (word.trim_end_matches('*'), ty) {
+            ("any", _) | ("tensor", Type::Tensor(_)) | ("scalar", Type::Scalar(_)) => true,
+            ("binding", Type::Binding(_)) => true,
+            (name, Type::Scalar(element)) => element.to_string() == name,
+            _ => false,
+        };
+        while word.ends_with('*') && types.next_if(is_one).is_some() {}
+        word.ends_with('*') || types.next_if(is_one).is_some()
+    });
+    all_found && types.next().is_none()
+}
 
 impl Op {
-    pub fn name(&self) -> &'static str {
-        match self.kind {
-            OpKind::Scalar(op) => op.name(),
-            kind => kind.definition().name,
-        }
+    /// Checks that the result has the type of the operand that it starts from.
+    pub(super) fn check_destination(&self, ir: &Ir, operand: usize) -> Result<()> {
+        let has_type = ir.ty(self.results[0]) == ir.ty(self.operands[operand]);
+        ensure!(has_type, "must have the type of its destination");
+        Ok(())
     }
 
     /// The operand that a dynamic `size` is.
     pub(super) fn extent(&self, size: Mixed) -> Option<Extent> {
         let operand = self.operands.iter().position(|&value| Some(value) == size.value())?;
         Some(Extent { operand, dimension: None })
-    }
-
-    /// Makes `error` a complaint about this op, worded as MLIR's are, unless it is already one
-    /// about an op inside it.
-    pub fn blame(&self, error: Error) -> Error {
-        if error.span().is_some() {
-            return error;
-        }
-        let name = self.attributes.string(OPAQUE_NAME).unwrap_or(self.name());
-        Error::new(format!("'{name}' op {}", error.message())).at(self.span)
     }
 
     /// Checks [`Definition::equal_sizes`] wherever `size` knows both sides.

@@ -1,15 +1,16 @@
-//! Modules, and the functions of the `func` and `util` dialects.
+//! Modules, the functions in them, and the ops that end regions.
 
 use std::collections::HashSet;
 
-use super::{Definition, OpKind, Position, USUAL, spirv};
-use crate::{
-    error::{Error, Result, ensure},
-    ir::{Attribute, BlockId, Draft, Ir, Op, Value},
-    syntax::{Parser, Printer, Symbol, commas, emit},
-};
+use super::{Definition, Position, op, template::VISIBILITIES};
+use crate::error::{Result, ensure, error};
+use crate::ir::{Attribute, Attributes, BlockId, Draft, Ir, Op, OpId, OpKind, Value};
+use crate::syntax::{Parser, Printer, emit};
 
-/// A typed view of `func.func` or `util.func`.
+/// The only function control of a `spirv.func`.
+const CONTROL: &str = "\"None\"";
+
+/// A typed view of a function.
 #[derive(Clone, Copy)]
 pub(crate) struct Function<'a> {
     pub name: &'a str,
@@ -18,200 +19,162 @@ pub(crate) struct Function<'a> {
     pub results: &'a [Value],
 }
 
-impl<'a> Function<'a> {
-    pub fn of(ir: &'a Ir, op: &'a Op) -> Option<Self> {
-        matches!(op.kind, OpKind::Func | OpKind::UtilFunc | OpKind::SpirvFunc).then_some(())?;
-        let (name, body) = (op.attributes.string("sym_name")?, op.regions[0]);
-        Some(Self { name, body, arguments: &ir[body].arguments, results: ir.returned(body) })
+/// Where a function is. It is good until the IR is [compacted](Ir::compacted).
+pub(crate) struct Path {
+    /// The modules around it, outermost first.
+    pub modules: Vec<OpId>,
+    pub function: OpId,
+}
+
+impl Path {
+    /// The function, and then each module around it.
+    pub fn outwards(&self) -> impl Iterator<Item = OpId> {
+        [self.function].into_iter().chain(self.modules.iter().rev().copied())
     }
 }
 
-pub(super) static MODULE: Definition = Definition {
-    name: "builtin.module",
-    position: Position::Global,
-    inherent: &["sym_name"],
-    default_dialect: "builtin.",
-    signature: "{} ->",
-    parse: |p, mut op| {
-        if p.at("@") {
-            op = op.with("sym_name", Attribute::String(p.symbol()?));
-        }
-        if p.at("<") {
-            for (name, value) in
-                p.list("<>", |p| Ok((p.key()?, p.expect("=").and(p.attribute())?)))?
-            {
-                op = op.with(&name, value);
+impl Ir {
+    /// Those of all the functions, in order.
+    pub fn paths(&self) -> Vec<Path> {
+        let (mut found, mut pending) = (Vec::new(), vec![(Vec::new(), self.root)]);
+        while let Some((mut modules, id)) = pending.pop() {
+            if self[id].kind.holds_symbols() {
+                modules.push(id);
+                let members = self[self[id].regions[0]].ops.iter().rev();
+                pending.extend(members.map(|&member| (modules.clone(), member)));
+            } else if matches!(self[id].kind, OpKind::Func | OpKind::UtilFunc | OpKind::SpirvFunc) {
+                found.push(Path { modules, function: id });
             }
         }
-        op = parse_attributes(p, op)?;
-        op.regions.push(p.region(Vec::new())?);
-        Ok(op)
-    },
-    print: |p, op| {
-        if let Some(name) = op.attributes.string("sym_name") {
-            emit!(p, " @", Symbol(name));
-        }
-        p.extra_attributes(" attributes ", op);
-        p.body(op);
-    },
-    verify: |ir, op| {
-        ensure!(ir[op.regions[0]].arguments.is_empty(), "takes no arguments");
-        let mut names = HashSet::new();
-        for name in ir.ops(op.regions[0]).filter_map(|op| op.attributes.string("sym_name")) {
-            ensure!(names.insert(name), "defines @{name} twice");
-        }
-        Ok(())
-    },
-    ..USUAL
-};
+        found
+    }
 
-const VISIBILITIES: [&str; 3] = ["public", "private", "nested"];
-
-pub(super) const FUNCTION: Definition = Definition {
-    position: Position::Global,
-    inherent: &["sym_name", "sym_visibility", "arg_attrs", "res_attrs", "result_types"],
-    signature: "{} ->",
-    adopt: adopt_function,
-    parse: parse_function,
-    print: print_function,
-    verify: verify_function,
-    ..USUAL
-};
-
-pub(super) static FUNC: Definition =
-    Definition { name: "func.func", default_dialect: "func.", ..FUNCTION };
-
-pub(super) static UTIL_FUNC: Definition = Definition { name: "util.func", ..FUNCTION };
-
-/// An op that ends a region by giving some values.
-pub(super) const fn terminator(name: &'static str, parents: &'static [OpKind]) -> Definition {
-    Definition {
-        name,
-        position: Position::EndOf(parents),
-        signature: "any* ->",
-        parse: |p, op| {
-            let op = p.extra_attributes(op)?;
-            Ok(Draft { operands: p.typed_values()?, ..op })
-        },
-        print: |p, op| {
-            p.extra_attributes(" ", op);
-            if !op.operands.is_empty() {
-                emit!(p, " ");
-                p.typed_values(&op.operands);
-            }
-        },
-        ..USUAL
+    pub fn function(&self, path: &Path) -> Function<'_> {
+        let op = &self[path.function];
+        let (name, body) = (op.attributes.string("sym_name").unwrap_or_default(), op.regions[0]);
+        Function { name, body, arguments: &self[body].arguments, results: self.returned(body) }
     }
 }
 
-pub(super) static RETURN: Definition = terminator("func.return", &[OpKind::Func]);
-
-pub(super) static UTIL_RETURN: Definition = terminator("util.return", &[OpKind::UtilFunc]);
-
-fn parse_attributes(p: &mut Parser, op: Draft) -> Result<Draft> {
-    if p.eat("attributes") { p.extra_attributes(op) } else { Ok(op) }
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    use OpKind::*;
+    let ends = |parents| op("any* ->", "{attributes} {typed}").position(Position::EndOf(parents));
+    Some(match kind {
+        Module => op("{} ->", "| {symbol sym_name}|{custom}{keyed-attributes}{body}")
+            .position(Position::Global)
+            .parse(parse_properties)
+            .verify(verify_module),
+        Func | UtilFunc | SpirvFunc => {
+            op("{} ->", "{visibility sym_visibility} {symbol sym_name}{custom}")
+                .position(Position::Global)
+                .parse(parse_function)
+                .print(print_function)
+                .shows(&["arg_attrs", "res_attrs", "function_type", "tied_operands"])
+                .finish(public)
+                .verify(verify_function)
+        }
+        Return => ends(&[Func]),
+        UtilReturn => ends(&[UtilFunc]),
+        SpirvReturn | SpirvReturnValue => ends(&[SpirvFunc]),
+        FlowReturn => ends(&[Region, Workgroups, Export]),
+        LinalgYield => ends(&[Generic, Map]),
+        Yield => ends(&[Pad]),
+        _ => return None,
+    })
 }
 
-/// The dictionary that may follow the type of an argument or a result.
-fn parse_annotations(p: &mut Parser) -> Result<Attribute> {
-    Ok(Attribute::Dictionary(if p.at("{") { p.dictionary()? } else { Default::default() }))
+/// IREE's own symbols always say their visibility.
+pub(super) fn public(_: &Ir, op: Draft) -> Result<Draft> {
+    let visibility = op.attributes.string("sym_visibility");
+    let is_known = visibility.is_none_or(|word| VISIBILITIES.contains(&word));
+    ensure!(is_known, "`sym_visibility` must be one of {VISIBILITIES:?}");
+    let may_omit = visibility.is_some() || matches!(op.kind, OpKind::Func | OpKind::SpirvFunc);
+    Ok(if may_omit { op } else { op.with("sym_visibility", "public".into()) })
+}
+
+fn parse_properties(p: &mut Parser, op: Draft) -> Result<Draft> {
+    let entry = |p: &mut Parser| Ok((p.key()?, p.expect("=").and(p.attribute())?));
+    let entries = if p.at("<") { p.list("<>", entry)? } else { Vec::new() };
+    Ok(entries.into_iter().fold(op, |op, (name, value)| op.with(&name, value)))
+}
+
+pub(super) fn verify_module(ir: &Ir, op: &Op) -> Result<()> {
+    ensure!(ir[op.regions[0]].arguments.is_empty(), "takes no arguments");
+    let mut names = HashSet::new();
+    for name in ir.ops(op.regions[0]).filter_map(|op| op.attributes.string("sym_name")) {
+        ensure!(names.insert(name), "defines @{name} twice");
+    }
+    Ok(())
 }
 
 fn parse_function(p: &mut Parser, mut op: Draft) -> Result<Draft> {
-    let written = VISIBILITIES.into_iter().find(|word| p.eat(word));
-    if let Some(visibility) = written.or((op.kind == OpKind::UtilFunc).then_some("public")) {
-        op = op.with("sym_visibility", Attribute::String(visibility.into()));
-    }
-    op = op.with("sym_name", Attribute::String(p.symbol()?));
-    let arguments = p.list("()", |p| {
-        let argument = (p.argument()?, parse_annotations(p)?);
-        p.location().map(|()| argument)
-    })?;
+    let none = || Attribute::Dictionary(Attributes::default());
+    // A dictionary may follow the type of an argument or a result.
+    let notes = |p: &mut Parser| if p.at("{") { p.attribute() } else { Ok(none()) };
+    let arguments =
+        p.list("()", |p| Ok((p.argument()?, notes(p)?)).and_then(|it| p.location().map(|()| it)))?;
     let results = match p.eat("->") {
         false => Vec::new(),
-        true if p.at("(") => {
-            p.list("()", |p| Ok((Attribute::Type(p.ty()?), parse_annotations(p)?)))?
-        }
-        true => vec![(Attribute::Type(p.ty()?), Attribute::Dictionary(Default::default()))],
+        true if p.at("(") => p.list("()", |p| Ok((p.ty()?, notes(p)?)))?,
+        true => vec![(p.ty()?, none())],
     };
-    let (arguments, argument_annotations) = arguments.into_iter().unzip();
-    let (result_types, result_annotations) = results.into_iter().unzip();
+    let (arguments, argument_notes) = arguments.into_iter().unzip();
+    let (results, result_notes) = results.into_iter().unzip();
     if op.kind == OpKind::SpirvFunc {
-        p.expect(spirv::CONTROL)?;
+        p.expect(CONTROL)?;
     }
-    op = parse_attributes(p, op)?;
-    op.regions.push(p.region(arguments)?);
+    if p.eat("attributes") {
+        op = p.extra_attributes(&op.kind.definition(), op)?;
+    }
+    let body = p.region(arguments)?;
     Ok(op
-        .with("arg_attrs", Attribute::Array(argument_annotations))
-        .with("res_attrs", Attribute::Array(result_annotations))
-        .with("result_types", Attribute::Array(result_types)))
-}
-
-fn adopt_function(ir: &Ir, mut op: Draft) -> Result<Draft> {
-    op.attributes.remove("tied_operands");
-    let Some(Attribute::Function([inputs, results])) = op.attributes.remove("function_type") else {
-        return Err(Error::new("a function needs a `function_type`"));
-    };
-    let arguments = ir.types(&ir[op.regions[0]].arguments);
-    ensure!(arguments == inputs, "the body does not take the arguments of `function_type`");
-    ensure!(op.attributes.string("sym_name").is_some(), "a function needs a `sym_name`");
-    let is_known =
-        op.attributes.string("sym_visibility").is_none_or(|word| VISIBILITIES.contains(&word));
-    ensure!(is_known, "`sym_visibility` must be one of {VISIBILITIES:?}");
-    Ok(op
-        .with("result_types", Attribute::Array(results.into_iter().map(Attribute::Type).collect())))
+        .with_region(body)
+        .with("arg_attrs", Attribute::Array(argument_notes))
+        .with("res_attrs", Attribute::Array(result_notes))
+        .with("function_type", Attribute::Function([p.ir.types(&p.ir[body].arguments), results])))
 }
 
 fn print_function(p: &mut Printer, op: &Op) {
-    let (ir, attributes) = (p.ir, &op.attributes);
-    let annotations = |list: &str, position: usize| {
-        let found = attributes.array(list).get(position);
-        found.filter(|found| **found != Attribute::Dictionary(Default::default()))
+    let (ir, body) = (p.ir, op.regions[0]);
+    let notes = |list, position: usize| {
+        let found = op.attributes.array(list).get(position);
+        found.filter(|found| **found != Attribute::Dictionary(Attributes::default()))
     };
-    let annotate = |p: &mut Printer, list, position| {
-        annotations(list, position).inspect(|annotations| emit!(p, " ", annotations));
+    let typed = |p: &mut Printer, value: Value, notes: Option<&Attribute>| {
+        emit!(p, ir.ty(value));
+        notes.inspect(|notes| emit!(p, " ", notes));
     };
-    attributes.string("sym_visibility").inspect(|visibility| emit!(p, " ", visibility));
-    emit!(p, " @", Symbol(attributes.string("sym_name").unwrap_or_default()), "(");
-    for (position, &argument) in ir[op.regions[0]].arguments.iter().enumerate() {
-        emit!(p, if position == 0 { "" } else { ", " }, argument, ": ", ir.ty(argument));
-        annotate(p, "arg_attrs", position);
-    }
-    emit!(p, ")");
-    match attributes.array("result_types") {
-        [] => {}
-        only @ [_] if annotations("res_attrs", 0).is_none() => emit!(p, " -> ", commas(only)),
-        types => {
-            for (position, ty) in types.iter().enumerate() {
-                emit!(p, if position == 0 { " -> (" } else { ", " }, ty);
-                annotate(p, "res_attrs", position);
-            }
-            emit!(p, ")");
-        }
+    p.list("()", ir[body].arguments.iter().enumerate(), |p, (position, &argument)| {
+        emit!(p, argument, ": ");
+        typed(p, argument, notes("arg_attrs", position));
+    });
+    if let results @ [_, others @ ..] = ir.returned(body) {
+        let brackets = if others.is_empty() && notes("res_attrs", 0).is_none() { "" } else { "()" };
+        emit!(p, " -> ");
+        p.list(brackets, results.iter().enumerate(), |p, (i, &it)| {
+            typed(p, it, notes("res_attrs", i))
+        });
     }
     if op.kind == OpKind::SpirvFunc {
-        emit!(p, " ", spirv::CONTROL);
+        emit!(p, " ", CONTROL);
     }
-    p.extra_attributes(" attributes ", op);
-    p.body(op);
+    p.attributes(" attributes ", op, |name| !op.kind.definition().is_inherent(name));
+    p.block(op.kind, body);
 }
 
 fn verify_function(ir: &Ir, op: &Op) -> Result<()> {
-    let declared = op.attributes.array("result_types");
-    let returned = ir.types(ir.returned(op.regions[0]));
-    ensure!(
-        declared.len() == returned.len(),
-        "declares {} results, but returns {}",
-        declared.len(),
-        returned.len()
-    );
-    for (declared, returned) in declared.iter().zip(&returned) {
-        if let Attribute::Type(declared) = declared {
-            ensure!(
-                declared == returned,
-                "declares a result of {declared}, but returns {returned}"
-            );
-        }
-    }
+    ensure!(op.attributes.string("sym_name").is_some(), "needs a `sym_name`");
+    let declared =
+        op.attributes.get("function_type").ok_or_else(|| error!("needs a `function_type`"))?;
+    let found = ir.function_type(op.regions[0]);
+    ensure!(*declared == found, "is declared as {declared}, but its body is {found}");
     Ok(())
+}
+
+impl Ir {
+    pub fn function_type(&self, body: BlockId) -> Attribute {
+        Attribute::Function(
+            [&self[body].arguments, self.returned(body)].map(|values| self.types(values)),
+        )
+    }
 }

@@ -1,70 +1,59 @@
-//! The syntax of the `linalg` ops that are not contractions. Each has `ins`, and then `outs`, whose
-//! types its results have.
+//! The `linalg` ops that are not contractions. Each has `ins`, and then `outs`, whose types its results have.
 
-use super::{
-    Definition, OpKind, Position, USUAL, are_distinct_dimensions,
-    func::terminator,
-    scalar::{SCALAR, scalar_op},
-    structured::STRUCTURED,
-};
-use crate::{
-    ElementType, Scalar, TensorType,
-    data::ScalarOp,
-    error::{Error, Result, Span, ensure},
-    ir::{AffineMap, Attribute, BlockId, Builder, Draft, Ir, Op, Type, Value},
-    syntax::{Parser, Printer, commas, emit},
-};
+use super::{Definition, Position, are_distinct_dimensions, op, scalar, structured::structured};
+use crate::data::{ElementType, ScalarOp};
+use crate::error::{Result, ensure, error};
+use crate::ir::Value;
+use crate::ir::{AffineMap, Attribute, BlockId, Builder, Draft, Ir, Op, OpKind, TensorType, Type};
+use crate::syntax::{Parser, Printer, emit};
 
-const OTHER_RESULTS: &str = "the results must have the types of the `outs`";
+const FILL: &str = "{attributes} ins({0} : {type 0}) outs({1} : {type 1}) -> {result}";
+const BROADCAST: &str = " ins({0} : {type 0}) outs({1} : {type 1}) dimensions = {sizes dimensions}{attributes}{gives 1}";
+const TRANSPOSE: &str = " ins({0} : {type 0}) outs({1} : {type 1}) permutation = {sizes permutation}{attributes}{gives 1}";
+const TRAITS: [&str; 2] = ["indexing_maps", "iterator_types"];
 
-/// `{attributes} ins(...) outs(...) -> type`, with `N` inputs.
-pub(super) const fn named<const N: usize>(name: &'static str) -> Definition {
-    Definition {
-        name,
-        adopt: check_results,
-        parse: |p, op| {
-            let op = p.extra_attributes(op)?;
-            let op = parse_operands::<N>(p, op)?;
-            p.expect("->")?;
-            p.type_of(op.operands[N])?;
-            Ok(op)
-        },
-        print: |p, op| {
-            p.extra_attributes(" ", op);
-            print_operands(p, op);
-            emit!(p, " -> ", p.ir.ty(op.results[0]));
-        },
-        shaped_like: |op| op.operands.last().copied(),
-        ..USUAL
-    }
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    let moves = |template| structured("tensor tensor -> tensor", template).verify(verify_move);
+    let definition = match kind {
+        OpKind::Fill => op("scalar tensor -> tensor", FILL).shaped_like(|op| Some(op.operands[1])),
+        OpKind::Broadcast => moves(BROADCAST),
+        OpKind::Transpose => moves(TRANSPOSE),
+        OpKind::Generic => structured("any* {} -> tensor tensor*", "{custom}")
+            .parse(parse_generic)
+            .print(print_generic)
+            .shows(&TRAITS),
+        OpKind::Map => {
+            structured("tensor* {} -> tensor", "{custom}").parse(parse_map).print(print_map)
+        }
+        OpKind::Index => {
+            let position = Position::Within(&[OpKind::Generic, OpKind::Map]);
+            return Some(op("-> index", " {size dim}{attributes} : {result}").position(position));
+        }
+        _ => return None,
+    };
+    Some(definition.finish(|ir, op| {
+        let outs = op.operands.iter().rev().take(op.types.len()).map(|&out| ir.ty(out));
+        ensure!(outs.eq(op.types.iter().rev()), "the results must have the types of the `outs`");
+        Ok(op)
+    }))
 }
 
-/// Checks that the last operands of `op` are `outs` for its results.
-pub(super) fn check_results(ir: &Ir, op: Draft) -> Result<Draft> {
-    let outs = op.operands.iter().rev().take(op.types.len()).map(|&out| ir.ty(out));
-    ensure!(outs.eq(op.types.iter().rev()), "{OTHER_RESULTS}");
-    Ok(op)
-}
-
-fn parse_operands<const N: usize>(p: &mut Parser, mut op: Draft) -> Result<Draft> {
-    op.operands.extend(p.clause::<N>("ins")?);
-    op.operands.extend(p.clause::<1>("outs")?);
-    let ty = p.ir.tensor(op.operands[N])?.clone();
-    Ok(op.returning(ty))
+fn verify_move(ir: &Ir, op: &Op) -> Result<()> {
+    let (input, out) = (ir.tensor(op.operands[0])?, ir.tensor(op.operands[1])?);
+    let adds = op.kind == OpKind::Broadcast;
+    let (name, kept) = if adds { ("dimensions", input.rank()) } else { ("permutation", 0) };
+    let list = op.attributes.sizes(name);
+    let has_rank = kept + list.len() == out.rank() && (adds || input.rank() == out.rank());
+    let fits =
+        has_rank && input.element == out.element && are_distinct_dimensions(&list, out.rank());
+    ensure!(fits, "cannot make {out:#} from {input:#} with `{name} = {list:?}`");
+    Ok(())
 }
 
 /// Any number of `ins`, which may be left out, and of `outs`.
-fn parse_any_operands(p: &mut Parser, mut op: Draft) -> Result<Draft> {
-    if p.eat("ins") {
-        op.operands = p.within("()", Parser::typed_values)?;
-    }
-    p.expect("outs")?;
-    for out in p.within("()", Parser::typed_values)? {
-        op.operands.push(out);
-        op = op.returning(p.ir.tensor(out)?.clone());
-    }
-    ensure!(!op.types.is_empty(), "expected a tensor in `outs`");
-    Ok(op)
+fn parse_operands(p: &mut Parser, op: Draft) -> Result<Draft> {
+    let (ins, outs) = (if p.at("ins") { p.clause("ins")? } else { Vec::new() }, p.clause("outs")?);
+    Ok(Draft { types: p.ir.types(&outs), operands: [ins, outs].concat(), ..op })
 }
 
 fn print_operands(p: &mut Printer, op: &Op) {
@@ -75,187 +64,66 @@ fn print_operands(p: &mut Printer, op: &Op) {
     p.clause("outs", outputs);
 }
 
-pub(super) static FILL: Definition = Definition {
-    signature: "scalar tensor -> tensor",
-    verify: |ir, op| {
-        ensure!(matches!(ir.ty(op.operands[0]), Type::Scalar(_)), "needs a scalar to fill with");
-        Ok(())
-    },
-    evaluate: |frame, op| {
-        frame.update(op.operands[1], |out| {
-            out.fill(frame.scalar(op.operands[0]));
-            Ok(())
-        })
-    },
-    ..named::<1>("linalg.fill")
-};
+fn parse_generic(p: &mut Parser, mut op: Draft) -> Result<Draft> {
+    op.attributes = p.dictionary()?;
+    op = parse_operands(p, op)?;
+    if p.eat("attrs") {
+        op = p.expect("=").and_then(|()| p.extra_attributes(&op.kind.definition(), op))?;
+    }
+    op.regions.push(p.region(Vec::new())?);
+    p.expect("->")?;
+    let types = if p.at("(") { p.list("()", Parser::ty)? } else { p.separated(Parser::ty)? };
+    ensure!(types == op.types, "the results must have the types of the `outs`");
+    Ok(op)
+}
 
-/// `ins(...) outs(...) name = [dimensions]`: an op that only moves elements.
-const MOVE: Definition = Definition {
-    signature: "tensor tensor -> tensor",
-    parse: |p, op| {
-        let name = op.kind.definition().inherent[0];
-        let op = parse_operands::<1>(p, op)?;
-        let list = p.named_sizes(name)?;
-        p.extra_attributes(op.with(name, Attribute::from_sizes(&list)))
-    },
-    print: |p, op| {
-        let name = op.kind.definition().inherent[0];
-        print_operands(p, op);
-        emit!(p, " ", name, " = [", commas(op.attributes.integers(name)), "]");
-        p.extra_attributes(" ", op);
-    },
-    verify: |ir, op| {
-        let (input, out) = (ir.tensor(op.operands[0])?, ir.tensor(op.operands[1])?);
-        let name = op.kind.definition().inherent[0];
-        let list = op.attributes.sizes(name);
-        let rank = if op.kind == OpKind::Broadcast { input.rank() } else { 0 } + list.len();
-        ensure!(
-            input.element == out.element
-                && rank == out.rank()
-                && (op.kind == OpKind::Broadcast || rank == input.rank())
-                && are_distinct_dimensions(&list, rank),
-            "cannot make {out:#} from {input:#} with `{name} = {list:?}`"
-        );
-        Ok(())
-    },
-    ..STRUCTURED
-};
+fn print_generic(p: &mut Printer, op: &Op) {
+    p.attributes(" ", op, |name| TRAITS.contains(&name));
+    print_operands(p, op);
+    p.attributes(" attrs = ", op, |name| !TRAITS.contains(&name));
+    emit!(p, " ");
+    p.labelled_region(op.kind, op.regions[0]);
+    emit!(p, " -> ");
+    p.list(if op.results.len() == 1 { "" } else { "()" }, &op.results, |p, &it| p.types(&[it]));
+}
 
-pub(super) static BROADCAST: Definition = Definition {
-    name: "linalg.broadcast",
-    inherent: &["dimensions"],
-    result_name: |_| Some("broadcasted".into()),
-    ..MOVE
-};
-
-pub(super) static TRANSPOSE: Definition = Definition {
-    name: "linalg.transpose",
-    inherent: &["permutation"],
-    result_name: |_| Some("transposed".into()),
-    ..MOVE
-};
-
-const TRAITS: [&str; 2] = ["indexing_maps", "iterator_types"];
-
-pub(super) static GENERIC: Definition = Definition {
-    name: "linalg.generic",
-    inherent: &TRAITS,
-    signature: "any* {} -> tensor tensor*",
-    parse: |p, op| {
-        let op = Draft { attributes: p.dictionary()?, ..op };
-        let mut op = parse_any_operands(p, op)?;
-        if p.eat("attrs") {
-            p.expect("=")?;
-            op = p.extra_attributes(op)?;
-        }
-        op.regions.push(p.region(Vec::new())?);
-        p.expect("->")?;
-        let start = p.position();
-        let types = if p.at("(") { p.list("()", Parser::ty)? } else { p.separated(Parser::ty)? };
-        if types == op.types { Ok(op) } else { Err(p.error_from(start, OTHER_RESULTS)) }
-    },
-    print: |p, op| {
-        let traits =
-            op.attributes.entries().iter().filter(|(name, _)| TRAITS.contains(&name.as_str()));
-        emit!(p, " {", commas(traits), "}");
-        print_operands(p, op);
-        p.extra_attributes(" attrs = ", op);
-        p.labelled_body(op);
-        let (open, close) = if op.results.len() == 1 { ("", "") } else { ("(", ")") };
-        emit!(p, " -> ", open);
-        p.types(&op.results);
-        emit!(p, close);
-    },
-    ..STRUCTURED
-};
-
-pub(super) static MAP: Definition = Definition {
-    name: "linalg.map",
-    signature: "tensor* {} -> tensor",
-    parse: |p, op| {
-        let start = p.position();
-        let payload = p.at("{").then(|| p.within("{}", parse_payload)).transpose()?;
-        let span = p.span_from(start);
-        let op = parse_any_operands(p, op)?;
-        let mut op = p.extra_attributes(op)?;
-        ensure!(op.types.len() == 1, "expected one tensor in `outs`");
-        let Some(payload) = payload else {
-            let arguments = p.list("()", Parser::argument)?;
-            op.regions.push(p.region(arguments)?);
-            return Ok(op);
-        };
-        let mut elements: Vec<_> = op.operands.iter().map(|&value| p.ir.element(value)).collect();
-        let result = elements.remove(elements.len() - 1);
-        op.regions.push(p.ir.payload(payload, &elements, result, span));
-        Ok(op)
-    },
-    print: |p, op| {
-        print_operands(p, op);
-        p.extra_attributes(" ", op);
-        emit!(p, " ");
-        p.arguments(op.regions[0]);
-        p.body(op);
-    },
-    result_name: |_| Some("mapped".into()),
-    ..STRUCTURED
-};
+fn parse_map(p: &mut Parser, mut op: Draft) -> Result<Draft> {
+    let start = p.position();
+    let payload = p.at("{").then(|| p.within("{}", parse_payload)).transpose()?;
+    let span = p.span_from(start);
+    op = parse_operands(p, op).and_then(|op| p.extra_attributes(&op.kind.definition(), op))?;
+    let (Some(payload), [result]) = (payload, &op.types[..]) else {
+        let arguments = p.list("()", Parser::argument)?;
+        return Ok(op.with_region(p.region(arguments)?));
+    };
+    let inputs =
+        Vec::from_iter(op.operands[..op.operands.len() - 1].iter().map(|&it| p.ir.element(it)));
+    let (body, _) = p.ir.build(span, |b| b.payload(payload, &inputs, result.element()));
+    p.ir.ops(body).try_for_each(|inner| super::check(&p.ir, inner))?;
+    Ok(op.with_region(body))
+}
 
 /// The short form of a map's body: an op's name, and its attributes.
 fn parse_payload(p: &mut Parser) -> Result<ScalarOp> {
     let name = p.word("an op")?;
-    let op = ScalarOp::named(name).ok_or_else(|| Error::new(format!("unsupported op `{name}`")))?;
-    let op = p.extra_attributes(Draft::new(OpKind::Scalar(op), []))?;
-    Ok(scalar_op((SCALAR.adopt)(&p.ir, op)?.kind))
+    let kind =
+        OpKind::Scalar(ScalarOp::named(name).ok_or_else(|| error!("unsupported op `{name}`"))?);
+    let op = p.extra_attributes(&kind.definition(), Draft::new(kind, []))?;
+    Ok(scalar::scalar_op(scalar::finish(&p.ir, op)?.kind))
 }
 
-pub(super) static YIELD: Definition = terminator("linalg.yield", &[OpKind::Generic, OpKind::Map]);
-
-pub(super) static INDEX: Definition = Definition {
-    name: "linalg.index",
-    position: Position::Within(&[OpKind::Generic, OpKind::Map]),
-    inherent: &["dim"],
-    signature: "-> index",
-    parse: |p, op| {
-        let number = Scalar::from_bits(ElementType::I64, p.size()? as u64);
-        let op = p.extra_attributes(op.with("dim", Attribute::Scalar(number)))?;
-        p.index_result(op)
-    },
-    print: |p, op| {
-        emit!(p, " ", commas(op.attributes.size("dim")));
-        p.extra_attributes(" ", op);
-        emit!(p, " : index");
-    },
-    ..USUAL
-};
-
-impl Op {
-    /// The operands of a `linalg` op.
-    pub fn ins_and_outs(&self) -> (&[Value], &[Value]) {
-        self.operands.split_at(self.operands.len() - self.results.len())
-    }
+fn print_map(p: &mut Printer, op: &Op) {
+    print_operands(p, op);
+    p.attributes(" ", op, |_| true);
+    emit!(p, " ");
+    p.arguments(op.regions[0]);
+    p.block(op.kind, op.regions[0]);
 }
 
 impl Ir {
     /// The value and the destination of the `linalg.fill` that makes `tensor`.
     pub fn as_fill(&self, tensor: Value) -> Option<(Value, Value)> {
         self.defined_by(tensor, OpKind::Fill).map(|op| (op.operands[0], op.operands[1]))
-    }
-
-    /// A body with arguments of `elements`, that yields `op` at the first of them.
-    fn payload(
-        &mut self,
-        op: ScalarOp,
-        elements: &[ElementType],
-        result: ElementType,
-        span: Span,
-    ) -> BlockId {
-        let block = self.add_block(elements.iter().copied().map(Type::from));
-        let operands = self[block].arguments.iter().copied().take(op.form().arity());
-        let value = self.add_op(Draft::new(OpKind::Scalar(op), operands).returning(result), span);
-        let end = self.add_op(Draft::new(OpKind::LinalgYield, [self[value].results[0]]), span);
-        self[block].ops = vec![value, end];
-        block
     }
 }
 
@@ -279,9 +147,18 @@ impl Builder<'_> {
     pub fn convert(&mut self, op: ScalarOp, tensor: Value, to: ElementType) -> Result<Value> {
         let (sizes, ty) = (self.sizes(tensor)?, self.tensor(tensor)?.clone());
         let out = self.empty_of(TensorType { element: to, ..ty.clone() }, &sizes)?;
-        let body = self.with_ir(|ir, span| ir.payload(op, &[ty.element, to], to, span));
-        let op = Draft { regions: vec![body], ..Draft::new(OpKind::Generic, [tensor, out]) };
+        let body = self.payload(op, &[ty.element, to], to);
+        let op = Draft::new(OpKind::Generic, [tensor, out]).with_region(body);
         Ok(self.linalg(op.elementwise(ty.rank())))
+    }
+
+    /// A body with arguments of `elements`, that yields `op` at the first of them.
+    fn payload(&mut self, op: ScalarOp, elements: &[ElementType], result: ElementType) -> BlockId {
+        self.region(elements.iter().copied().map(Type::from).collect(), |b, arguments| {
+            let operands = arguments.iter().copied().take(op.arity());
+            let value = b.add(Draft::new(OpKind::Scalar(op), operands).returning(result));
+            Draft::new(OpKind::LinalgYield, [value])
+        })
     }
 }
 
@@ -290,7 +167,7 @@ impl Draft {
     pub fn elementwise(self, rank: usize) -> Self {
         let identity = AffineMap::projection(rank, &(0..rank).collect::<Vec<_>>());
         let maps = vec![Attribute::Map(identity); self.operands.len()];
-        let iterators = vec![Attribute::String("parallel".into()); rank];
+        let iterators = vec!["parallel".into(); rank];
         self.with(TRAITS[0], Attribute::Array(maps)).with(TRAITS[1], Attribute::Array(iterators))
     }
 }

@@ -2,15 +2,12 @@
 
 use tilewright_spec::{Element, MatmulType};
 
-use super::{OpKind, Structured};
-use crate::{
-    data::{Contraction, Node, ScalarOp, mmt4d_type},
-    ir::{Ir, Op, Value},
-};
+use super::Structured;
+use crate::data::{Contraction, Node, ScalarOp, mmt4d_type};
+use crate::ir::{Ir, Op, OpKind, Value};
 
 /// The variant of mmt4d that a program calls. The tile and the sizes are those of the operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-
 pub struct Mmt4d {
     /// The element types.
     pub ty: MatmulType,
@@ -45,13 +42,10 @@ impl Mmt4d {
     }
 
     /// What the call sums.
-    pub(super) fn contraction(self) -> Contraction {
-        let unsigned = [false, self.ty.rhs() == Element::U4];
-        Contraction {
-            unsigned,
-            round_each_step: self.round_each_step,
-            ..Contraction::like(OpKind::Mmt4d)
-        }
+    pub(crate) fn contraction(self) -> Contraction {
+        let (unsigned, round_each_step) =
+            ([false, self.ty.rhs() == Element::U4], self.round_each_step);
+        Contraction { unsigned, round_each_step, ..Contraction::like(OpKind::Mmt4d) }
     }
 }
 

@@ -1,92 +1,45 @@
 //! `tensor.pack` and `tensor.unpack`. Their operands are the source, the destination, for a
 //! pack perhaps a padding value, and the sizes of any tiles that are dynamic.
 
-use super::{Definition, Extent, OpKind, USUAL, are_distinct_dimensions};
-use crate::{
-    Scalar,
-    data::Tiling,
-    error::{Result, ensure},
-    ir::{AffineExpr, AffineMap, Attribute, Builder, Draft, Ir, Mixed, Op, Operator, Type, Value},
-    syntax::{Parser, Printer, commas, emit},
-};
+use super::{Definition, Extent, are_distinct_dimensions, op};
+use crate::data::Tiling;
+use crate::error::{Result, ensure};
+use crate::ir::{AffineExpr, AffineMap, Attribute, Builder, Draft, Ir, Mixed, Op, OpKind};
+use crate::ir::{Operator, TensorType, Type, Value};
 
 const LISTS: [&str; 2] = ["outer_dims_perm", "inner_dims_pos"];
 const TILES: &str = "static_inner_tiles";
+const TEMPLATE: &str = " {0}| padding_value({typed <padding>})|| outer_dims_perm = {sizes outer_dims_perm}| \
+    inner_dims_pos = {sizes inner_dims_pos} inner_tiles = {list static_inner_tiles} \
+    into {1}{attributes} : {type 0} -> {result}";
 
-const EITHER: Definition = Definition {
-    inherent: &[LISTS[0], LISTS[1], TILES],
-    signature: "tensor tensor scalar* -> tensor",
-    parse,
-    print,
-    verify,
-    equal_sizes: |ir, op| {
-        let (packed, tiles) = (usize::from(op.kind == OpKind::Pack), op.tiles());
-        let rank = ir.tensor(op.operands[packed]).map_or(0, |ty| ty.rank());
-        let pair =
-            |(i, &tile)| Some([Extent { operand: packed, dimension: Some(i) }, op.extent(tile)?]);
-        (rank - tiles.len()..).zip(&tiles).filter_map(pair).collect()
-    },
-    shaped_like: |op| Some(op.operands[1]),
-    ..USUAL
-};
-
-pub(super) static PACK: Definition = Definition {
-    name: "tensor.pack",
-    result_name: |_| Some("pack".into()),
-    evaluate: |frame, op| {
-        frame.update(op.operands[1], |packed| {
-            let padding = op.padding_value().map(|value| frame.scalar(value));
-            let padding = padding.unwrap_or(Scalar::zero(packed.element()));
-            Tiling::of(frame.ir, op)?.pack(frame.tensor(op.operands[0]), packed, padding)
-        })
-    },
-    ..EITHER
-};
-
-pub(super) static UNPACK: Definition = Definition {
-    name: "tensor.unpack",
-    result_name: |_| Some("unpack".into()),
-    evaluate: |frame, op| {
-        frame.update(op.operands[1], |flat| {
-            Tiling::of(frame.ir, op)?.unpack(frame.tensor(op.operands[0]), flat)
-        })
-    },
-    ..EITHER
-};
-
-fn parse(p: &mut Parser, mut op: Draft) -> Result<Draft> {
-    let source = p.value()?;
-    op.operands.push(source);
-    if op.kind == OpKind::Pack && p.at("padding_value") {
-        op.operands.extend(p.clause::<1>("padding_value")?);
-    }
-    for name in LISTS {
-        if name != LISTS[0] || p.at(name) {
-            op = op.with(name, Attribute::from_sizes(&p.named_sizes(name)?));
-        }
-    }
-    p.expect("inner_tiles")?;
-    p.expect("=")?;
-    op = op.with_mixed(TILES, &p.mixed_list()?);
-    p.expect("into")?;
-    op.operands.insert(1, p.value()?);
-    p.conversion(op, "->")
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    matches!(kind, OpKind::Pack | OpKind::Unpack).then(|| {
+        op("tensor tensor scalar* -> tensor", TEMPLATE)
+            .finish(|_, op| Ok(noting_padding(op)))
+            .verify(verify)
+            .equal_sizes(equal_sizes)
+            .shaped_like(|op| Some(op.operands[1]))
+    })
 }
 
-fn print(p: &mut Printer, op: &Op) {
-    emit!(p, " ", op.operands[0]);
-    op.padding_value().inspect(|&value| p.clause("padding_value", &[value]));
-    for name in
-        LISTS.into_iter().filter(|&name| name != LISTS[0] || op.attributes.get(name).is_some())
-    {
-        emit!(p, " ", name, " = [", commas(op.attributes.integers(name)), "]");
-    }
-    emit!(p, " inner_tiles = [", commas(op.tiles()), "] into ", op.operands[1]);
-    p.conversion(op, "->");
+/// The generic form says only by the count of its operands that it has a padding value.
+fn noting_padding(mut op: Draft) -> Draft {
+    let dynamic = op.attributes.integers(TILES).iter().filter(|&&i| i == Mixed::DYNAMIC).count();
+    op.attributes.remove("<padding>");
+    if op.operands.len() > 2 + dynamic { op.with("<padding>", Attribute::Unit) } else { op }
+}
+
+fn equal_sizes(ir: &Ir, op: &Op) -> Vec<[Extent; 2]> {
+    let (packed, tiles) = (usize::from(op.kind == OpKind::Pack), op.tiles());
+    let rank = ir.tensor(op.operands[packed]).map_or(0, |ty| ty.rank());
+    let pair =
+        |(i, &tile)| Some([Extent { operand: packed, dimension: Some(i) }, op.extent(tile)?]);
+    (rank - tiles.len()..).zip(&tiles).filter_map(pair).collect()
 }
 
 fn verify(ir: &Ir, op: &Op) -> Result<()> {
-    ensure!(ir.ty(op.results[0]) == ir.ty(op.operands[1]), "must have the type of its destination");
+    op.check_destination(ir, 1)?;
     let packs = op.kind == OpKind::Pack;
     let flat = ir.tensor(op.operands[usize::from(!packs)])?;
     let packed = ir.tensor(op.operands[usize::from(packs)])?;
@@ -104,26 +57,21 @@ fn verify(ir: &Ir, op: &Op) -> Result<()> {
         op.padding_value().is_none_or(|value| packs && *ir.ty(value) == flat.element.into());
     ensure!(pads_well, "must pad with {}", flat.element);
     tiling.check(flat, packed)?;
-    let has_tile = |(tile, size): (&Mixed, &Option<usize>)| {
-        tile.fixed().is_none() || tile.dimension() == *size
-    };
-    ensure!(
-        tiles.iter().zip(&packed.shape[flat.rank()..]).all(has_tile),
-        "has other tiles than {packed:#}"
-    );
+    let mut inner = tiles.iter().zip(&packed.shape[flat.rank()..]);
+    let has_tiles = inner.all(|(tile, size)| tile.fixed().is_none() || tile.dimension() == *size);
+    ensure!(has_tiles, "has other tiles than {packed:#}");
     Ok(())
 }
 
 impl Op {
     /// What a `tensor.pack` pads with, if it says.
     pub fn padding_value(&self) -> Option<Value> {
-        let dynamic = self.attributes.integers(TILES).iter().filter(|&&i| i == Mixed::DYNAMIC);
-        self.operands.get(2).copied().filter(|_| self.operands.len() > 2 + dynamic.count())
+        self.attributes.has("<padding>").then(|| self.operands[2])
     }
 
     /// The `inner_tiles` of a `tensor.pack` or `tensor.unpack`.
     pub fn tiles(&self) -> Vec<Mixed> {
-        let [tiles] = self.mixed_after(2 + usize::from(self.padding_value().is_some()), [TILES]);
+        let [tiles] = self.mixed(2 + usize::from(self.padding_value().is_some()), [TILES]);
         tiles
     }
 }
@@ -137,6 +85,21 @@ impl Tiling {
             outer.extend(0..ir.tensor(flat)?.rank());
         }
         Ok(Self { outer, inner })
+    }
+
+    /// Checks that `packed` has enough tiles, as far as its sizes are known.
+    pub fn check(&self, flat: &TensorType, packed: &TensorType) -> Result<()> {
+        let holds = |(&i, count): (&usize, &Option<usize>)| {
+            let (tile, known) =
+                (self.tile(i, &packed.shape).unwrap_or(Some(1)), flat.shape[i].zip(*count));
+            tile != Some(0)
+                && known.zip(tile).is_none_or(|((size, count), tile)| size.div_ceil(tile) <= count)
+        };
+        let is_alike =
+            packed.element == flat.element && packed.rank() == flat.rank() + self.inner.len();
+        let fits = is_alike && self.outer.iter().zip(&packed.shape).all(holds);
+        ensure!(fits, "{packed:#} does not hold {flat:#} in tiles");
+        Ok(())
     }
 }
 
@@ -168,6 +131,6 @@ impl Builder<'_> {
         let op = Draft::new(kind, operands.iter().copied()).returning(self.ty(operands[1]).clone());
         let lists = LISTS.into_iter().zip([&tiling.outer, &tiling.inner]);
         let op = lists.fold(op, |op, (name, list)| op.with(name, Attribute::from_sizes(list)));
-        self.add(op.with_mixed(TILES, tiles))
+        self.add(noting_padding(op.with_mixed(TILES, tiles)))
     }
 }

@@ -1,12 +1,9 @@
 //! The processor interface: one view of the ops that ask where in a grid they run.
 
-use super::{Definition, OpKind, USUAL};
-use crate::{
-    Scalar,
-    error::{Error, Result, ensure},
-    ir::{Attribute, Draft, Op, Type},
-    syntax::{Parser, emit},
-};
+use super::{Definition, op};
+use crate::error::{Result, ensure};
+use crate::ir::{Attribute, Draft, Op, OpKind};
+use crate::syntax::{Parser, emit};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 
@@ -36,16 +33,7 @@ pub(crate) enum Quantity {
 
 impl Processor {
     pub fn of(op: &Op) -> Option<Self> {
-        use {Level::*, Quantity::*};
-        let (level, quantity) = match op.kind {
-            OpKind::ThreadId => (Thread, Id),
-            OpKind::BlockDim => (Thread, Count),
-            OpKind::FlowWorkgroupId | OpKind::HalWorkgroupId => (Workgroup, Id),
-            OpKind::FlowWorkgroupCount | OpKind::HalWorkgroupCount => (Workgroup, Count),
-            OpKind::FlowWorkgroupSize | OpKind::HalWorkgroupSize => (Workgroup, TileSize),
-            _ => return None,
-        };
-        Some(Self { level, quantity, axis: axis(op) })
+        question(op.kind).map(|(level, quantity)| Self { level, quantity, axis: axis(op) })
     }
 
     /// The answer, if every processor of `grid` gets the same and it is known.
@@ -87,87 +75,41 @@ impl Grid {
     }
 }
 
-/// One workgroup of a grid, which on a CPU is one thread.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Workgroup {
-    pub grid: Grid,
-    pub id: [usize; 3],
-}
-
-impl Workgroup {
-    pub fn answer(&self, question: Processor) -> usize {
-        let id = if question.level == Level::Workgroup { self.id[question.axis] } else { 0 };
-        question.constant(&self.grid.known()).unwrap_or(id)
-    }
-}
-
 /// The sizes along x, y and z, where those that `sizes` lacks are `one`.
 pub(crate) fn along_axes<Size: Copy>(sizes: &[Size], one: Size) -> [Size; 3] {
     [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(one))
 }
 
+fn question(kind: OpKind) -> Option<(Level, Quantity)> {
+    use {Level::*, Quantity::*};
+    Some(match kind {
+        OpKind::ThreadId => (Thread, Id),
+        OpKind::BlockDim => (Thread, Count),
+        OpKind::FlowWorkgroupId | OpKind::HalWorkgroupId => (Workgroup, Id),
+        OpKind::FlowWorkgroupCount | OpKind::HalWorkgroupCount => (Workgroup, Count),
+        OpKind::FlowWorkgroupSize | OpKind::HalWorkgroupSize => (Workgroup, TileSize),
+        _ => return None,
+    })
+}
+
 fn axis(op: &Op) -> usize {
-    op.attributes.sizes("dimension")[0]
+    op.attributes.size("axis").unwrap_or_default()
 }
 
-fn along(op: Draft, axis: usize) -> Result<Draft> {
-    ensure!(axis < AXES.len(), "expected an axis of 0, 1 or 2, found {axis}");
-    Ok(op.with("dimension", Attribute::from_sizes(&[axis])))
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    let template = match question(kind)?.0 {
+        Level::Thread => " {custom}| upper_bound {size upper_bound}|{attributes}{gives index}",
+        Level::Workgroup => "[{size axis}]| upper_bound {size upper_bound}|{attributes} : {result}",
+    };
+    let asks = op("-> index", template).parse(parse_letter).print(|p, op| emit!(p, AXES[axis(op)]));
+    Some(asks.shows(&["axis"]).verify(|_, op| {
+        ensure!(axis(op) < AXES.len(), "needs an axis of 0, 1 or 2, found {}", axis(op));
+        Ok(())
+    }))
 }
 
-/// Skips what the op promises about its answer, and any attributes.
-fn parse_hints(p: &mut Parser, op: Draft) -> Result<Draft> {
-    if p.eat("upper_bound") {
-        p.size()?;
-    }
-    if p.at("{") {
-        p.dictionary()?;
-    }
-    Ok(op)
+fn parse_letter(p: &mut Parser, op: Draft) -> Result<Draft> {
+    let axis =
+        AXES.iter().position(|axis| p.eat(axis)).ok_or_else(|| p.expected("`x`, `y` or `z`"))?;
+    Ok(op.with("axis", Attribute::from_size(axis)))
 }
-
-/// `name[0] : index`.
-const fn numbered(name: &'static str) -> Definition {
-    Definition {
-        name,
-        inherent: &["dimension"],
-        parse: |p, op| {
-            let axis = p.within("[]", |p| p.size())?;
-            let op = parse_hints(p, op)?;
-            along(p.index_result(op)?, axis)
-        },
-        print: |p, op| emit!(p, "[", axis(op), "] : index"),
-        result_name: |op| {
-            let stem = op.name().splitn(3, '.').last()?.replace('.', "_");
-            Some(format!("{stem}_{}", AXES[axis(op)]))
-        },
-        evaluate: |frame, op| {
-            let answer = frame.workgroup.zip(Processor::of(op)).map(|(at, op)| at.answer(op));
-            let answer = answer.ok_or_else(|| Error::new("can run only in a dispatch"))?;
-            Ok(vec![Scalar::index(answer as i64).into()])
-        },
-        ..USUAL
-    }
-}
-
-/// `name x`.
-const fn lettered(name: &'static str) -> Definition {
-    Definition {
-        parse: |p, op| {
-            let axis = AXES.iter().position(|axis| p.eat(axis));
-            let axis = axis.ok_or_else(|| p.expected("`x`, `y` or `z`"))?;
-            along(parse_hints(p, op)?.returning(Type::INDEX), axis)
-        },
-        print: |p, op| emit!(p, " ", AXES[axis(op)]),
-        ..numbered(name)
-    }
-}
-
-pub(super) static THREAD_ID: Definition = lettered("gpu.thread_id");
-pub(super) static BLOCK_DIM: Definition = lettered("gpu.block_dim");
-pub(super) static FLOW_ID: Definition = numbered("flow.dispatch.workgroup.id");
-pub(super) static FLOW_COUNT: Definition = numbered("flow.dispatch.workgroup.count");
-pub(super) static FLOW_SIZE: Definition = numbered("flow.dispatch.workgroup.size");
-pub(super) static HAL_ID: Definition = numbered("hal.interface.workgroup.id");
-pub(super) static HAL_COUNT: Definition = numbered("hal.interface.workgroup.count");
-pub(super) static HAL_SIZE: Definition = numbered("hal.interface.workgroup.size");

@@ -2,15 +2,9 @@
 
 use tilewright_spec::{MatmulType, Operand, choice, flags};
 
-use super::{Definition, OpKind, USUAL, encoding::ABOUT_A_TYPE};
-use crate::{
-    ElementType, Scalar,
-    data::mmt4d_type,
-    error::{Result, ensure},
-    interp::{Datum, Frame},
-    ir::{Attribute, Builder, Draft, Encoding, Ir, Mixed, Op, Type, Value},
-    syntax::{Parser, Quoted, emit},
-};
+use super::Linkage;
+use crate::data::{ElementType, Scalar, mmt4d_type};
+use crate::ir::{Builder, Draft, Encoding, Ir, Mixed, Op, OpKind, Type, Value};
 
 pub(super) const NAME: &str = "vmvx.query_tile_sizes.2d";
 
@@ -25,10 +19,10 @@ impl Query {
     pub fn of(ir: &Ir, op: &Op) -> Option<Self> {
         match op.kind {
             OpKind::QueryTileSizes => {
-                Self::about(op.subject().filter(|ty| ty.rank() == 2)?.encoding()?)
+                Self::about(op.subject().ok().filter(|ty| ty.rank() == 2)?.encoding()?)
             }
             OpKind::QueryCall => {
-                let bits = ir.as_constant(op.operands[2])?.bits() as u32;
+                let bits = ir.as_constant(*op.operands.get(2)?)?.bits() as u32;
                 let operand = flags::QUERY_OPERAND.decode(bits)?;
                 Some(Self { ty: flags::QUERY_OPERATION.decode(bits)?, operand })
             }
@@ -52,57 +46,11 @@ impl Op {
     /// What a CPU with no kernels answers to a `query_tile_sizes`. That is also the answer wherever
     /// the ABI cannot ask: about a type that it lacks, or about a product with a vector.
     pub fn portable_tiles(&self) -> Option<Vec<usize>> {
-        let ty = self.subject()?;
+        let ty = self.subject().ok()?;
         let sizes = choice::PORTABLE.of(ty.encoding()?.operand);
         Some(sizes[sizes.len().checked_sub(ty.rank())?..].to_vec())
     }
 }
-
-/// No result depends on the tile, so the interpreter takes the portable one.
-fn evaluate(frame: &Frame, op: &Op) -> Result<Vec<Datum>> {
-    let asked = Query::of(frame.ir, op).map(|query| choice::PORTABLE.of(query.operand).into());
-    let sizes = asked.or_else(|| op.portable_tiles()).into_iter().flatten();
-    Ok(sizes.map(|size| Scalar::index(size as i64).into()).collect())
-}
-
-pub(super) static QUERY: Definition = Definition {
-    name: "iree_codegen.query_tile_sizes",
-    verify: |ir, op| {
-        ensure!(op.portable_tiles().is_some(), "must ask about an encoded vector or matrix");
-        (ABOUT_A_TYPE.verify)(ir, op)
-    },
-    evaluate,
-    ..ABOUT_A_TYPE
-};
-
-/// What the parser of `iree_codegen.ukernel.generic` hands over to after this kernel's name.
-pub(super) static CALL: Definition = Definition {
-    name: "iree_codegen.ukernel.generic",
-    inherent: &["fn_def_attrs"],
-    parse: |p, mut op| {
-        op.operands = p.clause::<3>("ins")?.into();
-        if p.eat("fn_def_attrs") {
-            op = op.with("fn_def_attrs", Attribute::Dictionary(p.dictionary()?));
-        }
-        p.expect("->")?;
-        op.types = p.separated(Parser::ty)?;
-        ensure!(op.types == [Type::INDEX; 2], "`{NAME}` gives two of `index`");
-        Ok(op)
-    },
-    print: |p, op| {
-        p.extra_attributes(" ", op);
-        emit!(p, " ", Quoted(NAME));
-        p.clause("ins", &op.operands);
-        op.attributes.get("fn_def_attrs").inspect(|extra| emit!(p, " fn_def_attrs ", extra));
-        emit!(p, " -> index, index");
-    },
-    verify: |ir, op| {
-        ensure!(Query::of(ir, op).is_some(), "needs constant flags of a type and an operand");
-        Ok(())
-    },
-    evaluate,
-    ..USUAL
-};
 
 impl Builder<'_> {
     /// The call that answers `op`, a `query_tile_sizes`.
@@ -110,9 +58,10 @@ impl Builder<'_> {
         let flags = Query::of(self, op)?.flags()?;
         let size = |size: &Option<usize>| size.map_or(Mixed::Static(Mixed::DYNAMIC), Mixed::from);
         let mut operands: Vec<_> =
-            op.subject()?.shape.iter().map(|s| self.index(size(s))).collect();
+            op.subject().ok()?.shape.iter().map(|s| self.index(size(s))).collect();
         operands.push(self.constant(Scalar::from_bits(ElementType::I32, flags.into())));
         let call = Draft { types: vec![Type::INDEX; 2], ..Draft::new(OpKind::QueryCall, operands) };
-        Some(self.add_all(call.with("fn_def_attrs", super::Linkage::Vmvx.import())))
+        let call = call.with("u_kernel_fn_name", NAME.into());
+        Some(self.add_all(call.with("fn_def_attrs", Linkage::Vmvx.import())))
     }
 }

@@ -2,16 +2,13 @@
 
 use std::ops::Range;
 
-use super::{Definition, OpKind, USUAL};
-use crate::{
-    ElementType, Scalar, TensorType,
-    error::{Error, Result, ensure},
-    ir::{AffineExpr, AffineMap, Attribute, Builder, Draft, Ir, Mixed, Op, Operator, Type, Value},
-    syntax::{Parser, Printer, commas, emit},
-};
+use super::{Definition, op};
+use crate::error::{Result, ensure, error};
+use crate::ir::{Attribute, Builder, Draft, Ir, Mixed, Op, OpKind, TensorType, Value};
 
 const GROUPS: &str = "reassociation";
 const SIZES: &str = "static_output_shape";
+const TEMPLATE: &str = " {0} {attribute reassociation}| output_shape {list static_output_shape}|{attributes} : {type 0} into {result}";
 
 /// A typed view of either op.
 pub(crate) struct Reshape {
@@ -31,19 +28,13 @@ impl Reshape {
             start..end
         };
         let groups = op.attributes.array(GROUPS).iter().map(group).collect();
-        let [sizes] = op.mixed([SIZES]);
+        let [sizes] = op.mixed(1, [SIZES]);
         let expanded = (op.kind == OpKind::ExpandShape).then_some(sizes);
         Self { source: op.operands[0], groups, expanded }
     }
 
-    /// The map from `count` sizes to their product.
-    pub fn product_map(count: usize) -> Result<AffineMap> {
-        let times = |product: AffineExpr, i| product.binary(Operator::Mul, AffineExpr::symbol(i));
-        Ok(AffineMap::of_symbols(count, (0..count).try_fold(AffineExpr::constant(1), times)?))
-    }
-
     /// The collapsed shape of an expanded `shape`.
-    fn collapse(&self, shape: &[Option<usize>]) -> Vec<Option<usize>> {
+    pub fn collapse(&self, shape: &[Option<usize>]) -> Vec<Option<usize>> {
         let times = |product: usize, size: &Option<usize>| product.checked_mul((*size)?);
         self.groups.iter().map(|group| shape[group.clone()].iter().try_fold(1, times)).collect()
     }
@@ -57,10 +48,7 @@ impl Reshape {
             None => long.shape.iter().all(|&size| size == Some(1)),
         };
         let is_in_order = op.attributes.get(GROUPS) == Some(&groups_attribute(&reshape.groups));
-        ensure!(
-            covers && is_in_order,
-            "needs groups that list the dimensions of {long:#} in order"
-        );
+        ensure!(covers && is_in_order, "needs groups of the dimensions of {long:#} in order");
         let expected = TensorType::new(reshape.collapse(&long.shape), long.element);
         let has_sizes = reshape.expanded.is_none_or(|sizes| {
             sizes.iter().map(|size| size.dimension()).eq(to.shape.iter().copied())
@@ -71,76 +59,29 @@ impl Reshape {
 }
 
 fn groups_attribute(groups: &[Range<usize>]) -> Attribute {
-    let number = |i| Attribute::Scalar(Scalar::from_bits(ElementType::I64, i as u64));
-    let group = |group: &Range<usize>| Attribute::Array(group.clone().map(number).collect());
+    let group =
+        |group: &Range<usize>| Attribute::Array(group.clone().map(Attribute::from_size).collect());
     Attribute::Array(groups.iter().map(group).collect())
 }
 
-fn parse(p: &mut Parser, mut op: Draft) -> Result<Draft> {
-    op.operands.push(p.value()?);
-    op = op.with(GROUPS, p.attribute()?);
-    let expands = op.kind == OpKind::ExpandShape;
-    if expands && p.eat("output_shape") {
-        op = op.with_mixed(SIZES, &p.mixed_list()?);
-    }
-    p.conversion(op, "into").and_then(|op| with_sizes(&p.ir, op))
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    let reshape = match kind {
+        OpKind::ExpandShape => op("tensor index* -> tensor", TEMPLATE).finish(with_sizes),
+        OpKind::CollapseShape => op("tensor -> tensor", TEMPLATE),
+        _ => return None,
+    };
+    Some(reshape.verify(Reshape::verify))
 }
 
 /// Before 2024 an expansion took its sizes from its type.
 fn with_sizes(_: &Ir, op: Draft) -> Result<Draft> {
-    match (op.kind, op.attributes.get(SIZES), &op.types[0]) {
-        (OpKind::ExpandShape, None, Type::Tensor(ty)) => {
-            let sizes: Option<Vec<_>> = ty.shape.iter().copied().collect();
-            let sizes = sizes.ok_or_else(|| Error::new("a dynamic size needs `output_shape`"))?;
-            Ok(op.with(SIZES, Attribute::from_sizes(&sizes)))
-        }
-        _ => Ok(op),
-    }
+    let Some(ty) = op.types[0].shaped().filter(|_| !op.attributes.has(SIZES)) else {
+        return Ok(op);
+    };
+    let sizes: Option<Vec<_>> = ty.shape.iter().copied().collect();
+    let sizes = sizes.ok_or_else(|| error!("a dynamic size needs `output_shape`"))?;
+    Ok(op.with(SIZES, Attribute::from_sizes(&sizes)))
 }
-
-fn print(p: &mut Printer, op: &Op) {
-    emit!(p, " ", op.operands[0], " ", commas(op.attributes.get(GROUPS)));
-    Reshape::of(op).expanded.inspect(|sizes| emit!(p, " output_shape [", commas(sizes), "]"));
-    p.conversion(op, "into");
-}
-
-const EITHER: Definition = Definition {
-    inherent: &[GROUPS, SIZES],
-    adopt: with_sizes,
-    parse,
-    print,
-    verify: Reshape::verify,
-    evaluate: |frame, op| {
-        let reshape = Reshape::of(op);
-        let source = frame.tensor(reshape.source);
-        let collapsed = |shape: &[usize]| -> Vec<_> {
-            let shape: Vec<_> = shape.iter().copied().map(Some).collect();
-            reshape.collapse(&shape).into_iter().flatten().collect()
-        };
-        let shape = match &reshape.expanded {
-            Some(sizes) => frame.sizes(sizes)?,
-            None => collapsed(source.shape()),
-        };
-        let fits = reshape.expanded.is_none() || collapsed(&shape) == source.shape();
-        ensure!(fits, "cannot give {:#} the sizes {shape:?}", source.ty());
-        Ok(vec![source.clone().reshaped(&shape)?.into()])
-    },
-    ..USUAL
-};
-
-pub(super) static EXPAND: Definition = Definition {
-    name: "tensor.expand_shape",
-    signature: "tensor index* -> tensor",
-    result_name: |_| Some("expanded".into()),
-    ..EITHER
-};
-
-pub(super) static COLLAPSE: Definition = Definition {
-    name: "tensor.collapse_shape",
-    signature: "tensor -> tensor",
-    result_name: |_| Some("collapsed".into()),
-    ..EITHER
-};
 
 /// Groups that put each of `units` with the next other dimension, or with the last. There are none
 /// to make if there is no unit.
@@ -185,15 +126,5 @@ impl Builder<'_> {
     /// The opposite of [`Self::add_units`].
     pub fn drop_units(&mut self, source: Value, units: &[bool]) -> Result<Value> {
         unit_groups(units).map_or(Ok(source), |groups| self.collapse(source, groups))
-    }
-
-    /// A size of what `reshape` gives.
-    pub fn reshaped_size(&mut self, reshape: &Reshape, dimension: usize) -> Result<Mixed> {
-        if let Some(sizes) = &reshape.expanded {
-            return Ok(sizes[dimension]);
-        }
-        let group = reshape.groups[dimension].clone();
-        let sizes = group.map(|i| self.size(reshape.source, i)).collect::<Result<Vec<_>>>()?;
-        self.apply(&Reshape::product_map(sizes.len())?, &sizes)
     }
 }

@@ -1,14 +1,11 @@
 //! The syntax of the `arith` and `math` ops that compute. Each works on scalars, or on every
 //! element of some tensors.
 
-use super::{Definition, OpKind, structured::STRUCTURED};
-use crate::{
-    ElementType, TensorType,
-    data::{Form, Predicate, Rounding, ScalarOp},
-    error::{Error, Result, ensure},
-    ir::{Builder, Draft, Ir, Op, Type, Value},
-    syntax::{Parser, Printer, commas, emit},
-};
+use super::{Definition, structured::structured};
+use crate::data::{ElementType, Form, Predicate, Rounding, ScalarOp};
+use crate::error::{Result, ensure, error};
+use crate::ir::{Attribute, Builder, Draft, Ir, Op, OpKind, TensorType, Type, Value};
+use crate::syntax::{Parser, Printer, commas, emit};
 
 /// Each predicate's name and the outcomes that satisfy it, in the order of MLIR's numbers for them.
 /// `?` is an unordered outcome, and `u` marks an unsigned comparison.
@@ -35,42 +32,32 @@ const ROUNDING_MODES: [(&str, Option<Rounding>); 5] = [
     ("to_nearest_away", Some(Rounding::TiesAway)),
 ];
 
-pub(super) static SCALAR: Definition = Definition {
-    signature: "any any* -> any",
-    adopt: |_, op| {
-        let mut op = take_flags(op)?;
-        if let Form::Compare(_) = scalar_op(op.kind).form() {
-            let number = op.attributes.remove("predicate").and_then(|number| number.scalar());
-            let found = number.and_then(|number| comparisons(op.kind).nth(number.bits() as usize));
-            op.kind = found.ok_or_else(|| Error::new("needs a valid `predicate`"))?.1;
-        }
-        Ok(op)
-    },
-    parse,
-    print,
-    verify,
-    shaped_like: |op| op.operands.last().copied(),
-    evaluate: |frame, op| match frame.ir.ty(op.results[0]) {
-        &Type::Scalar(result) => {
-            let operands: Vec<_> = op.operands.iter().map(|&value| frame.scalar(value)).collect();
-            Ok(vec![scalar_op(op.kind).apply(&operands, result).into()])
-        }
-        _ => (STRUCTURED.evaluate)(frame, op),
-    },
-    ..STRUCTURED
-};
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    let OpKind::Scalar(op) = kind else { return None };
+    let template = match op.form() {
+        Form::Convert(..) => " {0}{custom}{attributes} : {type 0} to {result}",
+        _ => " {custom}",
+    };
+    let scalar = structured("any any* -> any", template).parse(parse).print(print);
+    Some(scalar.finish(finish).verify(verify))
+}
 
 pub(super) fn scalar_op(kind: OpKind) -> ScalarOp {
     let OpKind::Scalar(op) = kind else { unreachable!("only scalar ops have this definition") };
     op
 }
 
-/// Takes away the attributes that stand for flags and a rounding mode.
-fn take_flags(mut op: Draft) -> Result<Draft> {
+/// Takes away the attributes that stand for flags, a rounding mode and a predicate.
+pub(super) fn finish(_: &Ir, mut op: Draft) -> Result<Draft> {
     FLAGS.iter().for_each(|[_, attribute]| drop(op.attributes.remove(attribute)));
-    let Some(number) = op.attributes.remove("roundingmode") else { return Ok(op) };
-    let mode = number.scalar().and_then(|number| ROUNDING_MODES.get(number.bits() as usize));
-    rounded(op, mode.ok_or_else(|| Error::new("needs a valid `roundingmode`"))?)
+    let mut take = |name| op.attributes.remove(name).map(|it| it.scalar()?.to_size());
+    let (mode, predicate) = (take("roundingmode"), take("predicate"));
+    if let Form::Compare(_) = scalar_op(op.kind).form() {
+        let found = predicate.flatten().and_then(|number| comparisons(op.kind).nth(number));
+        op.kind = found.ok_or_else(|| error!("needs a valid `predicate`"))?.1;
+    }
+    let mode = mode.unwrap_or(Some(0)).and_then(|number| ROUNDING_MODES.get(number));
+    rounded(op, mode.ok_or_else(|| error!("needs a valid `roundingmode`"))?)
 }
 
 fn rounded(op: Draft, &(name, mode): &(&str, Option<Rounding>)) -> Result<Draft> {
@@ -94,73 +81,74 @@ fn comparisons(kind: OpKind) -> impl Iterator<Item = (&'static str, OpKind)> {
 }
 
 fn parse(p: &mut Parser, mut op: Draft) -> Result<Draft> {
-    let form = scalar_op(op.kind).form();
-    if let Form::Compare(_) = form {
-        let found = comparisons(op.kind).find(|(name, _)| p.eat(name));
-        op.kind = found.ok_or_else(|| p.expected("a predicate"))?.1;
+    let scalar = scalar_op(op.kind);
+    if let Form::Compare(_) = scalar.form() {
+        let number = comparisons(op.kind).position(|(name, _)| p.eat(name));
+        let number = number.ok_or_else(|| p.expected("a predicate"))?;
+        op = op.with("predicate", Attribute::from_size(number));
         p.expect(",")?;
     }
-    op.operands = p.separated(Parser::value)?;
-    ensure!(op.operands.len() == form.arity(), "expected {} operands", form.arity());
-    if let Some(mode) = ROUNDING_MODES.iter().find(|(name, _)| p.eat(name)) {
-        op = rounded(op, mode)?;
+    if op.operands.is_empty() {
+        op.operands = p.separated(Parser::value)?;
+    }
+    if let Some(number) = ROUNDING_MODES.iter().position(|(name, _)| p.eat(name)) {
+        op = op.with("roundingmode", Attribute::from_size(number));
     }
     while FLAGS.iter().any(|[word, _]| p.eat(word)) {
         if p.at("<") {
             p.list("<>", |p| p.word("a flag"))?;
         }
     }
-    if let Form::Convert(..) = form {
-        return take_flags(p.conversion(op, "to")?);
+    if let Form::Convert(..) = scalar.form() {
+        return Ok(op);
     }
-    op = take_flags(p.extra_attributes(op)?)?;
-    p.expect(":")?;
-    if form == Form::Select && p.ir.tensor(op.operands[0]).is_ok() {
-        p.type_of(op.operands[0])?;
-        p.expect(",")?;
+    op = p.extra_attributes(&op.kind.definition(), op)?;
+    let typed = typed_operands(&p.ir, scalar, &op.operands);
+    for (position, &value) in typed.iter().enumerate() {
+        p.expect(if position == 0 { ":" } else { "," }).and_then(|()| p.type_of(value))?;
     }
-    let last = op.operands[form.arity() - 1];
-    p.type_of(last)?;
-    let ty = p.ir.ty(last);
-    Ok(op.returning(if let Form::Compare(_) = form { ty.of(ElementType::I1) } else { ty.clone() }))
+    let ty = p.ir.ty(op.operands[op.operands.len() - 1]);
+    Ok(op.returning(if let Form::Compare(_) = scalar.form() {
+        ty.of(ElementType::I1)
+    } else {
+        ty.clone()
+    }))
+}
+
+/// Those whose types are written: the last, and a condition that is a tensor.
+fn typed_operands(ir: &Ir, op: ScalarOp, operands: &[Value]) -> Vec<Value> {
+    let condition = Some(operands[0]).filter(|&it| op == ScalarOp::Select && ir.tensor(it).is_ok());
+    condition.into_iter().chain(operands.last().copied()).collect()
 }
 
 fn print(p: &mut Printer, op: &Op) {
-    let form = scalar_op(op.kind).form();
-    if let Form::Compare(_) = form {
-        let name = comparisons(op.kind).find(|(_, kind)| *kind == op.kind).map(|(name, _)| name);
-        emit!(p, " ", commas(name), ",");
+    let scalar = scalar_op(op.kind);
+    if let Some((name, _)) = comparisons(op.kind).find(|(_, kind)| *kind == op.kind) {
+        emit!(p, name, ", ");
     }
-    emit!(p, " ", commas(&op.operands));
-    if let ScalarOp::TruncFWith(mode) = scalar_op(op.kind) {
-        let name = ROUNDING_MODES.iter().find(|(_, it)| *it == Some(mode)).map(|(name, _)| *name);
-        emit!(p, " ", commas(name));
+    if let ScalarOp::TruncFWith(mode) = scalar {
+        emit!(p, " ", commas(ROUNDING_MODES.iter().find(|it| it.1 == Some(mode)).map(|it| it.0)));
     }
-    if let Form::Convert(..) = form {
-        return p.conversion(op, "to");
+    if !matches!(scalar.form(), Form::Convert(..)) {
+        emit!(p, commas(&op.operands));
+        p.attributes(" ", op, |_| true);
+        emit!(p, " : ");
+        p.types(&typed_operands(p.ir, scalar, &op.operands));
     }
-    p.extra_attributes(" ", op);
-    emit!(p, " : ");
-    if form == Form::Select && p.ir.tensor(op.operands[0]).is_ok() {
-        emit!(p, p.ir.ty(op.operands[0]), ", ");
-    }
-    p.types(&op.operands[form.arity() - 1..]);
 }
 
 fn verify(ir: &Ir, op: &Op) -> Result<()> {
-    let (form, result) = (scalar_op(op.kind).form(), ir.ty(op.results[0]));
+    let (scalar, result) = (scalar_op(op.kind), ir.ty(op.results[0]));
     let elements: Vec<_> = op.operands.iter().map(|&value| ir.element(value)).collect();
     let has_shape = |(position, &value): (usize, &Value)| match ir.ty(value) {
-        Type::Scalar(_) if form == Form::Select && position == 0 => true,
+        Type::Scalar(_) if scalar == ScalarOp::Select && position == 0 => true,
         ty @ (Type::Scalar(_) | Type::Tensor(_)) => ty.of(result.element()) == *result,
         _ => false,
     };
     let types = || op.operands.iter().map(|&value| ir.ty(value).to_string()).collect::<Vec<_>>();
-    ensure!(
-        form.accepts(&elements, result.element()) && op.operands.iter().enumerate().all(has_shape),
-        "cannot make {result} from {}",
-        types().join(" and ")
-    );
+    let has_shapes = op.operands.iter().enumerate().all(has_shape);
+    let fits = has_shapes && scalar.accepts(&elements, result.element());
+    ensure!(fits, "cannot make {result} from {}", types().join(" and "));
     Ok(())
 }
 

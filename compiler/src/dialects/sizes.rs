@@ -1,10 +1,8 @@
 //! Finding a tensor's sizes among the ops that made it, and comparing them.
 
-use super::{OpKind, Reshape, Slice};
-use crate::{
-    error::Result,
-    ir::{Builder, Draft, Ir, Mixed, Op, Type, Value},
-};
+use super::{Reshape, Slice};
+use crate::error::Result;
+use crate::ir::{Builder, Draft, Ir, Mixed, Op, OpKind, Type, Value};
 
 /// How far back a size is looked for, so that a long chain does not cost the square of its length.
 const MAX_CHAIN: usize = 64;
@@ -51,9 +49,12 @@ impl Builder<'_> {
         }
         match self.definition(tensor) {
             Some(op) if op.kind == OpKind::Empty => Ok(self.empty_sizes(op)?[dimension]),
-            Some(op) if op.kind == OpKind::ExtractSlice => Slice::of(op).size(self, dimension),
-            Some(op) if op.kind == OpKind::ExpandShape => {
-                self.reshaped_size(&Reshape::of(op), dimension)
+            Some(op) if op.kind == OpKind::ExtractSlice => Ok(Slice::of(op).size(self, dimension)),
+            Some(op)
+                if op.kind == OpKind::ExpandShape
+                    && let Some(sizes) = Reshape::of(op).expanded =>
+            {
+                Ok(sizes[dimension])
             }
             _ => {
                 let index = self.index(dimension);

@@ -2,17 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::{Definition, Extent, OpKind, USUAL, linalg::check_results};
-use crate::{
-    Tensor,
-    data::{Contraction, Formula, Nest, Node, Subscript},
-    error::{Error, Result, ensure},
-    interp::{Datum, Frame},
-    ir::{AffineMap, Attribute, Ir, Op, Type, Value},
-};
+use super::{Definition, Extent, op};
+use crate::data::{Formula, Nest, Node, Subscript};
+use crate::error::{Result, ensure, error};
+use crate::ir::{AffineMap, Attribute, Ir, Op, OpKind, Type, Value};
 
 /// A typed view of `linalg.generic`, `map`, `transpose` or `broadcast`, or of a scalar op on
-/// tensors. Where [`Contraction::of`] applies too, that is what the op means.
+/// tensors. Where `Contraction::of` applies too, that is what the op means.
 pub(crate) struct Structured {
     pub nest: Nest,
     /// The tensors that the nest steps through. A scalar in `ins` is captured instead.
@@ -24,14 +20,12 @@ pub(crate) struct Structured {
 }
 
 /// What these ops' definitions share.
-pub(super) const STRUCTURED: Definition = Definition {
-    adopt: check_results,
-    verify: |ir, op| Structured::read(ir, op).map(drop),
-    equal_sizes: |ir, op| loops(ir, op).map_or(vec![], |(_, maps)| sizes_of_loops(&maps)),
-    shaped_like: |op| op.operands.last().copied().filter(|_| op.results.len() == 1),
-    evaluate,
-    ..USUAL
-};
+pub(super) fn structured(signature: &'static str, template: &'static str) -> Definition {
+    op(signature, template)
+        .verify(|ir, op| Structured::read(ir, op).map(drop))
+        .equal_sizes(|ir, op| loops(ir, op).map_or(vec![], |(_, maps)| sizes_of_loops(&maps)))
+        .shaped_like(|op| op.operands.last().copied().filter(|_| op.results.len() == 1))
+}
 
 impl Structured {
     pub fn of(ir: &Ir, op: &Op) -> Option<Self> {
@@ -85,7 +79,7 @@ fn loops(ir: &Ir, op: &Op) -> Result<(usize, Vec<Vec<Subscript>>)> {
     let (count, maps) = match op.kind {
         OpKind::Generic => {
             let iterators = op.attributes.array("iterator_types");
-            let kinds = ["parallel", "reduction"].map(|kind| Attribute::String(kind.into()));
+            let kinds = ["parallel", "reduction"].map(Attribute::from);
             let are_known = iterators.iter().all(|kind| kinds.contains(kind));
             ensure!(are_known, "has loops that are not parallel or reduction");
             (iterators.len(), indexing_maps(op, iterators.len())?)
@@ -116,11 +110,10 @@ pub(super) fn indexing_maps(op: &Op, loops: usize) -> Result<Vec<Vec<Subscript>>
     let maps = op.attributes.array("indexing_maps");
     ensure!(maps.len() == op.operands.len(), "needs one of `indexing_maps` for each operand");
     let subscripts = |map: &Attribute| match map {
-        Attribute::Map(map @ AffineMap { symbols: 0, .. }) if map.dimensions == loops => {
-            let unsupported = || format!("supports only loops and constants as results of {map}");
-            map.subscripts().ok_or_else(|| Error::new(unsupported()))
-        }
-        _ => Err(Error::new(format!("needs `indexing_maps` to be maps of {loops} dimensions"))),
+        Attribute::Map(map @ AffineMap { symbols: 0, .. }) if map.dimensions == loops => map
+            .subscripts()
+            .ok_or_else(|| error!("supports only loops and constants as results of {map}")),
+        _ => Err(error!("needs `indexing_maps` to be maps of {loops} dimensions")),
     };
     maps.iter().map(subscripts).collect()
 }
@@ -191,11 +184,9 @@ impl<'a> Reader<'a> {
             scalars.iter().map(|&v| ir.ty(v).clone()).eq(of.iter().map(|&v| ir.element(v).into()))
         };
         let arguments = &ir[block].arguments;
-        ensure!(
-            are_elements(arguments, &op.operands)
-                || op.kind == OpKind::Map && are_elements(arguments, op.ins_and_outs().0),
-            "needs its body to take an element of each operand"
-        );
+        let is_short = op.kind == OpKind::Map && are_elements(arguments, op.ins_and_outs().0);
+        let fits = is_short || are_elements(arguments, &op.operands);
+        ensure!(fits, "needs its body to take an element of each operand");
         self.arguments = arguments.iter().copied().zip(sources.iter().copied()).collect();
         for inner in ir.ops(block) {
             let is_scalar = inner.results.iter().all(|&v| matches!(ir.ty(v), Type::Scalar(_)));
@@ -209,37 +200,17 @@ impl<'a> Reader<'a> {
                 OpKind::Scalar(op) if is_scalar => Node::Apply(op, self.nodes(&inner.operands)),
                 OpKind::Index => {
                     let index = inner.attributes.size("dim").filter(|&index| index < loops);
-                    Node::Index(index.ok_or_else(|| Error::new("asks for a loop that it lacks"))?)
+                    Node::Index(index.ok_or_else(|| error!("asks for a loop that it lacks"))?)
                 }
                 OpKind::Extract => {
                     let indices = self.nodes(&inner.operands[1..]);
                     self.extract(inner.operands[0], indices)
                 }
-                _ => {
-                    let message = format!("supports only scalar code, not this `{}`", inner.name());
-                    return Err(Error::new(message));
-                }
+                _ => return Err(error!("supports only scalar code, not this `{}`", inner.name())),
             };
             let result = inner.results[0];
             self.nodes.insert(result, self.body.push(node, ir.element(result)));
         }
-        Err(Error::new("must end by yielding"))
+        Err(error!("must end by yielding"))
     }
-}
-
-fn evaluate(frame: &Frame, op: &Op) -> Result<Vec<Datum>> {
-    let ir = frame.ir;
-    if let Some(contraction) = Contraction::of(ir, op) {
-        return contraction.evaluate(frame, op);
-    }
-    let Structured { nest, inputs, outputs, captured } = Structured::read(ir, op)?;
-    let start = |(i, &out): (usize, &Value)| match nest.overwrites(i) {
-        true => Tensor::zeros(ir.element(op.results[i]), frame.tensor(out).shape()),
-        false => Ok(frame.tensor(out).clone()),
-    };
-    let mut outputs = outputs.iter().enumerate().map(start).collect::<Result<Vec<_>>>()?;
-    let inputs: Vec<_> = inputs.iter().map(|&input| frame.tensor(input)).collect();
-    let captured = captured.iter().map(|&v| frame.as_tensor(v)).collect::<Result<Vec<_>>>()?;
-    nest.run(&inputs, &captured.iter().map(|tensor| &**tensor).collect::<Vec<_>>(), &mut outputs)?;
-    Ok(outputs.into_iter().map(Datum::from).collect())
 }

@@ -1,79 +1,39 @@
-//! The `tensor` ops that make a tensor, retype it or ask for its size.
+//! The `tensor` ops that make a tensor, retype it, or ask for a size or an element.
 
-use super::{Definition, OpKind, USUAL, encoding::RETYPE};
-use crate::{
-    Scalar, Tensor, TensorType,
-    error::{Error, Result, ensure},
-    ir::{Builder, Draft, Ir, Mixed, Op, Type, Value},
-    syntax::{commas, emit},
-};
+use super::{Definition, op};
+use crate::data::Scalar;
+use crate::error::{Result, ensure, error};
+use crate::ir::{Builder, Draft, Ir, Mixed, Op, OpKind, TensorType, Value};
 
-pub(super) static EMPTY: Definition = Definition {
-    name: "tensor.empty",
-    signature: "index* -> tensor",
-    parse: |p, op| {
-        let op = Draft { operands: p.list("()", |p| p.index())?, ..op };
-        let op = p.extra_attributes(op)?;
-        p.expect(":")?;
-        Ok(op.returning(p.tensor_type()?))
-    },
-    print: |p, op| {
-        emit!(p, "(", commas(&op.operands), ")");
-        p.extra_attributes(" ", op);
-        emit!(p, " : ", p.ir.ty(op.results[0]));
-    },
-    verify: |ir, op| ir.empty_sizes(op).map(drop),
-    // MLIR leaves the contents undefined. Zeros make every run repeatable.
-    evaluate: |frame, op| {
-        let shape = frame.sizes(&frame.ir.empty_sizes(op)?)?;
-        Ok(vec![Tensor::zeros(frame.ir.element(op.results[0]), &shape)?.into()])
-    },
-    ..USUAL
-};
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    Some(match kind {
+        OpKind::Empty => op("index* -> tensor", "({rest}){attributes} : {result}")
+            .verify(|ir, op| ir.empty_sizes(op).map(drop)),
+        OpKind::Dim => op("tensor index -> index", "{attributes} {0}, {1} : {type 0}{gives index}")
+            .verify(|ir, op| ir.queried_dimension(op).map(drop)),
+        OpKind::Cast => op("tensor -> tensor", " {0}{attributes} : {type 0} to {result}")
+            .verify(verify_cast)
+            .shaped_like(|op| Some(op.operands[0])),
+        OpKind::Extract => {
+            op("tensor index* -> scalar", " {0}[{rest}]{attributes} : {type 0}{gives element}")
+                .verify(verify_extract)
+        }
+        _ => return None,
+    })
+}
 
-pub(super) static DIM: Definition = Definition {
-    name: "tensor.dim",
-    signature: "tensor index -> index",
-    parse: |p, op| {
-        let mut op = p.extra_attributes(op)?;
-        op.operands.push(p.value()?);
-        p.expect(",")?;
-        op.operands.push(p.index()?);
-        p.expect(":")?;
-        p.type_of(op.operands[0])?;
-        Ok(op.returning(Type::INDEX))
-    },
-    print: |p, op| {
-        p.extra_attributes(" ", op);
-        emit!(p, " ", commas(&op.operands), " : ", p.ir.ty(op.operands[0]));
-    },
-    result_name: |_| Some("dim".into()),
-    verify: |ir, op| ir.queried_dimension(op).map(drop),
-    evaluate: |frame, op| {
-        let size = frame.tensor(op.operands[0]).shape()[frame.ir.queried_dimension(op)?];
-        Ok(vec![Scalar::index(size as i64).into()])
-    },
-    ..USUAL
-};
+fn verify_cast(ir: &Ir, op: &Op) -> Result<()> {
+    let (from, to) = (ir.tensor(op.operands[0])?, ir.tensor(op.results[0])?);
+    ensure!(from.is_compatible(to) && from.layout == to.layout, "cannot cast {from} to {to}");
+    Ok(())
+}
 
-pub(super) static CAST: Definition = Definition {
-    name: "tensor.cast",
-    parse: |p, op| {
-        let op = Draft { operands: vec![p.value()?], ..op };
-        p.conversion(op, "to")
-    },
-    print: |p, op| {
-        emit!(p, " ", op.operands[0]);
-        p.conversion(op, "to");
-    },
-    result_name: |_| Some("cast".into()),
-    verify: |ir, op| {
-        let (from, to) = (ir.tensor(op.operands[0])?, ir.tensor(op.results[0])?);
-        ensure!(from.is_compatible(to) && from.layout == to.layout, "cannot cast {from} to {to}");
-        Ok(())
-    },
-    ..RETYPE
-};
+fn verify_extract(ir: &Ir, op: &Op) -> Result<()> {
+    let ty = ir.tensor(op.operands[0])?;
+    ensure!(op.operands.len() == ty.rank() + 1, "needs an index for each dimension of {ty:#}");
+    ensure!(ir.element(op.results[0]) == ty.element, "must give an element of {ty:#}");
+    Ok(())
+}
 
 impl Ir {
     /// Every size of a `tensor.empty`, static or not.
@@ -85,7 +45,7 @@ impl Ir {
     pub fn queried_dimension(&self, op: &Op) -> Result<usize> {
         let ty = self.tensor(op.operands[0])?;
         let index = self.as_constant(op.operands[1]).map(Scalar::to_i64);
-        let index = index.ok_or_else(|| Error::new("is supported only with a constant index"))?;
+        let index = index.ok_or_else(|| error!("is supported only with a constant index"))?;
         ensure!((0..ty.rank() as i64).contains(&index), "asks for dimension {index} of {ty:#}");
         Ok(index as usize)
     }

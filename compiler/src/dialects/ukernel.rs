@@ -4,15 +4,16 @@
 use tilewright_encoding::Routine;
 use tilewright_spec::flags;
 
-use super::{Definition, Extent, Mmt4d, OpKind, USUAL, query};
-use crate::{
-    ElementType::{self, I1, I32, I64, Index},
-    Scalar,
-    data::{Contraction, ScalarOp, Tiling, Transposes, kernel_element, mmt4d_type},
-    error::{Error, Result, ensure},
-    ir::{Attribute, Attributes, Builder, Draft, Ir, Op, Type, Value},
-    syntax::{commas, emit},
-};
+use super::{Definition, Extent, Mmt4d, Query, op, query};
+use crate::data::ElementType::{I1, I32, I64, Index};
+use crate::data::{Contraction, ElementType, Scalar, ScalarOp, Tiling, kernel_element, mmt4d_type};
+use crate::error::{Result, ensure, error};
+use crate::ir::{Attribute, Attributes, Builder, Draft, Ir, Op, OpKind, Type, Value};
+use crate::syntax::{Parser, Printer};
+
+const NAME: &str = "u_kernel_fn_name";
+const TEMPLATE: &str = "{attributes} {string u_kernel_fn_name}{custom}| fn_def_attrs {attribute fn_def_attrs}|\
+    | strided_outer_dims({size strided_outer_dims})| -> {results}";
 
 /// What a call does, decoded from its flags.
 #[derive(Clone, Debug)]
@@ -42,31 +43,30 @@ impl Linkage {
 
     /// The `fn_def_attrs` of a call.
     pub fn import(self) -> Attribute {
-        let (mut import, string) = (Attributes::default(), |s: &str| Attribute::String(s.into()));
+        let mut import = Attributes::default();
         if self == Self::Vmvx {
-            import.set("vm.import.module", string("vmvx"));
+            import.set("vm.import.module", "vmvx".into());
         } else {
             import.set("hal.import.bitcode", Attribute::Scalar(Scalar::from_bits(I1, 1)));
-            import.set("hal.import.fields", Attribute::Array(vec![string("processor_data")]));
+            import.set("hal.import.fields", Attribute::Array(vec!["processor_data".into()]));
         }
         Attribute::Dictionary(import)
     }
 }
 
-fn routine_named(name: &str) -> Result<(Linkage, &'static Routine)> {
-    let found = [Linkage::Cpu, Linkage::Vmvx].into_iter().find_map(|linkage| {
-        let (stem, all) = (
-            name.strip_prefix(linkage.prefix())?,
-            [&Routine::MMT4D, &Routine::PACK, &Routine::UNPACK],
-        );
-        Some((linkage, all.into_iter().find(|known| known.name == stem)?))
-    });
-    found.ok_or_else(|| Error::new(format!("there is no microkernel `{name}`")))
+fn routine_of(attributes: &Attributes) -> Result<(Linkage, &'static Routine)> {
+    let (name, all) = (
+        attributes.string(NAME).unwrap_or_default(),
+        [&Routine::MMT4D, &Routine::PACK, &Routine::UNPACK],
+    );
+    let mut known =
+        [Linkage::Cpu, Linkage::Vmvx].into_iter().flat_map(|linkage| all.map(|it| (linkage, it)));
+    let found = known.find(|(linkage, it)| name.strip_prefix(linkage.prefix()) == Some(it.name));
+    found.ok_or_else(|| error!("there is no microkernel `{name}`"))
 }
 
 fn routine(op: &Op) -> &'static Routine {
-    let name = op.attributes.string("u_kernel_fn_name").unwrap_or_default();
-    routine_named(name).expect("the parser and the builder name only known kernels").1
+    routine_of(&op.attributes).expect("the parser and the builder name only known kernels").1
 }
 
 /// The types of what follows a call's buffers: the sizes, a pack's padding, and the flags.
@@ -75,109 +75,75 @@ fn argument_types(routine: &Routine) -> impl Iterator<Item = ElementType> {
     sizes.chain(routine.pads.then_some(I64)).chain([I32])
 }
 
-/// Adds the attributes that every call has, and its results: the `outs` and perhaps a status.
-fn finish(ir: &Ir, op: Draft, routine: &Routine, linkage: Linkage, strides: i64) -> Draft {
-    let out = ir.ty(op.operands[routine.inputs]).clone();
-    let name = Attribute::String([linkage.prefix(), routine.name].concat());
-    let op = op
-        .with("u_kernel_fn_name", name)
-        .with("strided_outer_dims", Attribute::Integers(vec![strides]));
-    if linkage == Linkage::Cpu { op.returning(out).returning(I32) } else { op.returning(out) }
+/// The results of a call: its `outs`, and perhaps a status.
+fn result_types(ir: &Ir, op: &Draft) -> Result<Vec<Type>> {
+    let (linkage, routine) = routine_of(&op.attributes)?;
+    let status = (linkage == Linkage::Cpu).then_some(I32.into());
+    Ok([ir.ty(op.operands[routine.inputs]).clone()].into_iter().chain(status).collect())
 }
 
-pub(super) static GENERIC: Definition = Definition {
-    name: "iree_codegen.ukernel.generic",
-    inherent: &["u_kernel_fn_name", "fn_def_attrs", "strided_outer_dims"],
-    parse: |p, op| {
-        let mut op = p.extra_attributes(op)?;
-        let name = p.string()?;
-        if name == query::NAME {
-            return (query::CALL.parse)(p, Draft { kind: OpKind::QueryCall, ..op });
-        }
-        let (linkage, routine @ Routine { inputs, .. }) = routine_named(&name)?;
-        p.expect("ins")?;
-        op.operands = p.within("()", |p| p.typed_values())?;
-        ensure!(op.operands.len() == *inputs, "`{name}` takes {inputs} `ins`");
-        op.operands.extend(p.clause::<1>("outs")?);
-        let arguments = p.within("()", |p| p.typed_values())?;
-        let expected = argument_types(routine).map(Type::from);
-        let fits = arguments.iter().map(|&value| p.ir.ty(value).clone()).eq(expected);
-        ensure!(fits, "these are not the types of the arguments of `{name}`");
-        op.operands.extend(arguments);
-        if p.eat("fn_def_attrs") {
-            op = op.with("fn_def_attrs", Attribute::Dictionary(p.dictionary()?));
-        }
-        p.expect("strided_outer_dims")?;
-        let strided = p.within("()", |p| p.integer())?;
-        p.expect("->")?;
-        p.type_of(op.operands[*inputs])?;
-        if linkage == Linkage::Cpu {
-            p.expect(",")?;
-            p.expect("i32")?;
-        }
-        Ok(finish(&p.ir, op, routine, linkage, strided))
-    },
-    print: |p, op| {
-        let inputs = routine(op).inputs;
-        p.extra_attributes(" ", op);
-        emit!(p, " ", commas(op.attributes.get("u_kernel_fn_name")));
-        p.clause("ins", &op.operands[..inputs]);
-        p.clause("outs", &op.operands[inputs..=inputs]);
-        p.clause("", &op.operands[inputs + 1..]);
-        op.attributes.get("fn_def_attrs").inspect(|extra| emit!(p, " fn_def_attrs ", extra));
-        emit!(p, " strided_outer_dims(", op.attributes.integers("strided_outer_dims")[0], ") -> ");
-        p.types(&op.results);
-    },
-    verify: |ir, op| Call::of(ir, op).map(drop),
-    equal_sizes: |_, op| {
-        let signature = routine(op);
-        let pair = |(&[tensor, dimension], operand): (&[usize; 2], _)| {
-            [
-                Extent { operand: tensor, dimension: Some(dimension) },
-                Extent { operand, dimension: None },
-            ]
-        };
-        let mut pairs: Vec<_> =
-            signature.sizes.iter().zip(signature.inputs + 1..).map(pair).collect();
-        if signature.name == Routine::MMT4D.name {
-            pairs.extend(Contraction::like(OpKind::Mmt4d).equal_sizes());
-        }
-        pairs
-    },
-    shaped_like: |op| Some(op.operands[routine(op).inputs]),
-    evaluate: |frame, op| {
-        let input = |i: usize| frame.tensor(op.operands[i]);
-        let destination = op.operands[routine(op).inputs];
-        let mut results = frame.update(destination, |out| match Call::of(frame.ir, op)? {
-            Call::Pack(tiling, padding) => {
-                let padding = Scalar::from_bits(out.element(), frame.scalar(padding).bits());
-                tiling.pack(input(0), out, padding)
-            }
-            Call::Unpack(tiling) => tiling.unpack(input(0), out),
-            Call::Mmt4d(call) => {
-                if !call.accumulate {
-                    out.bytes_mut().fill(0);
-                }
-                call.contraction().accumulate([input(0), input(1)], out);
-                Ok(())
-            }
-        })?;
-        results.push(Scalar::zero(I32).into());
-        Ok(results)
-    },
-    ..USUAL
-};
+pub(super) fn define(kind: OpKind) -> Option<Definition> {
+    let call = op("any* -> any*", TEMPLATE).parse(parse).print(print);
+    Some(match kind {
+        OpKind::Ukernel => call
+            .verify(|ir, op| Call::of(ir, op).map(drop))
+            .equal_sizes(equal_sizes)
+            .shaped_like(|op| Some(op.operands[routine(op).inputs])),
+        OpKind::QueryCall => call.verify(|ir, op| {
+            ensure!(Query::of(ir, op).is_some(), "needs constant flags of a type and an operand");
+            ensure!(ir.types(&op.results) == [Type::INDEX; 2], "must give two of `index`");
+            Ok(())
+        }),
+        _ => return None,
+    })
+}
+
+fn parse(p: &mut Parser, mut op: Draft) -> Result<Draft> {
+    op.operands = p.clause("ins")?;
+    if op.attributes.string(NAME) == Some(query::NAME) {
+        return Ok(Draft { kind: OpKind::QueryCall, ..op });
+    }
+    let (routine, outs) = (routine_of(&op.attributes)?.1, p.clause("outs")?);
+    let arguments = p.within("()", Parser::typed_values)?;
+    let fits = [op.operands.len(), outs.len()] == [routine.inputs, 1]
+        && p.ir.types(&arguments).into_iter().eq(argument_types(routine).map(Type::from));
+    ensure!(fits, "these are not the types of the arguments of {}", routine.name);
+    op.operands.extend([outs, arguments].concat());
+    Ok(op)
+}
+
+fn print(p: &mut Printer, op: &Op) {
+    let inputs = if op.kind == OpKind::QueryCall { op.operands.len() } else { routine(op).inputs };
+    p.clause("ins", &op.operands[..inputs]);
+    if let [out, arguments @ ..] = &op.operands[inputs..] {
+        p.clause("outs", &[*out]);
+        p.clause("", arguments);
+    }
+}
+
+fn equal_sizes(_: &Ir, op: &Op) -> Vec<[Extent; 2]> {
+    let pair = |([tensor, i], operand): ([usize; 2], _)| {
+        [Extent { operand: tensor, dimension: Some(i) }, Extent { operand, dimension: None }]
+    };
+    let mut pairs =
+        Vec::from_iter(routine(op).sizes.into_iter().zip(routine(op).inputs + 1..).map(pair));
+    if *routine(op) == Routine::MMT4D {
+        pairs.extend(Contraction::like(OpKind::Mmt4d).equal_sizes());
+    }
+    pairs
+}
 
 impl Call {
     pub fn of(ir: &Ir, op: &Op) -> Result<Self> {
+        let results = result_types(ir, &op.draft(op.operands.clone()))?;
+        ensure!(ir.types(&op.results) == results, "must give its `outs`, and any status as an i32");
         let from_end = |count: usize| op.operands[op.operands.len() - count];
-        let bits = ir.as_constant(from_end(1)).ok_or_else(|| Error::new("needs constant flags"))?;
+        let bits = ir.as_constant(from_end(1)).ok_or_else(|| error!("needs constant flags"))?;
         let bits = bits.bits() as u32;
         let has = |flag| bits & flag != 0;
-        let wrong_flags =
-            || Error::new(format!("has flags {bits:#x}, which do not fit its operands"));
-        let name = routine(op).name;
-        let call = if name == Routine::MMT4D.name {
+        let wrong_flags = || error!("has flags {bits:#x}, which do not fit its operands");
+        let is_mmt4d = *routine(op) == Routine::MMT4D;
+        let call = if is_mmt4d {
             Contraction::like(OpKind::Mmt4d).check_ranks(ir, op)?;
             let call = Mmt4d {
                 ty: flags::MMT4D_TYPE.decode(bits).ok_or_else(wrong_flags)?,
@@ -189,37 +155,25 @@ impl Call {
             ty.filter(|&ty| ty == call.ty).ok_or_else(wrong_flags)?;
             Self::Mmt4d(call)
         } else {
-            let packs = name == Routine::PACK.name;
+            let packs = *routine(op) == Routine::PACK;
             let flat = ir.tensor(op.operands[usize::from(!packs)])?;
             let packed = ir.tensor(op.operands[usize::from(packs)])?;
             ensure!(flat.rank() == 2, "needs a matrix, found {flat:#}");
-            let transposes = Transposes {
-                outer: has(flags::TRANSPOSE_OUTER),
-                inner: has(flags::TRANSPOSE_INNER),
-            };
-            let tiling = Tiling::of_matrix(transposes);
+            let tiling =
+                Tiling::of_matrix([flags::TRANSPOSE_OUTER, flags::TRANSPOSE_INNER].map(has));
             tiling.check(flat, packed)?;
-            match packs {
-                true => Self::Pack(tiling, from_end(2)),
-                false => Self::Unpack(tiling),
-            }
+            if packs { Self::Pack(tiling, from_end(2)) } else { Self::Unpack(tiling) }
         };
-        let optional = if name == Routine::MMT4D.name {
-            flags::MMT4D_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION
-        } else {
-            0
-        };
-        match call.flags(ir.element(op.operands[0])) == Some(bits | optional) {
-            true => Ok(call),
-            false => Err(wrong_flags()),
-        }
+        let optional = if is_mmt4d { flags::MMT4D_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION } else { 0 };
+        let fits = call.flags(ir.element(op.operands[0])) == Some(bits | optional);
+        fits.then_some(call).ok_or_else(wrong_flags)
     }
 
     /// The flag word of this call when its first operand holds `element`, if the ABI has one.
     fn flags(&self, element: ElementType) -> Option<u32> {
         match *self {
             Self::Pack(ref tiling, _) | Self::Unpack(ref tiling) => {
-                let Transposes { outer, inner } = tiling.transposes()?;
+                let [outer, inner] = tiling.transposes()?;
                 Routine::pack_flags(kernel_element(element)?, outer, inner)
             }
             Self::Mmt4d(call) => {
@@ -260,8 +214,10 @@ impl Builder<'_> {
         }
         operands.extend(padding);
         operands.push(self.constant(Scalar::from_bits(I32, flags.into())));
-        let op = Draft::new(OpKind::Ukernel, operands).with("fn_def_attrs", linkage.import());
-        let op = finish(self, op, signature, linkage, signature.strides as i64);
-        Ok(Some(self.add(op)))
+        let op = Draft::new(OpKind::Ukernel, operands)
+            .with(NAME, Attribute::String([linkage.prefix(), signature.name].concat()))
+            .with("fn_def_attrs", linkage.import())
+            .with("strided_outer_dims", Attribute::from_size(signature.strides));
+        Ok(Some(self.add(Draft { types: result_types(self, &op)?, ..op })))
     }
 }

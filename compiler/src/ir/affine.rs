@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use crate::{
-    data::Subscript,
-    error::{Error, Result, ensure},
-};
+use crate::data::Subscript;
+use crate::error::{Result, ensure, error};
 
 /// The most dimensions, symbols and operators in one expression.
 const MAX_ATOMS: usize = 128;
@@ -54,7 +52,7 @@ impl Operator {
 /// The least `i64` counts as an overflow too, as its text would be the negation of one.
 fn checked(value: Option<i64>) -> Result<i64> {
     let value = value.filter(|&value| value != i64::MIN);
-    value.ok_or_else(|| Error::new("an affine expression overflows 64 bits"))
+    value.ok_or_else(|| error!("an affine expression overflows 64 bits"))
 }
 
 impl AffineExpr {

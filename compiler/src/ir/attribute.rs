@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{AffineMap, Dense, Encoding, Type};
-use crate::Scalar;
+use crate::data::{ElementType, Scalar};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Attribute {
@@ -21,30 +21,15 @@ pub(crate) enum Attribute {
     Integers(Vec<i64>),
     Map(AffineMap),
     Encoding(Box<Encoding>),
-    Target(Box<ExecutableTarget>),
-    /// `#linalg.type_fn`: how a named op widens its inputs.
-    Cast {
-        unsigned: bool,
-    },
-    Device(Box<DeviceTarget>),
+    /// The parameters of `#hal.executable.target`: a back end, a format, and perhaps a configuration.
+    Target(Vec<Attribute>),
+    /// Those of `#hal.device.target`, among which is a list of the former.
+    Device(Vec<Attribute>),
+    /// `#linalg.type_fn`: whether a named op widens its inputs as unsigned.
+    Unsigned(bool),
+
     /// The text of any other attribute.
     Opaque(String),
-}
-
-/// `#hal.device.target`: a device, and what may be compiled for it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct DeviceTarget {
-    pub name: String,
-    pub configuration: Attributes,
-    pub targets: Vec<Attribute>,
-}
-
-/// `#hal.executable.target`: what a function is compiled for.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ExecutableTarget {
-    pub backend: String,
-    pub format: String,
-    pub configuration: Attributes,
 }
 
 /// Named attributes, sorted by name as MLIR prints them. Most ops have one or two, for which a
@@ -53,6 +38,10 @@ pub(crate) struct ExecutableTarget {
 pub(crate) struct Attributes(Arc<Vec<(String, Attribute)>>);
 
 impl Attribute {
+    pub fn from_size(size: usize) -> Self {
+        Self::Scalar(Scalar::from_bits(ElementType::I64, size as u64))
+    }
+
     pub fn from_sizes(sizes: &[usize]) -> Self {
         Self::Integers(sizes.iter().map(|&size| size as i64).collect())
     }
@@ -65,6 +54,12 @@ impl Attribute {
     }
 }
 
+impl From<&str> for Attribute {
+    fn from(string: &str) -> Self {
+        Self::String(string.into())
+    }
+}
+
 impl Attributes {
     fn position(&self, name: &str) -> Result<usize, usize> {
         self.0.binary_search_by(|(other, _)| other.as_str().cmp(name))
@@ -72,6 +67,10 @@ impl Attributes {
 
     pub fn get(&self, name: &str) -> Option<&Attribute> {
         Some(&self.0[self.position(name).ok()?].1)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.position(name).is_ok()
     }
 
     pub fn set(&mut self, name: &str, attribute: Attribute) {

@@ -37,21 +37,27 @@ impl Builder<'_> {
         self.ir[id].results.clone()
     }
 
-    /// Makes something that is no op of this block, such as the body of one.
-    pub fn with_ir<T>(&mut self, make: impl FnOnce(&mut Ir, Span) -> T) -> T {
-        make(self.ir, self.span)
-    }
-
-    /// A block that holds only `terminator`.
-    pub fn region(&mut self, arguments: Vec<Type>, terminator: Draft) -> BlockId {
-        let block = self.ir.add_block(arguments);
-        let id = self.ir.add_op(terminator, self.span);
-        self.ir[block].ops.push(id);
+    /// A block for the body of an op. `make` is given its arguments, and gives its terminator.
+    pub fn region(
+        &mut self,
+        types: Vec<Type>,
+        make: impl FnOnce(&mut Self, &[Value]) -> Draft,
+    ) -> BlockId {
+        let (block, outer) = (self.ir.add_block(types), mem::take(&mut self.ops));
+        let terminator = make(self, &self.ir[block].arguments.clone());
+        self.add_all(terminator);
+        self.ir[block].ops = mem::replace(&mut self.ops, outer);
         block
     }
 }
 
 impl Ir {
+    /// Makes ops that are in no block yet, and lists them.
+    pub fn build<T>(&mut self, span: Span, make: impl FnOnce(&mut Builder) -> T) -> (T, Vec<OpId>) {
+        let mut builder = Builder { ir: self, ops: Vec::new(), span, old_operands: Vec::new() };
+        (make(&mut builder), builder.ops)
+    }
+
     /// Offers each op of `block` in turn to `rule`, with its operands already replaced. One walk
     /// does it all, so values need no lists of their uses. Returns whether an op was replaced.
     ///
@@ -109,36 +115,20 @@ impl Ir {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Module, dialects::OpKind};
-
-    /// A module, and the body of its function.
-    fn one_constant() -> (Module, BlockId) {
-        let text = "func.func @f() -> index { %0 = arith.constant 1 : index  return %0 : index }";
-        let module = Module::parse("f.mlir", text).unwrap();
-        let body = module.function(&module.paths()[0]).body;
-        (module, body)
-    }
+    use crate::ir::OpKind;
 
     #[test]
-    fn a_rule_that_keeps_its_op_leaves_nothing_behind() -> Result<()> {
-        let (mut module, body) = one_constant();
-        let before = (module.ir.mark(), module.to_string());
-        module.ir.rewrite(body, |b, _| {
-            b.index(2);
-            Ok(None)
-        })?;
-        assert_eq!((module.ir.mark(), module.to_string()), before);
-        Ok(())
-    }
-
-    #[test]
-    fn compacting_frees_the_ops_that_were_replaced() -> Result<()> {
-        let (mut module, body) = one_constant();
-        let before = module.ir.mark();
-        let two = |b: &mut Builder| vec![b.index(2)];
-        module.ir.rewrite(body, |b, op| Ok((op.kind == OpKind::Constant).then(|| two(b))))?;
-        let compacted = module.compacted();
-        assert_eq!((compacted.ir.mark(), compacted.to_string()), (before, module.to_string()));
+    fn what_is_dropped_or_replaced_leaves_nothing_behind() -> Result<()> {
+        let (mut ir, op) =
+            (Ir::default(), || Draft::new(OpKind::Opaque, []).returning(Type::INDEX));
+        let (body, _) = ir.build(Span::default(), |b| b.region(vec![], |_, _| op()));
+        ir.root = ir.add_op(op().with_region(body), Span::default());
+        let before = ir.mark();
+        assert!(!ir.rewrite(body, |b, _| Ok(Some(b.add_all(op())).filter(|_| false)))?);
+        assert_eq!(ir.mark(), before);
+        assert!(ir.rewrite(body, |b, _| Ok(Some(b.add_all(op()))))?);
+        assert_ne!(ir.mark(), before);
+        assert_eq!(ir.compacted().mark(), before);
         Ok(())
     }
 }

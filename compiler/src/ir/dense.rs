@@ -1,14 +1,11 @@
 //! Constant tensors. Their elements are shared, so no pass copies them.
 
-use std::{
-    hash::{Hash, Hasher},
-    sync::{Arc, OnceLock},
-};
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
-use crate::{
-    Scalar, Tensor, TensorType,
-    error::{Error, Result},
-};
+use super::TensorType;
+use crate::data::{Scalar, Tensor};
+use crate::error::{Result, error};
 
 /// `dense<...>` or `dense_resource<...>`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -77,7 +74,7 @@ impl Dense {
             Contents::Splat(value) => Ok(Tensor::splat(*value, &self.shape())?.into()),
             Contents::Elements(blob, name) => blob.0.get().cloned().ok_or_else(|| {
                 let name = name.as_deref().unwrap_or_default();
-                Error::new(format!("needs the resource `{name}`, which the file does not hold"))
+                error!("needs the resource `{name}`, which the file does not hold")
             }),
         }
     }

@@ -3,11 +3,8 @@
 use tilewright_spec::Operand;
 
 use super::{AffineMap, TensorType};
-use crate::{
-    ElementType, Scalar,
-    data::{Contraction, Role},
-    error::{Error, Result, ensure},
-};
+use crate::data::{Contraction, ElementType, Role, Scalar};
+use crate::error::{Result, ensure, error};
 
 /// What the choice of a tile needs to know about the op that will use a tensor.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,16 +44,26 @@ impl Encoding {
     pub fn roles(&self) -> Result<[Vec<Role>; 3]> {
         ensure!(self.maps.is_some(), "has an encoding with no `user_indexing_maps`");
         let roles = self.contraction().and_then(|sum| sum.encodable());
-        roles.ok_or_else(|| Error::new("has an encoding whose maps are not those of a matmul"))
+        roles.ok_or_else(|| error!("has an encoding whose maps are not those of a matmul"))
     }
 }
 
 impl TensorType {
     /// The role of each dimension of an encoded tensor.
     pub(crate) fn roles(&self) -> Result<Vec<Role>> {
-        let encoding = self.encoding().ok_or_else(|| Error::new("needs an encoded tensor"))?;
+        let encoding = self.encoding().ok_or_else(|| error!("needs an encoded tensor"))?;
         let roles = encoding.roles()?[encoding.operand as usize].clone();
         ensure!(roles.len() == self.rank(), "has an encoding whose map does not fit {self:#}");
         Ok(roles)
+    }
+
+    /// The dimensions that `round_dims_to` applies to, in the order M, N, K, with their multiples.
+    pub(crate) fn roundings(&self) -> Result<Vec<(usize, usize)>> {
+        let Some(multiples) = self.encoding().and_then(|encoding| encoding.round_dims_to) else {
+            return Ok(Vec::new());
+        };
+        let roles = self.roles()?;
+        let find = |(role, multiple)| Some((roles.iter().position(|&r| r == role)?, multiple));
+        Ok([Role::M, Role::N, Role::K].into_iter().zip(multiples).filter_map(find).collect())
     }
 }

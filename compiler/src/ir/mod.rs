@@ -5,31 +5,29 @@ mod attribute;
 mod builder;
 mod dense;
 mod encoding;
+mod kind;
 mod types;
 mod uses;
 
 use std::ops::{Index, IndexMut};
 
 pub(crate) use affine::{AffineExpr, AffineMap, Atom, Operator};
-pub(crate) use attribute::{Attribute, Attributes, DeviceTarget, ExecutableTarget};
+pub(crate) use attribute::{Attribute, Attributes};
 pub(crate) use builder::Builder;
 pub(crate) use dense::{Blob, Contents, Dense};
 pub(crate) use encoding::Encoding;
+pub(crate) use kind::{OPAQUE_NAME, OpKind};
 pub use types::TensorType;
 pub(crate) use types::{Access, Binding, MAX_RANK, Type};
-pub(crate) use uses::Users;
 
-use crate::{
-    ElementType,
-    dialects::OpKind,
-    error::{Error, Result, Span},
-};
+use crate::data::ElementType;
+use crate::error::{Result, Span, error};
 
 /// An op's result or a block's argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Value(usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct OpId(usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +51,7 @@ pub(crate) struct Block {
 }
 
 /// An op that is not in the arena yet, and so has result types in place of results.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Draft {
     pub kind: OpKind,
     pub operands: Vec<Value>,
@@ -69,9 +67,11 @@ pub(crate) enum Mixed {
     Dynamic(Value),
 }
 
-/// The arenas. An op is gone once no block lists it, and [`Ir::copy_of`] leaves it behind.
+/// The arenas. An op is gone once no block lists it, and [`Ir::compacted`] leaves it behind.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ir {
+    /// The module that holds all else.
+    pub root: OpId,
     ops: Vec<Op>,
     blocks: Vec<Block>,
     values: Vec<(Type, Option<OpId>)>,
@@ -108,11 +108,11 @@ impl Ir {
         self.values.truncate(values);
     }
 
-    /// New arenas with only `root` and what it holds, and its id in those.
-    pub fn copy_of(&self, root: OpId) -> (Self, OpId) {
+    /// A copy without the ops that passes have replaced. Every id changes.
+    pub fn compacted(&self) -> Self {
         let mut copy = Self::default();
-        let root = copy.add_copy(self, &self[root], &mut vec![None; self.values.len()]);
-        (copy, root)
+        copy.root = copy.add_copy(self, &self[self.root], &mut vec![None; self.values.len()]);
+        copy
     }
 
     /// Adds an op of `from`. `copies` holds what each value of that has become.
@@ -163,7 +163,7 @@ impl Ir {
     pub fn tensor(&self, value: Value) -> Result<&TensorType> {
         match self.ty(value) {
             Type::Tensor(ty) => Ok(ty),
-            other => Err(Error::new(format!("expected a tensor, found {other}"))),
+            other => Err(error!("expected a tensor, found {other}")),
         }
     }
 
@@ -171,7 +171,7 @@ impl Ir {
     pub fn binding(&self, value: Value) -> Result<&Binding> {
         match self.ty(value) {
             Type::Binding(binding) => Ok(binding),
-            other => Err(Error::new(format!("expected a !flow.dispatch.tensor, found {other}"))),
+            other => Err(error!("expected a !flow.dispatch.tensor, found {other}")),
         }
     }
 
@@ -214,23 +214,15 @@ impl Op {
         Draft { attributes, regions, ..Draft::new(self.kind, operands) }
     }
 
-    /// Which of the op's results `result` is.
-    pub fn result_number(&self, result: Value) -> usize {
-        self.results.iter().take_while(|&&other| other != result).count()
+    /// The operands of a `linalg` op.
+    pub fn ins_and_outs(&self) -> (&[Value], &[Value]) {
+        self.operands.split_at(self.operands.len() - self.results.len())
     }
 
-    /// The lists that [`Draft::with_mixed`] added, in order, after the op's first operand.
-    pub fn mixed<const N: usize>(&self, names: [&str; N]) -> [Vec<Mixed>; N] {
-        self.mixed_after(1, names)
-    }
-
-    pub fn mixed_after<const N: usize>(&self, skip: usize, names: [&str; N]) -> [Vec<Mixed>; N] {
+    /// The lists that [`Draft::with_mixed`] added, in order, after `skip` other operands.
+    pub fn mixed<const N: usize>(&self, skip: usize, names: [&str; N]) -> [Vec<Mixed>; N] {
         let mut operands = self.operands.iter().skip(skip).copied();
-        let mut read = |&index| match index {
-            Mixed::DYNAMIC => operands.next().map(Mixed::Dynamic),
-            _ => Some(Mixed::Static(index)),
-        };
-        names.map(|name| self.attributes.integers(name).iter().filter_map(&mut read).collect())
+        names.map(|name| Mixed::list(self.attributes.integers(name), &mut operands))
     }
 }
 
@@ -250,6 +242,11 @@ impl Draft {
         self
     }
 
+    pub fn with_region(mut self, region: BlockId) -> Self {
+        self.regions.push(region);
+        self
+    }
+
     /// Adds a list's static entries as an attribute, and its dynamic ones as operands.
     pub fn with_mixed(mut self, name: &str, list: &[Mixed]) -> Self {
         self.operands.extend(list.iter().filter_map(|index| index.value()));
@@ -261,6 +258,14 @@ impl Draft {
 impl Mixed {
     /// Stands in a list of static indices for the op's next operand.
     pub const DYNAMIC: i64 = i64::MIN;
+
+    pub fn list(indices: &[i64], operands: &mut impl Iterator<Item = Value>) -> Vec<Self> {
+        let read = |&index| match index {
+            Self::DYNAMIC => operands.next().map(Self::Dynamic),
+            _ => Some(Self::Static(index)),
+        };
+        indices.iter().filter_map(read).collect()
+    }
 
     pub fn fixed(self) -> Option<i64> {
         match self {

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use super::{Attribute, Encoding, Mixed, Value};
-use crate::{
-    ElementType,
-    error::{Result, ensure},
-};
+use crate::data::{ElementType, Tensor};
+use crate::error::{Result, ensure};
 
 pub(crate) const MAX_RANK: usize = 16;
 
@@ -15,8 +13,6 @@ pub(crate) enum Type {
     Scalar(ElementType),
     Tensor(TensorType),
     Binding(Binding),
-    /// `!shapex.ranked_shape`.
-    Shape(Vec<Option<usize>>),
     /// `!spirv.array`, with its length.
     Array(usize, ElementType),
     /// `!spirv.ptr` into a function's own storage.
@@ -67,15 +63,28 @@ impl Type {
             | Self::Array(_, element)
             | Self::Tensor(TensorType { element, .. }) => *element,
             Self::Binding(binding) => binding.tensor.element,
-            Self::Shape(_) | Self::Pointer(_) | Self::Opaque(_) => ElementType::Index,
+            Self::Pointer(_) | Self::Opaque(_) => ElementType::Index,
         }
     }
 
+    /// The type of a tensor, or of the one in a binding.
+    pub fn shaped(&self) -> Option<&TensorType> {
+        let (Self::Tensor(ty) | Self::Binding(Binding { tensor: ty, .. })) = self else {
+            return None;
+        };
+        Some(ty)
+    }
+
     pub fn encoding(&self) -> Option<&Encoding> {
-        match self {
-            Self::Tensor(ty) | Self::Binding(Binding { tensor: ty, .. }) => ty.encoding(),
-            _ => None,
-        }
+        self.shaped()?.encoding()
+    }
+}
+
+impl Tensor {
+    /// The shape and the element type together.
+    #[doc(hidden)]
+    pub fn ty(&self) -> TensorType {
+        TensorType::fixed(self.shape(), self.element())
     }
 }
 
@@ -114,9 +123,13 @@ impl TensorType {
         Self { layout: None, ..self.clone() }
     }
 
+    pub(crate) fn dynamic_count(&self) -> usize {
+        self.shape.iter().filter(|size| size.is_none()).count()
+    }
+
     /// Every size of the type, with `dims` for those that are dynamic.
     pub(crate) fn with_dims(&self, dims: &[Value]) -> Result<Vec<Mixed>> {
-        let (needed, found) = (self.shape.iter().filter(|size| size.is_none()).count(), dims.len());
+        let (needed, found) = (self.dynamic_count(), dims.len());
         ensure!(needed == found, "needs {needed} dynamic sizes for {self:#}, found {found}");
         let mut dims = dims.iter().copied().map(Mixed::Dynamic);
         let sizes = self.shape.iter().map(|size| size.map(Mixed::from).or_else(|| dims.next()));

@@ -1,48 +1,29 @@
-//! Who uses a value. Values keep no lists of that, so each of these walks a block.
+//! Who uses a value. Values keep no lists of that, so this walks a block.
 
 use std::collections::HashMap;
 
-use super::{BlockId, Ir, Op, OpId, Value};
-use crate::dialects::OpKind;
+use super::{BlockId, Ir, Op, OpId, OpKind, Value};
 
 impl Ir {
     /// Visits `op`, and every op in its regions.
     pub fn visit(&self, op: &Op, visit: &mut dyn FnMut(&Op)) {
         visit(op);
-        for &region in &op.regions {
-            self.ops(region).for_each(|inner| self.visit(inner, visit));
-        }
+        op.regions.iter().flat_map(|&it| self.ops(it)).for_each(|inner| self.visit(inner, visit));
     }
 
-    /// How many operands each value is within `block`, not counting the ops that ask for a size.
-    pub fn uses(&self, block: BlockId) -> HashMap<Value, usize> {
-        let mut uses = HashMap::new();
-        let mut count = |op: &Op| {
-            if op.kind != OpKind::Dim {
-                op.operands.iter().for_each(|&value| *uses.entry(value).or_default() += 1);
-            }
-        };
-        self.ops(block).for_each(|op| self.visit(op, &mut count));
-        uses
-    }
-}
-
-/// The ops of one block that use each value, themselves or in their regions. An op is listed once
-/// for each use.
-pub(crate) struct Users(HashMap<Value, Vec<OpId>>);
-
-impl Users {
-    pub fn of(ir: &Ir, block: BlockId) -> Self {
+    /// The ops of `block` that use each value, themselves or in their regions, once for each use.
+    pub fn users(&self, block: BlockId) -> HashMap<Value, Vec<OpId>> {
         let mut users = HashMap::<_, Vec<_>>::new();
-        for &id in &ir[block].ops {
-            ir.visit(&ir[id], &mut |op| {
-                op.operands.iter().for_each(|&value| users.entry(value).or_default().push(id));
-            });
+        for &id in &self[block].ops {
+            let mut note = |&value: &Value| users.entry(value).or_default().push(id);
+            self.visit(&self[id], &mut |op| op.operands.iter().for_each(&mut note));
         }
-        Self(users)
+        users
     }
 
-    pub fn of_value(&self, value: Value) -> &[OpId] {
-        self.0.get(&value).map_or(&[], Vec::as_slice)
+    /// How many of those there are, not counting the ops that ask for a size.
+    pub fn uses(&self, block: BlockId) -> HashMap<Value, usize> {
+        let count = |ops: Vec<OpId>| ops.iter().filter(|&&id| self[id].kind != OpKind::Dim).count();
+        self.users(block).into_iter().map(|(value, ops)| (value, count(ops))).collect()
     }
 }

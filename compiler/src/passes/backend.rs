@@ -2,12 +2,9 @@
 
 use tilewright_spec::{Arch, Features, Target, aarch64};
 
-use crate::{
-    dialects::Linkage,
-    error::{Error, Result},
-    ir::{Attribute, ExecutableTarget, Ir},
-    module::Path,
-};
+use crate::dialects::{Linkage, Path};
+use crate::error::{Result, error};
+use crate::ir::{Attribute, Attributes, Ir};
 
 /// A CPU, and the microkernels that may be called on it.
 pub(super) struct Backend {
@@ -31,43 +28,34 @@ impl Backend {
     /// That of the `hal.executable.target` nearest to a function, or else of the only target of
     /// its devices.
     pub fn declared(ir: &Ir, function: &Path) -> Result<Self> {
-        for op in function.outwards().map(|id| &ir[id]) {
-            let why = "needs `hal.executable.target` to be a #hal.executable.target";
-            match op.attributes.get("hal.executable.target") {
-                Some(Attribute::Target(target)) => return Ok(Self::of(target)),
-                Some(_) => return Err(op.blame(Error::new(why))),
-                None => {}
-            }
-        }
-        Ok(Self::of_devices(ir, function))
+        const NAME: &str = "hal.executable.target";
+        let nearest = function.outwards().map(|id| &ir[id]).find(|op| op.attributes.has(NAME));
+        let Some(op) = nearest else { return Ok(Self::of_devices(ir, function)) };
+        let backend = op.attributes.get(NAME).and_then(|it| Self::of(it, |_| true));
+        backend.ok_or_else(|| op.blame(error!("needs `{NAME}` to be a #{NAME}")))
     }
 
     /// The CPU that all the `hal.device.targets` around a function compile for, if there is one.
     pub fn of_devices(ir: &Ir, function: &Path) -> Self {
-        let is_cpu = |target: &&ExecutableTarget| {
-            target.backend == "llvm-cpu" || target.backend.starts_with("vmvx")
-        };
-        Self::only_target(ir, function).filter(is_cpu).map_or_else(Self::unknown, Self::of)
-    }
-
-    fn only_target<'a>(ir: &'a Ir, function: &Path) -> Option<&'a ExecutableTarget> {
         let mut lists = function.outwards().map(|id| ir[id].attributes.array("hal.device.targets"));
-        let mut targets =
-            lists.find(|list| !list.is_empty())?.iter().flat_map(|device| match device {
-                Attribute::Device(device) => &device.targets[..],
-                other => std::slice::from_ref(other),
-            });
-        match targets.next()? {
-            first @ Attribute::Target(target) if targets.all(|other| other == first) => {
-                Some(target)
-            }
-            _ => None,
-        }
+        let devices = lists.find(|list| !list.is_empty()).unwrap_or_default();
+        let mut targets = devices.iter().flat_map(|device| match device {
+            Attribute::Device(list) if let [.., Attribute::Array(all)] = &list[..] => &all[..],
+            other => std::slice::from_ref(other),
+        });
+        let only = targets.next().filter(|&first| targets.all(|other| other == first));
+        let is_cpu = |name: &str| name == "llvm-cpu" || name.starts_with("vmvx");
+        only.and_then(|target| Self::of(target, is_cpu)).unwrap_or_else(Self::unknown)
     }
 
-    fn of(target: &ExecutableTarget) -> Self {
-        let configuration = &target.configuration;
-        let linkage = if target.backend.starts_with("vmvx") { Linkage::Vmvx } else { Linkage::Cpu };
+    fn of(target: &Attribute, is_wanted: fn(&str) -> bool) -> Option<Self> {
+        let Attribute::Target(list) = target else { return None };
+        let (name, configuration) = match &list[..] {
+            [Attribute::String(name), _, Attribute::Dictionary(entries)] => (name, entries.clone()),
+            [Attribute::String(name), _] => (name, Attributes::default()),
+            _ => return None,
+        };
+        let linkage = if name.starts_with("vmvx") { Linkage::Vmvx } else { Linkage::Cpu };
         let arch = Arch::of_triple(configuration.string("target_triple").unwrap_or_default());
         let list = configuration.string("cpu_features").unwrap_or_default();
         let cpu = Target::of_llvm(arch, list);
@@ -83,7 +71,7 @@ impl Backend {
             "none" | "" => None,
             name => Some(name.into()),
         });
-        Self { target: cpu, linkage, ukernels: ukernels.collect() }
+        is_wanted(name).then(|| Self { target: cpu, linkage, ukernels: ukernels.collect() })
     }
 
     pub fn has_ukernels(&self) -> bool {

@@ -1,12 +1,9 @@
 //! Removing ops that are unused or repeated. No known op with results has a side effect.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
-use crate::{
-    dialects::OpKind,
-    error::Result,
-    ir::{BlockId, Ir, Op, OpId, Value},
-};
+use crate::error::Result;
+use crate::ir::{BlockId, Ir, Op, OpId, OpKind, Value};
 
 /// Common subexpression elimination.
 pub(super) fn merge_identical(ir: &mut Ir, body: BlockId) -> Result<()> {
@@ -14,7 +11,7 @@ pub(super) fn merge_identical(ir: &mut Ir, body: BlockId) -> Result<()> {
     use OpKind::{Load, Opaque, SpirvLoad, SpirvVariable};
     merge(ir, body, |op| {
         op.regions.is_empty()
-            && !op.results.is_empty()
+            && (!op.results.is_empty() || op.kind == OpKind::Assert)
             && !matches!(op.kind, Load | SpirvLoad | SpirvVariable | Opaque)
     })
 }
@@ -35,13 +32,14 @@ pub(super) fn tidy(ir: &mut Ir, body: BlockId) -> Result<()> {
 fn merge(ir: &mut Ir, body: BlockId, may_merge: fn(&Op) -> bool) -> Result<()> {
     let mut seen = HashMap::new();
     ir.rewrite(body, |b, op| {
-        if !may_merge(op) {
-            return Ok(None);
-        }
-
-        let key = (op.kind, op.operands.clone(), op.attributes.clone(), b.types(&op.results));
-        let first = seen.entry(key).or_insert_with(|| op.results.clone());
-        Ok((*first != op.results).then(|| first.clone()))
+        // Of two assertions of one truth, only the first can fail.
+        let attributes = (op.kind != OpKind::Assert).then(|| op.attributes.clone());
+        let key =
+            may_merge(op).then(|| (op.kind, op.operands.clone(), attributes, b.types(&op.results)));
+        Ok(key.and_then(|key| match seen.entry(key) {
+            Entry::Occupied(first) => Some(Vec::clone(first.get())),
+            Entry::Vacant(place) => Some(place.insert(op.results.clone())).and(None),
+        }))
     })?;
     remove_unused(ir, body);
     Ok(())

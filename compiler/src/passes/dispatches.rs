@@ -1,90 +1,12 @@
-//! Grouping ops into dispatches.
+//! Forming dispatches, naming them, and writing down or folding what their launch decides.
 
 use std::collections::HashMap;
 
 use super::fold;
-use crate::{
-    data::Contraction,
-    dialects::{OpKind, Pad, Slice, Structured},
-    error::{Error, Result},
-    ir::{BlockId, Builder, Draft, Ir, Mixed, Op, OpId, Users, Value},
-    module::Path,
-};
-
-/// What an op does, as far as fusing goes. A fill has no role: it is only where another op starts.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    /// `unset_encoding` or an unpack.
-    Decode,
-    /// The slice that drops the padding of what was just decoded.
-    Trim,
-    /// A contraction or another reduction.
-    Sum,
-    Elementwise,
-    Pad,
-    /// `set_encoding` or a pack.
-    Encode,
-}
-
-impl Role {
-    fn of(ir: &Ir, op: &Op) -> Option<Self> {
-        let is_decoded = |value| {
-            ir.definition(value)
-                .is_some_and(|op| matches!(op.kind, OpKind::UnsetEncoding | OpKind::Unpack))
-        };
-        Some(match op.kind {
-            OpKind::UnsetEncoding | OpKind::Unpack => Self::Decode,
-            OpKind::ExtractSlice if is_decoded(op.operands[0]) => Self::Trim,
-            OpKind::Pad => Self::Pad,
-            OpKind::SetEncoding | OpKind::Pack => Self::Encode,
-            _ if Contraction::of(ir, op).is_some() => Self::Sum,
-            _ if Structured::of(ir, op)?.nest.is_parallel() => Self::Elementwise,
-            _ => Self::Sum,
-        })
-    }
-}
-
-/// The ops of one dispatch, last first. Only the results of the last are used outside it.
-#[derive(Default)]
-struct Group {
-    ops: Vec<OpId>,
-    has_sum: bool,
-}
-
-impl Group {
-    /// Whether an op may join, when its only user is `user` in this group.
-    fn takes(&self, producer: Role, user: Role) -> bool {
-        use Role::*;
-        match (producer, user) {
-            (Sum, _) if self.has_sum => false,
-            (Decode, Trim) | (Decode | Trim | Sum | Elementwise, Elementwise) => true,
-            (Sum | Elementwise | Pad, Encode) => true,
-            // Only a pad that has joined its `set_encoding` is not alone.
-            (Sum | Elementwise, Pad) => self.ops.len() > 1,
-            _ => false,
-        }
-    }
-}
-
-/// The ops of each dispatch of `body`, in order.
-pub(crate) fn groups(ir: &Ir, body: BlockId) -> Vec<Vec<OpId>> {
-    let users = Users::of(ir, body);
-    let (mut groups, mut placed) = (Vec::<Group>::new(), HashMap::new());
-    for &id in ir[body].ops.iter().rev() {
-        let Some(role) = Role::of(ir, &ir[id]) else { continue };
-        let mut all = ir[id].results.iter().flat_map(|&result| users.of_value(result));
-        let only = all.next().filter(|&first| all.all(|other| other == first));
-        let joined = only
-            .and_then(|user| placed.get(user))
-            .filter(|&&(group, user): &&(usize, Role)| groups[group].takes(role, user));
-        let number = joined.map_or(groups.len(), |&(group, _)| group);
-        groups.resize_with(groups.len().max(number + 1), Group::default);
-        groups[number].ops.push(id);
-        groups[number].has_sum |= role == Role::Sum;
-        placed.insert(id, (number, role));
-    }
-    groups.into_iter().rev().map(|group| group.ops.into_iter().rev().collect()).collect()
-}
+use crate::analysis::{groups, launch, summary};
+use crate::dialects::{Function, Grid, Pad, Path, Processor, Slice};
+use crate::error::{Result, error};
+use crate::ir::{Attribute, BlockId, Builder, Draft, Ir, Mixed, Op, OpId, OpKind, Value};
 
 /// Moves each group into a `flow.dispatch.region`, which stands where its last op did. A function
 /// in an executable is one dispatch already.
@@ -109,7 +31,7 @@ pub(super) fn form_regions(ir: &mut Ir, path: &Path) -> Result<()> {
         if b.returned(region) != op.results {
             return Ok(Some(op.results.clone()));
         }
-        let mut draft = Draft { regions: vec![region], ..Draft::new(OpKind::Region, []) };
+        let mut draft = Draft::new(OpKind::Region, []).with_region(region);
         for &result in &op.results {
             let ty = b.tensor(result)?.clone();
             for dimension in (0..ty.rank()).filter(|&i| ty.shape[i].is_none()) {
@@ -139,11 +61,77 @@ fn size_from_outside(
                 let size = size_from_outside(b, source, dimension, is_inside)?;
                 return b.apply(&Pad::size_map()?, &[low[dimension], high[dimension], size]);
             }
-            OpKind::ExtractSlice => return Slice::of(op).size(b, dimension),
-            OpKind::Generic => op.ins_and_outs().1[op.result_number(tensor)],
+            OpKind::ExtractSlice => return Ok(Slice::of(op).size(b, dimension)),
+            OpKind::Generic => {
+                op.ins_and_outs().1[op.results.iter().take_while(|&&it| it != tensor).count()]
+            }
             kind => (kind.definition().shaped_like)(op)
-                .ok_or_else(|| op.blame(Error::new("has no size before it runs")))?,
+                .ok_or_else(|| op.blame(error!("has no size before it runs")))?,
         };
     }
     b.size(tensor, dimension)
+}
+
+/// Puts the ops of each `flow.dispatch.region` in its place.
+pub(super) fn dissolve_regions(ir: &mut Ir, body: BlockId) -> Result<()> {
+    let mut ops = Vec::new();
+    for id in ir[body].ops.clone() {
+        if let (OpKind::Region, &[region]) = (ir[id].kind, &ir[id].regions[..]) {
+            dissolve_regions(ir, region)?;
+            let terminator = ir[region].ops.len() - 1;
+            ops.extend(ir[region].ops.drain(..terminator));
+        }
+        ops.push(id);
+    }
+    ir[body].ops = ops;
+    let returned = |b: &mut Builder, op: &Op| {
+        Ok((op.kind == OpKind::Region).then(|| b.returned(op.regions[0]).to_vec()))
+    };
+    ir.rewrite(body, returned).map(drop)
+}
+
+/// Names the dispatches in a function, and the function itself if an executable exports it.
+pub(super) fn annotate(ir: &mut Ir, path: &Path) -> Result<()> {
+    let Function { name, body, .. } = ir.function(path);
+    let named = |name: &str, body: BlockId| {
+        summary(ir, &ir[body].ops).map_or(name.into(), |it| format!("{name}_{it}"))
+    };
+    let is_dispatch = |id: &&OpId| matches!(ir[**id].kind, OpKind::Region | OpKind::Workgroups);
+    let numbered = |(i, &id): (_, &OpId)| {
+        (id, "name", named(&format!("{name}_dispatch_{i}"), ir[id].regions[0]))
+    };
+    let mut names =
+        Vec::from_iter(ir[body].ops.iter().filter(is_dispatch).enumerate().map(numbered));
+    let exports = |id: &&OpId| {
+        ir[**id].kind == OpKind::Export && ir[**id].attributes.string("sym_name") == Some(name)
+    };
+    if let [.., executable, _] = path.modules[..]
+        && let Some(&export) = ir[ir[executable].regions[0]].ops.iter().find(exports)
+    {
+        names.extend([export, path.function].map(|id| (id, "sym_name", named(name, body))));
+    }
+    for (id, attribute, name) in names {
+        ir[id].attributes.set(attribute, Attribute::String(name));
+    }
+    Ok(())
+}
+
+pub(super) fn annotate_launch(ir: &mut Ir, path: &Path) -> Result<()> {
+    let op = &mut ir[path.function];
+    let lists = launch::lists(op).map_err(|error| op.blame(error))?;
+    for (name, list) in ["launch_size", "workgroup_size", "workgroup_count"].into_iter().zip(lists)
+    {
+        op.attributes.set(name, Attribute::from_sizes(&list));
+    }
+    Ok(())
+}
+
+/// Replaces each processor op whose answer is known.
+pub(super) fn fold_processors(
+    ir: &mut Ir,
+    body: BlockId,
+    grid: &Grid<Option<usize>>,
+) -> Result<()> {
+    let answer = |op: &Op| Processor::of(op)?.constant(grid);
+    ir.rewrite(body, |b, op| Ok(answer(op).map(|answer| vec![b.index(answer)]))).map(drop)
 }

@@ -1,13 +1,10 @@
 //! Moves a scale, a bias and a clamp into the planned matmul whose result they take.
 
 use super::fold;
-use crate::{
-    ElementType, Scalar,
-    data::{Formula, Node, ScalarOp, Subscript},
-    dialects::{OpKind, Planned, Reshape, Structured},
-    error::Result,
-    ir::{BlockId, Builder, Ir, Op, Value},
-};
+use crate::data::{ElementType, Formula, Node, Scalar, ScalarOp, Subscript};
+use crate::dialects::{Planned, Reshape, Structured};
+use crate::error::Result;
+use crate::ir::{BlockId, Builder, Ir, Op, OpKind, Value};
 
 pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
     let mut uses = ir.uses(body);

@@ -1,13 +1,9 @@
 //! Reading passes and their options as iree-opt spells them.
 
-use super::{
-    Pipeline, Step,
-    registry::{Options, PASSES},
-};
-use crate::{
-    dialects::OpKind,
-    error::{Error, Result, ensure},
-};
+use super::registry::{Options, PASSES};
+use super::{Pipeline, Step};
+use crate::error::{Result, ensure, error};
+use crate::ir::OpKind;
 
 impl Pipeline {
     /// Reads flags such as `--cse`, `--iree-global-opt-set-encoding=pad-factor=16` and
@@ -28,21 +24,15 @@ impl Pipeline {
     fn add(&mut self, name: &str, words: &str, anchor: Option<OpKind>) -> Result<()> {
         let Some(pass) = PASSES.iter().find(|pass| pass.name == name) else {
             let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
-            return Err(Error::new(format!(
-                "unknown pass `{name}`; there are {}",
-                known.join(", ")
-            )));
+            return Err(error!("unknown pass `{name}`; there are {}", known.join(", ")));
         };
         let mut options = Options::default();
         for word in words.split_whitespace() {
             let (key, value) = word.split_once('=').unwrap_or((word, "true"));
             let setting = pass.settings.iter().find(|setting| setting.name == key);
-            let setting =
-                setting.ok_or_else(|| Error::new(format!("`{name}` has no option `{key}`")))?;
-            ensure!(
-                (setting.set)(&mut options, value),
-                "`{value}` is not a valid value of `{key}`"
-            );
+            let setting = setting.ok_or_else(|| error!("`{name}` has no option `{key}`"))?;
+            let is_valid = (setting.set)(&mut options, value);
+            ensure!(is_valid, "`{value}` is not a valid value of `{key}`");
         }
         self.steps.push(Step { pass, options, anchor });
         Ok(())
@@ -50,8 +40,7 @@ impl Pipeline {
 
     /// Adds the passes of `anchor(pass, pass{options}, anchor(...))`.
     fn add_nested(&mut self, text: &str) -> Result<()> {
-        let malformed =
-            || Error::new(format!("`{text}` is not a pipeline such as `builtin.module(cse)`"));
+        let malformed = || error!("`{text}` is not a pipeline such as `builtin.module(cse)`");
         let mut anchors = Vec::new();
         let mut rest = text.trim();
         while !rest.is_empty() {
@@ -59,9 +48,8 @@ impl Pipeline {
             let (name, mut options) = (rest[..end].trim(), "");
             rest = &rest[end..];
             if let Some(inner) = rest.strip_prefix('(') {
-                let holds_ops = |kind: &OpKind| {
-                    matches!(kind, OpKind::Module | OpKind::Func | OpKind::UtilFunc)
-                };
+                let holds_ops =
+                    |it: &_| [OpKind::Module, OpKind::Func, OpKind::UtilFunc].contains(it);
                 anchors.push(OpKind::named(name).filter(holds_ops).ok_or_else(malformed)?);
                 rest = inner;
                 continue;

@@ -5,16 +5,14 @@
 use std::ops::Range;
 
 use super::fold;
-use crate::{
-    TensorType,
-    data::{Contraction, Role},
-    dialects::{OpKind, Reshape},
-    error::Result,
-    ir::{Attribute, BlockId, Builder, Draft, Ir, Mixed, Op, Value},
-};
+use crate::compat;
+use crate::data::{Contraction, Role};
+use crate::dialects::Reshape;
+use crate::error::Result;
+use crate::ir::{BlockId, Builder, Ir, Mixed, TensorType, Value};
 
 pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
-    ir.rewrite(body, |b, op| (op.kind == OpKind::StablehloDot).then(|| dot(b, op)).transpose())?;
+    compat::rewrite(ir, body, |op| op.name() == "stablehlo.dot")?;
     ir.rewrite(body, |b, op| {
         let Some(sum) = b.plain_contraction(op) else { return Ok(None) };
         let Some(roles) = sum.roles().filter(|roles| roles.contains(&Role::K)) else {
@@ -26,35 +24,11 @@ pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
         }
         let operands = plans.iter().zip(&op.operands).map(|(plan, &value)| plan.apply(b, value));
         let operands = operands.collect::<Result<Vec<_>>>()?;
-        let product = b.linalg(matmul(op, &plans, operands));
+        let matmul = Contraction::of_roles(&plans.each_ref().map(|plan| plan.roles.clone()));
+        let product = b.linalg(matmul.describe(op.draft(operands)));
         Ok(Some(vec![plans[2].undo(b, product, op.operands[2])?]))
     })?;
     fold::run(ir, body, &[fold::DIM, fold::EXPANDED_FILL, fold::COLLAPSED_FILL])
-}
-
-/// A `stablehlo.dot` as a `linalg` op that adds to zeros.
-fn dot(b: &mut Builder, op: &Op) -> Result<Vec<Value>> {
-    let (kind, ty) = (op.dot_kind(b)?, b.tensor(op.results[0])?.clone());
-    let (lhs, rhs) = (b.sizes(op.operands[0])?, b.sizes(op.operands[1])?);
-    let zero = b.zero(ty.element);
-    let empty = b.empty_of(ty, &Contraction::like(kind).result_shape([&lhs, &rhs]))?;
-    let out = b.fill(zero, empty);
-    Ok(vec![b.linalg(Draft::new(kind, [op.operands[0], op.operands[1], out]))])
-}
-
-/// `op` on operands that `plans` have reshaped.
-fn matmul(op: &Op, plans: &[Plan; 3], operands: Vec<Value>) -> Draft {
-    let first = plans[2].roles[0].min(Role::M) as usize;
-    let loops =
-        plans.each_ref().map(|plan| plan.roles.iter().map(|&r| r as usize - first).collect());
-    let maps = Contraction::new(loops).maps().map(Attribute::Map);
-    let draft = op.draft(operands).with("indexing_maps", Attribute::Array(maps.into()));
-    if op.kind != OpKind::Generic {
-        return Draft { kind: OpKind::Contract, ..draft };
-    }
-    let iterators = ["parallel", "parallel", "parallel", "reduction"][first..].iter();
-    let iterators = iterators.map(|&kind| Attribute::String(kind.into()));
-    draft.with("iterator_types", Attribute::Array(iterators.collect()))
 }
 
 /// How one operand is reshaped.
@@ -136,9 +110,7 @@ impl Plan {
     fn permuted(&self, b: &mut Builder, value: Value) -> Result<(TensorType, Vec<Mixed>)> {
         let (sizes, ty) = (b.sizes(value)?, b.tensor(value)?);
         let shape = self.permutation.iter().map(|&i| ty.shape[i]);
-        Ok((
-            TensorType::new(shape, ty.element),
-            self.permutation.iter().map(|&i| sizes[i]).collect(),
-        ))
+        let sizes = self.permutation.iter().map(|&i| sizes[i]).collect();
+        Ok((TensorType::new(shape, ty.element), sizes))
     }
 }

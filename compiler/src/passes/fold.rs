@@ -2,13 +2,12 @@
 
 use tilewright_spec::Operand;
 
-use super::cleanup;
-use crate::{
-    data::Tiling,
-    dialects::{OpKind, Pad, Reshape, Slice},
-    error::Result,
-    ir::{BlockId, Builder, Ir, Mixed, Op, Value},
-};
+use super::{cleanup, dispatches};
+use crate::analysis::launch;
+use crate::data::Tiling;
+use crate::dialects::{Pad, Reshape, Slice};
+use crate::error::Result;
+use crate::ir::{BlockId, Builder, Ir, Mixed, Op, OpId, OpKind, Value};
 
 /// A rule for one kind of op, which may give a simpler value for its only result.
 pub(super) type Fold = (OpKind, fn(&mut Builder, &Op) -> Result<Option<Value>>);
@@ -31,11 +30,16 @@ pub(super) const CANONICAL: &[Fold] = &[
     (OpKind::Cast, needless_cast),
     (OpKind::Pack, needless_padding),
     (OpKind::Pad, pad_by_nothing),
-    (OpKind::RankedDim, |b, op| Ok(b.ranked_dim(op)?.map(|size| b.index(size)))),
 ];
 
 /// A walk sees each op after those that feed it, so few are needed. MLIR stops at the same number.
 const MAX_WALKS: usize = 10;
+
+/// `owner` is the function or the dispatch whose body this is.
+pub(super) fn canonicalize(ir: &mut Ir, owner: OpId, body: BlockId) -> Result<()> {
+    dispatches::fold_processors(ir, body, &launch::static_grid(ir, &ir[owner])?)?;
+    run(ir, body, CANONICAL)
+}
 
 /// Applies `folds`, and computes ops on constants, until nothing changes, and tidies up.
 pub(super) fn run(ir: &mut Ir, body: BlockId, folds: &[Fold]) -> Result<()> {
@@ -87,34 +91,29 @@ fn needless_cast(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
 
 fn whole_slice(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
     let (slice, ty) = (Slice::of(op), b.tensor(op.results[0])?);
-    let is_whole = slice.is_prefix(b) && !ty.shape.contains(&None) && b.tensor(slice.source)? == ty;
-    Ok(is_whole.then_some(slice.source))
+    let is_whole = slice.is_prefix(b) && !ty.shape.contains(&None) && b.tensor(slice.whole)? == ty;
+    Ok(is_whole.then_some(slice.whole))
 }
 
 /// An unpack drops whatever its destination has no room for.
 fn slice_of_unpack(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
     let slice = Slice::of(op);
-    let Some(unpack) = b.defined_by(slice.source, OpKind::Unpack).filter(|_| slice.is_prefix(b))
+    let Some(unpack) = b.defined_by(slice.whole, OpKind::Unpack).filter(|_| slice.is_prefix(b))
     else {
         return Ok(None);
     };
     let (packed, tiling, tiles) = (unpack.operands[0], Tiling::of(b, unpack)?, unpack.tiles());
-    let flat = b.empty_of(b.tensor(op.results[0])?.clone(), &slice.bounds.sizes)?;
+    let flat = b.empty_of(b.tensor(op.results[0])?.clone(), &slice.sizes)?;
     Ok(Some(b.retile(OpKind::Unpack, &[packed, flat], &tiling, &tiles)))
 }
 
 fn needless_padding(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
     let (flat, packed) = (b.tensor(op.operands[0])?, b.tensor(op.operands[1])?);
     let tiling = Tiling::of(b, op)?;
-    let is_exact = |(&i, count): (&usize, &Option<usize>)| match (flat.shape[i], *count) {
-        (Some(size), Some(count)) => {
-            tiling
-                .tile(i, &packed.shape)
-                .unwrap_or(Some(1))
-                .and_then(|tile| count.checked_mul(tile))
-                == Some(size)
-        }
-        _ => false,
+    let is_exact = |(&i, count): (&usize, &Option<usize>)| {
+        let room = count.zip(tiling.tile(i, &packed.shape).unwrap_or(Some(1)));
+        flat.shape[i].is_some()
+            && flat.shape[i] == room.and_then(|(count, tile)| count.checked_mul(tile))
     };
     let is_needless =
         op.padding_value().is_some() && tiling.outer.iter().zip(&packed.shape).all(is_exact);

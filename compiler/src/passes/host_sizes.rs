@@ -2,13 +2,9 @@
 //! sizes an encoded tensor by `round_dims_to`.
 
 use super::fold;
-use crate::{
-    ElementType::Index,
-    data::ScalarOp::{CeilDivUI, MulI},
-    dialects::OpKind,
-    error::Result,
-    ir::{BlockId, Builder, Ir, Mixed, Op, Value},
-};
+use crate::data::{ElementType::Index, ScalarOp::CeilDivUI, ScalarOp::MulI};
+use crate::error::Result;
+use crate::ir::{BlockId, Builder, Ir, Mixed, Op, OpKind, Value};
 
 pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
     ir.rewrite(body, |b, op| (op.kind == OpKind::SizeOf).then(|| bytes(b, op)).transpose())?;
@@ -16,7 +12,7 @@ pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
 }
 
 fn bytes(b: &mut Builder, op: &Op) -> Result<Vec<Value>> {
-    let ty = op.measured()?;
+    let ty = op.subject()?;
     let mut sizes: Vec<_> = ty.with_dims(&op.operands)?.into_iter().map(|i| b.index(i)).collect();
     for (dimension, multiple) in ty.roundings()? {
         let multiple = b.index(multiple);

@@ -1,65 +1,80 @@
 //! The passes that every compiled function goes through.
 
+use tilewright_encoding::Tiles;
 use tilewright_spec::Target;
 
-use super::{Pipeline, remarks};
-use crate::{
-    Module,
-    dialects::{Function, OpKind},
-    error::Result,
-    ir::{BlockId, Ir},
-};
+use super::set_encoding::{self, Padding};
+use super::{Backend, cleanup, dispatches, epilogues, flatten, fold, materialize, on_bodies};
+use super::{plan_matmuls, tidied, ukernels};
+use crate::data::{Contraction, ElementType, Predicate, ScalarOp};
+use crate::dialects::{Extent, Path, Structured};
+use crate::error::Result;
+use crate::ir::{Attribute, Builder, Draft, Ir, Op, OpKind, Value};
 
-/// How a function is to be lowered.
-#[derive(Clone, Copy, Debug)]
-pub struct Lowering {
-    /// The CPU whose tiles to use.
-    pub target: Target,
-    /// Whether a contraction becomes one planned matmul, with any scale, bias and clamp after it.
-    /// If not, it becomes separate calls of pack, mmt4d and unpack, which are slower.
-    pub fuse: bool,
+/// What a contraction becomes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Lowering {
+    /// One planned matmul, with any scale, bias and clamp after it. This is the faster.
+    #[default]
+    Planned,
+    /// Separate calls of pack, mmt4d and unpack, in our fastest tiles for the target.
+    Microkernels,
 }
 
-/// Takes one function all the way to calls, with our fastest tiles for the target.
-pub(crate) fn lower(
-    mut module: Module,
-    name: Option<&str>,
-    how: Lowering,
-) -> Result<(Module, Vec<String>)> {
-    let Function { name, body, .. } = module.function(&module.find(name)?);
-    let function = Some(name.to_owned());
-    let remarks = remarks::slow_contractions(&module, body, how.fuse);
-    dissolve_regions(&mut module.ir, body)?;
-    let flags = [
-        Some("tilewright-flatten-contractions"),
-        Some("iree-global-opt-set-encoding=padding-ops=false"),
-        Some("iree-codegen-cpu-materialize-upper-bound-tile-size=tiles=tuned"),
-        how.fuse.then_some("tilewright-plan-matmuls"),
-        Some("iree-codegen-cpu-materialize-encoding=tiles=tuned"),
-        Some("canonicalize"),
-        Some("cse"),
-        how.fuse.then_some("tilewright-fuse-epilogues"),
-        Some("iree-codegen-cpu-lower-to-ukernels"),
-    ];
-    let passes = Pipeline::from_flags(&Vec::from_iter(flags.into_iter().flatten()))?;
-    Ok((Pipeline { function, target: Some(how.target), ..passes }.run(module)?, remarks))
-}
-
-/// Puts the ops of each `flow.dispatch.region` in its place. Encodings pass from one region to the
-/// next, and the dispatches are formed anew once those are gone.
-fn dissolve_regions(ir: &mut Ir, body: BlockId) -> Result<()> {
-    let mut ops = Vec::new();
-    for id in ir[body].ops.clone() {
-        if let (OpKind::Region, &[region]) = (ir[id].kind, &ir[id].regions[..]) {
-            dissolve_regions(ir, region)?;
-            let terminator = ir[region].ops.len() - 1;
-            ops.extend(ir[region].ops.drain(..terminator));
-        }
-        ops.push(id);
-    }
-    ir[body].ops = ops;
-    ir.rewrite(body, |b, op| {
-        Ok((op.kind == OpKind::Region).then(|| b.returned(op.regions[0]).to_vec()))
+/// Takes one function all the way to calls.
+pub(crate) fn to_calls(mut ir: Ir, path: &Path, target: Target, how: Lowering) -> Result<Ir> {
+    let (backend, plans) = (Backend::with_all_ukernels(target), how == Lowering::Planned);
+    on_bodies(&mut ir, path, |ir, owner, body| {
+        // Encodings pass from one region to the next, and the dispatches are formed anew once those are gone.
+        dispatches::dissolve_regions(ir, body)?;
+        ir.rewrite(body, assert_sizes)?;
+        flatten::run(ir, body)?;
+        set_encoding::run(ir, body, Padding::Implied(None))?;
+        materialize::upper_bounds(ir, body, &backend, Tiles::Tuned)?;
+        plans.then(|| plan_matmuls::run(ir, body)).transpose()?;
+        materialize::run(ir, body, &backend, Tiles::Tuned)?;
+        fold::canonicalize(ir, owner, body)?;
+        cleanup::merge_identical(ir, body)?;
+        plans.then(|| epilogues::run(ir, body)).transpose()?;
+        ukernels::run(ir, body, &backend, false)
     })?;
-    Ok(())
+    tidied(&ir)
+}
+
+/// Leaves a function with no op that would run on a kernel, and none that asks about `grid`.
+#[cfg(feature = "spirv")]
+pub(crate) fn to_loops(
+    ir: &mut Ir,
+    body: crate::ir::BlockId,
+    grid: &crate::dialects::Grid<Option<usize>>,
+) -> Result<()> {
+    dispatches::dissolve_regions(ir, body)?;
+    dispatches::fold_processors(ir, body, grid)?;
+    ir.rewrite(body, |b, op| {
+        let sum = Contraction::of(b, op).filter(|_| op.kind.is_mmt4d());
+        Ok(sum.map(|sum| vec![b.linalg(sum.describe(op.draft(op.operands.clone())))]))
+    })?;
+    fold::run(ir, body, &[])
+}
+
+/// Says before a nest of loops what it needs of its sizes. Whole tiles would hide that two of them differ.
+fn assert_sizes(b: &mut Builder, op: &Op) -> Result<Option<Vec<Value>>> {
+    if Contraction::of(b, op).is_none() && Structured::of(b, op).is_none() {
+        return Ok(None);
+    }
+    for pair @ [first, second] in (op.kind.definition().equal_sizes)(b, op) {
+        let [x, y] = pair.map(|Extent { operand, dimension }| {
+            b.size(op.operands[operand], dimension.unwrap_or(0))
+        });
+        let (x, y) = (x?, y?);
+        if !b.is_same_size(x, y) {
+            let (sizes, equal) =
+                ([b.index(x), b.index(y)], Predicate { equal: true, ..Predicate::default() });
+            let holds = b.scalar(ScalarOp::CmpI(equal), &sizes, ElementType::I1);
+            let message = format!("'{}' op needs {first} to equal {second}", op.name());
+            b.add_all(Draft::new(OpKind::Assert, [holds]).with("msg", Attribute::String(message)));
+        }
+    }
+    Ok(Some(b.add_all(Draft { types: b.types(&op.results), ..op.draft(op.operands.clone()) })))
 }

@@ -9,18 +9,13 @@ use std::collections::HashMap;
 use tilewright_encoding::{Materialized, Tiles};
 use tilewright_spec::Operand;
 
-use super::{
-    backend::Backend,
-    fold,
-    tiles::{Choice, Layout},
-};
-use crate::{
-    Scalar, TensorType,
-    data::{Contraction, Node, Role, ScalarOp},
-    dialects::{Bounds, OpKind, Pad, Position, Structured, Transfer},
-    error::{Error, Result, ensure},
-    ir::{Binding, BlockId, Builder, Draft, Ir, Mixed, Op, Type, Value},
-};
+use super::backend::Backend;
+use super::fold;
+use super::tiles::{Choice, Layout};
+use crate::data::{Contraction, Node, Role, Scalar, ScalarOp};
+use crate::dialects::{Pad, Position, Slice, Structured};
+use crate::error::{Result, ensure, error};
+use crate::ir::{Binding, BlockId, Builder, Draft, Ir, Mixed, Op, OpKind, TensorType, Type, Value};
 
 /// Replaces each `upper_bound_tile_size` with the sizes of the tile itself. A pack pads by itself,
 /// so 1 will do for a tile that is not known yet.
@@ -32,7 +27,7 @@ pub(super) fn upper_bounds(
 ) -> Result<()> {
     let pass = Materializer { backend, tiles, sizes: HashMap::new() };
     ir.rewrite(body, |b, op| {
-        let Some(ty) = op.subject().filter(|_| op.kind == OpKind::UpperBoundTileSize) else {
+        let Some(ty) = op.subject().ok().filter(|_| op.kind == OpKind::UpperBoundTileSize) else {
             return Ok(None);
         };
         let layout = pass.layout(ty).map_err(|error| op.blame(error))?;
@@ -162,26 +157,27 @@ impl Materializer<'_> {
     }
 
     fn transfer(&mut self, b: &mut Builder, op: &Op, old: &[Value]) -> Result<Vec<Value>> {
-        let mut transfer = Transfer::of(op);
-        let bound = b.binding(old[0])?.tensor.clone();
-        let moved = b.tensor(*op.results.first().unwrap_or(&old[old.len() - 1]))?.clone();
+        let (slice, count) =
+            (Slice::of(&Op { operands: old.to_vec(), ..op.clone() }), 2 - op.results.len());
+        let (bound, moved) =
+            (b.binding(slice.whole)?.tensor.clone(), b.tensor(slice.part)?.clone());
         let layout = self.layout(&bound)?;
         ensure!(layout == self.layout(&moved)?, "cannot change the layout of a tensor");
-        let mut ty = moved.unencoded();
-        let sizes = self.sizes.get(&old[0]).cloned().unwrap_or_default();
+        let (mut draft, mut ty) = (op.draft(op.operands.clone()), moved.unencoded());
+        let sizes = self.sizes.get(&slice.whole).cloned().unwrap_or_default();
         if layout.is_some() {
-            let is_whole = transfer.bounds.is_prefix(b)
-                && transfer.bounds.sizes.iter().zip(&sizes).all(|(&x, &y)| b.is_same_size(x, y));
+            let is_whole = slice.is_prefix(b)
+                && slice.sizes.iter().zip(&sizes).all(|(&x, &y)| b.is_same_size(x, y));
             ensure!(is_whole, "cannot move only a part of a tensor that is packed");
             let room;
             (ty, room) = self.room(b, &bound, &sizes)?;
-            transfer.dims = room.iter().filter_map(|size| size.value()).collect();
-            transfer.bounds = Bounds::prefix(room);
+            draft = op.draft(op.operands[..count].to_vec()).prefix(&room);
+            draft.operands.extend(room.iter().filter_map(|size| size.value()));
         }
-        let Some(&result) = op.results.first() else { return Ok(b.transfer(transfer, None)) };
-        let loaded = b.transfer(transfer, Some(ty));
-        self.sizes.insert(result, if layout.is_some() { sizes } else { b.sizes(loaded[0])? });
-        Ok(loaded)
+        let Some(&result) = op.results.first() else { return Ok(b.add_all(draft)) };
+        let loaded = b.add(draft.returning(ty));
+        self.sizes.insert(result, if layout.is_some() { sizes } else { b.sizes(loaded)? });
+        Ok(vec![loaded])
     }
 
     /// The result of `op` where it can work on packed tensors, and has only its `outs` to fill.
@@ -219,10 +215,8 @@ impl Materializer<'_> {
             let ty = ir.tensor(value)?;
             let describes_op = ty.encoding().is_some_and(|encoding| encoding.operand == operand)
                 && roles.as_ref().map(|roles| &roles[operand as usize]) == Some(&ty.roles()?);
-            ensure!(
-                describes_op && self.choice(ty).is_some_and(|own| own.agrees(choice)),
-                "does not match the encoding of its {operand}"
-            );
+            let agrees = self.choice(ty).is_some_and(|own| own.agrees(choice));
+            ensure!(describes_op && agrees, "does not match the encoding of its {operand}");
         }
         Ok(())
     }
@@ -260,12 +254,8 @@ impl Materializer<'_> {
         }
         let mut draft = op.draft(operands);
         for &result in &op.results {
-            let ty = b.ty(result);
-            draft.types.push(if ty.encoding().is_some() {
-                plain(b, result)?.into()
-            } else {
-                ty.clone()
-            });
+            let flat = b.ty(result).encoding().map(|_| plain(b, result)).transpose()?;
+            draft.types.push(flat.map_or(b.ty(result).clone(), Type::from));
         }
         let mut results = b.add_all(draft);
         for (result, &old) in results.iter_mut().zip(&op.results) {
@@ -285,7 +275,7 @@ fn mmt4d(
     packed: &[Value],
     choice: &Materialized,
 ) -> Result<Value> {
-    let roles = sum.roles().ok_or_else(|| Error::new("is not a matmul"))?;
+    let roles = sum.roles().ok_or_else(|| error!("is not a matmul"))?;
     let [batch, rows, columns, _] = choice.order().map(|role| roles.contains(&role));
     let (m, n) = (roles.contains(&Role::M), roles.contains(&Role::N));
     // Which packed dimensions are missing from an operand that has these two of its matrix.
@@ -298,8 +288,7 @@ fn mmt4d(
         let (from, to) = (b.element(packed[i]), b.element(packed[2]));
         let widen = if to.is_float() { ScalarOp::UIToFP } else { ScalarOp::ExtUI };
         // An mmt4d would widen a signless input as signed.
-        let must_widen =
-            sum.unsigned[i] && !from.is_unsigned() && widen.form().accepts(&[from], to);
+        let must_widen = sum.unsigned[i] && !from.is_unsigned() && widen.accepts(&[from], to);
         let input = if must_widen { b.convert(widen, packed[i], to)? } else { packed[i] };
         operands.push(b.add_units(input, &units)?);
     }

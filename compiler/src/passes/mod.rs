@@ -1,50 +1,39 @@
-//! The passes, under IREE's names, and running a sequence of them. `registry` lists them.
+//! The passes. `registry` lists them under IREE's names, and `lower` has those that compile a function.
 
 mod backend;
 mod cleanup;
-pub(crate) mod dispatches;
+mod dispatches;
 mod epilogues;
 mod flags;
 mod flatten;
 mod fold;
 mod host_sizes;
-pub(crate) mod launch;
 mod lower;
 mod materialize;
 mod plan_matmuls;
 mod registry;
-mod remarks;
 mod set_encoding;
-pub(crate) mod summary;
 mod tensor_to_spirv;
 mod tiles;
 mod ukernels;
 
 pub use lower::Lowering;
-pub(crate) use lower::lower;
+pub(crate) use lower::to_calls;
+#[cfg(feature = "spirv")]
+pub(crate) use lower::to_loops;
 pub use registry::pass_help;
 use tilewright_spec::Target;
 
-use self::{
-    backend::Backend,
-    registry::{Options, Pass, Run},
-};
-use crate::{
-    Module,
-    dialects::OpKind,
-    error::Result,
-    ir::{BlockId, Ir, OpId},
-    module::Path,
-};
+use self::backend::Backend;
+use self::registry::{Options, Pass, Run};
+use crate::dialects::{Path, verify};
+use crate::error::Result;
+use crate::ir::{BlockId, Ir, OpId, OpKind};
 
 /// A sequence of passes.
 #[derive(Default)]
 pub(crate) struct Pipeline {
     steps: Vec<Step>,
-    /// The name of the only function to run on, if it is not all.
-    function: Option<String>,
-    /// What to compile for, in place of what the module declares.
-    target: Option<Target>,
 }
 
 /// A pass as it was asked for.
@@ -61,51 +50,52 @@ struct Site<'a> {
     owner: OpId,
     body: BlockId,
     options: Options,
+    /// What to compile for, in place of what the module declares.
     target: Option<Target>,
 }
 
 impl Site<'_> {
     fn backend(&self, ir: &Ir) -> Result<Backend> {
-        match self.target {
-            Some(target) => Ok(Backend::with_all_ukernels(target)),
-            None => Backend::declared(ir, self.path),
-        }
+        let given = self.target.map(Backend::with_all_ukernels);
+        given.map_or_else(|| Backend::declared(ir, self.path), Ok)
     }
 }
 
 impl Pipeline {
     /// Runs the passes. After each, what it replaced is freed and what it made is verified.
-    pub fn run(&self, mut module: Module) -> Result<Module> {
-        for step in &self.steps {
-            for path in module.paths() {
-                let is_named = |name: &str| module.function(&path).name == name;
-                let is_within = |kind| path.outwards().any(|id| module.ir[id].kind == kind);
-                if self.function.as_deref().is_none_or(is_named)
-                    && step.anchor.is_none_or(is_within)
-                {
-                    let outcome = step.run(&mut module.ir, &path, self.target);
-                    outcome.map_err(|error| error.within(&module.source))?;
+    pub fn run(&self, mut ir: Ir, target: Option<Target>) -> Result<Ir> {
+        for &Step { pass, options, anchor } in &self.steps {
+            for path in &ir.paths() {
+                match pass.run {
+                    _ if anchor.is_some_and(|it| path.outwards().all(|id| ir[id].kind != it)) => {}
+                    Run::OnFunction(run) => run(&mut ir, path)?,
+                    Run::OnBodies(run) => on_bodies(&mut ir, path, |ir, owner, body| {
+                        run(ir, &Site { path, owner, body, options, target })
+                    })?,
                 }
             }
-            module = module.compacted();
-            module.verify()?;
+            ir = tidied(&ir)?;
         }
-        Ok(module)
+        Ok(ir)
     }
 }
 
-impl Step {
-    fn run(&self, ir: &mut Ir, path: &Path, target: Option<Target>) -> Result<()> {
-        let run = match self.pass.run {
-            Run::OnFunction(run) => return run(ir, path),
-            Run::OnBodies(run) => run,
-        };
-        let mut pending = vec![path.function];
-        while let Some(owner) = pending.pop() {
-            let body = ir[owner].regions[0];
-            run(ir, &Site { path, owner, body, options: self.options, target })?;
-            pending.extend(ir[body].ops.iter().filter(|&&id| ir[id].kind == OpKind::Workgroups));
-        }
-        Ok(())
+fn tidied(ir: &Ir) -> Result<Ir> {
+    let ir = ir.compacted();
+    verify(&ir, &ir[ir.root]).map(|()| ir)
+}
+
+/// Works on the body of a function, and then on that of each dispatch in it.
+fn on_bodies(
+    ir: &mut Ir,
+    path: &Path,
+    run: impl Fn(&mut Ir, OpId, BlockId) -> Result<()>,
+) -> Result<()> {
+    let mut pending = vec![path.function];
+    while let Some(owner) = pending.pop() {
+        let body = ir[owner].regions[0];
+        run(ir, owner, body)?;
+        pending.extend(ir[body].ops.iter().filter(|&&id| ir[id].kind == OpKind::Workgroups));
     }
+    Ok(())
 }

@@ -2,12 +2,10 @@
 //! matmul. That stands for the pack, mmt4d and unpack which materializing would make.
 
 use super::fold;
-use crate::{
-    data::{Contraction, planned_type},
-    dialects::{OpKind, Planned, Slice},
-    error::Result,
-    ir::{BlockId, Builder, Ir, Op, Value},
-};
+use crate::data::{Contraction, planned_type};
+use crate::dialects::{Planned, Slice};
+use crate::error::Result;
+use crate::ir::{BlockId, Builder, Ir, Op, OpKind, Value};
 
 pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
     fold::run(ir, body, &[(OpKind::UnsetEncoding, plan), (OpKind::ExtractSlice, whole_result)])
@@ -45,12 +43,11 @@ fn unencoded(b: &mut Builder, encoded: Value) -> Result<Option<Value>> {
 /// A planned matmul's result has no padding for a slice to drop.
 fn whole_result(b: &mut Builder, op: &Op) -> Result<Option<Value>> {
     let slice = Slice::of(op);
-    if b.defined_by(slice.source, OpKind::Planned).is_none() || !slice.is_prefix(b) {
+    if b.defined_by(slice.whole, OpKind::Planned).is_none() || !slice.is_prefix(b) {
         return Ok(None);
     }
-    let sizes = b.sizes(slice.source)?;
-    let is_whole =
-        sizes.iter().zip(&slice.bounds.sizes).all(|(&own, &cut)| b.is_same_size(own, cut));
+    let sizes = b.sizes(slice.whole)?;
+    let is_whole = sizes.iter().zip(&slice.sizes).all(|(&own, &cut)| b.is_same_size(own, cut));
     let ty = b.tensor(op.results[0])?.clone();
-    Ok(is_whole.then(|| b.cast(slice.source, ty)))
+    Ok(is_whole.then(|| b.cast(slice.whole, ty)))
 }

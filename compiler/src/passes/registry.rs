@@ -5,14 +5,13 @@ use std::fmt::Write;
 use tilewright_encoding::Tiles;
 
 use self::Run::{OnBodies, OnFunction};
-use super::{
-    Site,
-    backend::Backend,
-    cleanup, dispatches, epilogues, flatten, fold, host_sizes, launch, materialize, plan_matmuls,
-    set_encoding::{self, Padding},
-    summary, tensor_to_spirv, ukernels,
-};
-use crate::{dialects::Linkage, error::Result, ir::Ir, module::Path};
+use super::materialize;
+use super::set_encoding::{self, Padding};
+use super::{Backend, Site, cleanup, dispatches, epilogues, flatten, fold, host_sizes};
+use super::{plan_matmuls, tensor_to_spirv, ukernels};
+use crate::dialects::{Linkage, Path};
+use crate::error::Result;
+use crate::ir::Ir;
 
 pub(super) struct Pass {
     pub name: &'static str,
@@ -79,122 +78,59 @@ const SKIP_ROUNDINGS: Setting = Setting {
     set: |options, value| value.parse().map(|skips| options.skip_roundings = skips).is_ok(),
 };
 
-pub(super) static PASSES: &[Pass] = &[
-    Pass {
-        name: "tilewright-flatten-contractions",
-        summary: "Reshape each contraction into a matmul or a batch of them",
-        settings: &[],
-        run: OnBodies(|ir, at| flatten::run(ir, at.body)),
-    },
-    Pass {
-        name: "iree-global-opt-set-encoding",
-        summary: "Put encodings on the operands of contractions",
-        settings: &[PAD_FACTOR, PADDING_OPS],
-        run: OnBodies(|ir, at| {
-            let padding = match at.options.pad_factor {
-                0 if at.options.padding_ops => Padding::Ops,
-                0 => Padding::Implied(None),
-                factor => Padding::Implied(Some(factor as usize)),
-            };
-            set_encoding::run(ir, at.body, padding)
-        }),
-    },
-    Pass {
-        name: "iree-codegen-cpu-materialize-upper-bound-tile-size",
-        summary: "Replace upper_bound_tile_size with the target's tile sizes",
-        settings: &[TILES],
-        run: OnBodies(|ir, at| {
-            materialize::upper_bounds(ir, at.body, &at.backend(ir)?, at.options.tiles)
-        }),
-    },
-    Pass {
-        name: "iree-codegen-cpu-materialize-encoding",
-        summary: "Turn encodings into pack, mmt4d and unpack for the target",
-        settings: &[TILES],
-        run: OnBodies(|ir, at| materialize::run(ir, at.body, &at.backend(ir)?, at.options.tiles)),
-    },
-    Pass {
-        name: "iree-codegen-materialize-encoding-into-nop",
-        summary: "Drop encodings",
-        settings: &[],
-        run: OnBodies(|ir, at| materialize::wholly(ir, at.body, &Backend::unknown(), Tiles::Iree)),
-    },
-    Pass {
-        name: "iree-global-opt-materialize-homogeneous-encodings",
-        summary: "Materialize encodings if the devices share one CPU target, and else drop them",
-        settings: &[TILES],
-        run: OnBodies(|ir, at| match Backend::of_devices(ir, at.path) {
-            // Its tiles may be known only inside a dispatch.
-            Backend { linkage: Linkage::Vmvx, .. } => Ok(()),
-            backend => materialize::wholly(ir, at.body, &backend, at.options.tiles),
-        }),
-    },
-    Pass {
-        name: "iree-stream-encode-host-tensors",
-        summary: "Compute the sizes of tensors' buffers",
-        settings: &[],
-        run: OnBodies(|ir, at| host_sizes::run(ir, at.body)),
-    },
-    Pass {
-        name: "iree-codegen-cpu-lower-to-ukernels",
-        summary: "Turn pack, mmt4d, unpack and the tile query into microkernel calls",
-        settings: &[SKIP_ROUNDINGS],
-        run: OnBodies(|ir, at| {
-            ukernels::run(ir, at.body, &at.backend(ir)?, !at.options.skip_roundings)
-        }),
-    },
-    Pass {
-        name: "iree-flow-form-dispatch-regions",
-        summary: "Group ops into dispatch regions",
-        settings: &[],
-        run: OnFunction(dispatches::form_regions),
-    },
-    Pass {
-        name: "iree-flow-annotate-dispatches",
-        summary: "Name each dispatch by what it does",
-        settings: &[],
-        run: OnFunction(summary::annotate),
-    },
-    Pass {
-        name: "tilewright-annotate-launch",
-        summary: "Write down each function's launch size and workgroups",
-        settings: &[],
-        run: OnFunction(launch::annotate),
-    },
-    Pass {
-        name: "convert-tensor-to-spirv",
-        summary: "Turn look-ups in constant tensors into SPIR-V ops",
-        settings: &[],
-        run: OnFunction(tensor_to_spirv::run),
-    },
-    Pass {
-        name: "tilewright-plan-matmuls",
-        summary: "Turn each encoded contraction into one call that packs, multiplies and unpacks",
-        settings: &[],
-        run: OnBodies(|ir, at| plan_matmuls::run(ir, at.body)),
-    },
-    Pass {
-        name: "tilewright-fuse-epilogues",
-        summary: "Move a scale, a bias and a clamp into such a call",
-        settings: &[],
-        run: OnBodies(|ir, at| epilogues::run(ir, at.body)),
-    },
-    Pass {
-        name: "canonicalize",
-        summary: "Simplify ops and remove unused ones",
-        settings: &[],
-        run: OnBodies(|ir, at| {
-            launch::fold(ir, at.owner)?;
-            fold::run(ir, at.body, fold::CANONICAL)
-        }),
-    },
-    Pass {
-        name: "cse",
-        summary: "Merge identical ops",
-        settings: &[],
-        run: OnBodies(|ir, at| cleanup::merge_identical(ir, at.body)),
-    },
-];
+macro_rules! passes {
+    ($($name:literal $settings:tt $summary:literal => $run:expr;)*) => {
+        pub(super) static PASSES: &[Pass] = &[$(Pass { name: $name, summary: $summary, settings: &$settings, run: $run }),*];
+    };
+}
+
+passes! {
+    "tilewright-flatten-contractions" [] "Reshape each contraction into a matmul or a batch of them"
+        => OnBodies(|ir, at| flatten::run(ir, at.body));
+    "iree-global-opt-set-encoding" [PAD_FACTOR, PADDING_OPS] "Put encodings on the operands of contractions"
+        => OnBodies(|ir, at| set_encoding::run(ir, at.body, padding(at.options)));
+    "iree-codegen-cpu-materialize-upper-bound-tile-size" [TILES]
+        "Replace upper_bound_tile_size with the target's tile sizes"
+        => OnBodies(|ir, at| materialize::upper_bounds(ir, at.body, &at.backend(ir)?, at.options.tiles));
+    "iree-codegen-cpu-materialize-encoding" [TILES] "Turn encodings into pack, mmt4d and unpack for the target"
+        => OnBodies(|ir, at| materialize::run(ir, at.body, &at.backend(ir)?, at.options.tiles));
+    "iree-codegen-materialize-encoding-into-nop" [] "Drop encodings"
+        => OnBodies(|ir, at| materialize::wholly(ir, at.body, &Backend::unknown(), Tiles::Iree));
+    "iree-global-opt-materialize-homogeneous-encodings" [TILES]
+        "Materialize encodings if the devices share one CPU target, and else drop them"
+        => OnBodies(materialize_for_devices);
+    "iree-stream-encode-host-tensors" [] "Compute the sizes of tensors' buffers"
+        => OnBodies(|ir, at| host_sizes::run(ir, at.body));
+    "iree-codegen-cpu-lower-to-ukernels" [SKIP_ROUNDINGS]
+        "Turn pack, mmt4d, unpack and the tile query into microkernel calls"
+        => OnBodies(|ir, at| ukernels::run(ir, at.body, &at.backend(ir)?, !at.options.skip_roundings));
+    "iree-flow-form-dispatch-regions" [] "Group ops into dispatch regions" => OnFunction(dispatches::form_regions);
+    "iree-flow-annotate-dispatches" [] "Name each dispatch by what it does" => OnFunction(dispatches::annotate);
+    "tilewright-annotate-launch" [] "Write down each function's launch size and workgroups"
+        => OnFunction(dispatches::annotate_launch);
+    "convert-tensor-to-spirv" [] "Turn look-ups in constant tensors into SPIR-V ops"
+        => OnFunction(tensor_to_spirv::run);
+    "tilewright-plan-matmuls" [] "Turn each encoded contraction into one call that packs, multiplies and unpacks"
+        => OnBodies(|ir, at| plan_matmuls::run(ir, at.body));
+    "tilewright-fuse-epilogues" [] "Move a scale, a bias and a clamp into such a call"
+        => OnBodies(|ir, at| epilogues::run(ir, at.body));
+    "canonicalize" [] "Simplify ops and remove unused ones"
+        => OnBodies(|ir, at| fold::canonicalize(ir, at.owner, at.body));
+    "cse" [] "Merge identical ops" => OnBodies(|ir, at| cleanup::merge_identical(ir, at.body));
+}
+
+fn padding(options: Options) -> Padding {
+    let factor = Some(options.pad_factor as usize).filter(|&factor| factor > 0);
+    if factor.is_none() && options.padding_ops { Padding::Ops } else { Padding::Implied(factor) }
+}
+
+fn materialize_for_devices(ir: &mut Ir, at: &Site) -> Result<()> {
+    match at.target.map_or_else(|| Backend::of_devices(ir, at.path), Backend::with_all_ukernels) {
+        // Its tiles may be known only inside a dispatch.
+        Backend { linkage: Linkage::Vmvx, .. } => Ok(()),
+        backend => materialize::wholly(ir, at.body, &backend, at.options.tiles),
+    }
+}
 
 /// One line for each pass and each of its options.
 pub fn pass_help() -> String {

@@ -3,15 +3,10 @@
 use tilewright_spec::Operand;
 
 use super::fold;
-use crate::{
-    ElementType,
-    data::{Contraction, Role},
-    dialects::OpKind,
-    error::Result,
-    ir::{
-        AffineExpr, AffineMap, BlockId, Builder, Draft, Encoding, Ir, Mixed, Op, Operator, Value,
-    },
-};
+use crate::data::{Contraction, ElementType, Role};
+use crate::error::Result;
+use crate::ir::{AffineExpr, AffineMap, BlockId, Builder, Draft, Encoding, Ir, Mixed, Op, OpKind};
+use crate::ir::{Operator, Value};
 
 /// How the IR says that operands will grow to whole tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,16 +21,9 @@ pub(super) fn run(ir: &mut Ir, body: BlockId, padding: Padding) -> Result<()> {
     ir.rewrite(body, |b, op| {
         // Such an op has been told how to be compiled.
         let is_preset = op.attributes.get("compilation_info").is_some();
-        match b
-            .plain_contraction(op)
-            .filter(|_| !is_preset)
-            .and_then(|sum| Some((sum.encodable()?, sum)))
-        {
-            Some(([.., roles], sum)) => {
-                Ok(Some(vec![encode_matmul(b, op, &sum, &roles, padding)?]))
-            }
-            None => Ok(None),
-        }
+        let Some(sum) = b.plain_contraction(op).filter(|_| !is_preset) else { return Ok(None) };
+        let Some([.., roles]) = sum.encodable() else { return Ok(None) };
+        Ok(Some(vec![encode_matmul(b, op, &sum, &roles, padding)?]))
     })?;
     fold::run(ir, body, &[fold::DIM, fold::WHOLE_SLICE, fold::PAD_OF_FILL, fold::ENCODING_OF_FILL])
 }
@@ -56,10 +44,7 @@ fn encode_matmul(
         original_type: None,
         narrow: Encoding::narrowest(result_roles, &b.tensor(out)?.shape),
         maps: Some(contraction.maps()),
-        round_dims_to: match padding {
-            Padding::Implied(Some(factor)) => Some([factor; 3]),
-            _ => None,
-        },
+        round_dims_to: if let Padding::Implied(to) = padding { to.map(|it| [it; 3]) } else { None },
     };
     let mut operands = Vec::new();
     for (operand, &value) in Operand::ALL.into_iter().zip(&op.operands) {
@@ -86,11 +71,8 @@ fn encode(
         let shortfall =
             AffineMap::of_symbols(2, tiles.binary(Operator::Mul, tile)?.plus(-1, size)?);
         let mut high = Vec::new();
-        for (i, tile) in b
-            .ask_about(OpKind::UpperBoundTileSize, original.encoded(encoding.clone()))
-            .into_iter()
-            .enumerate()
-        {
+        let bounds = b.ask_about(OpKind::UpperBoundTileSize, original.encoded(encoding.clone()));
+        for (i, tile) in bounds.into_iter().enumerate() {
             let size = b.size(value, i)?;
             let operands = vec![tile, b.index(size)];
             high.push(Mixed::Dynamic(b.raw_apply(shortfall.clone(), operands)));

@@ -2,15 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::{
-    ElementType::{self, I32},
-    Scalar,
-    data::ScalarOp,
-    dialects::OpKind,
-    error::{Result, ensure},
-    ir::{Attribute, Builder, Dense, Draft, Ir, Op, OpId, Type, Users, Value},
-    module::Path,
-};
+use crate::data::{ElementType, ElementType::I32, Scalar, ScalarOp};
+use crate::dialects::Path;
+use crate::error::{Result, ensure};
+use crate::ir::{Attribute, Builder, Dense, Draft, Ir, Op, OpId, OpKind, Type, Value};
 
 /// Converts the constants that only `tensor.extract` uses, and then a function of scalars itself.
 pub(super) fn run(ir: &mut Ir, path: &Path) -> Result<()> {
@@ -22,12 +17,12 @@ pub(super) fn run(ir: &mut Ir, path: &Path) -> Result<()> {
         results.len() <= 1 && ir[body].arguments.iter().chain(results).all(is_scalar);
     let casts = if is_converted { narrow_arguments(ir, function) } else { Vec::new() };
 
-    let users = Users::of(ir, body);
+    let users = ir.users(body);
     let mut variables = HashMap::new();
     ir.rewrite(body, |b, op| match op.kind {
         OpKind::Constant => {
-            let is_looked_up =
-                users.of_value(op.results[0]).iter().all(|&id| b[id].kind == OpKind::Extract);
+            let mut all = users.get(&op.results[0]).into_iter().flatten();
+            let is_looked_up = all.all(|&id| b[id].kind == OpKind::Extract);
             match b.as_dense(op.results[0]).filter(|_| is_looked_up).cloned() {
                 Some(dense) => Ok(flatten(b, &dense)?.map(|flat| vec![flat])),
                 None => Ok(None),
@@ -46,14 +41,12 @@ pub(super) fn run(ir: &mut Ir, path: &Path) -> Result<()> {
     })?;
 
     if is_converted {
-        let types = ir.returned(body).iter().map(|&result| Attribute::Type(ir.ty(result).clone()));
-        let types = Attribute::Array(types.collect());
-        ir[function].attributes.set("result_types", types);
+        let ty = ir.function_type(body);
+        ir[function].attributes.set("function_type", ty);
         ir[function].kind = OpKind::SpirvFunc;
     }
-    let (users, casts) = (Users::of(ir, body), HashSet::<OpId>::from_iter(casts));
-    let is_needed =
-        |id: &OpId| !casts.contains(id) || !users.of_value(ir[*id].results[0]).is_empty();
+    let (users, casts) = (ir.users(body), HashSet::<OpId>::from_iter(casts));
+    let is_needed = |id: &OpId| !casts.contains(id) || users.contains_key(&ir[*id].results[0]);
     ir[body].ops = ir[body].ops.iter().copied().filter(is_needed).collect();
     Ok(())
 }
@@ -85,6 +78,10 @@ fn narrow(b: &mut Builder, value: Value) -> Value {
     }
 }
 
+fn constant(b: &mut Builder, value: Attribute, ty: Type) -> Value {
+    b.add(Draft::new(OpKind::SpirvConstant, []).with("value", value).returning(ty))
+}
+
 /// An array of the elements, or the only one. SPIR-V has no empty arrays, and no `index`.
 fn flatten(b: &mut Builder, dense: &Dense) -> Result<Option<Value>> {
     let length = dense.shape().into_iter().fold(1, usize::saturating_mul);
@@ -93,13 +90,11 @@ fn flatten(b: &mut Builder, dense: &Dense) -> Result<Option<Value>> {
         return Ok(None);
     }
     ensure!(i32::try_from(length).is_ok(), "{:#} is too large for a SPIR-V array", dense.ty);
-    Ok(Some(match length {
-        1 => b.spirv_constant(Attribute::Scalar(dense.tensor()?.get(0)), element.into()),
-        _ => b.spirv_constant(
-            Attribute::Dense(dense.flattened(length)?.into()),
-            Type::Array(length, element),
-        ),
-    }))
+    let (value, ty) = match length {
+        1 => (Attribute::Scalar(dense.tensor()?.get(0)), element.into()),
+        _ => (Attribute::Dense(dense.flattened(length)?.into()), Type::Array(length, element)),
+    };
+    Ok(Some(constant(b, value, ty)))
 }
 
 /// Only an array in a variable can be indexed at run time. Each gets one of `variables`.
@@ -116,14 +111,14 @@ fn look_up(b: &mut Builder, op: &Op, variables: &mut HashMap<Value, Value>) -> R
         b.add_all(Draft::new(OpKind::SpirvStore, [variable, array]));
         variable
     });
-    let constant = |b: &mut Builder, value: usize| {
-        b.spirv_constant(Attribute::Scalar(Scalar::from_bits(I32, value as u64)), I32.into())
+    let number = |b: &mut Builder, value: usize| {
+        constant(b, Attribute::Scalar(Scalar::from_bits(I32, value as u64)), I32.into())
     };
-    let zero = constant(b, 0);
+    let zero = number(b, 0);
     let mut position = zero;
     for (dimension, &index) in op.operands[1..].iter().enumerate() {
         let stride = ty.shape[dimension + 1..].iter().flatten().product();
-        let (mut step, factor) = (narrow(b, index), constant(b, stride));
+        let (mut step, factor) = (narrow(b, index), number(b, stride));
         if stride != 1 {
             step = b.add(Draft::new(OpKind::SpirvIMul, [step, factor]).returning(I32));
         }

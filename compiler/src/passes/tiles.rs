@@ -4,13 +4,10 @@ use tilewright_encoding::{Materialized, Tiles};
 use tilewright_spec::{Arch, Element, Operand};
 
 use super::backend::Backend;
-use crate::{
-    ElementType, TensorType,
-    data::{Role, Tiling, kernel_element},
-    dialects::{Linkage, OpKind, Query},
-    error::Result,
-    ir::{Builder, Encoding, Mixed},
-};
+use crate::data::{ElementType, Role, Tiling, kernel_element};
+use crate::dialects::{Linkage, Query};
+use crate::error::Result;
+use crate::ir::{Builder, Encoding, Mixed, OpKind, TensorType};
 
 /// How a contraction becomes an mmt4d.
 pub(super) struct Choice {
@@ -43,12 +40,8 @@ impl Choice {
         let is_queried = is_vmvx && backend.has_ukernels() && !roles[0].contains(&Role::Batch);
         let (elements, narrow) =
             ([input(lhs), input(rhs), kernel_element(out)], encoding.narrow_sizes());
-        let matmul = tilewright_encoding::Encoding::recorded(
-            elements,
-            roles,
-            narrow,
-            encoding.round_dims_to,
-        );
+        let multiples = encoding.round_dims_to;
+        let matmul = tilewright_encoding::Encoding::recorded(elements, roles, narrow, multiples);
         let matmul = match (backend.target.arch, tiles) {
             _ if is_vmvx => matmul.materialize_portably(tiles),
             (Arch::Riscv32, Tiles::Iree) if !backend.has_ukernels() => return None,

@@ -2,13 +2,10 @@
 //! has the type.
 
 use super::{backend::Backend, fold};
-use crate::{
-    ElementType,
-    data::{ScalarOp, Tiling, kernel_element},
-    dialects::{Call, Linkage, Mmt4d, OpKind, Query},
-    error::Result,
-    ir::{BlockId, Builder, Ir, Op, Value},
-};
+use crate::data::{ElementType, ScalarOp, Tiling, kernel_element};
+use crate::dialects::{Call, Linkage, Mmt4d, Query};
+use crate::error::Result;
+use crate::ir::{BlockId, Builder, Ir, Op, OpKind, Value};
 
 pub(super) fn run(
     ir: &mut Ir,
@@ -18,18 +15,14 @@ pub(super) fn run(
 ) -> Result<()> {
     ir.rewrite(body, |b, op| {
         let (call, tensors) = match op.kind {
-            OpKind::Mmt4d if backend.has_ukernel("mmt4d") => match Mmt4d::of(b, op) {
-                Some((call, tensors)) => {
-                    (Call::Mmt4d(Mmt4d { round_each_step, ..call }), tensors.into())
-                }
-                None => return Ok(None),
-            },
-            OpKind::Pack if backend.has_ukernel("pack") => match padding_bits(b, op) {
-                Some(padding) => {
-                    (Call::Pack(Tiling::of(b, op)?, padding), op.operands[..2].to_vec())
-                }
-                None => return Ok(None),
-            },
+            OpKind::Mmt4d if backend.has_ukernel("mmt4d") => {
+                let Some((call, tensors)) = Mmt4d::of(b, op) else { return Ok(None) };
+                (Call::Mmt4d(Mmt4d { round_each_step, ..call }), tensors.into())
+            }
+            OpKind::Pack if backend.has_ukernel("pack") => {
+                let Some(padding) = padding_bits(b, op) else { return Ok(None) };
+                (Call::Pack(Tiling::of(b, op)?, padding), op.operands[..2].to_vec())
+            }
             // IREE reserves a flag for i8, but its own library would refuse the call.
             OpKind::Unpack
                 if backend.has_ukernel("unpack")
@@ -38,9 +31,8 @@ pub(super) fn run(
                 (Call::Unpack(Tiling::of(b, op)?), op.operands[..2].to_vec())
             }
             OpKind::QueryTileSizes if Query::of(b, op).is_none() => {
-                return Ok(op
-                    .portable_tiles()
-                    .map(|sizes| sizes.into_iter().map(|size| b.index(size)).collect()));
+                let sizes = op.portable_tiles().into_iter().flatten();
+                return Ok(Some(sizes.map(|size| b.index(size)).collect()));
             }
             OpKind::QueryTileSizes
                 if backend.linkage == Linkage::Vmvx && backend.has_ukernel("query_tile_sizes") =>

@@ -1,10 +1,8 @@
 //! The last stage: a function as dispatches on buffers, with no IR left in it.
 //!
-//! `build` makes a [`Program`] of lowered IR. `execute` runs one, and `emit::c` writes one as C.
+//! `build` makes a [`Program`] of lowered IR. Every back end reads only that.
 
 mod build;
-mod execute;
-pub mod machine;
 mod size;
 mod view;
 
@@ -14,14 +12,11 @@ pub(crate) use size::{Arithmetic, Known, Size, Sizes, Term};
 use tilewright_spec::MatmulType;
 pub(crate) use view::View;
 
-use self::machine::Product;
-use crate::{
-    Scalar, Tensor, TensorType,
-    data::Formula,
-    dialects::Mmt4d,
-    error::{Error, Source, Span},
-    signature::Signature,
-};
+use crate::analysis::Signature;
+use crate::data::{Formula, Scalar, Tensor};
+use crate::dialects::Mmt4d;
+use crate::error::{Error, Source, Span, error};
+use crate::ir::TensorType;
 
 /// A function that [`Module::compile`](crate::Module::compile) has lowered to dispatches, each of
 /// which runs on a grid of workgroups.
@@ -69,10 +64,18 @@ pub(crate) struct Stage {
 }
 
 /// What an op needs of two sizes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Requirement {
     pub relation: Relation,
     pub sizes: [Size; 2],
+    pub origin: Origin,
+    /// That of a `cf.assert`.
+    pub message: Option<String>,
+}
+
+/// The op that something comes from.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Origin {
     pub op: &'static str,
     pub span: Span,
 }
@@ -97,7 +100,7 @@ pub(crate) struct Dispatch {
     /// A workgroup's size along the first dimensions of the outputs, at most three, of which the
     /// last is x. It is chosen so that no workgroup's elements lie between those of another.
     pub tile: Vec<Size>,
-    pub span: Span,
+    pub origin: Origin,
 }
 
 /// What a dispatch does. All the operands of a kernel have a batch as their first dimension.
@@ -120,6 +123,23 @@ pub(crate) enum Work {
     },
     Mmt4d(Mmt4d),
     Workgroups(Workgroups),
+}
+
+/// The variant of a planned matmul.
+#[derive(Clone, Copy, Debug)]
+pub struct Product {
+    /// The element types.
+    pub ty: MatmulType,
+    /// Whether the sums start from the result.
+    pub accumulate: bool,
+    /// Whether the RHS comes from [`Machine::prepack`].
+    pub prepacked: bool,
+    /// Whether each column has a factor.
+    pub scale: bool,
+    /// Whether each column has a term.
+    pub bias: bool,
+    /// The least and the greatest result.
+    pub clamp: Option<[Scalar; 2]>,
 }
 
 /// A formula at every point of some loops: one for each dimension of the outputs, and then the
@@ -153,13 +173,14 @@ impl Relation {
 
 impl Requirement {
     /// Says that it does not hold of the values `a` and `b`.
-    fn broken(&self, a: i64, b: i64) -> Error {
-        let why = match self.relation {
-            Relation::Equal => format!("needs sizes {a} and {b} to be equal"),
-            Relation::Valid => format!("has a size, offset or stride of {b}, which is below {a}"),
-            Relation::Within => format!("needs {a} elements along a dimension that has {b}"),
+    pub fn broken(&self, a: i64, b: i64) -> Error {
+        let error = match (&self.message, self.relation) {
+            (Some(message), _) => error!("fails: {message}"),
+            (_, Relation::Equal) => error!("needs sizes {a} and {b} to be equal"),
+            (_, Relation::Valid) => error!("has a size, offset or stride of {b}, below {a}"),
+            (_, Relation::Within) => error!("needs {a} elements along a dimension that has {b}"),
         };
-        Error::new(format!("'{}' op {why}", self.op)).at(self.span)
+        error.about(self.origin.op, self.origin.span)
     }
 }
 

@@ -1,12 +1,13 @@
 //! The integers that a program needs before it touches any data: shapes, strides, offsets, grids.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::Range};
 
 use tilewright_spec::MatmulType;
 
-use crate::{ElementType, data::Predicate, dialects::Query};
+use crate::data::{ElementType, Scalar, ScalarOp};
+use crate::dialects::Query;
 
-/// An integer that is known now, or else one of a program's [`Sizes`].
+/// The bits of an integer that is known now, or else one of a program's [`Sizes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Size {
     Fixed(i64),
@@ -16,6 +17,10 @@ pub(crate) enum Size {
 impl Size {
     pub const ZERO: Self = Self::Fixed(0);
     pub const ONE: Self = Self::Fixed(1);
+
+    pub fn fixed(self) -> Option<i64> {
+        if let Self::Fixed(value) = self { Some(value) } else { None }
+    }
 }
 
 impl From<usize> for Size {
@@ -33,6 +38,8 @@ pub(crate) enum Term {
         dimension: usize,
     },
     Binary(Arithmetic, Size, Size),
+    /// Any other op on integers, and the type of its result. It ignores the operands that it has no use for.
+    Scalar(ScalarOp, [(Size, ElementType); 3], ElementType),
     /// One side of the tile that the query gives.
     Tile {
         query: Query,
@@ -61,8 +68,6 @@ pub(crate) enum Arithmetic {
     Mod,
     Min,
     Max,
-    /// 1 if the first is less than the second, and else 0.
-    Less,
 }
 
 impl Arithmetic {
@@ -74,7 +79,6 @@ impl Arithmetic {
             Self::Mul => a.checked_mul(b),
             Self::Min => Some(a.min(b)),
             Self::Max => Some(a.max(b)),
-            Self::Less => Some((a < b).into()),
             _ if b < 1 => None,
             Self::FloorDiv => Some(a.div_euclid(b)),
             Self::CeilDiv => Some(a.div_euclid(b) + i64::from(a.rem_euclid(b) > 0)),
@@ -113,7 +117,9 @@ impl Sizes {
     pub fn is_natural(&self, size: Size) -> bool {
         match size {
             Size::Fixed(value) => value >= 0,
-            Size::Computed(position) => !matches!(self.terms[position].0, Term::Binary(..)),
+            Size::Computed(position) => {
+                !matches!(self.terms[position].0, Term::Binary(..) | Term::Scalar(..))
+            }
         }
     }
 
@@ -122,6 +128,9 @@ impl Sizes {
             Term::Argument { .. } => Known::InCall,
             Term::Binary(_, a, b) | Term::PackedBytes { k: a, n: b, .. } => {
                 self.known(a).max(self.known(b))
+            }
+            Term::Scalar(_, operands, _) => {
+                operands.iter().fold(Known::AtSetup, |it, (size, _)| it.max(self.known(*size)))
             }
             Term::Tile { .. } => Known::AtSetup,
             Term::WorkgroupId { grid, .. } => Known::PerWorkgroup(grid),
@@ -151,10 +160,9 @@ impl Sizes {
         self.binary(Arithmetic::Add, a, b)
     }
 
-    pub fn mul(&mut self, a: Size, b: Size) -> Size {
-        // A product has its fixed factor last and the others in order, so that a reshape has the
-        // same count of elements as its source, and can be seen to need no copy.
-        let split = |size| match size {
+    /// `size` as the product of the rest and a fixed factor.
+    fn split(&self, size: Size) -> (Size, i64) {
+        match size {
             Size::Fixed(factor) => (Size::ONE, factor),
             Size::Computed(position) => match self.terms[position].0 {
                 Term::Binary(Arithmetic::Mul, rest @ Size::Computed(_), Size::Fixed(factor)) => {
@@ -162,8 +170,13 @@ impl Sizes {
                 }
                 _ => (size, 1),
             },
-        };
-        let ((x, first), (y, second)) = (split(a), split(b));
+        }
+    }
+
+    /// A product has its fixed factor last and the others in order, so that a reshape has the same count
+    /// of elements as its source, and can be seen to need no copy.
+    pub fn mul(&mut self, a: Size, b: Size) -> Size {
+        let ((x, first), (y, second)) = (self.split(a), self.split(b));
         let Some(factor) = first.checked_mul(second) else {
             return self.binary(Arithmetic::Mul, a, b);
         };
@@ -171,36 +184,32 @@ impl Sizes {
         self.binary(Arithmetic::Mul, rest, Size::Fixed(factor))
     }
 
-    /// The opposite of a truth, which is 0 or 1.
-    pub fn not(&mut self, truth: Size) -> Size {
-        self.binary(Arithmetic::Sub, Size::ONE, truth)
-    }
-
-    /// `a` if `truth` is 1, and `b` if it is 0.
-    pub fn select(&mut self, truth: Size, a: Size, b: Size) -> Size {
-        let falsehood = self.not(truth);
-        let [a, b] = [(truth, a), (falsehood, b)].map(|(x, y)| self.binary(Arithmetic::Mul, x, y));
-        self.add(a, b)
-    }
-
-    /// Whether two truths differ.
-    pub fn differ(&mut self, a: Size, b: Size) -> Size {
-        let opposite = self.not(b);
-        self.select(a, opposite, b)
-    }
-
-    /// The truth of a comparison.
-    pub fn compare(&mut self, predicate: Predicate, a: Size, b: Size) -> Size {
-        let mut less = |a, b| self.binary(Arithmetic::Less, a, b);
-        let (mut outcomes, signs) = ([less(a, b), less(b, a)], [a, b].map(|x| less(x, Size::ZERO)));
-        if predicate.unsigned {
-            let is_reversed = self.differ(signs[0], signs[1]);
-            outcomes = outcomes.map(|outcome| self.differ(is_reversed, outcome));
+    /// The result of an op on integers, as a size that is known already if that can be seen.
+    pub fn scalar(
+        &mut self,
+        op: ScalarOp,
+        operands: &[(Size, ElementType)],
+        to: ElementType,
+    ) -> Size {
+        use {ElementType::Index, ScalarOp::*};
+        let all @ [(a, from), (b, _), _] = [0, 1, 2].map(|i| operands[i.min(operands.len() - 1)]);
+        let fixed = |&(size, element)| {
+            Size::fixed(size).map(|bits| Scalar::from_bits(element, bits as u64))
+        };
+        match (op, to, self.split(a), b) {
+            (AddI, Index, ..) => self.add(a, b),
+            (SubI, Index, ..) => self.binary(Arithmetic::Sub, a, b),
+            (MulI, Index, ..) => self.mul(a, b),
+            (DivSI, Index, (rest, factor), Size::Fixed(by @ 1..)) if factor % by == 0 => {
+                self.mul(rest, Size::Fixed(factor / by))
+            }
+            (IndexCast | IndexCastUI, ..) if from.bits() == to.bits() => a,
+            (MaxSI | MaxUI | MinSI | MinUI, ..) if a == b => a,
+            _ => match all.iter().map(fixed).collect::<Option<Vec<_>>>() {
+                Some(scalars) => Size::Fixed(op.apply(&scalars, to).bits() as i64),
+                None => self.term(Term::Scalar(op, all, to)),
+            },
         }
-        let [less, equal, greater] = [predicate.less, predicate.equal, predicate.greater]
-            .map(|holds| Size::Fixed(holds.into()));
-        let otherwise = self.select(outcomes[1], greater, equal);
-        self.select(outcomes[0], less, otherwise)
     }
 
     /// How many blocks of `block` cover `size`. An empty block counts as one of 1.
@@ -211,6 +220,11 @@ impl Sizes {
 
     pub fn product(&mut self, sizes: &[Size]) -> Size {
         sizes.iter().rev().fold(Size::ONE, |product, &size| self.mul(product, size))
+    }
+
+    /// The product of each group of `sizes`.
+    pub fn products(&mut self, sizes: &[Size], groups: &[Range<usize>]) -> Vec<Size> {
+        groups.iter().map(|group| self.product(&sizes[group.clone()])).collect()
     }
 
     /// The bytes that `count` elements take.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{BufferId, Size, Sizes};
-use crate::ElementType;
+use crate::data::ElementType;
 
 /// Where a tensor's elements are. The offset and the strides count elements.
 #[derive(Clone, Debug, PartialEq, Eq)]

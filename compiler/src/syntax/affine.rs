@@ -1,10 +1,8 @@
 //! Parsing and printing affine maps.
 
 use super::{Parser, Print, Text};
-use crate::{
-    error::Result,
-    ir::{AffineExpr, AffineMap, Operator},
-};
+use crate::error::Result;
+use crate::ir::{AffineExpr, AffineMap, Operator};
 
 /// The most dimensions and symbols that a map may declare.
 const MAX_INPUTS: usize = 128;

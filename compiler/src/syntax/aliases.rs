@@ -3,10 +3,8 @@
 use std::collections::HashMap;
 
 use super::{Parser, Quoted, Text, cursor::is_word_character};
-use crate::{
-    error::{Error, Result},
-    ir::Attribute,
-};
+use crate::error::{Result, error};
+use crate::ir::Attribute;
 
 /// The most text that one alias may stand for. A few lines of aliases that each use the last one
 /// twice would otherwise fill any memory.
@@ -54,7 +52,7 @@ impl Parser<'_> {
         let value = if is_type { Attribute::Type(self.ty()?) } else { self.attribute()? };
         let mut cost = self.aliases.cost;
         cost.bytes += self.span_from(start).end - start;
-        let refuse = |why: &str| Err(Error::new(format!("`{name}` {why}")).at(span));
+        let refuse = |why: &str| Err(error!("`{name}` {why}").at(span));
         if cost.bytes > MAX_ALIAS_BYTES {
             return refuse(&format!("stands for more than {MAX_ALIAS_BYTES} bytes of text"));
         }

@@ -1,13 +1,11 @@
 //! Parsing and printing attributes.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use super::{Parser, Print, Quoted, Symbol, Text, commas, emit};
-use crate::{
-    ElementType,
-    error::Result,
-    ir::{Attribute, Attributes, DeviceTarget, ExecutableTarget},
-};
+use crate::data::ElementType;
+use crate::error::Result;
+use crate::ir::{Attribute, Attributes};
 
 impl Parser<'_> {
     pub fn attribute(&mut self) -> Result<Attribute> {
@@ -70,31 +68,10 @@ impl Parser<'_> {
         let start = self.position();
         match self.name('#', "an attribute")? {
             "#iree_encoding.encoding" => Ok(Attribute::Encoding(self.encoding()?.into())),
-            "#hal.executable.target" => self.within("<>", |p| {
-                let backend = p.string()?;
-                p.expect(",")?;
-                let format = p.string()?;
-                let configuration = if p.eat(",") { p.dictionary()? } else { Default::default() };
-                Ok(Attribute::Target(ExecutableTarget { backend, format, configuration }.into()))
-            }),
+            "#hal.executable.target" => Ok(Attribute::Target(self.list("<>", Self::attribute)?)),
             "#hal.device.target" => {
-                let device = self.within("<>", |p| {
-                    let (name, configuration, targets) =
-                        (p.string()?, Attributes::default(), vec![]);
-                    let mut device = DeviceTarget { name, configuration, targets };
-                    while p.eat(",") {
-                        match p.attribute()? {
-                            Attribute::Dictionary(entries) => device.configuration = entries,
-                            Attribute::Array(targets) => device.targets = targets,
-                            _ => return Err(p.error_from(start, "expected a list of targets")),
-                        }
-                    }
-                    Ok(device)
-                })?;
-                if self.eat(":") {
-                    self.expect("!hal.device")?;
-                }
-                Ok(Attribute::Device(device.into()))
+                let device = Attribute::Device(self.list("<>", Self::attribute)?);
+                if self.eat(":") { self.expect("!hal.device").map(|()| device) } else { Ok(device) }
             }
             "#linalg.iterator_type" => Ok(Attribute::String(self.within("<>", |p| p.key())?)),
             "#linalg.type_fn" => self.within("<>", |p| {
@@ -102,23 +79,13 @@ impl Parser<'_> {
                 if !unsigned {
                     p.expect("cast_signed")?;
                 }
-                Ok(Attribute::Cast { unsigned })
+                Ok(Attribute::Unsigned(unsigned))
             }),
             name => match self.opaque(name)? {
                 Some(text) => Ok(Attribute::Opaque(text)),
                 None => self.alias(start, name),
             },
         }
-    }
-}
-
-impl Print for ExecutableTarget {
-    fn print(&self, out: &mut Text) {
-        emit!(out, "#hal.executable.target<", Quoted(&self.backend), ", ", Quoted(&self.format));
-        if !self.configuration.entries().is_empty() {
-            emit!(out, ", ", self.configuration);
-        }
-        emit!(out, ">");
     }
 }
 
@@ -135,26 +102,29 @@ impl Print for Attribute {
             },
             Self::Dense(dense) => emit!(out, **dense),
             Self::Opaque(text) => emit!(out, text),
-            Self::Device(device) => {
-                emit!(out, "#hal.device.target<", Quoted(&device.name));
-                if !device.configuration.entries().is_empty() {
-                    emit!(out, ", ", device.configuration);
-                }
-                emit!(out, ", [", commas(&device.targets), "]>");
-            }
+            Self::Device(list) => emit!(out, "#hal.device.target<", commas(list), ">"),
             Self::Array(entries) => emit!(out, "[", commas(entries.iter().map(ArrayEntry)), "]"),
             Self::Dictionary(attributes) => emit!(out, attributes),
             Self::Integers(integers) if integers.is_empty() => emit!(out, "array<i64>"),
             Self::Integers(integers) => emit!(out, "array<i64: ", commas(integers), ">"),
             Self::Map(map) => emit!(out, map),
             Self::Encoding(encoding) => emit!(out, **encoding),
-            Self::Target(target) => {
-                let format = target.format.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-                out.alias(&format!("executable_target_{format}"), Text::inline(&**target));
+            Self::Target(list) => {
+                let format = list.get(1).map(Text::inline).unwrap_or_default();
+                let stem =
+                    format.trim_matches('"').replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+                let text = format!("#hal.executable.target<{}>", Text::inline(&commas(list)));
+                out.alias(&format!("executable_target_{stem}"), text);
             }
-            Self::Cast { unsigned: true } => emit!(out, "#linalg.type_fn<cast_unsigned>"),
-            Self::Cast { unsigned: false } => emit!(out, "#linalg.type_fn<cast_signed>"),
+            Self::Unsigned(true) => emit!(out, "#linalg.type_fn<cast_unsigned>"),
+            Self::Unsigned(false) => emit!(out, "#linalg.type_fn<cast_signed>"),
         }
+    }
+}
+
+impl fmt::Display for Attribute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Text::inline(self))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::error::{Error, Result, Span};
+use crate::error::{Error, Result, Span, error};
 
 /// The deepest nesting of regions, types, attributes or parentheses.
 const MAX_DEPTH: usize = 64;
@@ -107,7 +107,7 @@ impl<'a> Cursor<'a> {
         let length = self.run(0, is_word_character).clamp(first.len_utf8(), 40);
         let found = self.rest()[..length].escape_debug();
         let span = Span { start: self.position, end: self.position + length };
-        Error::new(format!("expected {what}, found `{found}`")).at(span)
+        error!("expected {what}, found `{found}`").at(span)
     }
 
     /// An error at what has been read since `start`.
@@ -184,7 +184,7 @@ impl<'a> Cursor<'a> {
             return Err(self.expected("a string"));
         };
         let quote = Span { start: self.position, end: self.position + 1 };
-        let invalid = |why: &str| Error::new(format!("this string {why}")).at(quote);
+        let invalid = |why: &str| error!("this string {why}").at(quote);
         let hex = |digit: &u8| char::from(*digit).to_digit(16);
         let mut bytes = Vec::new();
         loop {

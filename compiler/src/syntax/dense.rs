@@ -4,11 +4,9 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use super::{Parser, Print, Symbol, Text, emit, numbers::Untyped};
-use crate::{
-    ElementType, Scalar, Tensor, TensorType,
-    error::{Error, Result, Span, ensure},
-    ir::{Blob, Contents, Dense},
-};
+use crate::data::{ElementType, Scalar, Tensor};
+use crate::error::{Result, Span, ensure, error};
+use crate::ir::{Blob, Contents, Dense, TensorType};
 
 /// MLIR prints more elements than this in hexadecimal.
 const MAX_LISTED: usize = 100;
@@ -143,7 +141,7 @@ impl<'a> Parser<'a> {
         }
         let digits = self.hexadecimal()?;
         match self.resources.defined.insert(name, (digits, span)) {
-            Some(_) => Err(Error::new("this resource is already defined").at(span)),
+            Some(_) => Err(error!("this resource is already defined").at(span)),
             None => Ok(()),
         }
     }
@@ -174,9 +172,9 @@ fn decode(digits: &str, element: ElementType, shape: &[usize]) -> Result<Tensor>
     let fits = |stride: usize| count.saturating_mul(stride).div_ceil(8) * 2 == digits.len();
     let stride = [bits.max(8), bits].into_iter().find(|&stride| fits(stride)).ok_or_else(|| {
         let ty = TensorType::fixed(shape, element);
-        Error::new(format!("{} hexadecimal digits do not make a {ty:#} tensor", digits.len()))
+        error!("{} hexadecimal digits do not make a {ty:#} tensor", digits.len())
     })?;
-    let invalid = |_| Error::new("this is not hexadecimal");
+    let invalid = |_| error!("this is not hexadecimal");
     let mut tensor = Tensor::zeros(element, shape)?;
     if bits >= 8 {
         base16ct::mixed::decode(digits, tensor.bytes_mut()).map_err(invalid)?;

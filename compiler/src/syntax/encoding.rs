@@ -4,11 +4,9 @@
 use tilewright_spec::Operand;
 
 use super::{Parser, Print, Text, commas, emit};
-use crate::{
-    ElementType, Scalar,
-    error::{Error, Result},
-    ir::{AffineMap, Attribute, Encoding},
-};
+use crate::data::{ElementType, Scalar};
+use crate::error::{Result, error};
+use crate::ir::{AffineMap, Attribute, Encoding};
 
 const NARROW: [&str; 2] = ["matmul_narrow_M", "matmul_narrow_N"];
 
@@ -23,7 +21,7 @@ impl Parser<'_> {
             let start = p.position();
             let name = p.word("a parameter of the encoding")?;
             let span = p.span_from(start);
-            let invalid = |why: &str| Error::new(format!("`{name}` {why}")).at(span);
+            let invalid = |why: &str| error!("`{name}` {why}").at(span);
             if seen.contains(&name) {
                 return Err(invalid("is given twice"));
             }
@@ -33,10 +31,8 @@ impl Parser<'_> {
                 "operand_index" => {
                     let number = p.scalar()?;
                     let operand = number.to_size().and_then(|index| Operand::ALL.get(index));
-                    index = Some((
-                        *operand.ok_or_else(|| invalid("must be 0, 1 or 2"))?,
-                        number.element(),
-                    ));
+                    let operand = *operand.ok_or_else(|| invalid("must be 0, 1 or 2"))?;
+                    index = Some((operand, number.element()));
                 }
                 "role" => {
                     let role = ["LHS", "RHS", "RESULT"].iter().position(|role| p.eat(role));

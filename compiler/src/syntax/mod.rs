@@ -15,6 +15,6 @@ mod text;
 mod types;
 
 pub(crate) use cursor::Cursor;
-pub(crate) use parser::{Parser, UnknownOps};
+pub(crate) use parser::{Head, Parser};
 pub(crate) use printer::Printer;
 pub(crate) use text::{Print, Quoted, Symbol, Text, commas, emit};

@@ -2,10 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::{
-    dialects::OpKind,
-    ir::{BlockId, Ir, Value},
-};
+use crate::data::ElementType;
+use crate::ir::{BlockId, Ir, Op, OpKind, Value};
 
 /// The next number of each kind. Sibling regions start from the same counts.
 #[derive(Clone, Copy, Default)]
@@ -25,6 +23,32 @@ pub(super) fn name_values(ir: &Ir, block: BlockId) -> HashMap<Value, String> {
     let mut namer = Namer::default();
     namer.block(ir, block, Counts::default(), None);
     namer.names
+}
+
+/// What MLIR calls the results of `op`, if not by a number.
+fn result_name(op: &Op) -> Option<String> {
+    use OpKind::*;
+    let value = || op.attributes.get("value")?.scalar().map(|value| (value, value.element()));
+    let stem = op.kind.name().splitn(3, '.').last()?.replace('.', "_");
+    Some(match op.kind {
+        Constant => match value() {
+            Some((value, ElementType::I1)) => (value.bits() == 1).to_string(),
+            Some((value, ElementType::Index)) => format!("c{value}"),
+            Some((value, element)) if !element.is_float() => format!("c{value}_{element}"),
+            _ => "cst".into(),
+        },
+        Cast | Dim | Pack | Unpack => stem,
+        Broadcast | Extract => stem + "ed",
+        Transpose => "transposed".into(),
+        Map => "mapped".into(),
+        Pad => "padded".into(),
+        ExpandShape => "expanded".into(),
+        CollapseShape => "collapsed".into(),
+        ExtractSlice => "extracted_slice".into(),
+        InsertSlice => "inserted_slice".into(),
+        Opaque => return None,
+        _ => format!("{stem}_{}", ["x", "y", "z"].get(op.attributes.size("axis")?)?),
+    })
 }
 
 fn next(count: &mut usize) -> usize {
@@ -54,7 +78,7 @@ impl Namer {
             self.names.insert(argument, format!("%{name}"));
         }
         for op in ir.ops(block).filter(|op| !op.results.is_empty()) {
-            let name = match (op.kind.definition().result_name)(op) {
+            let name = match result_name(op) {
                 Some(stem) => self.unique(&stem, &mut counts, &mut taken),
                 None => next(&mut counts.results).to_string(),
             };

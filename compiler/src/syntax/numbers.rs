@@ -1,7 +1,8 @@
 //! Parsing and printing numbers and booleans.
 
 use super::{Parser, Print, Text, cursor::hexadecimal, emit};
-use crate::{ElementType, Scalar, error::Result};
+use crate::data::{ElementType, Scalar};
+use crate::error::Result;
 
 impl Parser<'_> {
     /// A boolean, or a number with an optional type.

@@ -1,33 +1,33 @@
 //! Parsing ops, regions and uses of values.
 
-use std::{
-    collections::HashMap,
-    mem,
-    ops::{Deref, DerefMut, Range},
-};
+use std::collections::HashMap;
+use std::mem;
+use std::ops::{Deref, DerefMut, Range};
 
 use super::{Cursor, aliases::Aliases, dense::Resources};
-use crate::{
-    dialects::OpKind,
-    error::{Error, Result, Span},
-    ir::{Attribute, BlockId, Draft, Ir, Mixed, OpId, Type, Value},
-};
+use crate::error::{Result, Span, error};
+use crate::ir::{BlockId, Draft, Ir, Mixed, OpId, OpKind, Type, Value};
 
 pub(crate) struct Parser<'a> {
     cursor: Cursor<'a>,
     pub ir: Ir,
     pub(super) aliases: Aliases<'a>,
     pub(super) resources: Resources<'a>,
-    unknown_ops: UnknownOps,
+    read_op: ReadOp,
+    /// Whether an op in the generic form is kept, though nothing is known of it.
+    pub keeps_unknown: bool,
     /// The values in scope, one map for each open region.
     scopes: Vec<HashMap<&'a str, Vec<Value>>>,
 }
 
-/// What to make of an op in the generic form that no dialect here has.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum UnknownOps {
-    Refuse,
-    Keep,
+/// Reads what follows the name of an op. Gives its results, and the ops that stand for it.
+type ReadOp = fn(&mut Parser, &Head) -> Result<(Vec<Value>, Vec<OpId>)>;
+
+/// The name of an op, as it is written.
+pub(crate) struct Head {
+    pub name: String,
+    pub span: Span,
+    pub is_generic: bool,
 }
 
 /// A block argument as it is declared.
@@ -53,10 +53,9 @@ impl DerefMut for Parser<'_> {
 
 impl<'a> Parser<'a> {
     /// Reads a whole file, and wraps it in a module unless it is one.
-    pub fn file(cursor: Cursor<'a>, unknown_ops: UnknownOps) -> Result<(Ir, OpId)> {
-        let scopes = vec![HashMap::new()];
-        let (ir, aliases, resources) = Default::default();
-        let mut parser = Self { cursor, ir, aliases, resources, unknown_ops, scopes };
+    pub fn file(cursor: Cursor<'a>, read_op: ReadOp, keeps_unknown: bool) -> Result<Ir> {
+        let (scopes, (ir, aliases, resources)) = (vec![HashMap::new()], Default::default());
+        let mut parser = Self { cursor, ir, aliases, resources, read_op, keeps_unknown, scopes };
         let mut ops = Vec::new();
         while !parser.rest().is_empty() {
             if parser.at("#") || parser.at("!") {
@@ -64,24 +63,23 @@ impl<'a> Parser<'a> {
             } else if parser.eat("{-#") {
                 parser.metadata()?;
             } else {
-                ops.push(parser.op()?);
+                ops.extend(parser.op()?);
             }
         }
         parser.resources.resolve()?;
         let mut ir = parser.ir;
-        if let [root] = ops[..]
-            && ir[root].kind == OpKind::Module
-        {
-            return Ok((ir, root));
-        }
-        let body = ir.add_block([]);
-        ir[body].ops = ops;
-        let module = Draft { regions: vec![body], ..Draft::new(OpKind::Module, []) };
-        let root = ir.add_op(module, Span::default());
-        Ok((ir, root))
+        ir.root = match ops[..] {
+            [root] if ir[root].kind == OpKind::Module => root,
+            _ => {
+                let body = ir.add_block([]);
+                ir[body].ops = ops;
+                ir.add_op(Draft::new(OpKind::Module, []).with_region(body), Span::default())
+            }
+        };
+        Ok(ir)
     }
 
-    fn op(&mut self) -> Result<OpId> {
+    fn op(&mut self) -> Result<Vec<OpId>> {
         let first = self.position();
         let mut names = Vec::new();
         if self.at("%") {
@@ -95,28 +93,20 @@ impl<'a> Parser<'a> {
         let start = self.position();
         let is_generic = self.at("\"");
         let name = if is_generic { self.string()? } else { self.word("an op")?.into() };
-        let span = self.span_from(start);
-        let opaque = (is_generic && self.unknown_ops == UnknownOps::Keep).then_some(OpKind::Opaque);
-        let unsupported = || Error::new(format!("unsupported op `{name}`")).at(span);
-        let op = Draft::new(OpKind::named(&name).or(opaque).ok_or_else(unsupported)?, []);
-        let draft = match is_generic {
-            true => self.generic_form(&name, op),
-            false => (op.kind.definition().parse)(self, op),
-        };
-        let id = self.ir.add_op(draft.map_err(|error| error.at(span))?, span);
+        let head @ Head { span, .. } = Head { name, span: self.span_from(start), is_generic };
+        let (results, ops) = (self.read_op)(self, &head).map_err(|error| error.at(span))?;
         self.location()?;
 
-        let mut results = self.ir[id].results.clone().into_iter();
+        let (needed, mut results) = (results.len(), results.into_iter());
         let named = names.iter().fold(0, |sum: usize, (.., count)| sum.saturating_add(*count));
-        if !names.is_empty() && named != results.len() {
-            let message =
-                format!("expected {} result names for `{name}`, found {named}", results.len());
-            return Err(Error::new(message).at(Span { start: first, ..span }));
+        if !names.is_empty() && named != needed {
+            let error = error!("expected {needed} result names for `{}`, found {named}", head.name);
+            return Err(error.at(Span { start: first, ..span }));
         }
         for (name, span, count) in names {
             self.define(name, span, results.by_ref().take(count).collect())?;
         }
-        Ok(id)
+        Ok(ops)
     }
 
     fn lookup(&self, name: &str) -> Option<&Vec<Value>> {
@@ -125,7 +115,7 @@ impl<'a> Parser<'a> {
 
     fn define(&mut self, name: &'a str, span: Span, values: Vec<Value>) -> Result<()> {
         if self.lookup(name).is_some() {
-            return Err(Error::new(format!("`{name}` is already defined")).at(span));
+            return Err(error!("`{name}` is already defined").at(span));
         }
         if let Some(scope) = self.scopes.last_mut() {
             scope.insert(name, values);
@@ -158,8 +148,8 @@ impl<'a> Parser<'a> {
             self.define(argument.name, argument.span, vec![value])?;
         }
         while !self.eat("}") {
-            let op = self.nested(Self::op)?;
-            self.ir[block].ops.push(op);
+            let ops = self.nested(Self::op)?;
+            self.ir[block].ops.extend(ops);
         }
         self.scopes.pop();
         Ok(block)
@@ -232,13 +222,6 @@ impl<'a> Parser<'a> {
         self.within(brackets, |p| if p.at(&brackets[1..]) { Ok(vec![]) } else { p.separated(item) })
     }
 
-    /// `keyword = [1, 2]`.
-    pub fn named_sizes(&mut self, keyword: &str) -> Result<Vec<usize>> {
-        self.expect(keyword)?;
-        self.expect("=")?;
-        self.list("[]", |p| p.size())
-    }
-
     /// A use of a value, such as `%x` or `%pair#1`.
     pub fn value(&mut self) -> Result<Value> {
         let start = self.position();
@@ -286,19 +269,6 @@ impl<'a> Parser<'a> {
         if self.at("{") { self.list("{}", Self::index) } else { Ok(Vec::new()) }
     }
 
-    /// The type of `value`, and its dynamic sizes.
-    pub fn type_and_dims(&mut self, value: Value) -> Result<Vec<Value>> {
-        self.type_of(value)?;
-        self.dims()
-    }
-
-    /// `: index`, which ends an op that gives one.
-    pub fn index_result(&mut self, op: Draft) -> Result<Draft> {
-        self.expect(":")?;
-        self.expect("index")?;
-        Ok(op.returning(Type::INDEX))
-    }
-
     /// `%a, %b : type, type`, or nothing.
     pub fn typed_values(&mut self) -> Result<Vec<Value>> {
         if !self.at("%") {
@@ -312,46 +282,9 @@ impl<'a> Parser<'a> {
         Ok(values)
     }
 
-    /// `keyword(%a, %b : type, type)`, with exactly `N` values.
-    pub fn clause<const N: usize>(&mut self, keyword: &str) -> Result<[Value; N]> {
-        let start = self.position();
+    /// `keyword(%a, %b : type, type)`.
+    pub fn clause(&mut self, keyword: &str) -> Result<Vec<Value>> {
         self.expect(keyword)?;
-        <[Value; N]>::try_from(self.within("()", Self::typed_values)?).map_err(|values| {
-            self.error_from(start, format!("expected {N} in `{keyword}`, found {}", values.len()))
-        })
-    }
-
-    /// An optional dictionary of attributes, which must not name any that `op` has or will get
-    /// from its own syntax.
-    pub fn extra_attributes(&mut self, mut op: Draft) -> Result<Draft> {
-        let start = self.position();
-        let extra = if self.at("{") { self.dictionary()? } else { Default::default() };
-        if let Some(name) = op.kind.definition().inherent.iter().find(|n| extra.get(n).is_some()) {
-            return Err(self.error_from(start, format!("`{name}` is set by the op's own syntax")));
-        }
-        op.attributes.set_all(extra);
-        Ok(op)
-    }
-
-    /// Gives `op` the attribute `word`, if that comes next.
-    pub fn flag(&mut self, op: Draft, word: &str) -> Draft {
-        if self.eat(word) { op.with(word, Attribute::Unit) } else { op }
-    }
-
-    /// An optional `on(device)`.
-    pub fn affinity(&mut self, op: Draft) -> Result<Draft> {
-        if !self.eat("on") {
-            return Ok(op);
-        }
-        Ok(op.with("affinity", self.within("()", Self::attribute)?))
-    }
-
-    /// `{attributes} : source-type arrow result-type`, the end of many ops.
-    pub fn conversion(&mut self, op: Draft, arrow: &str) -> Result<Draft> {
-        let op = self.extra_attributes(op)?;
-        self.expect(":")?;
-        self.type_of(op.operands[0])?;
-        self.expect(arrow)?;
-        Ok(op.returning(self.ty()?))
+        self.within("()", Self::typed_values)
     }
 }

@@ -3,16 +3,17 @@
 use std::ops::{Deref, DerefMut};
 
 use super::{Text, commas, emit, names::name_values};
-use crate::{
-    dialects::OpKind,
-    ir::{BlockId, Ir, Op, Value},
-};
+use crate::ir::{BlockId, Ir, Op, OpKind, Value};
 
 pub(crate) struct Printer<'a> {
     pub ir: &'a Ir,
     text: Text,
     depth: usize,
+    write_op: WriteOp,
 }
+
+/// Prints an op from its name on, given the prefix that its name may go without.
+type WriteOp = fn(&mut Printer, &Op, &str);
 
 impl Deref for Printer<'_> {
     type Target = Text;
@@ -30,16 +31,16 @@ impl DerefMut for Printer<'_> {
 
 impl<'a> Printer<'a> {
     /// The text of a whole module.
-    pub fn file(ir: &'a Ir, module: &Op) -> String {
-        let names = name_values(ir, module.regions[0]);
+    pub fn file(ir: &'a Ir, write_op: WriteOp) -> String {
+        let names = name_values(ir, ir[ir.root].regions[0]);
         let text = Text { names, aliases: Some(Default::default()), ..Text::default() };
-        let mut printer = Self { ir, text, depth: 0 };
-        printer.op(module, "builtin.");
+        let mut printer = Self { ir, text, depth: 0, write_op };
+        printer.op(&ir[ir.root], OpKind::Module);
         printer.text.finish()
     }
 
-    /// Prints one op on its own lines, leaving `default_dialect` out of its name.
-    fn op(&mut self, op: &Op, default_dialect: &str) {
+    /// Prints one op on its own lines.
+    fn op(&mut self, op: &Op, parent: OpKind) {
         emit!(self, "  ".repeat(self.depth));
         match op.results[..] {
             [] => {}
@@ -49,47 +50,50 @@ impl<'a> Printer<'a> {
                 emit!(self, group, op.results.len(), " = ");
             }
         }
-        if op.kind == OpKind::Opaque {
-            self.generic_form(op);
-        } else {
-            emit!(self, op.name().strip_prefix(default_dialect).unwrap_or(op.name()));
-            (op.kind.definition().print)(self, op);
-        }
-        emit!(self, "\n");
+        let default_dialect = match parent {
+            OpKind::Module => "builtin.",
+            OpKind::Func => "func.",
+            _ => "",
+        };
+        (self.write_op)(self, op, default_dialect);
+        let end = self.buffer.trim_end_matches(' ').len();
+        self.buffer.replace_range(end.., "\n");
     }
 
-    /// ` { ops }` for a region whose arguments `op` has printed already.
-    pub fn body(&mut self, op: &Op) {
-        self.block(op, op.regions[0]);
-    }
-
-    /// The same for any one of `op`'s regions.
-    pub fn block(&mut self, op: &Op, block: BlockId) {
+    /// ` { ops }` for a region whose arguments its owner has printed already.
+    pub fn block(&mut self, owner: OpKind, block: BlockId) {
         emit!(self, " {\n");
-        self.rest_of_region(op, block);
+        self.rest_of_region(owner, block);
     }
 
-    /// ` { ^bb0(arguments): ops }`.
-    pub fn labelled_body(&mut self, op: &Op) {
-        emit!(self, " ");
-        self.labelled_region(op, op.regions[0]);
-    }
-
-    pub(super) fn labelled_region(&mut self, op: &Op, block: BlockId) {
+    /// `{ ^bb0(arguments): ops }`.
+    pub fn labelled_region(&mut self, owner: OpKind, block: BlockId) {
         emit!(self, "{\n", "  ".repeat(self.depth), "^bb0");
         self.arguments(block);
         emit!(self, ":\n");
-        self.rest_of_region(op, block);
+        self.rest_of_region(owner, block);
     }
 
     /// `(%a: type, %b: type)`.
     pub fn arguments(&mut self, block: BlockId) {
-        emit!(self, "(");
-        for (position, &argument) in self.ir[block].arguments.iter().enumerate() {
-            let gap = if position == 0 { "" } else { ", " };
-            emit!(self, gap, argument, ": ", self.ir.ty(argument));
+        let ir = self.ir;
+        self.list("()", &ir[block].arguments, |p, &it| emit!(p, it, ": ", ir.ty(it)));
+    }
+
+    /// Items with commas between them, within any `brackets`.
+    pub fn list<T>(
+        &mut self,
+        brackets: &str,
+        items: impl IntoIterator<Item = T>,
+        mut print: impl FnMut(&mut Self, T),
+    ) {
+        let (open, close) = brackets.split_at(brackets.len() / 2);
+        emit!(self, open);
+        for (position, item) in items.into_iter().enumerate() {
+            emit!(self, if position == 0 { "" } else { ", " });
+            print(self, item);
         }
-        emit!(self, ")");
+        emit!(self, close);
     }
 
     /// Breaks an op's line.
@@ -97,33 +101,20 @@ impl<'a> Printer<'a> {
         emit!(self, "\n", "  ".repeat(self.depth + 2));
     }
 
-    fn rest_of_region(&mut self, owner: &Op, block: BlockId) {
+    fn rest_of_region(&mut self, owner: OpKind, block: BlockId) {
         self.depth += 1;
-        for op in self.ir.ops(block) {
-            self.op(op, owner.kind.definition().default_dialect);
-        }
+        self.ir.ops(block).for_each(|op| self.op(op, owner));
         self.depth -= 1;
         emit!(self, "  ".repeat(self.depth), "}");
     }
 
-    /// The attributes that the op's own syntax does not show, after `prefix`, if there are any.
-    pub fn extra_attributes(&mut self, prefix: &str, op: &Op) {
-        let inherent = op.kind.definition().inherent;
-        let extra =
-            op.attributes.entries().iter().filter(|(name, _)| !inherent.contains(&name.as_str()));
-        if extra.clone().next().is_some() {
-            emit!(self, prefix, "{", commas(extra), "}");
+    /// A dictionary of the attributes that are `wanted`, after `prefix`, if there are any.
+    pub fn attributes(&mut self, prefix: &str, op: &Op, wanted: impl Fn(&str) -> bool) {
+        let entries =
+            Vec::from_iter(op.attributes.entries().iter().filter(|(name, _)| wanted(name)));
+        if !entries.is_empty() {
+            emit!(self, prefix, "{", commas(entries), "}");
         }
-    }
-
-    /// ` word`, if `op` has that attribute.
-    pub fn flag(&mut self, op: &Op, word: &str) {
-        op.attributes.get(word).inspect(|_| emit!(self, " ", word));
-    }
-
-    /// ` on(device)`, if `op` names one.
-    pub fn affinity(&mut self, op: &Op) {
-        op.attributes.get("affinity").inspect(|device| emit!(self, " on(", device, ")"));
     }
 
     pub fn types(&mut self, values: &[Value]) {
@@ -138,14 +129,9 @@ impl<'a> Printer<'a> {
         }
     }
 
-    pub fn type_and_dims(&mut self, value: Value, dims: &[Value]) {
-        self.types(&[value]);
-        self.dims(dims);
-    }
-
-    /// `%a, %b : type, type`.
+    /// `%a, %b : type, type`, or nothing.
     pub fn typed_values(&mut self, values: &[Value]) {
-        emit!(self, commas(values), " : ");
+        emit!(self, commas(values), if values.is_empty() { "" } else { " : " });
         self.types(values);
     }
 
@@ -154,12 +140,5 @@ impl<'a> Printer<'a> {
         emit!(self, " ", keyword, "(");
         self.typed_values(values);
         emit!(self, ")");
-    }
-
-    /// ` {attributes} : source-type arrow result-type`, the end of many ops.
-    pub fn conversion(&mut self, op: &Op, arrow: &str) {
-        self.extra_attributes(" ", op);
-        let [source, result] = [op.operands[0], op.results[0]].map(|value| self.ir.ty(value));
-        emit!(self, " : ", source, " ", arrow, " ", result);
     }
 }

@@ -1,16 +1,12 @@
 //! Text under construction, with its aliases, and the pieces that everything is printed from.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    mem,
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashMap};
+use std::mem;
+use std::sync::Arc;
 
 use super::cursor::is_word_character;
-use crate::{
-    ElementType, Tensor,
-    ir::{Mixed, Value},
-};
+use crate::data::{ElementType, Tensor};
+use crate::ir::{Mixed, Value};
 
 /// Text under construction.
 #[derive(Default)]

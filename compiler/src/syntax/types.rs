@@ -3,11 +3,9 @@
 use std::{fmt, sync::Arc};
 
 use super::{Parser, Print, Text, emit};
-use crate::{
-    ElementType,
-    error::Result,
-    ir::{Access, Attribute, Binding, MAX_RANK, TensorType, Type},
-};
+use crate::data::ElementType;
+use crate::error::Result;
+use crate::ir::{Access, Attribute, Binding, MAX_RANK, TensorType, Type};
 
 impl Parser<'_> {
     pub fn ty(&mut self) -> Result<Type> {
@@ -96,9 +94,6 @@ impl Parser<'_> {
             },
             () if self.eat("!flow.dispatch.input") => |p| p.binding(Access::ReadOnly),
             () if self.eat("!flow.dispatch.output") => |p| p.binding(Access::WriteOnly),
-            () if self.eat("!shapex.ranked_shape") => {
-                |p| p.list("[]", Self::dimension).map(Type::Shape)
-            }
             () if self.eat("!spirv.array") => |p| {
                 let length = p.size()?;
                 p.expect("x")?;
@@ -116,11 +111,8 @@ impl Parser<'_> {
 
     /// A tensor type, which older spellings write without `tensor<>`.
     fn binding(&mut self, access: Access) -> Result<Type> {
-        let tensor = if self.at("tensor") || self.at("!") {
-            self.tensor_type()
-        } else {
-            self.tensor_parameters()
-        };
+        let is_whole = self.at("tensor") || self.at("!");
+        let tensor = if is_whole { self.tensor_type() } else { self.tensor_parameters() };
         Ok(Type::Binding(Binding { access, tensor: tensor? }))
     }
 }
@@ -135,11 +127,6 @@ impl Print for Type {
                 emit!(out, "!spirv.array<", length, " x ", element, ">")
             }
             Self::Pointer(target) => emit!(out, "!spirv.ptr<", **target, ", Function>"),
-            Self::Shape(shape) => {
-                let sizes =
-                    shape.iter().map(|size| size.map_or("?".into(), |size| size.to_string()));
-                emit!(out, "!shapex.ranked_shape<[", sizes.collect::<Vec<_>>().join(","), "]>");
-            }
             Self::Binding(ty) => {
                 emit!(out, "!flow.dispatch.tensor<", ty.access.name(), ":", ty.tensor, ">")
             }

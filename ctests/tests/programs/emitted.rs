@@ -60,7 +60,8 @@ impl Case {
             _ => "none",
         };
         let target = Target::new(arch, Features::parse(arch, features).unwrap());
-        let program = module.compile_with(None, Lowering { target, fuse: self.fuse }).unwrap();
+        let how = if self.fuse { Lowering::Planned } else { Lowering::Microkernels };
+        let program = module.compile_with(None, target, how).unwrap();
         let (c, folder) = (program.to_c("f.h").unwrap(), tempfile::tempdir().unwrap());
         let path = |name: &str| folder.path().join(name);
         fs::write(path("f.h"), c.header).unwrap();

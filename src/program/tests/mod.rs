@@ -10,7 +10,8 @@ use self::corpus::{assert_same, parse, random_tensor};
 use super::*;
 
 fn compile(module: &Module, cpu: Cpu, fuse: bool) -> Executable {
-    let program = module.compile_with(None, Lowering { target: cpu.target(), fuse });
+    let how = if fuse { Lowering::Planned } else { Lowering::Microkernels };
+    let program = module.compile_with(None, cpu.target(), how);
     program
         .and_then(|program| Executable::new(program, cpu))
         .unwrap_or_else(|error| panic!("{error}"))
@@ -44,8 +45,7 @@ fn the_lowered_text_reads_back_and_means_the_same() {
     for (topic, text) in corpus::functions() {
         let module = parse(&text);
         let arguments = corpus::arguments(topic, &module, 9);
-        let how = Lowering { target: Cpu::detect().target(), fuse: true };
-        let (lowered, _) = module.lower(None, how).unwrap();
+        let (lowered, _) = module.lower(None, Cpu::detect().target(), Lowering::Planned).unwrap();
         let lowered = parse(&lowered.to_string());
         let expected = module.interpret(None, &arguments).unwrap();
         assert_same(&lowered.interpret(None, &arguments).unwrap(), &expected, topic);

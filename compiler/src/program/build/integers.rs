@@ -1,29 +1,18 @@
 //! The ops that compute sizes, and what ops need of sizes.
 
 use super::Builder;
-use crate::{
-    ElementType,
-    data::ScalarOp,
-    dialects::{Extent, OpKind, Processor, Query},
-    error::{Error, Result},
-    ir::{AffineExpr, Atom, Mixed, Op, Operator, Type, Value},
-    program::{Arithmetic, Relation, Size, Term},
-};
+use crate::data::ScalarOp;
+use crate::dialects::{Extent, Processor, Query};
+use crate::error::{Result, error};
+use crate::ir::{AffineExpr, Atom, Mixed, Op, OpKind, Operator, Type, Value};
+use crate::program::{Arithmetic, Relation, Requirement, Size, Term};
 
 impl Builder<'_> {
     /// An integer that does not depend on any tensor's elements.
     pub(super) fn size(&self, value: Value) -> Result<Size> {
-        // A kernel takes its tile as an i32, which has to equal an index anyway.
-        let cast = self.ir.defined_by(value, OpKind::Scalar(ScalarOp::IndexCast));
-        let value = cast
-            .filter(|_| self.ir.element(value) == ElementType::I32)
-            .map_or(value, |op| op.operands[0]);
-        let constant = self.ir.as_constant(value).map(|constant| match constant.element() {
-            ElementType::I1 => Size::Fixed(constant.bits() as i64),
-            _ => Size::Fixed(constant.to_i64()),
-        });
-        let unknown =
-            || Error::new("needs sizes that follow from constants and shapes by arithmetic");
+        let constant = self.ir.as_constant(value).filter(|it| !it.element().is_float());
+        let constant = constant.map(|it| Size::Fixed(it.bits() as i64));
+        let unknown = || error!("needs sizes that follow from constants and shapes by arithmetic");
         constant.or(self.values.sizes.get(&value).copied()).ok_or_else(unknown)
     }
 
@@ -53,7 +42,6 @@ impl Builder<'_> {
         let size = match op.kind {
             _ if let Some(question) = Processor::of(op) => self.answer(question)?,
             OpKind::Dim => self.shape(op.operands[0])[ir.queried_dimension(op)?],
-            OpKind::RankedDim => self.shape(op.operands[0])[op.attributes.sizes("index")[0]],
             OpKind::Ordinal => self.size(op.operands[0])?,
             OpKind::Apply | OpKind::AffineMin => {
                 let (map, operands) = (op.affine_map()?, operands(self)?);
@@ -68,38 +56,34 @@ impl Builder<'_> {
             OpKind::UpperBoundTileSize | OpKind::CountFromSlice => {
                 return Ok(Some(vec![Size::ONE; op.results.len()]));
             }
-            OpKind::Scalar(scalar) if let Some(size) = self.choice(scalar, op) => size,
-            OpKind::Scalar(scalar) if *ir.ty(op.results[0]) == Type::INDEX => {
-                let (Some((arithmetic, is_signed)), Ok(&[a, b])) =
-                    (arithmetic(scalar), operands(self).as_deref())
-                else {
-                    return Ok(None);
-                };
-                if !is_signed {
-                    self.require(Relation::Valid, Size::ZERO, a)?;
-                    self.require(Relation::Valid, Size::ZERO, b)?;
+            OpKind::Scalar(scalar) => match (ir.ty(op.results[0]), operands(self)) {
+                (&Type::Scalar(to), Ok(sizes)) if !to.is_float() => {
+                    let typed = sizes.into_iter().zip(op.operands.iter().map(|&it| ir.element(it)));
+                    self.sizes().scalar(scalar, &Vec::from_iter(typed), to)
                 }
-                self.sizes().binary(arithmetic, a, b)
-            }
+                _ => return Ok(None),
+            },
+            OpKind::Assert => return self.assert(op).map(|()| Some(Vec::new())),
             _ => return Ok(None),
         };
         Ok(Some(vec![size]))
     }
 
-    /// The result of an op that compares sizes, combines such truths, or selects by one.
-    fn choice(&mut self, scalar: ScalarOp, op: &Op) -> Option<Size> {
-        use {ElementType::*, ScalarOp::*};
-        let &Type::Scalar(element) = self.ir.ty(*op.operands.last()?) else { return None };
-        let operands = op.operands.iter().map(|&value| self.size(value).ok());
-        let (operands, sizes) = (operands.collect::<Option<Vec<_>>>()?, self.sizes());
-        Some(match (scalar, element, &operands[..]) {
-            (CmpI(predicate), Index, &[a, b]) => sizes.compare(predicate, a, b),
-            (Select, Index | I1, &[truth, a, b]) => sizes.select(truth, a, b),
-            (AndI, I1, &[a, b]) => sizes.binary(Arithmetic::Min, a, b),
-            (OrI, I1, &[a, b]) => sizes.binary(Arithmetic::Max, a, b),
-            (XOrI, I1, &[a, b]) => sizes.differ(a, b),
-            _ => return None,
-        })
+    /// If it says that two sizes are equal, then a failure can be blamed on an argument.
+    fn assert(&mut self, op: &Op) -> Result<()> {
+        let truth = self.size(op.operands[0])?;
+        let sizes = match truth {
+            Size::Computed(position)
+                if let Term::Scalar(ScalarOp::CmpI(test), [a, b, _], _) =
+                    self.sizes().terms[position].0
+                    && (test.less, test.equal, test.greater) == (false, true, false) =>
+            {
+                [a.0, b.0]
+            }
+            _ => [truth, Size::ONE],
+        };
+        let message = Some(op.attributes.string("msg").unwrap_or_default().into());
+        self.insist(Requirement { relation: Relation::Equal, sizes, origin: self.origin, message })
     }
 
     fn affine(&mut self, expression: &AffineExpr, inputs: (&[Size], &[Size])) -> Size {
@@ -139,21 +123,4 @@ impl Builder<'_> {
     pub(super) fn require_shape(&mut self, found: &[Size], expected: &[Size]) -> Result<()> {
         expected.iter().zip(found).try_for_each(|(&a, &b)| self.require(Relation::Equal, a, b))
     }
-}
-
-/// What an op on indices is as an op on sizes, and whether that holds for negative ones too.
-fn arithmetic(op: ScalarOp) -> Option<(Arithmetic, bool)> {
-    Some(match op {
-        ScalarOp::AddI => (Arithmetic::Add, true),
-        ScalarOp::SubI => (Arithmetic::Sub, true),
-        ScalarOp::MulI => (Arithmetic::Mul, true),
-        ScalarOp::MinSI => (Arithmetic::Min, true),
-        ScalarOp::MaxSI => (Arithmetic::Max, true),
-        ScalarOp::MinUI => (Arithmetic::Min, false),
-        ScalarOp::MaxUI => (Arithmetic::Max, false),
-        ScalarOp::DivSI | ScalarOp::DivUI => (Arithmetic::FloorDiv, false),
-        ScalarOp::CeilDivUI => (Arithmetic::CeilDiv, false),
-        ScalarOp::RemSI | ScalarOp::RemUI => (Arithmetic::Mod, false),
-        _ => return None,
-    })
 }

@@ -1,14 +1,11 @@
 //! Dispatches that call kernels, and the layouts that no kernel makes.
 
 use super::Builder;
-use crate::{
-    ElementType, Scalar,
-    data::Tiling,
-    dialects::{Mmt4d, Planned},
-    error::Result,
-    ir::{Op, Value},
-    program::{Arithmetic, Known, Relation, Size, Term, View, Work, machine::Product},
-};
+use crate::data::{ElementType, Scalar, Tiling};
+use crate::dialects::{Mmt4d, Planned};
+use crate::error::Result;
+use crate::ir::{Op, Value};
+use crate::program::{Arithmetic, Known, Product, Relation, Size, Term, View, Work};
 
 /// The elements that one workgroup packs or unpacks: some tens of microseconds.
 const WORKGROUP_ELEMENTS: Size = Size::Fixed(1 << 17);
@@ -54,12 +51,8 @@ impl Builder<'_> {
             let row = self.sizes().product(&batch.shape[2..]);
             let rows = self.sizes().blocks(WORKGROUP_ELEMENTS, row);
             let tile = self.tile(&batch.shape[..2], rows);
-            self.dispatch(
-                Work::Pack { transposed, padding },
-                vec![flat.with_rank(3)],
-                vec![batch],
-                tile,
-            );
+            let work = Work::Pack { transposed, padding };
+            self.dispatch(work, vec![flat.with_rank(3)], vec![batch], tile);
             return Ok(packed);
         }
         // Whole tiles make the packed tensor a view: each dimension is cut into a count and a tile.
@@ -163,9 +156,9 @@ impl Builder<'_> {
             let bytes =
                 self.sizes().term(Term::PackedBytes { ty, k: rhs.shape[1], n: rhs.shape[2] });
             rhs = self.allocate(ElementType::U8, &[bytes]);
-            let summary = std::mem::replace(&mut self.origin.summary, "pack_rhs".into());
+            let summary = std::mem::replace(&mut self.summary, "pack_rhs".into());
             self.dispatch(Work::Prepack(ty), vec![first], vec![rhs.clone()], Vec::new());
-            self.origin.summary = summary;
+            self.summary = summary;
         }
 
         let mut inputs = vec![lhs, rhs];

@@ -1,17 +1,12 @@
 //! Dispatches of loops: how they are launched, and those for copies, scalars and
 //! the contractions that have no kernel.
 
-use super::{
-    Builder,
-    nesting::{Nesting, Order},
-};
-use crate::{
-    ElementType,
-    data::{Contraction, Node, ScalarOp, Subscript},
-    error::Result,
-    ir::Op,
-    program::{Arithmetic, Loops, Size, View, Work},
-};
+use super::Builder;
+use super::nesting::{Nesting, Order};
+use crate::data::{Contraction, ElementType, Node, ScalarOp};
+use crate::error::Result;
+use crate::ir::Op;
+use crate::program::{Arithmetic, Loops, Size, View, Work};
 
 /// The nodes that one workgroup evaluates: some tens of microseconds, against one to hand it over.
 const WORKGROUP_NODES: usize = 1 << 17;
@@ -155,10 +150,8 @@ impl Builder<'_> {
 
     /// A contraction in plain loops, with the roundings of [`Contraction::accumulate`].
     pub(super) fn contract(&mut self, sum: &Contraction, inputs: [View; 2], start: View) -> View {
-        let subscripts =
-            sum.loops.each_ref().map(|loops| loops.iter().copied().map(Subscript::Loop).collect());
         let shapes = [&inputs[0].shape, &inputs[1].shape, &start.shape].map(Vec::as_slice);
-        let order = Order::of(sum.loop_count(), &subscripts, &shapes, 2);
+        let order = Order::of(sum.loop_count(), &sum.subscripts(), &shapes, 2);
         let mut nesting = Nesting::over(&order.shape);
 
         let result = start.element;

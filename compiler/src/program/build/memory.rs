@@ -1,15 +1,12 @@
 //! Finishing a program: dropping what nothing reads, splitting off the setup, and giving each
 //! buffer a place.
 
-use std::{
-    collections::{HashMap, HashSet},
-    mem,
-};
+use std::collections::{HashMap, HashSet};
+use std::mem;
 
 use super::Builder;
-use crate::program::{
-    Arithmetic, BufferId, Dispatch, Known, Place, Program, Size, Stage, View, Work,
-};
+use crate::program::Work;
+use crate::program::{Arithmetic, BufferId, Dispatch, Known, Place, Program, Size, Stage, View};
 
 impl Builder<'_> {
     pub fn finish(mut self) -> Program {

@@ -9,65 +9,57 @@ mod ops;
 mod structured;
 mod workgroups;
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use super::{
-    BufferId, Dispatch, Known, Place, Program, Relation, Requirement, Size, Sizes, Stage, Term,
-    View, Work,
-};
-use crate::{
-    ElementType, Module, Scalar, Tensor,
-    dialects::Function,
-    error::{Result, Span},
-    ir::{Ir, Value},
-    signature::Signature,
-};
+use super::Sizes;
+use super::{BufferId, Dispatch, Known, Origin, Place, Program, Relation, Requirement, Size};
+use super::{Term, View, Work};
+use crate::analysis::Signature;
+use crate::data::{ElementType, Scalar, Tensor};
+use crate::dialects::Function;
+use crate::error::{Result, Source};
+use crate::ir::{Ir, Value};
 
 impl Program {
-    /// The program of a function of `lowered`, which was made from `written`.
+    /// The program of a function that has been lowered.
     pub(crate) fn new(
-        written: &Module,
-        lowered: &Module,
-        name: Option<&str>,
+        ir: &Ir,
+        function: Function,
+        source: Arc<Source>,
         remarks: Vec<String>,
     ) -> Result<Self> {
-        let function = written.function(&written.find(name)?);
-        let mut builder = Builder {
-            ir: &written.ir,
-            program: Program {
-                signature: Signature::of(&written.ir, function)?,
-                sizes: Sizes::default(),
-                places: Vec::new(),
-                literals: Vec::new(),
-                bytes: Default::default(),
-                result_shapes: Vec::new(),
-                setup: Stage::default(),
-                call: Stage::default(),
-                source: written.source.clone(),
-                remarks,
-            },
-            buffers: Vec::new(),
-            scalars: HashMap::new(),
-            requirements: HashMap::new(),
-            required: HashSet::new(),
-            dispatches: Vec::new(),
-            values: Values::default(),
-            workgroup: None,
-            origin: Origin::default(),
+        let signature = Signature::of(ir, function)?;
+        let (sizes, places, literals, bytes, result_shapes, setup, call) = Default::default();
+        let program = Self {
+            signature,
+            sizes,
+            places,
+            literals,
+            bytes,
+            result_shapes,
+            setup,
+            call,
+            source,
+            remarks,
         };
-        // Whole tiles can hide that two sizes differ, so the function as written is read too, for its
-        // requirements alone.
-        builder.function(function)?;
-        builder.dispatches.clear();
-        builder.ir = &lowered.ir;
-        let results = builder.function(lowered.function(&lowered.find(name)?))?;
-        for (number, result) in results.into_iter().enumerate() {
-            builder.give(number, result);
-        }
-        Ok(builder.finish())
+        let (buffers, scalars, requirements, required, dispatches, workgroup, origin, summary) =
+            Default::default();
+        let values = Values { uses: ir.uses(function.body), ..Values::default() };
+        let mut builder = Builder {
+            ir,
+            program,
+            buffers,
+            scalars,
+            requirements,
+            required,
+            dispatches,
+            values,
+            workgroup,
+            origin,
+            summary,
+        };
+        builder.function(function).map(|()| builder.finish())
     }
 }
 
@@ -84,7 +76,9 @@ struct Builder<'a> {
     dispatches: Vec<Dispatch>,
     values: Values,
     workgroup: Option<workgroups::Workgroup>,
+    /// The op that is being read, and what its dispatch does, as part of a name.
     origin: Origin,
+    summary: String,
 }
 
 struct Buffer {
@@ -111,26 +105,13 @@ struct Values {
     recipes: HashMap<Value, nesting::Nesting>,
 }
 
-/// The op that is being read.
-#[derive(Clone, Default)]
-struct Origin {
-    name: &'static str,
-    span: Span,
-    /// What its dispatch does, as part of a name.
-    summary: String,
-}
-
 impl Builder<'_> {
-    /// Reads a function, and gives its results.
-    fn function(&mut self, function: Function) -> Result<Vec<View>> {
-        self.values = Values { uses: self.ir.uses(function.body), ..Values::default() };
+    fn function(&mut self, function: Function) -> Result<()> {
         for (argument, &value) in function.arguments.iter().enumerate() {
             let ty = self.ir.tensor(value)?;
             let size = |(dimension, size): (usize, &Option<usize>)| {
-                size.map_or_else(
-                    || self.sizes().term(Term::Argument { argument, dimension }),
-                    Size::from,
-                )
+                let term = Term::Argument { argument, dimension };
+                size.map_or_else(|| self.sizes().term(term), Size::from)
             };
             let shape: Vec<_> = ty.shape.iter().enumerate().map(size).collect();
             let view = self.allocate(ty.element, &shape);
@@ -138,8 +119,10 @@ impl Builder<'_> {
             self.place(view.buffer, Place::Argument(argument));
             self.values.views.insert(value, view);
         }
-        self.block(function.body)?;
-        function.results.iter().map(|&result| self.view(result)).collect()
+        for (number, result) in self.block(function.body)?.into_iter().enumerate() {
+            self.view(result).map(|view| self.give(number, view))?;
+        }
+        Ok(())
     }
 
     /// Makes `view` a result: in place if it is all of a buffer that the call may give away.
@@ -165,8 +148,11 @@ impl Builder<'_> {
     }
 
     fn require(&mut self, relation: Relation, a: Size, b: Size) -> Result<()> {
-        let Origin { name: op, span, .. } = self.origin;
-        let requirement = Requirement { relation, sizes: [a, b], op, span };
+        self.insist(Requirement { relation, sizes: [a, b], origin: self.origin, message: None })
+    }
+
+    fn insist(&mut self, requirement: Requirement) -> Result<()> {
+        let Requirement { relation, sizes: [a, b], .. } = requirement;
         if let (Size::Fixed(a), Size::Fixed(b)) = (a, b) {
             return if relation.holds(a, b) { Ok(()) } else { Err(requirement.broken(a, b)) };
         }
@@ -186,13 +172,8 @@ impl Builder<'_> {
         let sizes = self.sizes();
         let (count, strides) = (sizes.product(shape), sizes.dense_strides(shape));
         let bytes = sizes.bytes(element, count);
-        self.buffers.push(Buffer {
-            count,
-            bytes,
-            known: Known::AtSetup,
-            literal: None,
-            place: None,
-        });
+        let known = Known::AtSetup;
+        self.buffers.push(Buffer { count, bytes, known, literal: None, place: None });
         let buffer = BufferId(self.buffers.len() - 1);
         View { buffer, element, offset: Size::ZERO, shape: shape.to_vec(), strides }
     }
@@ -210,14 +191,9 @@ impl Builder<'_> {
             let view = self.literal(Tensor::splat(value, &[])?.into());
             self.scalars.insert(value, view.buffer);
         }
+        let (buffer, element) = (self.scalars[&value], value.element());
         let (shape, strides) = (shape.to_vec(), vec![Size::ZERO; shape.len()]);
-        Ok(View {
-            buffer: self.scalars[&value],
-            element: value.element(),
-            offset: Size::ZERO,
-            shape,
-            strides,
-        })
+        Ok(View { buffer, element, offset: Size::ZERO, shape, strides })
     }
 
     fn zeros(&mut self, element: ElementType, shape: &[Size]) -> Result<View> {
@@ -268,8 +244,8 @@ impl Builder<'_> {
                 *known = now;
             }
         }
-        let Origin { span, summary: name, .. } = self.origin.clone();
-        self.dispatches.push(Dispatch { name, work, inputs, outputs, tile, span });
+        let (origin, name) = (self.origin, self.summary.clone());
+        self.dispatches.push(Dispatch { name, work, inputs, outputs, tile, origin });
     }
 
     /// The tile over `sizes` that takes about `grain` steps along the last of them. It takes more

@@ -1,11 +1,8 @@
 //! Putting together the formula of a dispatch, and ordering its loops.
 
-use crate::{
-    ElementType,
-    data::{Formula, Node, ScalarOp, Subscript},
-    error::Result,
-    program::{Size, View},
-};
+use crate::data::{ElementType, Formula, Node, ScalarOp, Subscript};
+use crate::error::Result;
+use crate::program::{Size, View};
 
 /// [`Loops`](crate::program::Loops) in the making.
 #[derive(Clone, Default)]
@@ -33,6 +30,10 @@ impl Nesting {
         let (captured, element) = (self.inputs.len(), table.element);
         self.inputs.push(table);
         self.formula.push(Node::Extract { captured, indices }, element)
+    }
+
+    pub fn index(&mut self, index: usize) -> usize {
+        self.formula.push(Node::Index(index), ElementType::Index)
     }
 
     pub fn apply(&mut self, op: ScalarOp, operands: &[usize], element: ElementType) -> usize {
@@ -67,10 +68,8 @@ impl Nesting {
         let mut is_needed = vec![false; formula.nodes.len()];
         formula.results.iter().for_each(|&result| is_needed[result] = true);
         for (position, (node, _)) in formula.nodes.iter().enumerate().rev() {
-            if let (true, Node::Apply(_, nodes) | Node::Extract { indices: nodes, .. }) =
-                (is_needed[position], node)
-            {
-                nodes.iter().for_each(|&node| is_needed[node] = true);
+            if is_needed[position] {
+                node.operands().iter().for_each(|&node| is_needed[node] = true);
             }
         }
         let mut renamed = vec![0; formula.nodes.len()];

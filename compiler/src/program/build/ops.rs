@@ -1,25 +1,29 @@
 //! What each op becomes. Most of those that only move elements become views, and cost nothing.
 
-use super::{Builder, Origin};
-use crate::{
-    ElementType,
-    data::{Contraction, Tiling},
-    dialects::{Bounds, Call, Mmt4d, OpKind, Pad, Planned, Reshape, Slice, Structured},
-    error::{Error, Result},
-    ir::{BlockId, Op, Value},
-    passes::{dispatches, summary::summary},
-    program::{Arithmetic, Relation, Size, View, Work},
-};
+use super::Builder;
+use crate::analysis::{groups, summary};
+use crate::data::{Contraction, ElementType, Scalar, Tiling};
+use crate::dialects::{Call, Mmt4d, Pad, Planned, Reshape, Slice, Structured};
+use crate::error::{Result, error};
+use crate::ir::{BlockId, Op, OpKind, Value};
+use crate::program::{Arithmetic, Origin, Relation, Size, Sizes, View, Work};
 
-/// The offsets, the sizes and the strides of a part of a tensor.
-pub(super) type Part = [Vec<Size>; 3];
+/// A part of a tensor: its offsets, its sizes and its strides, and which of those dimensions it keeps.
+#[derive(Clone)]
+pub(super) struct Part([Vec<Size>; 3], Vec<usize>);
+
+impl Part {
+    pub fn of(&self, sizes: &mut Sizes, whole: &View) -> View {
+        whole.part(sizes, &self.0).permuted(&self.1)
+    }
+}
 
 impl Builder<'_> {
     /// Reads the ops of a block, and gives the operands of its terminator.
     pub(super) fn block(&mut self, block: BlockId) -> Result<Vec<Value>> {
         let ir = self.ir;
         let Some((&last, ops)) = ir[block].ops.split_last() else { return Ok(Vec::new()) };
-        for group in dispatches::groups(ir, block) {
+        for group in groups(ir, block) {
             let joined = group.iter().rev().skip(1).flat_map(|&id| &ir[id].results);
             self.values.joined.extend(joined);
         }
@@ -27,11 +31,12 @@ impl Builder<'_> {
             let op = &ir[id];
             let body = op.regions.first().filter(|_| op.kind == OpKind::Workgroups);
             let summary = summary(ir, body.map_or(&[id][..], |&body| &ir[body].ops));
-            let summary = summary.unwrap_or_else(|| "copy".into());
-            self.origin = Origin { name: op.name(), span: op.span, summary };
+            self.summary = summary.unwrap_or_else(|| "copy".into());
+            self.origin = Origin { op: op.kind.name(), span: op.span };
             self.op(op).map_err(|error| op.blame(error))?;
         }
-        self.origin = Origin { name: ir[last].name(), span: ir[last].span, summary: "copy".into() };
+        self.summary = "copy".into();
+        self.origin = Origin { op: ir[last].kind.name(), span: ir[last].span };
         Ok(ir[last].operands.clone())
     }
 
@@ -74,11 +79,14 @@ impl Builder<'_> {
             return self.splat(constant, &[]);
         }
         if let Some(&size) = self.values.sizes.get(&value) {
+            if let Size::Fixed(bits) = size {
+                return self.splat(Scalar::from_bits(self.ir.element(value), bits as u64), &[]);
+            }
             let out = self.allocate(ElementType::Index, &[]);
             self.dispatch(Work::Store(size), Vec::new(), vec![out.clone()], Vec::new());
             return Ok(self.converted(&out, self.ir.element(value)));
         }
-        let unknown = || Error::new("has an operand that cannot be compiled");
+        let unknown = || error!("has an operand that cannot be compiled");
         self.values.views.get(&value).cloned().ok_or_else(unknown)
     }
 
@@ -95,8 +103,6 @@ impl Builder<'_> {
             OpKind::Cast | OpKind::SetEncoding | OpKind::UnsetEncoding => {
                 self.view(op.operands[0])?
             }
-            // Only its sizes are ever asked for.
-            OpKind::DispatchShape | OpKind::GetRankedShape => self.view(op.operands[0])?,
             OpKind::Empty => {
                 let shape = self.list(&ir.empty_sizes(op)?, 0)?;
                 self.zeros(ir.element(op.results[0]), &shape)?
@@ -106,16 +112,13 @@ impl Builder<'_> {
                 self.filled(op.operands[0], ir.element(op.results[0]), &shape)?
             }
             OpKind::ExtractSlice => {
-                let slice = Slice::of(op);
-                let whole = self.view(slice.source)?;
-                let part = self.part_of(&whole, &slice.bounds, 0)?;
-                whole.part(self.sizes(), &part).permuted(&slice.kept(ir)?)
+                let whole = self.view(op.operands[0])?;
+                self.part_of(&whole, op)?.of(self.sizes(), &whole)
             }
             OpKind::InsertSlice => {
-                let slice = Slice::of(op);
-                let (inserted, whole) = (self.view(slice.part)?, self.writable(slice.source)?);
-                let part = self.part_of(&whole, &slice.bounds, 1)?;
-                let target = whole.part(self.sizes(), &part).permuted(&slice.kept(ir)?);
+                let (inserted, whole) =
+                    (self.view(op.operands[0])?, self.writable(op.operands[1])?);
+                let target = self.part_of(&whole, op)?.of(self.sizes(), &whole);
                 self.copy_into(&inserted, target);
                 whole
             }
@@ -133,9 +136,7 @@ impl Builder<'_> {
             }
             OpKind::ExpandShape | OpKind::CollapseShape => self.reshape(&Reshape::of(op))?,
             OpKind::Extract => self.scalar(op, None)?,
-            OpKind::Scalar(scalar) if ir.tensor(op.results[0]).is_err() => {
-                self.scalar(op, Some(scalar))?
-            }
+            OpKind::Scalar(it) if ir.tensor(op.results[0]).is_err() => self.scalar(op, Some(it))?,
             OpKind::Pack => self.pack(op, &Tiling::of(ir, op)?, op.padding_value())?,
             OpKind::Unpack => self.unpack(op, &Tiling::of(ir, op)?)?,
             OpKind::Ukernel => {
@@ -147,17 +148,6 @@ impl Builder<'_> {
                 return Ok(vec![view, self.zeros(ElementType::I32, &[])?]);
             }
             OpKind::Planned => self.matmul(Planned::of(ir, op)?)?,
-            OpKind::StablehloDot => {
-                let dot = Contraction::like(op.dot_kind(ir)?);
-                let inputs = [self.view(op.operands[0])?, self.view(op.operands[1])?];
-                let shape = dot.result_shape(inputs.each_ref().map(|view| &view.shape[..]));
-                let start = self.zeros(ir.element(op.results[0]), &shape)?;
-                self.contract(&dot, inputs, start)
-            }
-            OpKind::Region => {
-                let results = self.block(op.regions[0])?;
-                return results.into_iter().map(|result| self.view(result)).collect();
-            }
             OpKind::Workgroups => return self.workgroups(op),
             OpKind::Load | OpKind::Store | OpKind::TieShape => return self.transfer(op),
             _ if let Some((call, tensors)) = Mmt4d::of(ir, op) => self.mmt4d(call, tensors)?,
@@ -165,10 +155,8 @@ impl Builder<'_> {
                 let [lhs, rhs, start] = [0, 1, 2].map(|i| self.view(op.operands[i]));
                 self.contract(&contraction, [lhs?, rhs?], start?)
             }
-            _ if let Some(structured) = Structured::of(ir, op) => {
-                return self.structured(op, &structured);
-            }
-            _ => return Err(Error::new("cannot be compiled")),
+            _ if let Some(nest) = Structured::of(ir, op) => return self.structured(op, &nest),
+            _ => return Err(error!("cannot be compiled")),
         };
         Ok(vec![view])
     }
@@ -187,16 +175,14 @@ impl Builder<'_> {
         Ok(self.converted(&scalar, element).spread(self.sizes(), &[], shape))
     }
 
-    /// A part that must lie within `whole`, and whose strides must not be below `least_stride`.
-    pub(super) fn part_of(
-        &mut self,
-        whole: &View,
-        Bounds { offsets, sizes, strides }: &Bounds,
-        least_stride: i64,
-    ) -> Result<Part> {
+    /// The part that a slice, a load or a store moves, which must lie within `whole`.
+    pub(super) fn part_of(&mut self, whole: &View, op: &Op) -> Result<Part> {
+        let slice @ Slice { offsets, sizes, strides, .. } = &Slice::of(op);
+        let (kept, least_stride) = (slice.kept(self.ir), (op.results != [slice.part]).into());
         let rank = whole.shape.len();
         if sizes.is_empty() {
-            return Ok([vec![Size::ZERO; rank], whole.shape.clone(), vec![Size::ONE; rank]]);
+            let [zeros, ones] = [Size::ZERO, Size::ONE].map(|it| vec![it; rank]);
+            return Ok(Part([zeros, whole.shape.clone(), ones], kept));
         }
         let part =
             [self.list(offsets, 0)?, self.list(sizes, 0)?, self.list(strides, least_stride)?];
@@ -214,7 +200,7 @@ impl Builder<'_> {
             let end = sizes.add(offset, length);
             self.require(Relation::Within, end, available)?;
         }
-        Ok(part)
+        Ok(Part(part, kept))
     }
 
     /// A copy of `background`, with `inner` at `offsets`.
@@ -234,11 +220,7 @@ impl Builder<'_> {
             return Ok(self.collapse(&source, &reshape.groups));
         };
         let shape = self.list(sizes, 0)?;
-        let products: Vec<_> = reshape
-            .groups
-            .iter()
-            .map(|group| self.sizes().product(&shape[group.clone()]))
-            .collect();
+        let products = self.sizes().products(&shape, &reshape.groups);
         self.require_shape(&source.shape, &products)?;
         Ok(source.expanded(self.sizes(), &reshape.groups, &shape))
     }
@@ -246,11 +228,7 @@ impl Builder<'_> {
     /// `view` with each group of dimensions as one. It is copied only if that takes other strides.
     pub(super) fn collapse(&mut self, view: &View, groups: &[std::ops::Range<usize>]) -> View {
         view.collapsed(self.sizes(), groups).unwrap_or_else(|| {
-            let copy = self.copy(view);
-            let shape: Vec<_> = groups
-                .iter()
-                .map(|group| self.sizes().product(&view.shape[group.clone()]))
-                .collect();
+            let (copy, shape) = (self.copy(view), self.sizes().products(&view.shape, groups));
             View { strides: self.sizes().dense_strides(&shape), shape, ..copy }
         })
     }

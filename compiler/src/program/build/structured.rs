@@ -2,18 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::{
-    Builder,
-    nesting::{Nesting, Order},
-};
-use crate::{
-    ElementType,
-    data::{Node, Subscript},
-    dialects::Structured,
-    error::{Result, ensure},
-    ir::{Op, Value},
-    program::{Relation, Size, View},
-};
+use super::Builder;
+use super::nesting::{Nesting, Order};
+use crate::data::{Node, Subscript};
+use crate::dialects::Structured;
+use crate::error::{Result, ensure};
+use crate::ir::{Op, Value};
+use crate::program::{Relation, Size, View};
 
 /// The most nodes that a consumer takes over, so that a long chain is not copied at every link.
 const MAX_INLINED: usize = 64;
@@ -40,7 +35,7 @@ impl Builder<'_> {
                 loops.len() == order.rank && (0..order.rank).all(|i| loops.contains(&i));
             ensure!(
                 is_regular,
-                "can be compiled only if each result has the same loops, each once"
+                "can be compiled only if its results have the same loops, each once"
             );
             if reduces {
                 let start = start.spread(self.sizes(), loops, &order.shape[..order.rank]);
@@ -62,9 +57,7 @@ impl Builder<'_> {
                     nesting.look_up(table, indices)
                 })
             }
-            Node::Index(index) => {
-                Ok(nesting.formula.push(Node::Index(order.place[index]), ElementType::Index))
-            }
+            Node::Index(index) => Ok(nesting.index(order.place[index])),
             _ => unreachable!("only these are leaves"),
         })?;
 
@@ -109,7 +102,7 @@ impl Builder<'_> {
         loops: &[usize],
     ) -> Option<Result<usize>> {
         let recipe = self.values.recipes.remove(&tensor)?;
-        let is_once = self.values.uses[&tensor] == 1
+        let is_once = self.values.uses.get(&tensor) == Some(&1)
             && loops.len() == recipe.shape.len()
             && (0..nesting.shape.len()).all(|i| loops.contains(&i));
         (is_once && recipe.formula.nodes.len() <= MAX_INLINED).then_some(())?;
@@ -119,9 +112,7 @@ impl Builder<'_> {
                 Node::Extract { captured, indices } => {
                     nesting.look_up(recipe.inputs[captured].clone(), indices)
                 }
-                Node::Index(index) => {
-                    nesting.formula.push(Node::Index(loops[index]), ElementType::Index)
-                }
+                Node::Index(index) => nesting.index(loops[index]),
                 _ => unreachable!("only these are leaves"),
             })
         });

@@ -3,12 +3,10 @@
 use std::{collections::HashMap, mem};
 
 use super::{Builder, ops::Part};
-use crate::{
-    dialects::{self, Grid, OpKind, Processor, Quantity, Transfer, along_axes},
-    error::{Error, Result, ensure},
-    ir::{Mixed, Op, Type, Value},
-    program::{Known, Size, Term, View, Work, Workgroups},
-};
+use crate::dialects::{self, Grid, Processor, Quantity, along_axes};
+use crate::error::{Result, ensure, error};
+use crate::ir::{Mixed, Op, OpKind, Value};
+use crate::program::{Known, Size, Term, View, Work, Workgroups};
 
 /// The body that is being read.
 pub(super) struct Workgroup {
@@ -27,20 +25,18 @@ struct Store {
     argument: Value,
     source: View,
     part: Part,
-    /// The dimensions of the part that the source has.
-    kept: Vec<usize>,
 }
 
 impl Builder<'_> {
     pub(super) fn workgroups(&mut self, op: &Op) -> Result<Vec<View>> {
         ensure!(self.workgroup.is_none(), "cannot be compiled inside another");
         let Some(view) = dialects::Workgroups::of(op) else { return Ok(Vec::new()) };
-        let (ir, origin) = (self.ir, self.origin.clone());
+        let (ir, origin, summary) = (self.ir, self.origin, self.summary.clone());
         let mut workload = view.workload.to_vec();
         if let Some(count) = view.count {
             self.bind(&ir[count].arguments, &workload);
             workload = self.block(count)?;
-            self.origin = origin.clone();
+            self.origin = origin;
         }
         let workload: Vec<_> = workload.into_iter().map(Mixed::Dynamic).collect();
         let count = along_axes(&self.list(&workload, 0)?, Size::ONE);
@@ -62,17 +58,11 @@ impl Builder<'_> {
             results.push((argument, result));
         }
 
-        // Its place in the source names the op both as it was written and once it is lowered.
+        // No two ops have one place in the source.
         let (grid, outer) = (op.span.start, mem::take(&mut self.dispatches));
         let bindings = arguments.iter().map(|&argument| (argument, argument)).collect();
-        self.workgroup = Some(Workgroup {
-            grid,
-            count,
-            arguments: bindings,
-            stores: Vec::new(),
-            seen: HashMap::new(),
-            unseen: HashMap::new(),
-        });
+        let (stores, seen, unseen) = Default::default();
+        self.workgroup = Some(Workgroup { grid, count, arguments: bindings, stores, seen, unseen });
         self.block(view.body)?;
         let dispatches = mem::take(&mut self.dispatches);
         let body = self.stage(Known::PerWorkgroup(grid), dispatches);
@@ -85,7 +75,7 @@ impl Builder<'_> {
         }
         let stores = mem::replace(&mut self.dispatches, outer);
         let results: Vec<_> = results.into_iter().map(|(_, result)| result).collect();
-        self.origin = origin;
+        (self.origin, self.summary) = (origin, summary);
         let work = Work::Workgroups(Workgroups { grid, count, body, stores });
         self.dispatch(work, Vec::new(), results.clone(), Vec::new());
         Ok(results)
@@ -94,7 +84,7 @@ impl Builder<'_> {
     /// Makes the arguments of a block stand for some values.
     fn bind(&mut self, arguments: &[Value], values: &[Value]) {
         for (&argument, &value) in arguments.iter().zip(values) {
-            if let (true, Ok(size)) = (*self.ir.ty(value) == Type::INDEX, self.size(value)) {
+            if let Ok(size) = self.size(value) {
                 self.values.sizes.insert(argument, size);
             } else if let Ok(view) = self.view(value) {
                 self.values.views.insert(argument, view);
@@ -103,13 +93,12 @@ impl Builder<'_> {
     }
 
     fn running(&mut self) -> Result<&mut Workgroup> {
-        self.workgroup.as_mut().ok_or_else(|| Error::new("can run only in a dispatch"))
+        self.workgroup.as_mut().ok_or_else(|| error!("can run only in a dispatch"))
     }
 
     pub(super) fn answer(&mut self, question: Processor) -> Result<Size> {
         let Workgroup { grid, count, .. } = *self.running()?;
-        let fixed =
-            |size| if let Size::Fixed(size) = size { usize::try_from(size).ok() } else { None };
+        let fixed = |size: Size| size.fixed()?.try_into().ok();
         let known = Grid { count: count.map(fixed), tile: [Some(1); 3] };
         Ok(match (question.constant(&known), question.quantity) {
             (Some(answer), _) => answer.into(),
@@ -122,7 +111,7 @@ impl Builder<'_> {
 
     /// A load, a store or a `tie_shape`.
     pub(super) fn transfer(&mut self, op: &Op) -> Result<Vec<View>> {
-        let (ir, binding) = (self.ir, op.operands[0]);
+        let (ir, binding) = (self.ir, op.operands[usize::from(op.kind == OpKind::Store)]);
         let (argument, bound) = (self.running()?.arguments[&binding], self.view(binding)?);
         if op.kind == OpKind::TieShape {
             let tied = self.list(&ir.binding(binding)?.tensor.with_dims(&op.operands[1..])?, 0)?;
@@ -130,20 +119,17 @@ impl Builder<'_> {
             self.running()?.arguments.insert(op.results[0], argument);
             return Ok(vec![bound]);
         }
-        let transfer = Transfer::of(op);
-        let kept =
-            transfer.kept_dimensions(ir, transfer.stored.unwrap_or_else(|| op.results[0]))?;
-        let part = self.part_of(&bound, &transfer.bounds, transfer.stored.is_some().into())?;
-        if let Some(stored) = transfer.stored {
-            let source = self.view(stored)?;
-            self.require_shape(&source.shape, &Vec::from_iter(kept.iter().map(|&i| part[1][i])))?;
-            let workgroup = self.running()?;
-            workgroup.unseen.entry(argument).or_default().push(workgroup.stores.len());
-            workgroup.stores.push(Store { argument, source, part, kept });
-            return Ok(Vec::new());
+        let part = self.part_of(&bound, op)?;
+        if op.kind == OpKind::Load {
+            let contents = self.as_stored(argument, bound)?;
+            return Ok(vec![part.of(self.sizes(), &contents)]);
         }
-        let contents = self.as_stored(argument, bound)?;
-        Ok(vec![contents.part(self.sizes(), &part).permuted(&kept)])
+        let (source, target) = (self.view(op.operands[0])?, part.of(self.sizes(), &bound));
+        self.require_shape(&source.shape, &target.shape)?;
+        let workgroup = self.running()?;
+        workgroup.unseen.entry(argument).or_default().push(workgroup.stores.len());
+        workgroup.stores.push(Store { argument, source, part });
+        Ok(Vec::new())
     }
 
     /// What the running workgroup finds in an argument that held `start`. It sees its own stores,
@@ -160,7 +146,7 @@ impl Builder<'_> {
     }
 
     fn store(&mut self, store: &Store, whole: &View) {
-        let target = whole.part(self.sizes(), &store.part).permuted(&store.kept);
+        let target = store.part.of(self.sizes(), whole);
         self.copy_into(&store.source, target);
     }
 }

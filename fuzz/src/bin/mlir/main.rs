@@ -77,9 +77,8 @@ fn compile(module: &Module, name: &str, is_small: bool) {
     let expected = arguments.as_ref().and_then(|all| reported(module.interpret(Some(name), all)));
     // Workgroups that touch the same element race.
     let expected = expected.filter(|_| !module.to_string().contains("flow.dispatch.workgroups"));
-    for fuse in [true, false] {
-        let lowering = Lowering { target: Cpu::detect().target(), fuse };
-        let Some(program) = reported(module.compile_with(Some(name), lowering)) else {
+    for how in [Lowering::Planned, Lowering::Microkernels] {
+        let Some(program) = reported(module.compile_with(Some(name), Cpu::detect().target(), how)) else {
             continue;
         };
         reported(program.to_c("fuzz.h"));
