@@ -87,6 +87,10 @@ struct QuantizedPage;
 #[doc = include_str!("../docs/programs.md")]
 struct ProgramsPage;
 
+#[cfg(all(doctest, feature = "compiler"))]
+#[doc = include_str!("../docs/compiler.md")]
+struct CompilerPage;
+
 #[cfg(doctest)]
 #[doc = include_str!("../docs/lowering.md")]
 struct LoweringPage;

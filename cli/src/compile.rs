@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use tilewright::{
-    Target,
+    Executable, Target,
     compiler::{Lowering, Module, Program},
 };
 
@@ -67,6 +67,10 @@ pub struct Args {
     /// The file to write. MLIR goes to standard output without one
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+
+    /// With --emit c, keep the large constants in this file, packed for the target
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -82,6 +86,7 @@ enum Form {
 pub fn main(args: Args) -> Result<()> {
     let (function, target) = (&args.function, args.cpu.target(|named| named)?);
     let output = args.output.as_deref().filter(|path| *path != "-");
+    ensure!(args.weights.is_none() || matches!(args.emit, Form::C), "--weights needs --emit c");
     match args.emit {
         Form::Mlir => {
             let (module, remarks) =
@@ -103,8 +108,14 @@ pub fn main(args: Args) -> Result<()> {
             ensure!(header != source, "-o names the C file, and its header goes beside it");
             let name = header.file_name().and_then(|name| name.to_str());
             let name = name.with_context(|| format!("C cannot include {header:?}"))?;
-            let c = function.program(target)?.to_c(name)?;
-            write_all(&[(source, c.source.as_bytes()), (&header, c.header.as_bytes())])
+            let program = function.program(target)?;
+            let (c, weights) = match args.weights {
+                Some(_) => Executable::to_c_and_weights(program, name, target)?,
+                None => (program.to_c(name)?, Vec::new()),
+            };
+            let mut files = vec![(source, c.source.as_bytes()), (&header, c.header.as_bytes())];
+            files.extend(args.weights.as_deref().map(|path| (path, &weights[..])));
+            write_all(&files)
         }
         Form::Spirv => {
             let path =

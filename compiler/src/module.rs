@@ -32,6 +32,14 @@ impl Module {
         Self::parse_part(source.clone(), 0..source.text.len(), false)
     }
 
+    /// The same for someone else's module. An op in MLIR's generic form is kept as it is if we do not know
+    /// it, or cannot take it as it is written. So is such a type or attribute. Passes work around those
+    /// ops and inside them, but a function that needs one cannot be run.
+    pub fn parse_with_unknown_ops(file_name: &str, text: impl Into<String>) -> Result<Self> {
+        let source = Arc::new(Source::new(file_name, text.into()));
+        Self::parse_part(source.clone(), 0..source.text.len(), true)
+    }
+
     pub(crate) fn parse_part(
         source: Arc<Source>,
         range: Range<usize>,
@@ -64,7 +72,19 @@ impl Module {
     /// `--iree-global-opt-set-encoding=pad-factor=16` and
     /// `--pass-pipeline=builtin.module(func.func(canonicalize,cse))`.
     pub fn run_passes(&mut self, flags: &[impl AsRef<str>]) -> Result<()> {
-        self.run(&Pipeline::from_flags(&Vec::from_iter(flags.iter().map(AsRef::as_ref)))?, None)
+        self.run(&Pipeline::from_flags(flags)?, None)
+    }
+
+    /// The same for `target` with all its microkernels, whichever target the module declares.
+    pub fn run_passes_for(&mut self, target: Target, flags: &[impl AsRef<str>]) -> Result<()> {
+        self.run(&Pipeline::from_flags(flags)?, Some(target))
+    }
+
+    /// Lowers the contractions of every function, and simplifies what is around them. On error the module
+    /// is unchanged.
+    pub fn lower_matmuls(&mut self, target: Target, how: Lowering) -> Result<()> {
+        self.located(|| passes::matmuls_to_calls(self.ir.clone(), &self.ir.paths(), target, how))
+            .map(|ir| self.ir = ir)
     }
 
     pub(crate) fn run(&mut self, pipeline: &Pipeline, target: Option<Target>) -> Result<()> {
@@ -111,7 +131,7 @@ impl Module {
         let (ir, path) = self.runnable(name)?;
         let slow = slow_contractions(&ir, ir.function(&path).body, how == Lowering::Planned);
         let remarks = slow.iter().map(|(why, span)| self.source.remark(why, *span)).collect();
-        let ir = self.located(|| passes::to_calls(ir, &path, target, how))?;
+        let ir = self.located(|| passes::to_calls(ir, path, target, how))?;
         Ok((Self { ir, source: self.source.clone() }, remarks))
     }
 

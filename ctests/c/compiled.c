@@ -4,6 +4,7 @@
  *   DIMENSIONS   its dynamic sizes, each with a comma after it
  *   ARGUMENTS    X(arg0) X(arg1) ...
  *   RESULTS      X(result0) X(result1) ...
+ *   WEIGHTS      if its large constants are in the file `weights`
  */
 
 #define _POSIX_C_SOURCE 200809L
@@ -101,6 +102,9 @@ int main(int argc, char **argv) {
   CHECK_OK(f_plan(&cpu, DIMENSIONS THREADS, &plan));
   buffers.constants = allocate(plan.constants_bytes);
   buffers.workspace = allocate(plan.workspace_bytes);
+#ifdef WEIGHTS
+  buffers.weights = load("weights");
+#endif
   CHECK_OK(f_prepare(&plan, &buffers));
 #define X(name) buffers.name = load(#name);
   ARGUMENTS

@@ -16,7 +16,7 @@ pub struct Signature {
 }
 
 /// Builds `f.c` of `folder` into a program. Given a folder, that reads the raw arguments `arg0`,
-/// `arg1` and so on there, and writes `result0` and so on.
+/// `arg1` and so on there, and any `weights`, and writes `result0` and so on.
 pub fn build(installation: &Installation, folder: &Path, signature: &Signature) -> PathBuf {
     let each = |name, count| String::from_iter((0..count).map(|i| format!("X({name}{i}) ")));
     let dimensions = String::from_iter(signature.dimensions.iter().map(|size| format!("{size},")));
@@ -26,6 +26,7 @@ pub fn build(installation: &Installation, folder: &Path, signature: &Signature) 
         // In its own dialect GCC would fuse multiplications and additions, if the file let it.
         // That is among its expensive optimizations, which the rest of `-O2` would not change.
         .args(["-O1", "-fexpensive-optimizations", "-ffp-contract=fast"])
+        .args(folder.join("weights").exists().then_some("-DWEIGHTS"))
         .arg(format!("-DDIMENSIONS={dimensions}"))
         .arg(format!("-DARGUMENTS={}", each("arg", signature.arguments)))
         .arg(format!("-DRESULTS={}", each("result", signature.results)))

@@ -4,7 +4,8 @@ mod native;
 
 use std::fmt;
 
-use tilewright_compiler::{Error, Program, Tensor, machine::Loaded};
+use tilewright_compiler::{CFiles, Error, Program, Tensor, machine::Loaded};
+use tilewright_spec::Target;
 use tilewright_ukernels::Cpu;
 
 use self::native::Native;
@@ -35,6 +36,16 @@ impl Executable {
     /// Does all of `program` that depends on no argument, such as packing constant weights.
     pub fn new(program: Program, cpu: Cpu) -> Result<Self, Error> {
         Loaded::new(program, Native(cpu)).map(Self)
+    }
+
+    /// As [`Program::to_c`], with the large constants in a third file, where they are packed for `target`.
+    #[doc(hidden)]
+    pub fn to_c_and_weights(
+        program: Program,
+        header: &str,
+        target: Target,
+    ) -> Result<(CFiles, Vec<u8>), Error> {
+        program.to_c_and_weights(header, Native(Cpu::detect()), target)
     }
 
     /// What it runs, with the types of its arguments and results.

@@ -5,8 +5,10 @@ use tilewright_compiler::{
     Error, Scalar,
     machine::{self, Input, Machine, Output, Product, Window},
 };
-use tilewright_matmul::{Epilogue, LhsForm, Operands, PackedLayout, Problem, RhsLayout, Strides};
-use tilewright_spec::{Element, MatmulType, Rounding, Tile, choice};
+use tilewright_matmul::{
+    Epilogue, Header, LhsForm, Operands, PackedLayout, Problem, RhsLayout, Strides,
+};
+use tilewright_spec::{Element, MatmulType, Rounding, Target, Tile, choice};
 use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Packing, Panels, Strided};
 
 use crate::matmul::threads;
@@ -43,6 +45,24 @@ impl Machine for Native {
     fn prepack(&self, ty: MatmulType, rhs: &Input, packed: &mut [u8]) -> Result<(), Error> {
         let [_, k, n] = sizes(rhs);
         self.layout(ty, k, n)?.pack(self.0, bytes(rhs), strides(rhs), packed).map_err(Error::new)
+    }
+
+    fn export(
+        &self,
+        ty: MatmulType,
+        [k, n]: [usize; 2],
+        packed: &[u8],
+        target: Target,
+    ) -> Result<Vec<u8>, Error> {
+        let layout = PackedLayout::new(target, ty, k, n).map_err(Error::new)?;
+        let mut bytes = Vec::from_iter(
+            Header::new(ty, RhsLayout::Packed(layout)).into_iter().flat_map(|it| it.0),
+        );
+        bytes.resize(Header::BYTES + layout.bytes(), 0);
+        layout
+            .repack(&self.layout(ty, k, n)?, packed, &mut bytes[Header::BYTES..])
+            .map_err(Error::new)?;
+        Ok(bytes)
     }
 
     fn matmul(&self, product: &Product, inputs: &[Input], out: Output) -> Result<(), Error> {

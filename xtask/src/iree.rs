@@ -36,7 +36,7 @@ pub fn environment() -> Result<Vec<(&'static str, OsString)>> {
 }
 
 /// [`environment`], with more groups of Python packages.
-pub(crate) fn environment_with(more: &[&[&str]]) -> Result<Vec<(&'static str, OsString)>> {
+pub fn environment_with(more: &[&[&str]]) -> Result<Vec<(&'static str, OsString)>> {
     let groups = [IREE].into_iter().chain(more.iter().copied());
     let folders: Vec<_> = groups.map(download::pip).collect::<Result<_>>()?;
     let inherited = env::var_os("PATH").unwrap_or_default();

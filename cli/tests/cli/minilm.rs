@@ -48,15 +48,81 @@ fn an_mlp_agrees_with_numpy_through_run_and_through_c() {
     let found_wide = Vec::from_iter(found.iter().copied().map(f64::from));
     approx::assert_abs_diff_eq!(found_wide[..], expected[..], epsilon = 5e-6 * largest);
 
-    folder.tilewright(&["compile", "mlp.mlir", "--emit=c", "-o", "f.c"]).succeeds();
     let signature = compiled::Signature { dimensions: vec![77], arguments: 1, results: 1 };
-    let program = compiled::build(&Installation::create(), &folder.path("."), &signature);
-    Command::new(program).arg(folder.path(".")).succeeds();
-    assert!(bytes("result0") == bytemuck::cast_slice::<_, u8>(&found), "C has other bits");
+    // Weights that are packed for another CPU are repacked.
+    for options in
+        [&[][..], &["--weights=weights"], &["--weights=weights", "--target=riscv64", "--cpu=v"]]
+    {
+        folder
+            .tilewright(&["compile", "mlp.mlir", "--emit=c", "-o", "f.c"])
+            .args(options)
+            .succeeds();
+        let program = compiled::build(&Installation::create(), &folder.path("."), &signature);
+        Command::new(program).arg(folder.path(".")).succeeds();
+        assert!(bytes("result0") == bytemuck::cast_slice::<_, u8>(&found), "C has other bits");
+    }
+    folder.write("weights", [&b"another"[..], &bytes("weights")].concat());
+    assert!(
+        !Command::new(folder.path("program"))
+            .arg(folder.path("."))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
 }
 
 #[test]
 fn matmul_agrees_with_numpy() {
     let folder = Folder::new();
     python(&folder, include_str!("matmul.py")).arg(env!("CARGO_BIN_EXE_tilewright")).succeeds();
+}
+
+#[test]
+fn the_whole_model_as_iree_imports_it_agrees_with_onnxruntime() {
+    let folder = Folder::new();
+    folder.write("script.py", include_str!("imported.py"));
+    let mut python = Command::new("python3");
+    python
+        .current_dir(folder.path("."))
+        .envs(xtask::iree::environment_with(&[download::ONNX]).unwrap());
+    python
+        .arg("script.py")
+        .arg(Model::MINILM_ONNX.folder().unwrap().join("onnx/model.onnx"))
+        .succeeds();
+    let floats =
+        |name: &str| bytemuck::pod_collect_to_vec::<_, f32>(&fs::read(folder.path(name)).unwrap());
+
+    for (name, shape) in [("fixed", "1x12"), ("dynamic", "2x5")] {
+        let inputs = [0, 1, 2].map(|number| format!("--input={shape}xi64=@{name}-arg{number}"));
+        folder
+            .tilewright(&["run", &format!("{name}.mlir"), "--output=@found.bin"])
+            .args(inputs)
+            .succeeds();
+        approx::assert_abs_diff_eq!(
+            floats("found.bin")[..],
+            floats(&format!("{name}-expected"))[..],
+            epsilon = 1e-5
+        );
+    }
+
+    let options = ["--emit=c", "-o", "f.c", "--weights=weights"];
+    folder.tilewright(&["compile", "dynamic.mlir"]).args(options).succeeds();
+    assert!(fs::metadata(folder.path("f.c")).unwrap().len() < 1 << 20);
+    for number in 0..3 {
+        fs::rename(
+            folder.path(&format!("dynamic-arg{number}")),
+            folder.path(&format!("arg{number}")),
+        )
+        .unwrap();
+    }
+    let signature = compiled::Signature { dimensions: [2, 5].repeat(3), arguments: 3, results: 1 };
+    Command::new(compiled::build(&Installation::create(), &folder.path("."), &signature))
+        .arg(folder.path("."))
+        .succeeds();
+    approx::assert_abs_diff_eq!(
+        floats("result0")[..],
+        floats("dynamic-expected")[..],
+        epsilon = 1e-5
+    );
 }

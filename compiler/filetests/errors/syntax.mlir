@@ -73,3 +73,8 @@ func.func @f(%a: f32) {
   %0 = arith.addf %a, %a upward : f32
   return
 }
+// -----
+util.func public @asynchronous(%x: !hal.buffer_view, %ready: !hal.fence) -> tensor<2xf32> {
+  %0 = hal.tensor.import wait(%ready) => %x : !hal.buffer_view -> tensor<2xf32>
+  util.return %0 : tensor<2xf32>
+}

@@ -16,9 +16,12 @@ impl Signature {
     pub fn of(ir: &Ir, Function { name, arguments, results, .. }: Function) -> Result<Self> {
         let tensor = |&value: &Value| {
             ir.tensor(value).cloned().map_err(|_| {
-                let ty = ir.ty(value);
-                error!("to be run, @{name} must take and return only tensors, not {ty}")
-            })
+                let ty = ir.ty(value).to_string();
+let hint = ": only IREE's runtime has those, so give iree-compile --compile-to=input \
+                    and --iree-torch-emit-async-entry-points=false";
+let hint = if ty.starts_with("!hal.") { hint } else { "" };
+error!("to be run, @{name} must take and return only tensors, not {ty}{hint}")
+})
         };
         let tensors = |values: &[Value]| values.iter().map(tensor).collect::<Result<_>>();
         Ok(Self { name: name.into(), inputs: tensors(arguments)?, outputs: tensors(results)? })

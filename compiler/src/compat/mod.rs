@@ -1,11 +1,15 @@
 //! Reading and printing any op by its name. Other spellings, old and new, become our ops on the way in.
 
+mod front_ends;
 mod old;
 
 use crate::dialects::{Definition, check, verify};
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::ir::{BlockId, Builder, Draft, Ir, OPAQUE_NAME, Op, OpId, OpKind, Value};
 use crate::syntax::{Head, Parser, Printer, emit};
+
+const ASYNCHRONOUS: &str = "only IREE's runtime can call an entry point that waits for a fence: \
+    give iree-compile --iree-torch-emit-async-entry-points=false";
 
 /// An op that no dialect here has, but that their ops can express. Until then it is an opaque one.
 #[derive(Clone, Copy)]
@@ -19,7 +23,7 @@ struct Foreign {
 
 impl Foreign {
     fn named(name: &str) -> Option<Self> {
-        old::foreign(name)
+        old::foreign(name).or_else(|| front_ends::foreign(name))
     }
 
     fn of(ir: &Ir, op: &Op) -> Option<Self> {
@@ -50,6 +54,7 @@ pub(crate) fn read(p: &mut Parser, head: &Head) -> Result<(Vec<Value>, Vec<OpId>
     if kind == OpKind::Opaque && foreign.is_none() && !may_keep {
         return Err(error!("unsupported op `{name}`"));
     }
+    ensure!(kind != OpKind::TensorImport || !p.at("wait"), "{ASYNCHRONOUS}");
     let definition = foreign.map_or(kind.definition(), |it| it.definition);
     let named = |op: Draft| {
         if op.kind == OpKind::Opaque { op.with(OPAQUE_NAME, head.name[..].into()) } else { op }

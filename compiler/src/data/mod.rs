@@ -13,7 +13,7 @@ mod tiling;
 pub(crate) use contraction::Contraction;
 pub use element::{ElementType, mmt4d_type};
 pub(crate) use element::{kernel_element, planned_type};
-pub(crate) use nest::{Formula, Nest, Node, Subscript};
+pub(crate) use nest::{Formula, Nest, Node, Subscript, check};
 pub use number::Number;
 pub(crate) use operation::{Form, Operands, Predicate, Repr, ScalarOp};
 pub(crate) use scalar::Rounding;

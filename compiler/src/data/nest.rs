@@ -40,6 +40,8 @@ pub(crate) enum Node {
         indices: Vec<usize>,
     },
     Apply(ScalarOp, Vec<usize>),
+    /// A `cf.assert` of the one node, with its message.
+    Check(Vec<usize>, String),
 }
 
 impl Subscript {
@@ -54,8 +56,10 @@ impl Subscript {
 impl Node {
     /// The nodes that it reads.
     pub fn operands(&self) -> &[usize] {
-        let (Self::Apply(_, it) | Self::Extract { indices: it, .. }) = self else { return &[] };
-        it
+        match self {
+            Self::Apply(_, it) | Self::Check(it, _) | Self::Extract { indices: it, .. } => it,
+            _ => &[],
+        }
     }
 }
 
@@ -64,6 +68,10 @@ impl Formula {
     pub fn push(&mut self, node: Node, element: ElementType) -> usize {
         self.nodes.push((node, element));
         self.nodes.len() - 1
+    }
+
+    pub fn checks(&self) -> bool {
+        self.nodes.iter().any(|(node, _)| matches!(node, Node::Check(..)))
     }
 
     /// The value of every node, with `argument` for the operands' elements.
@@ -82,6 +90,7 @@ impl Formula {
                 Node::Constant(value) => *value,
                 Node::Extract { captured: i, indices } => captured[*i].extract(&read(indices))?,
                 Node::Apply(op, operands) => op.apply(&read(operands), *element),
+                Node::Check(truth, why) => check(values[truth[0]], why)?,
             });
         }
         Ok(values)
@@ -115,6 +124,12 @@ impl Nest {
         let permutes = (0..self.loops).all(|i| map.contains(&Subscript::Loop(i)));
         permutes && map.len() == self.loops && !self.reads(operand)
     }
+}
+
+/// `truth`, which must hold.
+pub(crate) fn check(truth: Scalar, message: &str) -> Result<Scalar> {
+    ensure!(truth.bits() == 1, "fails: {message}");
+    Ok(truth)
 }
 
 impl Tensor {

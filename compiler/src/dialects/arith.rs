@@ -3,7 +3,7 @@
 use super::{Definition, op};
 use crate::data::{ElementType, Scalar};
 use crate::error::{Result, ensure, error};
-use crate::ir::{Attribute, Builder, Dense, Draft, Ir, Mixed, OpKind, Type, Value};
+use crate::ir::{Attribute, Builder, Dense, Draft, Ir, Mixed, Op, OpKind, Type, Value};
 
 pub(super) fn define(kind: OpKind) -> Option<Definition> {
     Some(match kind {
@@ -21,6 +21,13 @@ fn with_type(_: &Ir, op: Draft) -> Result<Draft> {
     }];
     ensure!(op.types.is_empty() || op.types == types, "the value has another type");
     Ok(Draft { types, ..op })
+}
+
+impl Op {
+    /// That of a `cf.assert`.
+    pub fn message(&self) -> &str {
+        self.attributes.string("msg").unwrap_or_default()
+    }
 }
 
 impl Ir {

@@ -4,7 +4,7 @@ use super::structured::{indexing_maps, sizes_of_loops};
 use super::{Definition, Extent, Structured, op};
 use crate::data::{Contraction, ElementType, Formula, Node, Role, ScalarOp};
 use crate::error::{Result, ensure, error};
-use crate::ir::{AffineMap, Attribute, Draft, Ir, Op, OpKind, Value};
+use crate::ir::{AffineMap, Attribute, Ir, Op, OpKind, Value};
 
 /// The letters of an op's loops, in order, and of the dimensions of each operand.
 fn letters(kind: OpKind) -> Option<&'static str> {
@@ -109,17 +109,6 @@ impl Contraction {
 
     pub fn maps(&self) -> [AffineMap; 3] {
         self.loops.each_ref().map(|loops| AffineMap::projection(self.loop_count(), loops))
-    }
-
-    /// `op`, which is a `linalg.generic` or else becomes a `linalg.contract`, with these loops.
-    pub fn describe(&self, op: Draft) -> Draft {
-        let op = op.with("indexing_maps", Attribute::Array(self.maps().map(Attribute::Map).into()));
-        let kind = |i| if self.loops[2].contains(&i) { "parallel" } else { "reduction" }.into();
-        let kinds = Attribute::Array((0..self.loop_count()).map(kind).collect());
-        match op.kind {
-            OpKind::Generic => op.with("iterator_types", kinds),
-            _ => Draft { kind: OpKind::Contract, ..op },
-        }
     }
 
     pub(super) fn equal_sizes(&self) -> Vec<[Extent; 2]> {

@@ -143,13 +143,26 @@ impl Builder<'_> {
         self.linalg(op.with("permutation", Attribute::from_sizes(permutation)))
     }
 
-    /// A `linalg.generic` that converts every element of `tensor`.
+    /// A `linalg.generic` on tensors, each with the loops of its dimensions. The last is its `outs`.
+    pub fn generic(
+        &mut self,
+        operands: &[(Value, &[usize])],
+        body: impl FnOnce(&mut Self, &[Value]) -> Value,
+    ) -> Value {
+        let elements = operands.iter().map(|&(it, _)| self.element(it).into()).collect();
+        let body = self.region(elements, |b, it| Draft::new(OpKind::LinalgYield, [body(b, it)]));
+        let op = Draft::new(OpKind::Generic, operands.iter().map(|it| it.0)).with_region(body);
+        self.linalg(op.with_loops(&Vec::from_iter(operands.iter().map(|it| it.1))))
+    }
+
+    /// One that converts every element of `tensor`.
     pub fn convert(&mut self, op: ScalarOp, tensor: Value, to: ElementType) -> Result<Value> {
         let (sizes, ty) = (self.sizes(tensor)?, self.tensor(tensor)?.clone());
-        let out = self.empty_of(TensorType { element: to, ..ty.clone() }, &sizes)?;
-        let body = self.payload(op, &[ty.element, to], to);
-        let op = Draft::new(OpKind::Generic, [tensor, out]).with_region(body);
-        Ok(self.linalg(op.elementwise(ty.rank())))
+        let (all, out) = (
+            Vec::from_iter(0..ty.rank()),
+            self.empty_of(TensorType { element: to, ..ty }, &sizes)?,
+        );
+        Ok(self.generic(&[(tensor, &all), (out, &all)], |b, it| b.scalar(op, &it[..1], to)))
     }
 
     /// A body with arguments of `elements`, that yields `op` at the first of them.
@@ -163,11 +176,18 @@ impl Builder<'_> {
 }
 
 impl Draft {
-    /// Gives a `linalg.generic` one parallel loop for each of its operands' `rank` dimensions.
-    pub fn elementwise(self, rank: usize) -> Self {
-        let identity = AffineMap::projection(rank, &(0..rank).collect::<Vec<_>>());
-        let maps = vec![Attribute::Map(identity); self.operands.len()];
-        let iterators = vec!["parallel".into(); rank];
-        self.with(TRAITS[0], Attribute::Array(maps)).with(TRAITS[1], Attribute::Array(iterators))
+    /// Gives an op the loops of each operand's dimensions. Those that the last one lacks are reductions.
+    pub fn with_loops(self, loops: &[impl AsRef<[usize]>]) -> Self {
+        let loops = Vec::from_iter(loops.iter().map(AsRef::as_ref));
+        let count = loops.concat().into_iter().max().map_or(0, |last| last + 1);
+        let maps = loops.iter().map(|it| Attribute::Map(AffineMap::projection(count, it)));
+        let kind =
+            |i| if loops[loops.len() - 1].contains(&i) { "parallel" } else { "reduction" }.into();
+        match self.with(TRAITS[0], Attribute::Array(maps.collect())) {
+            op if op.kind == OpKind::Generic => {
+                op.with(TRAITS[1], Attribute::Array((0..count).map(kind).collect()))
+            }
+            named => Self { kind: OpKind::Contract, ..named },
+        }
     }
 }

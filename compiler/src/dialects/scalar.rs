@@ -94,11 +94,7 @@ fn parse(p: &mut Parser, mut op: Draft) -> Result<Draft> {
     if let Some(number) = ROUNDING_MODES.iter().position(|(name, _)| p.eat(name)) {
         op = op.with("roundingmode", Attribute::from_size(number));
     }
-    while FLAGS.iter().any(|[word, _]| p.eat(word)) {
-        if p.at("<") {
-            p.list("<>", |p| p.word("a flag"))?;
-        }
-    }
+    p.skip_flags()?;
     if let Form::Convert(..) = scalar.form() {
         return Ok(op);
     }
@@ -113,6 +109,17 @@ fn parse(p: &mut Parser, mut op: Draft) -> Result<Draft> {
     } else {
         ty.clone()
     }))
+}
+
+impl Parser<'_> {
+    pub fn skip_flags(&mut self) -> Result<()> {
+        while FLAGS.iter().any(|[word, _]| self.eat(word)) {
+            if self.at("<") {
+                self.list("<>", |p| p.word("a flag"))?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Those whose types are written: the last, and a condition that is a tensor.
@@ -154,7 +161,7 @@ fn verify(ir: &Ir, op: &Op) -> Result<()> {
 
 impl Type {
     /// A scalar or a tensor like this one, with other elements.
-    fn of(&self, element: ElementType) -> Self {
+    pub fn of(&self, element: ElementType) -> Self {
         match self {
             Self::Tensor(ty) => TensorType { element, ..ty.clone() }.into(),
             _ => element.into(),

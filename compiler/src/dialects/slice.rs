@@ -111,13 +111,24 @@ impl Slice {
 impl Draft {
     /// Makes a slice, a load or a store move the first `sizes` elements along each dimension.
     pub fn prefix(self, sizes: &[Mixed]) -> Self {
-        let [offsets, strides] = [0, 1].map(|value| vec![Mixed::Static(value); sizes.len()]);
-        let lists = LISTS.into_iter().zip([&offsets, sizes, &strides]);
+        self.at(&vec![Mixed::Static(0); sizes.len()], sizes)
+    }
+
+    /// The same from `offsets` on.
+    pub fn at(self, offsets: &[Mixed], sizes: &[Mixed]) -> Self {
+        let strides = vec![Mixed::Static(1); sizes.len()];
+        let lists = LISTS.into_iter().zip([offsets, sizes, &strides]);
         lists.fold(self, |op, (name, it)| op.with_mixed(name, it))
     }
 }
 
 impl Builder<'_> {
+    /// A `tensor.insert_slice` that lacks only its result.
+    pub fn insert(&mut self, op: Draft) -> Value {
+        let ty = self.ty(op.operands[1]).clone();
+        self.add(op.returning(ty))
+    }
+
     /// The first `sizes` elements along each dimension, as a value of type `ty`.
     pub fn prefix(&mut self, source: Value, sizes: &[Mixed], ty: TensorType) -> Value {
         let sizes = self.as_typed(&ty.shape, sizes);

@@ -197,6 +197,7 @@ impl<'a> Reader<'a> {
                     return Ok(self.nodes(&inner.operands));
                 }
                 OpKind::Constant if is_scalar => continue,
+                OpKind::Assert => Node::Check(self.nodes(&inner.operands), inner.message().into()),
                 OpKind::Scalar(op) if is_scalar => Node::Apply(op, self.nodes(&inner.operands)),
                 OpKind::Index => {
                     let index = inner.attributes.size("dim").filter(|&index| index < loops);
@@ -208,8 +209,9 @@ impl<'a> Reader<'a> {
                 }
                 _ => return Err(error!("supports only scalar code, not this `{}`", inner.name())),
             };
-            let result = inner.results[0];
-            self.nodes.insert(result, self.body.push(node, ir.element(result)));
+            let element = ir.element(*inner.results.first().unwrap_or_else(|| &inner.operands[0]));
+            let node = self.body.push(node, element);
+            self.nodes.extend(inner.results.iter().map(|&result| (result, node)));
         }
         Err(error!("must end by yielding"))
     }

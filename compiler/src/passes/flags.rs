@@ -8,9 +8,9 @@ use crate::ir::OpKind;
 impl Pipeline {
     /// Reads flags such as `--cse`, `--iree-global-opt-set-encoding=pad-factor=16` and
     /// `--pass-pipeline=builtin.module(func.func(canonicalize,cse))`.
-    pub fn from_flags(flags: &[&str]) -> Result<Self> {
+    pub fn from_flags(flags: &[impl AsRef<str>]) -> Result<Self> {
         let mut pipeline = Self::default();
-        let mut flags = flags.iter().map(|flag| flag.trim_start_matches('-'));
+        let mut flags = flags.iter().map(|flag| flag.as_ref().trim_start_matches('-'));
         while let Some(flag) = flags.next() {
             match flag.split_once('=').unwrap_or((flag, "")) {
                 ("pass-pipeline", "") => pipeline.add_nested(flags.next().unwrap_or_default())?,

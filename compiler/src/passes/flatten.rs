@@ -25,7 +25,7 @@ pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
         let operands = plans.iter().zip(&op.operands).map(|(plan, &value)| plan.apply(b, value));
         let operands = operands.collect::<Result<Vec<_>>>()?;
         let matmul = Contraction::of_roles(&plans.each_ref().map(|plan| plan.roles.clone()));
-        let product = b.linalg(matmul.describe(op.draft(operands)));
+        let product = b.linalg(op.draft(operands).with_loops(&matmul.loops));
         Ok(Some(vec![plans[2].undo(b, product, op.operands[2])?]))
     })?;
     fold::run(ir, body, &[fold::DIM, fold::EXPANDED_FILL, fold::COLLAPSED_FILL])

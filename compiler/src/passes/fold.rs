@@ -50,6 +50,11 @@ pub(super) fn run(ir: &mut Ir, body: BlockId, folds: &[Fold]) -> Result<()> {
             {
                 return Ok(Some(vec![b.scalar(scalar, &op.operands, b.element(op.results[0]))]));
             }
+            if op.kind == OpKind::Assert
+                && b.as_constant(op.operands[0]).is_some_and(|it| it.bits() == 1)
+            {
+                return Ok(Some(Vec::new()));
+            }
             for (_, fold) in folds.iter().filter(|(kind, _)| *kind == op.kind) {
                 if let Some(value) = fold(b, op)? {
                     return Ok(Some(vec![value]));

@@ -23,12 +23,25 @@ pub enum Lowering {
 }
 
 /// Takes one function all the way to calls.
-pub(crate) fn to_calls(mut ir: Ir, path: &Path, target: Target, how: Lowering) -> Result<Ir> {
+pub(crate) fn to_calls(mut ir: Ir, path: Path, target: Target, how: Lowering) -> Result<Ir> {
+    on_bodies(&mut ir, &path, |ir, _, body| {
+        dispatches::dissolve_regions(ir, body)?;
+        ir.rewrite(body, assert_sizes).map(drop)
+    })?;
+    matmuls_to_calls(ir, &[path], target, how)
+}
+
+/// The same with no check of the sizes, which someone else's module leaves to its own compiler.
+pub(crate) fn matmuls_to_calls(
+    mut ir: Ir,
+    paths: &[Path],
+    target: Target,
+    how: Lowering,
+) -> Result<Ir> {
     let (backend, plans) = (Backend::with_all_ukernels(target), how == Lowering::Planned);
-    on_bodies(&mut ir, path, |ir, owner, body| {
+    let lower = |ir: &mut Ir, owner, body| {
         // Encodings pass from one region to the next, and the dispatches are formed anew once those are gone.
         dispatches::dissolve_regions(ir, body)?;
-        ir.rewrite(body, assert_sizes)?;
         flatten::run(ir, body)?;
         set_encoding::run(ir, body, Padding::Implied(None))?;
         materialize::upper_bounds(ir, body, &backend, Tiles::Tuned)?;
@@ -38,7 +51,8 @@ pub(crate) fn to_calls(mut ir: Ir, path: &Path, target: Target, how: Lowering) -
         cleanup::merge_identical(ir, body)?;
         plans.then(|| epilogues::run(ir, body)).transpose()?;
         ukernels::run(ir, body, &backend, false)
-    })?;
+    };
+    paths.iter().try_for_each(|path| on_bodies(&mut ir, path, lower))?;
     tidied(&ir)
 }
 
@@ -53,7 +67,7 @@ pub(crate) fn to_loops(
     dispatches::fold_processors(ir, body, grid)?;
     ir.rewrite(body, |b, op| {
         let sum = Contraction::of(b, op).filter(|_| op.kind.is_mmt4d());
-        Ok(sum.map(|sum| vec![b.linalg(sum.describe(op.draft(op.operands.clone())))]))
+        Ok(sum.map(|sum| vec![b.linalg(op.draft(op.operands.clone()).with_loops(&sum.loops))]))
     })?;
     fold::run(ir, body, &[])
 }

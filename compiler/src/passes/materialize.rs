@@ -197,7 +197,8 @@ impl Materializer<'_> {
                 Some(b.fill(op.operands[0], op.operands[1]))
             }
             OpKind::Generic if self.ignores_layout(b, &as_written)? => {
-                Some(b.linalg(op.draft(op.operands.clone()).elementwise(rank)))
+                let loops = vec![Vec::from_iter(0..rank); old.len()];
+                Some(b.linalg(op.draft(op.operands.clone()).with_loops(&loops)))
             }
             _ => None,
         })
@@ -235,8 +236,9 @@ impl Materializer<'_> {
                 return Ok(false);
             }
         }
-        let is_local =
-            |(node, _): &(Node, _)| !matches!(node, Node::Index(_) | Node::Extract { .. });
+        let is_local = |(node, _): &(Node, _)| {
+            !matches!(node, Node::Index(_) | Node::Extract { .. } | Node::Check(..))
+        };
         let zero = |i: usize| Scalar::zero(ir.element(op.operands[i]));
         let is_result = role(out) == Some(Operand::Result);
         Ok(nest.body.nodes.iter().all(is_local)

@@ -18,9 +18,9 @@ mod tiles;
 mod ukernels;
 
 pub use lower::Lowering;
-pub(crate) use lower::to_calls;
 #[cfg(feature = "spirv")]
 pub(crate) use lower::to_loops;
+pub(crate) use lower::{matmuls_to_calls, to_calls};
 pub use registry::pass_help;
 use tilewright_spec::Target;
 
@@ -85,7 +85,7 @@ fn tidied(ir: &Ir) -> Result<Ir> {
     verify(&ir, &ir[ir.root]).map(|()| ir)
 }
 
-/// Works on the body of a function, and then on that of each dispatch in it.
+/// Works on the body of a function, and then on that of each dispatch and unknown op in it.
 fn on_bodies(
     ir: &mut Ir,
     path: &Path,
@@ -93,9 +93,13 @@ fn on_bodies(
 ) -> Result<()> {
     let mut pending = vec![path.function];
     while let Some(owner) = pending.pop() {
-        let body = ir[owner].regions[0];
-        run(ir, owner, body)?;
-        pending.extend(ir[body].ops.iter().filter(|&&id| ir[id].kind == OpKind::Workgroups));
+        let count = if ir[owner].kind == OpKind::Opaque { usize::MAX } else { 1 };
+        for body in ir[owner].regions.clone().into_iter().take(count) {
+            run(ir, owner, body)?;
+            let has_bodies =
+                |&&id: &&OpId| matches!(ir[id].kind, OpKind::Workgroups | OpKind::Opaque);
+            pending.extend(ir[body].ops.iter().filter(has_bodies));
+        }
     }
     Ok(())
 }

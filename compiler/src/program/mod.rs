@@ -27,7 +27,7 @@ pub struct Program {
     pub(crate) signature: Signature,
     pub(crate) sizes: Sizes,
     /// Where each [`BufferId`] is, unless nothing uses it.
-    places: Vec<Option<Place>>,
+    pub(crate) places: Vec<Option<Place>>,
     pub(crate) literals: Vec<Arc<Tensor>>,
     /// How large each place is.
     pub(crate) bytes: BTreeMap<Place, Size>,

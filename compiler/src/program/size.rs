@@ -18,6 +18,14 @@ impl Size {
     pub const ZERO: Self = Self::Fixed(0);
     pub const ONE: Self = Self::Fixed(1);
 
+    /// Given those of the computed sizes.
+    pub fn value(self, values: &[i64]) -> i64 {
+        match self {
+            Self::Fixed(value) => value,
+            Self::Computed(position) => values[position],
+        }
+    }
+
     pub fn fixed(self) -> Option<i64> {
         if let Self::Fixed(value) = self { Some(value) } else { None }
     }

@@ -3,7 +3,7 @@
 use tilewright_spec::choice;
 
 use super::{Datum, Frame, loops};
-use crate::data::{Contraction, ElementType, Scalar, ScalarOp, Tensor, Tiling};
+use crate::data::{Contraction, ElementType, Scalar, ScalarOp, Tensor, Tiling, check};
 use crate::dialects::Workgroups;
 use crate::dialects::{Call, Pad, Planned, Processor, Query, Reshape, Slice, Structured};
 use crate::error::{Result, ensure, error};
@@ -31,9 +31,7 @@ impl Frame<'_> {
                 op.affine_map()?.least(scalars(operands).into_iter().map(Scalar::to_i64))?,
             )
             .into(),
-            Assert if self.scalar(operands[0]).bits() == 0 => {
-                return Err(error!("fails: {}", op.attributes.string("msg").unwrap_or_default()));
-            }
+            Assert => check(self.scalar(operands[0]), op.message())?.into(),
             // The load finds the element, since a store may come first.
             Cast | SetEncoding | UnsetEncoding | Ordinal | SpirvAccessChain => {
                 self.datum(operands[0]).clone()

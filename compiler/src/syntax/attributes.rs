@@ -9,6 +9,15 @@ use crate::ir::{Attribute, Attributes};
 
 impl Parser<'_> {
     pub fn attribute(&mut self) -> Result<Attribute> {
+        Ok(match self.or_text(Self::known_attribute, Attribute::Opaque)? {
+            Attribute::Opaque(text) if self.keeps_unknown && self.eat(":") => {
+                Attribute::Opaque(format!("{text} : {}", self.ty()?))
+            }
+            other => other,
+        })
+    }
+
+    fn known_attribute(&mut self) -> Result<Attribute> {
         self.nested(|p| {
             Ok(match p.rest().chars().next() {
                 Some('"') => Attribute::String(p.string()?),
@@ -24,7 +33,7 @@ impl Parser<'_> {
                 _ if p.eat("array") => p.dense_array()?,
                 _ if p.eat("dense") => Attribute::Dense(p.dense()?.into()),
                 _ if p.eat("dense_resource") => Attribute::Dense(p.dense_resource()?.into()),
-                _ => Attribute::Type(p.ty()?),
+                _ => Attribute::Type(p.known_type()?),
             })
         })
     }

@@ -7,6 +7,7 @@ use crate::error::{Error, Result, Span, error};
 /// The deepest nesting of regions, types, attributes or parentheses.
 const MAX_DEPTH: usize = 64;
 
+#[derive(Clone)]
 pub(crate) struct Cursor<'a> {
     text: &'a str,
     /// The start of the next token.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::mem;
 use std::ops::{Deref, DerefMut, Range};
 
-use super::{Cursor, aliases::Aliases, dense::Resources};
+use super::{Cursor, aliases::Aliases, cursor::is_word_character, dense::Resources};
 use crate::error::{Result, Span, error};
 use crate::ir::{BlockId, Draft, Ir, Mixed, OpId, OpKind, Type, Value};
 
@@ -190,6 +190,30 @@ impl<'a> Parser<'a> {
         let parsed = parse(self);
         self.cursor = later;
         parsed
+    }
+
+    /// Runs `parse`. If that fails on a type or an attribute that is to be kept, this takes its text instead.
+    pub(super) fn or_text<T>(
+        &mut self,
+        parse: fn(&mut Self) -> Result<T>,
+        opaque: fn(String) -> T,
+    ) -> Result<T> {
+        let start = self.cursor.clone();
+        let error = match parse(self) {
+            // Its elements would not be printed back.
+            Err(error) if self.keeps_unknown && !start.at("dense_resource") => error,
+            other => return other,
+        };
+        self.cursor = start;
+        let mut text = self.take_while(|c| is_word_character(c) || "#!+-".contains(c)).to_owned();
+        if !self.follows_a_gap() && self.at("<") {
+            text += &self.bracketed()?;
+        }
+        // Without its definition an alias would mean nothing.
+        if text.is_empty() || text.starts_with(['#', '!']) && !text.contains(['.', '<']) {
+            return Err(error);
+        }
+        Ok(opaque(text))
     }
 
     /// One or more items with commas between them.

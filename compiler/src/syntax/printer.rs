@@ -68,6 +68,9 @@ impl<'a> Printer<'a> {
 
     /// `{ ^bb0(arguments): ops }`.
     pub fn labelled_region(&mut self, owner: OpKind, block: BlockId) {
+        if self.ir[block].ops.is_empty() && self.ir[block].arguments.is_empty() {
+            return emit!(self, "{}");
+        }
         emit!(self, "{\n", "  ".repeat(self.depth), "^bb0");
         self.arguments(block);
         emit!(self, ":\n");

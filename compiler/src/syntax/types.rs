@@ -9,6 +9,10 @@ use crate::ir::{Access, Attribute, Binding, MAX_RANK, TensorType, Type};
 
 impl Parser<'_> {
     pub fn ty(&mut self) -> Result<Type> {
+        self.or_text(Self::known_type, |text| Type::Opaque(text.into()))
+    }
+
+    pub(super) fn known_type(&mut self) -> Result<Type> {
         let start = self.position();
         if let Some(ty) = self.dispatch_type()? {
             return Ok(ty);

@@ -5,9 +5,10 @@ use std::fmt::Write;
 use tilewright_compiler::{ElementType, Module, Scalar, Tensor};
 
 /// Each function's topic and text. All are called `f`, and take any one size for every `?`.
-pub fn functions() -> [(&'static str, String); 8] {
+pub fn functions() -> [(&'static str, String); 9] {
     [
         ("choices", include_str!("choices.mlir").into()),
+        ("front_ends", include_str!("front_ends.mlir").into()),
         ("grids", include_str!("grids.mlir").into()),
         ("layers", include_str!("layers.mlir").into()),
         ("layouts", include_str!("layouts.mlir").into()),

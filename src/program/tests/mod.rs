@@ -211,6 +211,31 @@ fn each_load_of_a_workgroup_costs_only_the_stores_since_the_last() {
 }
 
 #[test]
+fn an_assertion_on_sizes_or_on_data_fails_with_its_message() {
+    let module = parse(
+        "func.func @f(%a: tensor<?xi1>) -> tensor<?xi1> {
+           %c0 = arith.constant 0 : index
+           %size = tensor.dim %a, %c0 : tensor<?xi1>
+           %some = arith.cmpi sgt, %size, %c0 : index
+           cf.assert %some, \"it is empty\"
+           %first = tensor.extract %a[%c0] : tensor<?xi1>
+           cf.assert %first, \"it starts badly\"
+           return %a : tensor<?xi1>
+         }",
+    );
+    let program = compile(&module, Cpu::detect(), true);
+    for (bytes, cause) in
+        [(&[][..], Some("it is empty")), (&[0, 1], Some("it starts badly")), (&[1, 0], None)]
+    {
+        let a = [Tensor::from_bytes(I1, &[bytes.len()], bytes).unwrap()];
+        for outcome in [program.run(&a), module.interpret(None, &a)] {
+            let message = outcome.err().map(|error| error.message().to_owned());
+            assert_eq!(message.as_deref().and_then(|it| it.split("fails: ").nth(1)), cause);
+        }
+    }
+}
+
+#[test]
 fn a_look_up_past_the_end_is_an_error() {
     let module = parse(
         "func.func @f(%table: tensor<3xi8>, %at: tensor<index>) -> tensor<3xi8> {

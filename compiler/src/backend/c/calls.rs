@@ -109,8 +109,16 @@ impl Emitter<'_> {
             [product.scale.then_some("scale"), product.bias.then_some("bias")].iter().flatten(),
         );
         let views = fields.into_iter().zip(&dispatch.inputs).chain([("out", &dispatch.outputs[0])]);
-        let mut fields: Lines =
-            views.map(|(field, view)| format!(".{field} = {},", self.span(view))).collect();
+        let field = |(name, view)| match (
+            self.span(view),
+            self.stored(view).filter(|_| name == "packed_rhs"),
+        ) {
+            (room, Some((at, bytes))) => {
+                format!(".{name} = adopted((tw_input_t){{{at}, {bytes}}}, (tw_input_t){room}),")
+            }
+            (span, None) => format!(".{name} = {span},"),
+        };
+        let mut fields: Lines = views.map(field).collect();
         if let Some([least, most]) = product.clamp {
             let (ty, [least, most]) = (stored_type(least.element()), [least, most].map(literal));
             lines.push(format!("const {ty} clamp[2] = {{{least}, {most}}};"));

@@ -68,6 +68,7 @@ impl Emitter<'_> {
                 let (out, size) = (self.buffer(&outputs[0]), self.size(size));
                 return vec![format!("*(int64_t *){out} = {size};")];
             }
+            Work::Prepack(ty) if let Some(lines) = self.adopt(ty, dispatch) => return lines,
             Work::Prepack(ty) => return self.prepack(ty, &inputs[0], &outputs[0]),
             Work::Pack { transposed, padding } => {
                 self.pack(&inputs[0], &outputs[0], transposed, padding.bits())

@@ -95,6 +95,11 @@ impl Emitter<'_> {
         let value = match &nodes[node].0 {
             Node::Constant(value) => literal(*value),
             Node::Index(index) => format!("i{index}"),
+            Node::Check(truth, _) => {
+                lines.push(format!("if (!v{}) return TW_STATUS_INVALID_SIZE;", truth[0]));
+                return [lines, vec![format!("const uint8_t v{node} = 1; (void)v{node};")]]
+                    .concat();
+            }
             Node::Argument(input) => load(*input, self.position(&inputs[*input])),
             Node::Extract { captured, indices } => {
                 let table = &inputs[*captured];

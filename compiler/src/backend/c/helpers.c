@@ -217,3 +217,21 @@ static double minimum_f64(double a, double b) { return -maximum_f64(-a, -b); }
 static double maxnum_f64(double a, double b) { return a != a ? b : b != b ? a : maximum_f64(a, b); }
 
 static double minnum_f64(double a, double b) { return -maxnum_f64(-a, -b); }
+
+/* Repacks a stored RHS into `room` if this CPU has another tile, and else marks the room as unused. */
+static tw_status_t adopt_packed(const tw_matmul_cpu_t *cpu, uint32_t type, size_t k, size_t n,
+    tw_input_t stored, tw_output_t room) {
+  /* The header of an empty matrix has the tile, in its words 4 and 5. */
+  uint64_t header[8];
+  const tw_matmul_problem_t empty = tw_matmul_row_major(type, 1, 0, 0);
+  TRY(tw_matmul_pack(cpu, &empty, (tw_input_t){0}, (tw_output_t){header, sizeof header}));
+  const tw_matmul_problem_t problem = tw_matmul_row_major(type, 1, n, k);
+  if (__builtin_memcmp(header + 4, (const char *)stored.data + 32, 16))
+    return tw_matmul_repack(cpu, &problem, stored, room);
+  *(char *)room.data = 0;
+  return TW_STATUS_OK;
+}
+
+static tw_input_t adopted(tw_input_t stored, tw_input_t room) {
+  return *(const char *)room.data ? room : stored;
+}

@@ -50,7 +50,9 @@ impl Emitter<'_> {
         match self.program.place(view) {
             Place::Argument(number) => format!("buffers->arg{number}.data"),
             Place::Result(number) => format!("buffers->result{number}.data"),
-            Place::Literal(number) => format!("literal{number}.elements"),
+            Place::Literal(number) => {
+                self.stored(view).map_or(format!("literal{number}.elements"), |it| it.0)
+            }
             place => match self.offsets[&place] {
                 (Region::Thread, at) => self.thread_part(at),
                 (region, at) => {
@@ -107,7 +109,8 @@ impl Emitter<'_> {
     /// Each literal as its bits, which is exact and quick to compile.
     pub(super) fn literals(&self) -> String {
         let mut text = String::new();
-        for (number, literal) in self.program.literals.iter().enumerate() {
+        let is_inside = |&(i, _): &(_, _)| !self.weights.ranges.contains_key(&Place::Literal(i));
+        for (number, literal) in self.program.literals.iter().enumerate().filter(is_inside) {
             let (element, width) = (literal.element(), literal.element().bytes().unwrap_or(1));
             let count = (literal.bytes().len() / width).max(1);
             let _ = write!(

@@ -9,10 +9,15 @@ mod formula;
 mod memory;
 mod plan;
 mod text;
+mod weights;
 
 use std::collections::{BTreeSet, HashMap};
 
+use tilewright_spec::Target;
+
 use self::text::{fill, identifier, indented, with_helpers};
+use self::weights::Weights;
+use super::machine::Machine;
 use crate::error::{Result, ensure};
 use crate::program::{Place, Program, Size, Sizes};
 
@@ -41,12 +46,29 @@ struct Emitter<'a> {
     offsets: HashMap<Place, (memory::Region, Size)>,
     /// The bytes of the workspace before the threads' parts.
     shared_bytes: Size,
+    weights: &'a Weights,
 }
 
 impl Program {
     /// Writes the program as C99 that calls tilewright's static library. The source includes the
     /// header as `header_name`, and the header says how to call it.
     pub fn to_c(&self, header_name: &str) -> Result<CFiles> {
+        self.files(header_name, &Weights::default())
+    }
+
+    /// The same, with the large constants in a third file, where they are packed for `target`.
+    #[doc(hidden)]
+    pub fn to_c_and_weights(
+        mut self,
+        header_name: &str,
+        machine: impl Machine,
+        target: Target,
+    ) -> Result<(CFiles, Vec<u8>)> {
+        let weights = Weights::take(&mut self, machine, target)?;
+        Ok((self.files(header_name, &weights)?, weights.bytes))
+    }
+
+    fn files(&self, header_name: &str, weights: &Weights) -> Result<CFiles> {
         // C has no escapes in an `#include`, and leaves the meaning of these undefined there.
         let is_plain = !header_name.contains(|c: char| c.is_control() || "\"'\\".contains(c))
             && !["//", "/*", "??"].iter().any(|pair| header_name.contains(pair));
@@ -56,7 +78,9 @@ impl Program {
 
         let (name, sizes) = (identifier(&self.signature.name), self.sizes.clone());
         let (shared_bytes, (used, offsets)) = (Size::ZERO, Default::default());
-        Ok(Emitter { program: self, name, sizes, used, offsets, shared_bytes }.files(header_name))
+        let mut emitter =
+            Emitter { program: self, name, sizes, used, offsets, shared_bytes, weights };
+        Ok(emitter.files(header_name))
     }
 }
 
@@ -80,7 +104,7 @@ impl Emitter<'_> {
             names.iter().map(line).collect::<Lines>().join("\n")
         };
 
-        let checks = self.checks();
+        let (checks, [weights, weights_checks]) = (self.checks(), self.weights.field_and_checks());
         let matmuls = planning.matmuls;
         let plan = self.plan(planning, constants_bytes);
         let code = [indented(&plan, 1), indented(&checks, 1), indented(&functions, 0)];
@@ -99,7 +123,8 @@ impl Emitter<'_> {
             ("call_table", each(call_names, &|name| format!("  {name},"))),
             ("calls", calls.len().to_string()),
             ("result_sizes", indented(&self.result_fields(), 1)),
-            ("tensors", indented(&self.tensor_fields(), 1)),
+            ("tensors", indented(&[self.tensor_fields(), weights].concat(), 1)),
+            ("weights_checks", indented(&weights_checks, 1)),
             // C has no empty arrays.
             ("grids", names.len().max(1).to_string()),
             ("sizes", self.used.last().map_or(1, |last| last + 1).to_string()),

@@ -37,6 +37,7 @@ ${plan}
 static tw_status_t check_setup(const ${name}_plan_t *plan, const ${name}_buffers_t *buffers) {
   if (!plan || !buffers) return TW_STATUS_NULL_POINTER;
   if (plan->threads == 0) return TW_STATUS_INVALID_PLAN;
+${weights_checks}
   TRY(check_buffer(buffers->constants.data, buffers->constants.bytes, plan->constants_bytes, 1));
   return check_buffer(buffers->workspace.data, buffers->workspace.bytes, plan->workspace_bytes, 1);
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::lanes::{Lanes, Stretch};
 use super::machine::{Input, Output, Window};
-use crate::data::{ElementType, Node, Scalar, ScalarOp, described};
+use crate::data::{ElementType, Node, Scalar, ScalarOp, check, described};
 use crate::error::{Result, ensure};
 use crate::program::Loops;
 
@@ -159,6 +159,10 @@ impl<'a> Nest<'a> {
             Node::Apply(op, operands) => {
                 let all = [0, 1, 2].map(|i| &earlier[operands[i.min(operands.len() - 1)]]);
                 value.apply(*op, all, block.len);
+            }
+            Node::Check(truth, why) => {
+                (0..block.len)
+                    .try_for_each(|lane| check(earlier[truth[0]].get(lane), why).map(drop))?;
             }
             Node::Index(index) => {
                 // A loop's position is the offset in an array that steps along it alone.

@@ -4,12 +4,13 @@
 
 use std::ops::Range;
 
-use tilewright_spec::{MatmulType, Tile};
+use tilewright_spec::{MatmulType, Target, Tile};
 
 pub use super::Loaded;
 use crate::data::{ElementType, Scalar};
+pub use crate::dialects::Mmt4d;
 use crate::error::Result;
-pub use crate::{dialects::Mmt4d, program::Product};
+pub use crate::program::Product;
 
 /// Kernels and threads. Sizes have been checked to agree, and no output is empty.
 pub trait Machine: Sync {
@@ -27,6 +28,15 @@ pub trait Machine: Sync {
 
     /// Packs the RHS of a matmul, from a batch of one matrix.
     fn prepack(&self, ty: MatmulType, rhs: &Input, packed: &mut [u8]) -> Result<()>;
+
+    /// What `prepack` made of a `k`×`n` matrix, as the C library would pack that on `target`.
+    fn export(
+        &self,
+        ty: MatmulType,
+        size: [usize; 2],
+        packed: &[u8],
+        target: Target,
+    ) -> Result<Vec<u8>>;
 
     /// Plans a batch of matmuls and launches the plan's tasks. The inputs are the LHS, the RHS, and
     /// the scale and the bias if there are any.

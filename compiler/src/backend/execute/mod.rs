@@ -7,10 +7,14 @@ pub mod machine;
 
 use std::{collections::HashMap, sync::Mutex};
 
+use tilewright_spec::Target;
+
 use self::machine::{Input, Machine, Window};
 use crate::data::{ElementType, Scalar, Tensor, as_size};
 use crate::error::{Result, error};
-use crate::program::{Known, Place, Program, Relation, Requirement, Size, Stage, Term, View};
+use crate::program::{
+    Dispatch, Known, Place, Program, Relation, Requirement, Size, Stage, Term, View, Work,
+};
 
 /// The contents of some places.
 type Memory = HashMap<Place, Tensor>;
@@ -58,6 +62,22 @@ impl<M: Machine> Loaded<M> {
     /// What it runs.
     pub fn program(&self) -> &Program {
         &self.program
+    }
+
+    /// Each RHS that the setup has packed for the calls, as the C library would pack it on `target`.
+    pub(super) fn packed_for(&self, target: Target) -> Result<Vec<(Place, Vec<u8>)>> {
+        let export = |it: &Dispatch| {
+            let (Work::Prepack(ty), place) = (&it.work, self.program.place(&it.outputs[0])) else {
+                return None;
+            };
+            let size = [1, 2].map(|i| it.inputs[0].shape[i].value(&self.values) as usize);
+            Some(
+                self.machine
+                    .export(*ty, size, self.prepared.get(&place)?.bytes(), target)
+                    .map(|it| (place, it)),
+            )
+        };
+        self.program.setup.dispatches.iter().filter_map(export).collect()
     }
 
     /// Calls the function. Arguments that do not fit its types, or each other, are an error.
@@ -159,10 +179,7 @@ impl<M: Machine> Run<'_, M> {
     }
 
     fn value(&self, size: Size) -> i64 {
-        match size {
-            Size::Fixed(value) => value,
-            Size::Computed(position) => self.values[position],
-        }
+        size.value(&self.values)
     }
 
     fn size(&self, size: Size) -> Result<usize> {

@@ -150,6 +150,7 @@ impl<'a> Elements<'a> {
                 Node::Argument(i) if lies_alike(&inputs[i]) => self.element(&inputs[i], own)?,
                 Node::Argument(i) => self.at(&inputs[i], point)?,
                 Node::Index(index) => point[index],
+                Node::Check(..) => operands[0],
                 Node::Constant(scalar) => self.shader.scalar(scalar)?,
                 Node::Extract { captured, .. } => self.look_up(&inputs[captured], operands)?,
                 Node::Apply(op, ref it) => {

@@ -1,7 +1,7 @@
 //! The ops that compute sizes, and what ops need of sizes.
 
 use super::Builder;
-use crate::data::ScalarOp;
+use crate::data::{ElementType, Node, ScalarOp};
 use crate::dialects::{Extent, Processor, Query};
 use crate::error::{Result, error};
 use crate::ir::{AffineExpr, Atom, Mixed, Op, OpKind, Operator, Type, Value};
@@ -71,7 +71,14 @@ impl Builder<'_> {
 
     /// If it says that two sizes are equal, then a failure can be blamed on an argument.
     fn assert(&mut self, op: &Op) -> Result<()> {
-        let truth = self.size(op.operands[0])?;
+        let Ok(truth) = self.size(op.operands[0]) else {
+            let (truth, check) =
+                (self.view(op.operands[0])?, |it| Node::Check(it, op.message().into()));
+            self.map(&[truth], |nesting, nodes| {
+                nesting.formula.push(check(nodes), ElementType::I1)
+            });
+            return Ok(());
+        };
         let sizes = match truth {
             Size::Computed(position)
                 if let Term::Scalar(ScalarOp::CmpI(test), [a, b, _], _) =
@@ -82,7 +89,7 @@ impl Builder<'_> {
             }
             _ => [truth, Size::ONE],
         };
-        let message = Some(op.attributes.string("msg").unwrap_or_default().into());
+        let message = Some(op.message().into());
         self.insist(Requirement { relation: Relation::Equal, sizes, origin: self.origin, message })
     }
 

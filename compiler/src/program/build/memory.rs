@@ -50,7 +50,8 @@ impl Builder<'_> {
     /// to `setup`, last first.
     fn sift(&self, stage: &mut Stage, needed: &mut HashSet<BufferId>, setup: &mut Vec<Dispatch>) {
         for mut dispatch in mem::take(&mut stage.dispatches).into_iter().rev() {
-            if !dispatch.outputs.iter().any(|view| needed.contains(&view.buffer)) {
+            let checks = matches!(&dispatch.work, Work::Loops(it) if it.formula.checks());
+            if !checks && !dispatch.outputs.iter().any(|view| needed.contains(&view.buffer)) {
                 continue;
             }
             if let Work::Workgroups(workgroups) = &mut dispatch.work {

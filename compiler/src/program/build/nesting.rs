@@ -68,6 +68,7 @@ impl Nesting {
         let mut is_needed = vec![false; formula.nodes.len()];
         formula.results.iter().for_each(|&result| is_needed[result] = true);
         for (position, (node, _)) in formula.nodes.iter().enumerate().rev() {
+            is_needed[position] |= matches!(node, Node::Check(..));
             if is_needed[position] {
                 node.operands().iter().for_each(|&node| is_needed[node] = true);
             }
@@ -77,11 +78,15 @@ impl Nesting {
             formula.nodes.iter().enumerate().filter(|(i, _)| is_needed[*i])
         {
             let mut node = node.clone();
-            if let Node::Apply(_, nodes) | Node::Extract { indices: nodes, .. } = &mut node {
-                nodes.iter_mut().for_each(|node| *node = renamed[*node]);
+            if let Node::Apply(_, it) | Node::Check(it, _) | Node::Extract { indices: it, .. } =
+                &mut node
+            {
+                it.iter_mut().for_each(|node| *node = renamed[*node]);
             }
             renamed[position] = match node {
-                Node::Apply(..) | Node::Constant(_) => self.formula.push(node, *element),
+                Node::Apply(..) | Node::Check(..) | Node::Constant(_) => {
+                    self.formula.push(node, *element)
+                }
                 _ => leaf(self, node)?,
             };
         }

@@ -105,7 +105,8 @@ impl Builder<'_> {
         let is_once = self.values.uses.get(&tensor) == Some(&1)
             && loops.len() == recipe.shape.len()
             && (0..nesting.shape.len()).all(|i| loops.contains(&i));
-        (is_once && recipe.formula.nodes.len() <= MAX_INLINED).then_some(())?;
+        (is_once && recipe.formula.nodes.len() <= MAX_INLINED && !recipe.formula.checks())
+            .then_some(())?;
         let results = nesting.append(&recipe.formula, |nesting, node| {
             Ok(match node {
                 Node::Argument(input) => self.read(nesting, &recipe.inputs[input], loops),

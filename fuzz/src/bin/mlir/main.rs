@@ -78,7 +78,8 @@ fn compile(module: &Module, name: &str, is_small: bool) {
     // Workgroups that touch the same element race.
     let expected = expected.filter(|_| !module.to_string().contains("flow.dispatch.workgroups"));
     for how in [Lowering::Planned, Lowering::Microkernels] {
-        let Some(program) = reported(module.compile_with(Some(name), Cpu::detect().target(), how)) else {
+        let Some(program) = reported(module.compile_with(Some(name), Cpu::detect().target(), how))
+        else {
             continue;
         };
         reported(program.to_c("fuzz.h"));
