@@ -96,11 +96,12 @@ fn the_whole_model_as_iree_imports_it_agrees_with_onnxruntime() {
     for (name, shape) in [("fixed", "1x12"), ("dynamic", "2x5")] {
         let inputs = [0, 1, 2].map(|number| format!("--input={shape}xi64=@{name}-arg{number}"));
         folder
-            .tilewright(&["run", &format!("{name}.mlir"), "--output=@found.bin"])
+            .tilewright(&["run", &format!("{name}.mlir"), "--output=@found.npy"])
             .args(inputs)
             .succeeds();
+        let found = fs::File::open(folder.path("found.npy")).unwrap();
         approx::assert_abs_diff_eq!(
-            floats("found.bin")[..],
+            npyz::NpyFile::new(found).unwrap().into_vec::<f32>().unwrap()[..],
             floats(&format!("{name}-expected"))[..],
             epsilon = 1e-5
         );
