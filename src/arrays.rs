@@ -58,10 +58,11 @@ impl<'a, T: Element<Value = T>> TryFrom<ArrayViewMut3<'a, T>> for Batch<MatMut<'
     type Error = Error;
 
     fn try_from(array: ArrayViewMut3<'a, T>) -> Result<Self> {
-        let Batch { first: MatRef { layout, .. }, count, stride } = Batch::try_from(array.view())?;
+        let Batch { first: MatRef { layout, .. }, counts, strides } =
+            Batch::try_from(array.view())?;
         // The array is contiguous, and so has a slice unless it is empty. No mutable one overlaps.
         let data = array.into_slice_memory_order().unwrap_or_default();
-        Ok(Self { first: MatMut { data, layout }, count, stride })
+        Ok(Self { first: MatMut { data, layout }, counts, strides })
     }
 }
 

@@ -9,6 +9,7 @@ use crate::{Element, Error, MatMut, MatRef, Operand, Result, view::Layout};
 /// Several [`MatRef`]s or [`MatMut`]s of one shape, for a [`Matmul`](crate::Matmul) of each.
 ///
 /// The result says how many products there are. An input of one matrix takes part in all of them.
+/// A batch can be [repeated](Batch::batch) in turn, and then the same holds along each of the two axes.
 ///
 /// ```
 /// use tilewright::{MatMut, MatRef, Matmul};
@@ -24,13 +25,14 @@ use crate::{Element, Error, MatMut, MatRef, Operand, Result, view::Layout};
 pub struct Batch<M> {
     /// In a batch of none, this may reach past its slice.
     pub(crate) first: M,
-    pub(crate) count: usize,
-    pub(crate) stride: usize,
+    /// Along the outer axis, and along the inner one.
+    pub(crate) counts: [usize; 2],
+    pub(crate) strides: [usize; 2],
 }
 
 impl<M> From<M> for Batch<M> {
     fn from(first: M) -> Self {
-        Self { first, count: 1, stride: 0 }
+        Self { first, counts: [1, 1], strides: [0, 0] }
     }
 }
 
@@ -41,12 +43,7 @@ impl<'a, T: Element> MatRef<'a, T> {
     ///
     /// [`Error::BatchOutOfBounds`] if the slice is too short.
     pub fn batch(self, count: usize, stride: usize) -> Result<Batch<Self>> {
-        let len = self.data.len().saturating_mul(T::NUMBERS);
-        let whole = |extent| Layout { shape: [count, extent], strides: [stride, 1] };
-        match self.layout.extent().and_then(|extent| whole(extent).extent()) {
-            Some(extent) if extent <= len => Ok(Batch { first: self, count, stride }),
-            _ => Err(Error::BatchOutOfBounds { count, stride, len }),
-        }
+        Batch { first: self, counts: [1, count], strides: [0, stride] }.within_bounds(1)
     }
 
     /// A batch in one step: `shape` and `strides` are of its matrices, their rows and their columns.
@@ -80,8 +77,8 @@ impl<'a, T: Element> MatMut<'a, T> {
     ///
     /// [`Error::BatchOutOfBounds`] if the slice is too short.
     pub fn batch(self, count: usize, stride: usize) -> Result<Batch<Self>> {
-        self.view().batch(count, stride)?;
-        Ok(Batch { first: self, count, stride })
+        let Batch { counts, strides, .. } = self.view().batch(count, stride)?;
+        Ok(Batch { first: self, counts, strides })
     }
 
     /// As [`MatRef::strided_batch`].
@@ -94,42 +91,86 @@ impl<'a, T: Element> MatMut<'a, T> {
         shape: [usize; 3],
         strides: [usize; 3],
     ) -> Result<Batch<Self>> {
-        let Batch { first, count, stride } = MatRef::strided_batch(data, shape, strides)?;
+        let Batch { first, counts, strides } = MatRef::strided_batch(data, shape, strides)?;
         let layout = first.layout.check_disjoint()?;
-        Ok(Batch { first: Self { data, layout }, count, stride })
+        Ok(Batch { first: Self { data, layout }, counts, strides })
     }
 }
 
 impl<T: Element> Batch<MatMut<'_, T>> {
+    /// As for a batch of [`MatRef`]s.
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn batch(self, count: usize, stride: usize) -> Result<Self> {
+        let Batch { counts, strides, .. } = self.view().batch(count, stride)?;
+        Ok(Self { counts, strides, ..self })
+    }
+
     pub(crate) fn view(&self) -> Batch<MatRef<'_, T>> {
-        Batch { first: self.first.view(), count: self.count, stride: self.stride }
+        Batch { first: self.first.view(), counts: self.counts, strides: self.strides }
     }
 }
 
 impl<T: Element> Batch<MatRef<'_, T>> {
-    /// Its strides as the `operand` of `count` products, which need matrices of this shape.
+    /// This batch as the first of `count`, which start `stride` numbers apart in its slice. So heads
+    /// make a batch, and sequences a batch of those.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BatchOutOfBounds`] if the slice is too short, and [`Error::InvalidCombination`] if it
+    /// has two axes already.
+    pub fn batch(mut self, count: usize, stride: usize) -> Result<Self> {
+        if self.counts[0] != 1 {
+            return Err(Error::InvalidCombination("a batch has at most two axes"));
+        }
+        (self.counts[0], self.strides[0]) = (count, stride);
+        self.within_bounds(0)
+    }
+
+    /// Checks it, and blames `axis`.
+    #[inline]
+    fn within_bounds(self, axis: usize) -> Result<Self> {
+        let (Self { first, counts, strides }, len) =
+            (self, self.first.data.len().saturating_mul(T::NUMBERS));
+        let repeated = |extent, axis: usize| {
+            Layout { shape: [counts[axis], extent], strides: [strides[axis], 1] }.extent()
+        };
+        match first.layout.extent().and_then(|it| repeated(it, 1)).and_then(|it| repeated(it, 0)) {
+            Some(extent) if extent <= len => Ok(self),
+            _ => Err(Error::BatchOutOfBounds { count: counts[axis], stride: strides[axis], len }),
+        }
+    }
+
+    /// Its strides as the `operand` of so many products, which need matrices of this shape. The first
+    /// is along the outer axis.
+    #[inline(always)]
     pub(crate) fn strides_as(
         &self,
         operand: Operand,
-        count: usize,
+        counts: [usize; 2],
         shape: [usize; 2],
-    ) -> Result<Strides> {
+    ) -> Result<(usize, Strides)> {
         Error::check_shape(operand, shape, self.first.shape())?;
         let [row, column] = self.first.strides();
-        match self.count {
-            1 => Ok(Strides { batch: 0, row, column }),
-            found if found == count => Ok(Strides { batch: self.stride, row, column }),
-            found => Err(Error::WrongBatch { operand, expected: count, found }),
-        }
+        let stride = |axis: usize| match self.counts[axis] {
+            1 => Ok(0),
+            found if found == counts[axis] => Ok(self.strides[axis]),
+            found => Err(Error::WrongBatch { operand, expected: counts[axis], found }),
+        };
+        Ok((stride(0)?, Strides { batch: stride(1)?, row, column }))
     }
 }
 
 impl<M> fmt::Debug for Batch<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { count, stride, .. } = self;
-        f.debug_struct("Batch")
-            .field("count", count)
-            .field("stride", stride)
-            .finish_non_exhaustive()
+        let (Self { counts: [outer, count], strides: [apart, stride], .. }, f) =
+            (self, &mut f.debug_struct("Batch"));
+        f.field("count", count).field("stride", stride);
+        if *outer != 1 {
+            f.field("outer_count", outer).field("outer_stride", apart);
+        }
+        f.finish_non_exhaustive()
     }
 }

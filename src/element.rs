@@ -45,9 +45,14 @@ pub(crate) mod sealed {
         const TYPE: super::MatmulType;
     }
 
-    pub trait Sum: super::Pod {
+    pub trait Sum: super::Pod + num_traits::Zero {
         const GREATEST: Self;
     }
+
+    pub trait Half: super::Element {}
+
+    impl Half for super::f16 {}
+    impl Half for super::bf16 {}
 
     impl Sum for f32 {
         const GREATEST: Self = Self::INFINITY;
@@ -82,7 +87,14 @@ numbers! {
     i32: S32, i32;
     i16: S16, i32;
     i8: S8, i32;
+    u8: U8, i32;
 }
+
+/// `i8` or `u8`: an element that can have a zero point.
+pub trait Byte: Element<Sum = i32> + Into<i32> {}
+
+impl Byte for i8 {}
+impl Byte for u8 {}
 
 macro_rules! pairs {
     ($($(#[$doc:meta])* $pair:ident: $ty:ident, $value:ty;)*) => {$(
@@ -173,6 +185,8 @@ supported! {
     (i8, I4x2, i32): S8S4S32,
     (f32, f16, f32): F32F16F32,
     (f32, bf16, f32): F32Bf16F32,
+    (u8, i8, i32): U8S8S32,
+    (u8, u8, i32): U8U8S32,
 }
 
 #[cfg(test)]

@@ -77,7 +77,7 @@ pub enum Error {
         /// The matrices in the input.
         found: usize,
     },
-    /// A scale, a bias or the memory of a packed RHS is too short or too long.
+    /// A slice, such as a bias or the memory of a packed RHS, is too short or too long.
     #[error("expected a {slice} of length {expected}, found {found}")]
     WrongLength {
         /// The slice at fault.
@@ -131,6 +131,24 @@ pub enum Error {
     /// [`Rounding::EachStep`](crate::Rounding::EachStep) was asked of a whole matmul with a 16-bit result.
     #[error("a whole matmul cannot round its result after each step")]
     InvalidRounding,
+    /// A scale of quantized numbers is infinite or NaN, or that of a result is zero.
+    #[error("a scale is not finite, or that of the result is zero")]
+    InvalidScale,
+    /// A matmul's batches, or the steps of its epilogue, break the rule that is given.
+    #[error("{0}")]
+    InvalidCombination(&'static str),
+    /// A matrix of the epilogue has a size that is neither the result's nor 1.
+    #[error(
+        "the {matrix} has the sizes {found:?}, which do not repeat to the result's {expected:?}"
+    )]
+    WrongBroadcast {
+        /// The matrix at fault.
+        matrix: &'static str,
+        /// The batches of the result, the matrices in each, and their rows and columns.
+        expected: [usize; 4],
+        /// The same of that matrix.
+        found: [usize; 4],
+    },
 }
 
 impl Error {
@@ -150,7 +168,12 @@ impl Error {
             Activations => Self::WrongActivations,
             EachStep => Self::InvalidRounding,
             Clamp => Self::InvalidClamp,
-            WrongLength { buffer, needed, found } | TooShort { buffer, needed, found } => {
+            Extras(rule) => Self::InvalidCombination(rule),
+            Scale => Self::InvalidScale,
+            ZeroPoint(_) => Self::InvalidCombination("the zero point is out of the result's range"),
+            WrongCount { buffer, needed, found }
+            | WrongLength { buffer, needed, found }
+            | TooShort { buffer, needed, found } => {
                 Self::WrongLength { slice: buffer, expected: needed, found }
             }
             Null(_) | Misaligned(_) => {

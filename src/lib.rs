@@ -44,12 +44,13 @@ mod mmt4d;
 mod packed;
 #[cfg(feature = "compiler")]
 mod program;
+mod slices;
 mod view;
 #[cfg(feature = "weights")]
 pub mod weights;
 
 pub use batch::Batch;
-pub use element::{Element, I4x2, Supported, U4x2};
+pub use element::{Byte, Element, I4x2, Supported, U4x2};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use mat::Mat;
@@ -58,11 +59,12 @@ pub use mmt4d::Mmt4d;
 pub use packed::Packed;
 #[cfg(feature = "compiler")]
 pub use program::Executable;
+pub use slices::{apply, quantize_dynamic};
 #[cfg(feature = "compiler")]
 pub use tilewright_compiler as compiler;
 pub use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};
 pub use tilewright_spec::{
-    Arch, Features, InvalidTarget, Operand, Rounding, Target, Tile, UnknownFeature,
+    Arch, Features, Function, InvalidTarget, Operand, Rounding, Target, Tile, UnknownFeature,
 };
 pub use tilewright_ukernels::Cpu;
 pub use view::{MatMut, MatRef};
@@ -78,6 +80,10 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/matmul.md")]
 struct MatmulPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/layers.md")]
+struct LayersPage;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/quantized.md")]

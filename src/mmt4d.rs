@@ -13,7 +13,8 @@ use crate::{
 /// The kernel that multiplies an M×K matrix of `L` by a K×N matrix of `R`, into an M×N matrix of
 /// `O`, with all three [`Packed`] in one [`Tile`].
 ///
-/// Integer results are exact, and wrap at 32 bits. [`Rounding`] describes floats.
+/// Integer results are exact, and wrap at 32 bits. [`Rounding`] describes floats. IREE has no mmt4d
+/// of `u8`, and ours is only the portable kernel: use a [`Matmul`](crate::Matmul) for those.
 ///
 /// ```
 /// use tilewright::{Cpu, I4x2, Mat, MatRef, Mmt4d};

@@ -22,7 +22,7 @@ fn is_kept(family: &Family) -> bool {
         F32F32F32 => cfg!(feature = "f32"),
         F16F16F32 | F16F16F16 | F32F16F32 => cfg!(feature = "f16"),
         Bf16Bf16F32 | Bf16Bf16Bf16 | F32Bf16F32 => cfg!(feature = "bf16"),
-        S8S8S32 | S8S4S32 => cfg!(feature = "int8"),
+        S8S8S32 | S8S4S32 | U8S8S32 | U8U8S32 => cfg!(feature = "int8"),
         S16S16S32 | S16U4S32 | S16S8S32 => cfg!(feature = "int16"),
     }
 }

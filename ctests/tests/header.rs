@@ -6,7 +6,7 @@ use std::mem::{MaybeUninit, offset_of};
 
 use tilewright_ffi::{self as ffi, Status};
 use tilewright_spec::quantization::Offset;
-use tilewright_spec::{Element, MatmulType, Operand, flags};
+use tilewright_spec::{Element, Function, MatmulType, Operand, flags};
 
 #[allow(non_camel_case_types, non_snake_case, dead_code)]
 mod types {
@@ -17,7 +17,8 @@ mod types {
 #[allow(non_snake_case)]
 mod functions {
     use tilewright_ffi::{
-        Input as tw_input_t, MatmulCpu as tw_matmul_cpu_t, MatmulOperands as tw_matmul_operands_t,
+        Input as tw_input_t, MatmulCpu as tw_matmul_cpu_t, MatmulEpilogue as tw_matmul_epilogue_t,
+        MatmulExtras as tw_matmul_extras_t, MatmulOperands as tw_matmul_operands_t,
         MatmulPlan as tw_matmul_plan_t, MatmulProblem as tw_matmul_problem_t,
         Mmt4dParams as iree_uk_mmt4d_params_t, Output as tw_output_t,
         PackParams as iree_uk_pack_params_t,
@@ -46,6 +47,7 @@ fn every_function_has_the_signature_of_its_definition() {
         tw_matmul_cpu_detect tw_matmul_row_major tw_matmul_plan tw_matmul_run
         tw_matmul_packed_bytes tw_matmul_pack tw_matmul_pack_gguf tw_matmul_pack_nbits
         tw_matmul_repack tw_matmul_quantized_bytes tw_matmul_quantize
+        tw_matmul_plan_with tw_matmul_run_with tw_apply tw_quantize_dynamic
     };
     let declared = include_str!(concat!(env!("OUT_DIR"), "/functions.rs")).matches("pub fn ");
     assert_eq!(compared.len(), declared.count());
@@ -61,6 +63,7 @@ trait Twin<Rust>: Sized {
 impl<T> Twin<T> for T {}
 impl Twin<ffi::Strides> for types::tw_strides_t {}
 impl Twin<ffi::Quantization> for types::tw_quantization_t {}
+impl Twin<ffi::MatmulMatrix> for types::tw_matmul_matrix_t {}
 impl Twin<*mut u8> for *const c_void {}
 impl Twin<*mut u8> for *mut c_void {}
 impl Twin<ffi::Input> for types::tw_input_t {}
@@ -110,6 +113,11 @@ fn every_type_has_the_layout_of_its_definition() {
     compare!(tw_input_t, Input: data, bytes);
     compare!(tw_output_t, Output: data, bytes);
     compare!(tw_matmul_operands_t, MatmulOperands: lhs, rhs, packed_rhs, out, scale, bias, clamp, reserved);
+    compare!(tw_matmul_extras_t, MatmulExtras: size, flags, result, outer, outer_strides, group);
+    compare!(tw_matmul_matrix_t, MatmulMatrix: numbers, outer_stride, strides);
+    compare!(tw_matmul_epilogue_t, MatmulEpilogue:
+        size, lhs_zero_points, rhs_zero_points, lhs_scales, rhs_scales, alpha, beta, times, plus,
+        function, result_scale, result_zero_point);
     let _: fn(types::tw_status_t) -> Status = Status;
 }
 
@@ -172,14 +180,25 @@ fn the_macros_are_the_constants_of_the_rust_side() {
         ("PACKED_RHS".into(), ffi::MatmulProblem::PACKED_RHS.into()),
         ("FAST".into(), ffi::MatmulProblem::FAST.into()),
         ("QUANTIZED_LHS".into(), ffi::MatmulProblem::QUANTIZED_LHS.into()),
+        ("WITH_BETA".into(), ffi::MatmulExtras::BETA.into()),
+        ("WITH_ZERO_POINTS".into(), ffi::MatmulExtras::ZERO_POINTS.into()),
+        ("WITH_OUTER".into(), ffi::MatmulExtras::OUTER.into()),
         ("OFFSET_NONE".into(), Offset::None as i64),
         ("OFFSET_ZERO_POINT".into(), Offset::ZeroPoint as i64),
         ("OFFSET_MINIMUM".into(), Offset::Minimum as i64),
         ("EXTRA_AVXVNNI".into(), ffi::MatmulCpu::EXTRA_AVXVNNI.cast_signed()),
     ];
-    let matmul = types.chain(bits).map(|(name, value)| (format!("TW_MATMUL_{name}"), value));
+    let results = ffi::MatmulExtras::RESULTS
+        .map(|it| format!("RESULT_{it}").to_uppercase())
+        .into_iter()
+        .zip(1..);
+    let functions = Function::NAMED
+        .iter()
+        .map(|&(it, name)| (format!("TW_FUNCTION_{name}").to_uppercase(), it as i64));
+    let matmul =
+        types.chain(bits).chain(results).map(|(name, value)| (format!("TW_MATMUL_{name}"), value));
     assert_eq!(
         BTreeMap::from(header.map(|(name, value)| (name.to_owned(), value))),
-        BTreeMap::from_iter(flags.chain(statuses).chain([words]).chain(matmul))
+        BTreeMap::from_iter(flags.chain(statuses).chain([words]).chain(matmul).chain(functions))
     );
 }

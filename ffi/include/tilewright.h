@@ -70,6 +70,14 @@ typedef int32_t tw_status_t;
 #define TW_STATUS_NOT_FINITE 18
 /* The LHS was not quantized by tw_matmul_quantize for this product. */
 #define TW_STATUS_WRONG_ACTIVATIONS 19
+/* The extras or the epilogue do not suit the problem, or each other. */
+#define TW_STATUS_INVALID_COMBINATION 20
+/* A scale is not finite, or that of the result is zero. */
+#define TW_STATUS_INVALID_SCALE 21
+/* The zero point of the result is out of its range. */
+#define TW_STATUS_INVALID_ZERO_POINT 22
+/* There is neither one zero point or scale, nor one for each row or column. */
+#define TW_STATUS_WRONG_COUNT 23
 
 /* Describes any status in English. The text is static, and never null. */
 const char *tw_status_message(tw_status_t status);
@@ -116,6 +124,8 @@ tw_status_t tw_matmul_cpu_detect(tw_matmul_cpu_t *cpu);
 #define TW_MATMUL_TYPE_S8S4S32 10
 #define TW_MATMUL_TYPE_F32F16F32 11
 #define TW_MATMUL_TYPE_F32BF16F32 12
+#define TW_MATMUL_TYPE_U8S8S32 13
+#define TW_MATMUL_TYPE_U8U8S32 14
 
 /* Start the sums from the result. Without this the result is never read. */
 #define TW_MATMUL_ACCUMULATE 0x1
@@ -243,6 +253,94 @@ tw_status_t tw_matmul_quantized_bytes(const tw_matmul_cpu_t *cpu,
  * quantization, and gives the same bits. It must be aligned to 4 bytes, and is not for saving. */
 tw_status_t tw_matmul_quantize(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
                                tw_input_t lhs, tw_output_t quantized);
+
+/* ---- Whole layers ---- */
+
+/* What a result can be made of in place of its type's own element. Integer sums can have any of
+ * these, and float sums the first three. */
+#define TW_MATMUL_RESULT_F32 1
+#define TW_MATMUL_RESULT_F16 2
+#define TW_MATMUL_RESULT_BF16 3
+#define TW_MATMUL_RESULT_S8 4
+#define TW_MATMUL_RESULT_U8 5
+
+/* The epilogue may have a beta. */
+#define TW_MATMUL_WITH_BETA 0x1
+/* It may have zero points. A type whose LHS is u8 always may. */
+#define TW_MATMUL_WITH_ZERO_POINTS 0x2
+/* The batch is repeated `outer` times. */
+#define TW_MATMUL_WITH_OUTER 0x4
+
+/* The rest of a problem. Zero what is not used. */
+typedef struct tw_matmul_extras_t {
+  /* sizeof(tw_matmul_extras_t). */
+  size_t size;
+  /* TW_MATMUL_WITH_ bits, and a TW_MATMUL_RESULT_ number. */
+  uint32_t flags, result;
+  /* A second batch axis, with its strides in the LHS, the RHS and the result. */
+  size_t outer, outer_strides[3];
+  /* So many products in a row share each matrix of the RHS. It must divide the batch. */
+  size_t group;
+} tw_matmul_extras_t;
+
+/* tw_matmul_plan with extras, which may be null. */
+tw_status_t tw_matmul_plan_with(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
+                                const tw_matmul_extras_t *extras, size_t threads,
+                                tw_matmul_plan_t *plan);
+
+/* Functions of one float. Each has the same bits on every CPU. */
+#define TW_FUNCTION_EXP 1
+#define TW_FUNCTION_ERF 2
+#define TW_FUNCTION_TANH 3
+#define TW_FUNCTION_SIGMOID 4
+#define TW_FUNCTION_SILU 5
+#define TW_FUNCTION_GELU 6
+#define TW_FUNCTION_GELU_TANH 7
+
+/* A number for each of the result's. A stride of 0 repeats them. */
+typedef struct tw_matmul_matrix_t {
+  tw_input_t numbers;
+  size_t outer_stride;
+  tw_strides_t strides;
+} tw_matmul_matrix_t;
+
+/* The rest of an epilogue. Zero what is not used. With the operands' own scale, bias and clamp,
+ *
+ *   out = clamp(function(sum * alpha * scale + bias + beta * out) * times + plus)
+ *
+ * Those numbers are all float for a result of floats, and else int32_t. */
+typedef struct tw_matmul_epilogue_t {
+  /* sizeof(tw_matmul_epilogue_t). */
+  size_t size;
+  /* Bytes like the operand's own, which are taken off those. The LHS has one, one for each row, or
+   * one for each row of each product. The RHS has one, or one for each column. The length of the
+   * input says which. */
+  tw_input_t lhs_zero_points, rhs_zero_points;
+  /* Floats, counted in the same way. For a result of floats, an integer sum is first multiplied by
+   * lhs_scale * rhs_scale. For one of bytes, what the epilogue leaves is multiplied by
+   * lhs_scale * rhs_scale / result_scale and rounded, and gets result_zero_point added. */
+  tw_input_t lhs_scales, rhs_scales;
+  /* One number each. With a beta of 0 the result is not read. */
+  tw_input_t alpha, beta;
+  tw_matmul_matrix_t times, plus;
+  /* A TW_FUNCTION_ number. */
+  uint32_t function;
+  float result_scale;
+  int32_t result_zero_point;
+} tw_matmul_epilogue_t;
+
+/* tw_matmul_run with the rest of an epilogue, which may be null. */
+tw_status_t tw_matmul_run_with(const tw_matmul_plan_t *plan, const tw_matmul_operands_t *operands,
+                               const tw_matmul_epilogue_t *epilogue, size_t task,
+                               tw_output_t workspace);
+
+/* Replaces each value with a TW_FUNCTION_ of it. */
+tw_status_t tw_apply(const tw_matmul_cpu_t *cpu, uint32_t function, float *values, size_t count);
+
+/* Writes a byte for each value, as ONNX's DynamicQuantizeLinear does. A byte stands for
+ * (byte - zero_point) * scale. */
+tw_status_t tw_quantize_dynamic(const tw_matmul_cpu_t *cpu, const float *values, size_t count,
+                                uint8_t *bytes, float *scale, uint8_t *zero_point);
 
 /* ---- IREE's index type and flags ---- */
 

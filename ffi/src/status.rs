@@ -54,6 +54,10 @@ statuses! {
     WRONG_LENGTH = 17, "an array of quantized weights does not have the length for its size";
     NOT_FINITE = 18, "a group of weights has no finite scale or offset";
     WRONG_ACTIVATIONS = 19, "the LHS was not quantized by tw_matmul_quantize for this product";
+    INVALID_COMBINATION = 20, "the extras or the epilogue do not suit the problem, or each other";
+    INVALID_SCALE = 21, "a scale is not finite, or that of the result is zero";
+    INVALID_ZERO_POINT = 22, "the zero point of the result is out of its range";
+    WRONG_COUNT = 23, "there is neither one zero point or scale, nor one for each row or column";
 }
 
 impl Status {
@@ -98,6 +102,10 @@ impl From<tilewright_matmul::Error> for Status {
             Activations => Self::WRONG_ACTIVATIONS,
             EachStep => Self::INVALID_FLAGS,
             Clamp => Self::INVALID_CLAMP,
+            Extras(_) => Self::INVALID_COMBINATION,
+            Scale => Self::INVALID_SCALE,
+            ZeroPoint(_) => Self::INVALID_ZERO_POINT,
+            WrongCount { .. } => Self::WRONG_COUNT,
             Null(_) => Self::NULL_POINTER,
             TooShort { .. } => Self::SHORT_BUFFER,
             Misaligned(_) => Self::MISALIGNED,

@@ -50,6 +50,25 @@ pub enum Error {
     /// A bound of the clamp is NaN, or they are out of order.
     #[error("the bounds of the clamp are NaN or out of order")]
     Clamp,
+    /// The problem's extras, or the epilogue's, break the rule that is given.
+    #[error("{0}")]
+    Extras(&'static str),
+    /// A scale of quantized numbers is infinite or NaN, or that of the result is zero.
+    #[error("a scale is not finite, or that of the result is zero")]
+    Scale,
+    /// The result's zero point is not one of its numbers.
+    #[error("the zero point {0} is out of the result's range")]
+    ZeroPoint(i32),
+    /// There is neither one zero point or scale, nor one for each row or column.
+    #[error("expected a {buffer} of length 1 or {needed}, found {found}")]
+    WrongCount {
+        /// Which numbers.
+        buffer: &'static str,
+        /// The rows or the columns.
+        needed: usize,
+        /// The numbers that there are.
+        found: usize,
+    },
     /// A buffer that is needed is null.
     #[error("the {0} is null")]
     Null(&'static str),

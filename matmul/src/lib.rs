@@ -10,6 +10,7 @@
 extern crate std;
 
 mod drivers;
+mod epilogue;
 mod error;
 mod formats;
 mod memory;
@@ -18,12 +19,13 @@ mod problem;
 mod rhs;
 mod select;
 mod sink;
+mod sums;
 mod view;
 
+pub use epilogue::{Epilogue, More, Role};
 pub use error::Error;
 pub use formats::{ActivationLayout, QuantizedLayout, Weights};
 pub use memory::{Memory, Rooms};
 pub use plan::{Caches, Choice, Operands, Plan, Tasks};
-pub use problem::{LhsForm, Problem, Strides};
+pub use problem::{Axis, Extras, LhsForm, Problem, Strides};
 pub use rhs::{Header, PackedLayout, RhsLayout};
-pub use sink::Epilogue;

@@ -69,6 +69,17 @@ pub struct Rooms<T> {
     pub sums: T,
 }
 
+impl Rooms<usize> {
+    /// Enough for either.
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self {
+            lhs: self.lhs.max(other.lhs),
+            rhs: self.rhs.max(other.rhs),
+            sums: self.sums.max(other.sums),
+        }
+    }
+}
+
 /// Writable memory that is aligned for any element that is put in it.
 #[derive(Clone, Copy)]
 pub(crate) struct Room<'a>(Memory, PhantomData<&'a mut [u8]>);

@@ -1,6 +1,7 @@
 //! What a matmul is to compute, without the data.
 
 use crate::{Error, PackedLayout, RhsLayout};
+use core::mem;
 use tilewright_spec::{Element, MatmulType, Operand, Rounding};
 
 /// Elements between neighbours in a batch of matrices. A stride of 0 repeats an input.
@@ -40,6 +41,43 @@ pub struct Problem {
     pub accumulate: bool,
     /// How the sums may be rounded.
     pub rounding: Rounding,
+    /// What most problems have no need of.
+    pub extras: Extras,
+}
+
+/// The rest of a [`Problem`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extras {
+    /// The element of the result, if it is not the type's.
+    pub result: Option<Element>,
+    /// Whether the epilogue may read the result.
+    pub reads_result: bool,
+    /// Whether bytes may have zero points. Unsigned ones always may.
+    pub zero_points: bool,
+    /// A batch of the whole batch.
+    pub outer: Axis,
+    /// How many products in a row share each matrix of the RHS.
+    pub group: usize,
+}
+
+impl Extras {
+    /// Those of a plain product.
+    pub const NONE: Self =
+        Self { result: None, reads_result: false, zero_points: false, outer: Axis::ONE, group: 1 };
+}
+
+/// Repeats a batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Axis {
+    /// How often.
+    pub count: usize,
+    /// The elements from each time to the next, in the LHS, the RHS and the result.
+    pub strides: [usize; 3],
+}
+
+impl Axis {
+    /// Just once.
+    pub const ONE: Self = Self { count: 1, strides: [0; 3] };
 }
 
 /// What the LHS is made of.
@@ -77,13 +115,17 @@ impl Strides {
         if batch == 1 && self.column == 1 && self.row >= columns || sizes.contains(&0) {
             return true;
         }
-        let mut dimensions = [(self.column, columns), (self.row, rows), (self.batch, batch)];
-        dimensions.sort_unstable();
-        let mut walked = dimensions.into_iter().filter(|&(_, size)| size > 1);
-        walked
-            .try_fold(1, |len, (stride, size)| (stride >= len).then(|| len + (size - 1) * stride))
-            .is_some()
+        are_separate(&mut [(self.column, columns), (self.row, rows), (self.batch, batch)])
     }
+}
+
+/// [`Strides::separate`] for any strides and their sizes, of which none is 0.
+fn are_separate(dimensions: &mut [(usize, usize)]) -> bool {
+    dimensions.sort_unstable();
+    let mut walked = dimensions.iter().filter(|&&(_, size)| size > 1);
+    walked
+        .try_fold(1, |len, &(stride, size)| (stride >= len).then(|| len + (size - 1) * stride))
+        .is_some()
 }
 
 /// Where the elements of each matrix of a batch are.
@@ -115,13 +157,22 @@ impl Matrix {
         column == 1 && (self.element.bits() >= 8 || (batch | row).is_multiple_of(2))
     }
 
-    /// The bytes from the first element of a batch to the end of the last.
-    pub fn span(self, batch: usize, operand: Operand) -> Result<usize, Error> {
+    /// The bytes from its first element to the end of its last.
+    pub fn span(self, operand: Operand) -> Result<usize, Error> {
+        self.span_of([(1, 0); 2], operand)
+    }
+
+    /// The same for a batch of batches, each with its count and its stride.
+    pub fn span_of(
+        self,
+        [outer, batch]: [(usize, usize); 2],
+        operand: Operand,
+    ) -> Result<usize, Error> {
         let Self { element, size: size @ [rows, columns], strides } = self;
-        if batch == 0 || size.contains(&0) {
+        let sides = [outer, batch, (rows, strides.row), (columns, strides.column)];
+        if sides.iter().any(|&(size, _)| size == 0) {
             return Ok(0);
         }
-        let sides = [(batch, strides.batch), (rows, strides.row), (columns, strides.column)];
         let add = |len: usize, &(size, stride): &(usize, usize)| {
             len.checked_add((size - 1).checked_mul(stride)?)
         };
@@ -136,7 +187,9 @@ impl Problem {
     pub fn tasks_for(&self, threads: usize) -> usize {
         /// The multiply-adds in a task that hardly notices packing its operands anew.
         const AMPLE: usize = 1 << 28;
-        let work = [self.batch, self.m, self.n, self.k].into_iter().fold(1, usize::saturating_mul);
+        let work = [self.extras.outer.count, self.batch, self.m, self.n, self.k]
+            .into_iter()
+            .fold(1, usize::saturating_mul);
         if threads > 1 { threads.saturating_mul((work / AMPLE / threads).clamp(1, 4)) } else { 1 }
     }
 
@@ -154,7 +207,56 @@ impl Problem {
             LhsForm::Narrower(element) => strided(element, [m, k], self.lhs),
             LhsForm::Packed(layout) => layout.panels(),
         };
-        [lhs, rhs, strided(ty.out(), [m, n], self.out)]
+        [lhs, rhs, strided(self.result(), [m, n], self.out)]
+    }
+
+    /// The element of the result.
+    pub(crate) fn result(&self) -> Element {
+        self.extras.result.unwrap_or(self.ty.out())
+    }
+
+    /// Whether sums have to be made elsewhere than in the result, however that lies.
+    pub(crate) fn stages(&self) -> bool {
+        self.result() != self.ty.sum() || self.extras.reads_result
+    }
+
+    /// Whether the kernels may multiply other numbers than those that the bytes stand for.
+    pub fn has_offsets(&self) -> bool {
+        self.extras.zero_points || self.ty.lhs() == Element::U8
+    }
+
+    /// The first of the rules on its extras that it breaks.
+    fn broken_rule(&self) -> Option<&'static str> {
+        let (Self { ty, batch, extras, .. }, result) = (*self, self.result());
+        let is_converted = result.is_float() != ty.sum().is_float() || result.bits() == 8;
+        let is_result =
+            result.is_float() || !ty.sum().is_float() && matches!(result.bits(), 8 | 32);
+        let strides = [self.rhs.strides().map_or(0, |it| it.batch), extras.outer.strides[1]];
+        let splits_a_byte = |(stride, count): (usize, usize)| count > 1 && stride % 2 == 1;
+        Some(match () {
+            () if !is_result => "these sums cannot have that type of result",
+            () if self.accumulate && is_converted => {
+                "integer sums cannot start from a result of another type"
+            }
+            () if extras.reads_result && result.bits() == 8 => {
+                "a requantized result cannot be read"
+            }
+            () if extras.zero_points && ty.of_kernels() != MatmulType::S8S8S32 => {
+                "only bytes have zero points"
+            }
+            () if batch.checked_rem(extras.group) != Some(0) => {
+                "the group does not divide the batch"
+            }
+            () if ty.rhs().bits() < 8
+                && strides
+                    .into_iter()
+                    .zip([extras.group, extras.outer.count])
+                    .any(splits_a_byte) =>
+            {
+                "each group and each batch of 4-bit matrices must start a byte"
+            }
+            () => return None,
+        })
     }
 
     /// The rows in a panel of the LHS, if it is packed.
@@ -164,15 +266,49 @@ impl Problem {
 
     /// The bytes that they span, if the problem is a valid one.
     pub(crate) fn spans(&self) -> Result<[usize; 3], Error> {
-        let [mut lhs, rhs, out] = self.matrices();
+        let (mut matrices, Extras { outer, group, .. }) = (self.matrices(), self.extras);
+        self.broken_rule().map_or(Ok(()), |rule| Err(Error::Extras(rule)))?;
         if self.lhs_form == LhsForm::Quantized {
             // They are one matrix, which says its own size.
-            lhs.size = if self.batch > 1 { return Err(Error::Activations) } else { [0, 0] };
+            let is_batch = self.batch > 1 || outer.count > 1;
+            matrices[0].size = if is_batch { return Err(Error::Activations) } else { [0, 0] };
         }
-        let rhs = rhs.span(if self.rhs.tile().is_some() { 1 } else { self.batch }, Operand::Rhs)?;
-        let spans =
-            [lhs.span(self.batch, Operand::Lhs)?, rhs, out.span(self.batch, Operand::Result)?];
-        self.out.separate([self.batch, self.m, self.n]).then_some(spans).ok_or(Error::Overlap)
+        let span = |operand: Operand, batch| {
+            let axis = (outer.count, outer.strides[operand as usize]);
+            matrices[operand as usize]
+                .span_of([axis, (batch, matrices[operand as usize].strides.batch)], operand)
+        };
+        let rhs = match self.rhs.tile() {
+            Some(_) => matrices[1].span(Operand::Rhs)?,
+            None => span(Operand::Rhs, self.batch / group)?,
+        };
+        let spans = [span(Operand::Lhs, self.batch)?, rhs, span(Operand::Result, self.batch)?];
+        let (Self { batch, m, n, out, .. }, axis) = (*self, (outer.strides[2], outer.count));
+        let is_separate = match outer.count {
+            1 => out.separate([batch, m, n]),
+            _ => {
+                spans[2] == 0
+                    || are_separate(&mut [(out.column, n), (out.row, m), (out.batch, batch), axis])
+            }
+        };
+        is_separate.then_some(spans).ok_or(Error::Overlap)
+    }
+
+    /// The products that have one batch stride in each operand, and the axes that repeat those, the
+    /// innermost first.
+    pub(crate) fn split(mut self) -> (Self, [Axis; 2]) {
+        let (Extras { mut outer, group, .. }, mut groups) = (self.extras, Axis::ONE);
+        match &mut self.rhs {
+            RhsLayout::Strided(rhs) if group > 1 => {
+                let apart = |it: Strides| it.batch.wrapping_mul(group);
+                let strides = [apart(self.lhs), mem::take(&mut rhs.batch), apart(self.out)];
+                groups = Axis { count: mem::replace(&mut self.batch, group) / group, strides };
+            }
+            RhsLayout::Strided(_) => {}
+            RhsLayout::Packed(_) | RhsLayout::Quantized(_) => outer.strides[1] = 0,
+        }
+        self.extras = Extras { outer: Axis::ONE, group: 1, ..self.extras };
+        (self, [groups, outer])
     }
 
     /// The same problem in its simplest terms. A batch that shares its RHS and follows on row after
@@ -199,7 +335,7 @@ impl Problem {
 
     /// The problem of the transposed result, in which the operands change places, if they can.
     pub(crate) fn transposed(self) -> Option<Self> {
-        let [wide, narrow, out] = self.ty.elements();
+        let [wide, narrow, out] = (!self.has_offsets()).then_some(self.ty.elements())?;
         let (lhs, lhs_form) = match (self.rhs.strides(), self.rhs) {
             (Some(rhs), _) => {
                 let form = if narrow == wide { LhsForm::Plain } else { LhsForm::Narrower(narrow) };

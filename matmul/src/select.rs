@@ -43,8 +43,7 @@ impl Kernels {
                 let reads_it =
                     |it: &Self| PackedLayout::with_tile(ty.rhs(), k, n, tile(it)) == Some(found);
                 // The first release packed most types in the tiles of mmt4d.
-                let released =
-                    || Self::Tiles(choice::tuned(cpu.target(), ty.with_wide_result(), None));
+                let released = || Self::Tiles(choice::tuned(cpu.target(), ty.of_kernels(), None));
                 let others = iter::once_with(released).filter(|_| ty.lhs() != Element::F32);
                 let refusal = Error::Packing { needed: tile(&best), found: found.tile() };
                 offer([best].into_iter().chain(others).find(reads_it).ok_or(refusal)?);
@@ -61,8 +60,11 @@ impl Kernels {
         let is_mixed = matches!(problem.lhs_form, LhsForm::Narrower(_));
         // Whether the best has been found of all, and of those that read rows, turn and split.
         let [mut any, mut rows, mut turned, mut split] = [is_rewritten, false, false, false];
-        for (place, family) in choice::ranked(cpu.target(), problem.ty.with_wide_result()) {
-            let suits = columns.has_rows() && problem.k.is_multiple_of(family.tile.k0);
+        for (place, family) in choice::ranked(cpu.target(), problem.ty.of_kernels()) {
+            // Unsigned weights are flipped as they are packed.
+            let suits = columns.has_rows()
+                && columns.element != Element::U8
+                && problem.k.is_multiple_of(family.tile.k0);
             let is_found = match family.rhs() {
                 // The products of a mixed type are fused on every CPU.
                 _ if !family.rounds(problem.rounding) || is_mixed && family.is_unfused() => {
@@ -100,6 +102,19 @@ impl Kernels {
         }
     }
 
+    /// Faster ones that read the same panels, but are exact only for small weights.
+    pub fn for_small_weights(&self, cpu: Cpu) -> Option<Self> {
+        let Self::Strips(strips) = self else { return None };
+        let (place, _) =
+            choice::ranked(cpu.target(), strips.family().ty).find(|(_, it)| it.saturates())?;
+        Strips::of(cpu, place).map(Self::Strips)
+    }
+
+    /// The element of the LHS that they read in a problem of type `ty`.
+    pub fn lhs(&self, ty: MatmulType) -> Element {
+        if let Self::Strips(strips) = self { strips.reads()[0] } else { ty.of_kernels().lhs() }
+    }
+
     /// What a piece had best be a multiple of. For a dense RHS, it is also the tile to pack it in.
     pub fn grain(&self) -> Tile {
         match self {
@@ -112,13 +127,17 @@ impl Kernels {
 
 /// The best family for an RHS that is packed, but not quantized. It serves any rounding.
 pub fn for_packing(target: Target, ty: MatmulType) -> Option<(usize, &'static Family)> {
-    choice::ranked(target, ty.with_wide_result()).find(|&(place, it)| {
+    let serves = |&(place, it): &(usize, &Family)| {
         let is_built = it.has_tiles() || target.arch != Arch::HOST || Strips::is_built(place);
         it.rhs() == Rhs::Panels
             && it.rounds(Rounding::Reproducible)
             && !matches!(it.form, Form::Quantized(_))
+            && !it.saturates()
             && is_built
-    })
+    };
+    let best =
+        [ty.of_kernels(), ty.with_wide_result()].map(|ty| choice::ranked(target, ty).find(serves));
+    best.into_iter().flatten().max_by_key(|&(place, _)| place)
 }
 
 /// The best family for quantized weights.

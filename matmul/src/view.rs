@@ -5,6 +5,7 @@
 use crate::memory::Room;
 use crate::problem::Matrix;
 use core::marker::PhantomData;
+use core::slice;
 use tilewright_spec::Element;
 use tilewright_ukernels::cache::covering;
 use tilewright_ukernels::strips::Upcoming;
@@ -104,6 +105,12 @@ impl<'a, const WRITABLE: bool> View<'a, WRITABLE> {
         Self { size: [self.size[0] / count, columns], strides: [columns, 1], ..self }
     }
 
+    /// One contiguous row, cut into rows of `columns`.
+    pub fn unfolded(self, columns: usize) -> Self {
+        assert!(self.size[0] == 1 && self.is_row_major());
+        Self { size: [self.size[1] / columns, columns], strides: [columns, 1], ..self }
+    }
+
     pub fn transposed(self) -> Self {
         let swap = |[rows, columns]: [usize; 2]| [columns, rows];
         Self { size: swap(self.size), strides: swap(self.strides), ..self }
@@ -131,6 +138,25 @@ impl<'a, const WRITABLE: bool> View<'a, WRITABLE> {
         let done = unsafe { packing.pack_unchecked(cpu, flat, packed, padding) };
         debug_assert_eq!(done, Ok(()));
         panels
+    }
+
+    /// The same as kernels read it: unsigned bytes become signed ones, which are 128 less.
+    pub fn pack_signed<'b>(
+        self,
+        cpu: Cpu,
+        tile: [usize; 2],
+        room: Room<'b>,
+        padding: u64,
+    ) -> ViewMut<'b> {
+        if self.element != Element::U8 {
+            return self.pack(cpu, tile, room, padding);
+        }
+        let panels = self.pack(cpu, tile, room, padding ^ 0x80);
+        // SAFETY: the panels follow each other, and have just been written.
+        let bytes =
+            unsafe { slice::from_raw_parts_mut(panels.pointer(), panels.size[0] * panels.size[1]) };
+        bytes.iter_mut().for_each(|byte| *byte ^= 0x80);
+        View { element: Element::S8, ..panels }
     }
 
     fn packing(self, tile: [usize; 2]) -> (Packing, Strided<*mut u8>) {

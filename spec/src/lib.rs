@@ -9,6 +9,7 @@ pub mod catalog;
 pub mod choice;
 mod features;
 pub mod flags;
+mod function;
 pub mod quantization;
 mod recipe;
 mod target;
@@ -17,6 +18,7 @@ mod tile;
 mod types;
 
 pub use features::{Arch, Features, UnknownFeature, aarch64, riscv, x86};
+pub use function::Function;
 pub use recipe::{Recipe, Rounding};
 pub use target::{InvalidTarget, Target};
 pub use tier::{Isa, Tier};

@@ -22,6 +22,8 @@ pub enum Element {
     S4,
     /// An unsigned 4-bit integer. Two share a byte, low nibble first.
     U4,
+    /// An unsigned 8-bit integer.
+    U8,
 }
 
 impl Element {
@@ -31,7 +33,7 @@ impl Element {
         match self {
             Self::F32 | Self::S32 => 32,
             Self::F16 | Self::Bf16 | Self::S16 => 16,
-            Self::S8 => 8,
+            Self::S8 | Self::U8 => 8,
             Self::S4 | Self::U4 => 4,
         }
     }
@@ -70,6 +72,7 @@ impl fmt::Display for Element {
             Self::S8 => "s8",
             Self::S4 => "s4",
             Self::U4 => "u4",
+            Self::U8 => "u8",
         })
     }
 }
@@ -123,6 +126,8 @@ matmul_types! {
     S8S4S32 = 10: S8, S4, S32;
     F32F16F32 = 11: F32, F16, F32;
     F32Bf16F32 = 12: F32, Bf16, F32;
+    U8S8S32 = 13: U8, S8, S32;
+    U8U8S32 = 14: U8, U8, S32;
 }
 
 impl MatmulType {
@@ -157,15 +162,18 @@ impl MatmulType {
     /// The element type that products are summed in.
     #[inline]
     pub const fn sum(self) -> Element {
-        match self.out() {
-            Element::F32 | Element::F16 | Element::Bf16 => Element::F32,
-            Element::S32 | Element::S16 | Element::S8 | Element::S4 | Element::U4 => Element::S32,
-        }
+        if self.out().is_float() { Element::F32 } else { Element::S32 }
     }
 
     /// The same type, but with the sums as its result.
     pub fn with_wide_result(self) -> Self {
         Self::of([self.lhs(), self.rhs(), self.sum()]).unwrap_or(self)
+    }
+
+    /// The type of the kernels that a whole matmul runs on any CPU. Its result is the sums, and
+    /// unsigned bytes have become signed ones by the flip of their top bit.
+    pub fn of_kernels(self) -> Self {
+        if self.lhs() == Element::U8 { Self::S8S8S32 } else { self.with_wide_result() }
     }
 
     /// Whether the result is narrower than the sums.

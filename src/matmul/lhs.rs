@@ -107,13 +107,14 @@ impl<'a, L: Element> Lhs<'a, L> {
         }
     }
 
-    /// Its strides and its form, in `count` products.
-    pub(super) fn layout_as(&self, count: usize) -> Result<(Strides, LhsForm)> {
+    /// Its form and its strides, in so many products.
+    #[inline(always)]
+    pub(super) fn layout_as(&self, counts: [usize; 2]) -> Result<(LhsForm, (usize, Strides))> {
         Ok(match self {
             Self::Strided(batch) => {
-                (batch.strides_as(Operand::Lhs, count, self.shape())?, LhsForm::Plain)
+                (LhsForm::Plain, batch.strides_as(Operand::Lhs, counts, self.shape())?)
             }
-            Self::Quantized(_) => (Strides::default(), LhsForm::Quantized),
+            Self::Quantized(_) => (LhsForm::Quantized, Default::default()),
         })
     }
 }

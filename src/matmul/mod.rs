@@ -1,15 +1,20 @@
 //! Whole matmuls: what to compute, and the checks on it.
 
+mod epilogue;
+mod integers;
 mod lhs;
 mod plan;
 mod quantized;
 mod rhs;
 pub(crate) mod threads;
 
-use bytemuck::{cast_slice, cast_slice_mut};
-use num_traits::Zero;
-use tilewright_matmul::{Epilogue, Operands, Problem};
+use std::marker::PhantomData;
 
+use bytemuck::cast_slice_mut;
+use tilewright_matmul::{Axis, Epilogue, Extras, Operands, Problem};
+use tilewright_spec as spec;
+
+use self::epilogue::Steps;
 pub use self::lhs::QuantizedLhs;
 use self::lhs::{IntoLhs, Lhs};
 pub use self::plan::{Plan, Task};
@@ -22,8 +27,16 @@ use crate::{
 
 /// The product of an M×K matrix of `L` and a K×N matrix of `R`, as an M×N matrix of `O`.
 ///
-/// Each number of the result is `clamp(sum × scale + bias)`, where every step is optional and is
-/// done in [`Element::Sum`]. Integers are exact, and wrap at 32 bits. By default a float sum is one
+/// An *epilogue* takes each sum into the result. Its steps are all optional, and are done in this order
+/// however they were asked for:
+///
+/// `clamp(function(sum × alpha × scale + bias + beta × result) × times + plus)`
+///
+/// Its numbers are of `N`, and the result's of `Y`. Those are [`Element::Sum`] and `O`, unless
+/// [`narrow`](Self::narrow), [`dequantize`](Self::dequantize) or [`requantize`](Self::requantize)
+/// has changed them.
+///
+/// Integers are exact, and wrap at 32 bits. By default a float sum is one
 /// chain of fused multiply-adds, so its bits do not depend on the strides, the batch, the threads or
 /// prepacking, nor on the CPU if that has such an instruction.
 ///
@@ -41,16 +54,16 @@ use crate::{
 /// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use = "nothing is computed until `run`"]
-pub struct Matmul<'a, L: Element, R, O> {
+pub struct Matmul<'a, L: Element, R, O, Y = O, N = <L as Element>::Sum> {
     lhs: Lhs<'a, L>,
     rhs: Rhs<'a, L, R, O>,
     accumulate: bool,
-    scale: Option<&'a [L::Sum]>,
-    bias: Option<&'a [L::Sum]>,
-    clamp: Option<[L::Sum; 2]>,
+    group: usize,
+    steps: Steps<'a>,
     rounding: Rounding,
     cpu: Cpu,
     threads: Option<usize>,
+    elements: PhantomData<(Y, N)>,
 }
 
 impl<'a, L: Element, R: Element, O: Element> Matmul<'a, L, R, O>
@@ -65,38 +78,29 @@ where
             lhs: lhs.into_lhs(),
             rhs: rhs.into(),
             accumulate: false,
-            scale: None,
-            bias: None,
-            clamp: None,
+            group: 1,
+            steps: Steps::default(),
             rounding: Rounding::Reproducible,
             cpu: Cpu::detect(),
             threads: None,
+            elements: PhantomData,
         }
     }
+}
 
+impl<'a, L: Element, R: Element, O: Element, Y: Element, N: Sum> Matmul<'a, L, R, O, Y, N>
+where
+    (L, R, O): Supported,
+{
     /// Starts each sum from the number that is in the result. Otherwise the result is never read.
     pub fn accumulate(self) -> Self {
         Self { accumulate: true, ..self }
     }
 
-    /// Multiplies each of the N columns by its own factor.
-    pub fn scale(self, scale: &'a [L::Sum]) -> Self {
-        Self { scale: Some(scale), ..self }
-    }
-
-    /// Adds its own term to each of the N columns, after any scale.
-    pub fn bias(self, bias: &'a [L::Sum]) -> Self {
-        Self { bias: Some(bias), ..self }
-    }
-
-    /// Keeps the results from `min` to `max`, after any scale and bias. A NaN result stays one.
-    pub fn clamp(self, min: L::Sum, max: L::Sum) -> Self {
-        Self { clamp: Some([min, max]), ..self }
-    }
-
-    /// A [`clamp`](Self::clamp) from zero up, in place of any other.
-    pub fn relu(self) -> Self {
-        self.clamp(L::Sum::zero(), L::Sum::GREATEST)
+    /// Has each matrix of the RHS's batch serve `size` products in a row, as a head of keys serves a
+    /// group of heads of queries. With two axes, this is along the inner one.
+    pub fn grouped(self, size: usize) -> Self {
+        Self { group: size, ..self }
     }
 
     /// Lets float sums be rounded in another way than as one chain.
@@ -126,22 +130,24 @@ where
     ///
     /// # Errors
     ///
-    /// - [`Error::WrongShape`], [`Error::WrongBatch`] or [`Error::WrongLength`] if the operands,
-    ///   the scale and the bias do not agree.
+    /// - [`Error::WrongShape`], [`Error::WrongBatch`], [`Error::WrongLength`] or
+    ///   [`Error::WrongBroadcast`] if the operands and the epilogue's numbers do not agree.
     /// - [`Error::WrongTile`] if the RHS was packed for another CPU.
     /// - [`Error::InvalidClamp`] if a bound is NaN, or they are out of order.
     /// - [`Error::BatchOverlap`] if the result's matrices run into each other.
     /// - [`Error::WrongActivations`] if a quantized LHS does not suit the RHS.
     /// - [`Error::InvalidRounding`] for [`Rounding::EachStep`] with a 16-bit result.
+    /// - [`Error::InvalidScale`] for a scale of quantized numbers that is not finite.
+    /// - [`Error::InvalidCombination`] for steps that cannot go together.
     #[inline]
-    pub fn run<'b>(&self, result: impl ResultOf<'b, L, R, O>) -> Result<()> {
+    pub fn run<'b>(&self, result: impl ResultOf<'b, L, R, Y>) -> Result<()> {
         let result = result.into();
-        let problem = problem(&self.lhs, &self.rhs, result.view(), self.accumulate, self.rounding)?;
+        let problem = self.problem(result.view())?;
         let operands = Operands {
             lhs: self.lhs.bytes(),
             rhs: self.rhs.bytes(),
             out: cast_slice_mut(result.first.data),
-            epilogue: self.epilogue(problem.n)?,
+            epilogue: with_summary(self.steps.epilogue(&problem)?, &problem, &self.rhs),
         };
         threads::run(self.cpu, &problem, self.threads, operands).map_err(Error::of)
     }
@@ -151,40 +157,66 @@ where
     /// # Errors
     ///
     /// As for [`run`](Self::run).
-    pub fn plan<'b>(&self, result: impl ResultOf<'b, L, R, O>) -> Result<Plan<L, R, O>> {
-        let (accumulate, rounding) = (self.accumulate, self.rounding);
-        Plan::new(self, problem(&self.lhs, &self.rhs, result.into().view(), accumulate, rounding)?)
+    pub fn plan<'b>(&self, result: impl ResultOf<'b, L, R, Y>) -> Result<Plan<L, R, O, Y>> {
+        let problem = self.problem(result.into().view())?;
+        Plan::new(self.cpu, problem, self.threads, self.steps.epilogue(&problem)?)
     }
 
-    fn epilogue(&self, columns: usize) -> Result<Epilogue<&'a [u8]>> {
-        let per_column = |slice, numbers: &'a [L::Sum]| {
-            Error::check_length(slice, columns, numbers.len()).map(|()| cast_slice(numbers))
-        };
-        Ok(Epilogue {
-            scale: self.scale.map(|scale| per_column("scale", scale)).transpose()?,
-            bias: self.bias.map(|bias| per_column("bias", bias)).transpose()?,
-            clamp: self.clamp.map(|bounds| bounds.map(bytemuck::cast)),
-        })
+    #[inline(always)]
+    fn problem(&self, result: Batch<MatRef<'_, Y>>) -> Result<Problem> {
+        let extras = Extras { group: self.group, ..self.steps.extras() };
+        problem(&self.lhs, &self.rhs, result, self.accumulate, self.rounding, extras)
+    }
+
+    /// The same with another result, and other numbers in its epilogue.
+    fn with_elements<Z, M>(self) -> Matmul<'a, L, R, O, Z, M> {
+        let Self { lhs, rhs, accumulate, group, steps, rounding, cpu, threads, .. } = self;
+        Matmul { lhs, rhs, accumulate, group, steps, rounding, cpu, threads, elements: PhantomData }
     }
 }
 
 /// The problem of some operands, if their shapes agree.
 #[inline(always)]
-fn problem<L: Element, R: Element, O: Element>(
+fn problem<L: Element, R: Element, O: Element, Y: Element>(
     lhs: &Lhs<'_, L>,
     rhs: &Rhs<'_, L, R, O>,
-    result: Batch<MatRef<'_, O>>,
+    result: Batch<MatRef<'_, Y>>,
     accumulate: bool,
     rounding: Rounding,
+    extras: Extras,
 ) -> Result<Problem>
 where
     (L, R, O): Supported,
 {
-    let ([m, k], [_, n], batch) = (lhs.shape(), rhs.shape(), result.count);
-    let (ty, (lhs, lhs_form), rhs) =
-        (rhs.ty(), lhs.layout_as(batch)?, rhs.layout_as(batch, [k, n])?);
-    let out = result.strides_as(Operand::Result, batch, [m, n])?;
-    Ok(Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding })
+    let ([m, k], [_, n], counts @ [count, batch], ty) =
+        (lhs.shape(), rhs.shape(), result.counts, rhs.ty());
+    let groups = match extras.group {
+        1 => batch,
+        size if batch.checked_rem(size) == Some(0) => batch / size,
+        _ => return Err(Error::InvalidCombination("the group does not divide the batch")),
+    };
+    let (lhs_form, (of_lhs, lhs)) = lhs.layout_as(counts)?;
+    let (of_rhs, rhs) = rhs.layout_as([count, groups], [k, n])?;
+    let (of_result, out) = result.strides_as(Operand::Result, counts, [m, n])?;
+    let outer = Axis { count, strides: [of_lhs, of_rhs, of_result] };
+    let extras = Extras { result: (Y::TYPE != O::TYPE).then_some(Y::TYPE), outer, ..extras };
+    Ok(Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding, extras })
+}
+
+/// Adds the summary of packed weights, if the problem has use for one.
+#[inline(always)]
+fn with_summary<'a, L: Element, R: Element, O: Element>(
+    mut epilogue: Epilogue<&'a [u8]>,
+    problem: &Problem,
+    rhs: &Rhs<'a, L, R, O>,
+) -> Epilogue<&'a [u8]>
+where
+    (L, R, O): Supported,
+{
+    if matches!(L::TYPE, spec::Element::S8 | spec::Element::U8) && problem.has_offsets() {
+        epilogue.more.get_or_insert_default().summary = rhs.summary();
+    }
+    epilogue
 }
 
 mod sealed {

@@ -1,5 +1,6 @@
 //! A matmul that is planned once, and run on any operands that lie in the same way.
 
+use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::{fmt, iter};
 
@@ -8,13 +9,14 @@ use tilewright_matmul::{self as matmul, Epilogue, Operands, Problem, Tasks};
 
 use super::lhs::IntoLhs;
 use super::sealed::ResultOf;
-use super::{Matmul, Rhs, problem, threads};
-use crate::{Element, Error, Operand, Result, Supported};
+use super::{Rhs, problem, threads, with_summary};
+use crate::buffer::Buffer;
+use crate::{Cpu, Element, Error, Operand, Result, Supported};
 
-/// A [`Matmul`] without its matrices, from [`Matmul::plan`].
+/// A [`Matmul`](crate::Matmul) without its matrices, from [`Matmul::plan`](crate::Matmul::plan).
 ///
 /// It runs on any matrices that have the shapes, strides and packing of those that it was made for.
-/// All else is as it was asked of the `Matmul`: the plan has its own copy of a scale and a bias. Any
+/// All else is as it was asked of the `Matmul`: the plan has its own copy of the epilogue's numbers. Any
 /// number of threads can use it at once.
 ///
 /// ```
@@ -31,32 +33,39 @@ use crate::{Element, Error, Operand, Result, Supported};
 /// # Ok::<(), tilewright::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Plan<L: Element, R, O> {
+pub struct Plan<L: Element, R, O, Y = O> {
     problem: Problem,
     plan: matmul::Plan,
-    scale: Option<Box<[L::Sum]>>,
-    bias: Option<Box<[L::Sum]>>,
-    clamp: Option<[u32; 2]>,
-    elements: PhantomData<(R, O)>,
+    epilogue: Epilogue<Buffer<u8>>,
+    elements: PhantomData<(L, R, O, Y)>,
 }
 
 /// A part of one run of a [`Plan`], which can be sent to any thread.
 #[must_use = "the result is complete only once every task has run"]
 pub struct Task<'a>(Tasks<'a>);
 
-impl<L: Element, R: Element, O: Element> Plan<L, R, O>
+impl<L: Element, R: Element, O: Element, Y: Element> Plan<L, R, O, Y>
 where
     (L, R, O): Supported,
 {
-    pub(super) fn new(matmul: &Matmul<'_, L, R, O>, problem: Problem) -> Result<Self> {
-        let epilogue = matmul.epilogue(problem.n)?;
-        let plan = threads::plan(matmul.cpu, &problem, matmul.threads).map_err(Error::of)?;
-        plan.check(epilogue).map_err(Error::of)?;
-        let (scale, bias) = (matmul.scale.map(Box::from), matmul.bias.map(Box::from));
-        Ok(Self { problem, plan, scale, bias, clamp: epilogue.clamp, elements: PhantomData })
+    pub(super) fn new(
+        cpu: Cpu,
+        problem: Problem,
+        threads: Option<usize>,
+        epilogue: Epilogue<&[u8]>,
+    ) -> Result<Self> {
+        let plan = threads::plan(cpu, &problem, threads).map_err(Error::of)?;
+        plan.check(&epilogue).map_err(Error::of)?;
+        let epilogue = epilogue.try_map(|_, bytes| {
+            let mut copy =
+                Buffer::zeros(1, bytes.len()).ok_or(Error::TooLarge { shape: [1, bytes.len()] })?;
+            copy.as_mut_slice().copy_from_slice(bytes);
+            Ok(copy)
+        })?;
+        Ok(Self { problem, plan, epilogue, elements: PhantomData })
     }
 
-    /// Computes the product, as [`Matmul::run`] does.
+    /// Computes the product, as [`Matmul::run`](crate::Matmul::run) does.
     ///
     /// # Errors
     ///
@@ -67,14 +76,14 @@ where
         &'a self,
         lhs: impl IntoLhs<'a, L>,
         rhs: impl Into<Rhs<'a, L, R, O>>,
-        result: impl ResultOf<'a, L, R, O>,
+        result: impl ResultOf<'a, L, R, Y>,
     ) -> Result<()> {
         threads::share(self.bind(lhs, rhs, result)?).map_err(Error::of)
     }
 
     /// The same work as tasks, for threads of your own. They may run in any order, or all at once.
     ///
-    /// There are no more than [`Matmul::threads`] allowed, and just one if there is little work.
+    /// There are no more than [`Matmul::threads`](crate::Matmul::threads) allowed, and just one if there is little work.
     ///
     /// ```
     /// use tilewright::{Mat, Matmul};
@@ -95,7 +104,7 @@ where
         &'a self,
         lhs: impl IntoLhs<'a, L>,
         rhs: impl Into<Rhs<'a, L, R, O>>,
-        result: impl ResultOf<'a, L, R, O>,
+        result: impl ResultOf<'a, L, R, Y>,
     ) -> Result<impl Iterator<Item = Task<'a>> + Send> {
         let mut tasks = self.bind(lhs, rhs, result)?;
         Ok(iter::from_fn(move || tasks.split_first().map(Task)))
@@ -106,17 +115,16 @@ where
         &'a self,
         lhs: impl IntoLhs<'a, L>,
         rhs: impl Into<Rhs<'a, L, R, O>>,
-        result: impl ResultOf<'a, L, R, O>,
+        result: impl ResultOf<'a, L, R, Y>,
     ) -> Result<Tasks<'a>> {
         let (lhs, rhs, result) = (lhs.into_lhs(), rhs.into(), result.into());
-        let Problem { accumulate, rounding, .. } = self.problem;
-        let given = problem(&lhs, &rhs, result.view(), accumulate, rounding)?;
+        let Problem { accumulate, rounding, extras, .. } = self.problem;
+        let given = problem(&lhs, &rhs, result.view(), accumulate, rounding, extras)?;
         if given != self.problem {
             return Err(Error::NotAsPlanned(stranger(&given, &self.problem)));
         }
-        let numbers = |it: &'a Option<Box<[L::Sum]>>| it.as_deref().map(bytemuck::cast_slice);
-        let epilogue =
-            Epilogue { scale: numbers(&self.scale), bias: numbers(&self.bias), clamp: self.clamp };
+        let Ok(epilogue) = self.epilogue.try_map(|_, it| Ok::<_, Infallible>(it.as_slice()));
+        let epilogue = with_summary(epilogue, &given, &rhs);
         let out = cast_slice_mut(result.first.data);
         self.plan
             .bind(Operands { lhs: lhs.bytes(), rhs: rhs.bytes(), out, epilogue })
@@ -127,9 +135,11 @@ where
 /// The first operand in which two problems differ.
 #[cold]
 fn stranger(a: &Problem, b: &Problem) -> Operand {
-    if (a.m, a.k, a.lhs, a.lhs_form) != (b.m, b.k, b.lhs, b.lhs_form) {
+    let differs =
+        |operand: usize| a.extras.outer.strides[operand] != b.extras.outer.strides[operand];
+    if (a.m, a.k, a.lhs, a.lhs_form) != (b.m, b.k, b.lhs, b.lhs_form) || differs(0) {
         Operand::Lhs
-    } else if (a.ty, a.n, a.rhs) != (b.ty, b.n, b.rhs) {
+    } else if (a.ty, a.n, a.rhs) != (b.ty, b.n, b.rhs) || differs(1) {
         Operand::Rhs
     } else {
         Operand::Result
@@ -143,7 +153,7 @@ impl Task<'_> {
     }
 }
 
-impl<L: Element, R, O> fmt::Debug for Plan<L, R, O> {
+impl<L: Element, R, O, Y> fmt::Debug for Plan<L, R, O, Y> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Problem { ty, batch, m, n, k, .. } = self.problem;
         write!(f, "Plan({batch} of {m}x{n}x{k}, {ty}, in {} tasks)", self.plan.tasks())

@@ -1,6 +1,6 @@
 //! The RHS of a whole matmul: as it lies, or packed once for many products.
 
-use std::{fmt, marker::PhantomData};
+use std::{fmt, marker::PhantomData, sync::OnceLock};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tilewright_matmul::{PackedLayout, RhsLayout, Strides};
@@ -34,6 +34,8 @@ use crate::{
 pub struct PackedRhs<'a, L, R, O> {
     memory: Memory<'a, R>,
     layout: PackedLayout,
+    /// What products with zero points or unsigned bytes need to know. The first of them finds it.
+    summary: OnceLock<Box<[u8]>>,
     elements: PhantomData<(L, O)>,
 }
 
@@ -59,7 +61,7 @@ where
     pub fn for_cpu(cpu: Cpu, rhs: MatRef<'_, R>) -> Result<Self> {
         let mut buffer = Self::room(Self::layout(cpu, rhs.shape())?)?;
         let layout = PackedRhs::<L, R, O>::pack_into(cpu, rhs, buffer.as_mut_slice())?.layout;
-        Ok(Self { memory: Memory::Owned(buffer), layout, elements: PhantomData })
+        Ok(Self::of(Memory::Owned(buffer), layout))
     }
 
     /// The length of the slice that holds a matrix of this shape once it is packed for `cpu`.
@@ -99,7 +101,7 @@ where
         layout
             .pack(cpu, cast_slice(rhs.data), strides, cast_slice_mut(memory))
             .map_err(Error::of)?;
-        Ok(Self { memory: Memory::Borrowed(memory), layout, elements: PhantomData })
+        Ok(Self::of(Memory::Borrowed(memory), layout))
     }
 
     /// Borrows a matrix that was packed earlier, given its [`as_slice`](Self::as_slice),
@@ -118,7 +120,7 @@ where
         let layout = PackedLayout::with_tile(R::TYPE, k, n, tile_shape);
         let layout = layout.ok_or(Error::TooLarge { shape })?;
         check_length(layout, memory)?;
-        Ok(Self { memory: Memory::Borrowed(memory), layout, elements: PhantomData })
+        Ok(Self::of(Memory::Borrowed(memory), layout))
     }
 
     /// The same matrix in the tiles that `cpu` reads. It is copied only if it is in others.
@@ -134,7 +136,11 @@ where
         let mut buffer = Self::room(layout)?;
         let (from, to) = (cast_slice(self.as_slice()), cast_slice_mut(buffer.as_mut_slice()));
         layout.repack(&self.layout, from, to).map_err(Error::of)?;
-        Ok(Self { memory: Memory::Owned(buffer), layout, elements: PhantomData })
+        Ok(Self::of(Memory::Owned(buffer), layout))
+    }
+
+    fn of(memory: Memory<'a, R>, layout: PackedLayout) -> Self {
+        Self { memory, layout, summary: OnceLock::new(), elements: PhantomData }
     }
 
     fn room(layout: PackedLayout) -> Result<Buffer<R>> {
@@ -159,7 +165,7 @@ impl<L, R: Element, O> PackedRhs<'_, L, R, O> {
         self.layout.tile()
     }
 
-    /// The tiles, as `[N][K][N0][K0]`, padded with zeros.
+    /// The tiles, as `[N][K][N0][K0]`, padded with zeros. The top bit of each `u8` is flipped.
     pub fn as_slice(&self) -> &[R] {
         self.memory.as_slice()
     }
@@ -190,6 +196,7 @@ enum Source<'a, R> {
         layout: RhsLayout,
         shape: [usize; 2],
         bytes: &'a [u8],
+        summary: Option<&'a OnceLock<Box<[u8]>>>,
     },
 }
 
@@ -205,7 +212,7 @@ where
         shape: [usize; 2],
         bytes: &'a [u8],
     ) -> Self {
-        Self(Source::Packed { ty, layout, shape, bytes }, PhantomData)
+        Self(Source::Packed { ty, layout, shape, bytes, summary: None }, PhantomData)
     }
 
     pub(super) fn ty(&self) -> MatmulType {
@@ -229,14 +236,32 @@ where
         }
     }
 
-    /// Its layout in `count` products that need an RHS of this shape.
-    pub(super) fn layout_as(&self, count: usize, needed: [usize; 2]) -> Result<RhsLayout> {
+    /// The summary of packed bytes.
+    pub(super) fn summary(&self) -> Option<&'a [u8]> {
+        let Source::Packed { layout: RhsLayout::Packed(layout), bytes, summary, .. } = self.0
+        else {
+            return None;
+        };
+        Some(summary?.get_or_init(|| {
+            let mut summary = vec![0; layout.summary_bytes()];
+            layout.summarize(Cpu::detect(), bytes, &mut summary).expect("both have their lengths");
+            summary.into()
+        }))
+    }
+
+    /// Its stride along the outer axis and its layout, as so many matrices of this shape.
+    #[inline(always)]
+    pub(super) fn layout_as(
+        &self,
+        counts: [usize; 2],
+        needed: [usize; 2],
+    ) -> Result<(usize, RhsLayout)> {
         match self.0 {
-            Source::Strided(batch) => {
-                batch.strides_as(Operand::Rhs, count, needed).map(RhsLayout::Strided)
-            }
+            Source::Strided(batch) => batch
+                .strides_as(Operand::Rhs, counts, needed)
+                .map(|(outer, it)| (outer, RhsLayout::Strided(it))),
             Source::Packed { layout, shape, .. } => {
-                Error::check_shape(Operand::Rhs, needed, shape).map(|()| layout)
+                Error::check_shape(Operand::Rhs, needed, shape).map(|()| (0, layout))
             }
         }
     }
@@ -266,7 +291,8 @@ where
 {
     fn from(packed: &'a PackedRhs<'_, L, R, O>) -> Self {
         let (layout, bytes) = (RhsLayout::Packed(packed.layout), cast_slice(packed.as_slice()));
-        Self::packed(Self::TYPE, layout, packed.shape(), bytes)
+        let (shape, summary) = (packed.shape(), Some(&packed.summary));
+        Self(Source::Packed { ty: Self::TYPE, layout, shape, bytes, summary }, PhantomData)
     }
 }
 

@@ -6,7 +6,7 @@ use tilewright_compiler::{
     machine::{self, Input, Machine, Output, Product, Window},
 };
 use tilewright_matmul::{
-    Epilogue, Header, LhsForm, Operands, PackedLayout, Problem, RhsLayout, Strides,
+    Epilogue, Extras, Header, LhsForm, Operands, PackedLayout, Problem, RhsLayout, Strides,
 };
 use tilewright_spec::{Element, MatmulType, Rounding, Target, Tile, choice};
 use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Packing, Panels, Strided};
@@ -75,12 +75,25 @@ impl Machine for Native {
         let lhs = strides(&inputs[0]);
         let rounding = Rounding::Reproducible;
         let (lhs_form, result) = (LhsForm::Plain, strides(&out));
-        let problem =
-            Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out: result, accumulate, rounding };
+        let problem = Problem {
+            ty,
+            batch,
+            m,
+            n,
+            k,
+            lhs,
+            lhs_form,
+            rhs,
+            out: result,
+            accumulate,
+            rounding,
+            extras: Extras::NONE,
+        };
         let epilogue = Epilogue {
             scale: scale.then(|| bytes(&inputs[2])),
             bias: bias.then(|| bytes(&inputs[inputs.len() - 1])),
             clamp: clamp.map(|bounds| bounds.map(|bound| bound.bits() as u32)),
+            more: None,
         };
         let (lhs, rhs, start) = (bytes(&inputs[0]), bytes(&inputs[1]), start(&out));
         let operands = Operands { lhs, rhs, out: &mut out.data[start..], epilogue };

@@ -42,7 +42,7 @@ impl Data {
             return Self { element, bytes };
         }
         let range = 1i64 << element.bits();
-        let least = if element == Element::U4 { 0 } else { -range / 2 };
+        let least = if matches!(element, Element::U4 | Element::U8) { 0 } else { -range / 2 };
         let scales = match element {
             Element::F16 => [6e-8, 1e-4, 1.0, 200.0],
             _ => [1e-40, 1e-20, 1e-19, 1e18],
@@ -89,7 +89,7 @@ impl Data {
             Element::F32 => f32::from_bits(bits).into(),
             Element::F16 => f16::from_bits(bits as u16).into(),
             Element::Bf16 => bf16::from_bits(bits as u16).into(),
-            Element::U4 => bits.into(),
+            Element::U4 | Element::U8 => bits.into(),
             _ => ((bits << unused).cast_signed() >> unused).into(),
         }
     }

@@ -12,6 +12,7 @@ extern crate std;
 
 pub mod cache;
 mod cpu;
+pub mod dynamic;
 mod error;
 mod fused;
 mod mmt4d;

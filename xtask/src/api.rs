@@ -62,7 +62,8 @@ fn released(sh: &Shell) -> Result<PathBuf> {
 /// Runs rustdoc with every warning an error, and gives the folder of its JSON.
 fn document(sh: &Shell, target_dir: &Path) -> Result<PathBuf> {
     // These four would have most dependencies checked again, with other features.
-    let tools = ["xtask", "tilewright-cli", "tilewright-ctests", "tilewright-llm"];
+    let tools =
+        ["xtask", "tilewright-cli", "tilewright-ctests", "tilewright-encoder", "tilewright-llm"];
     cmd!(sh, "cargo doc --workspace --all-features --locked --no-deps --target-dir {target_dir}")
         .args(tools.map(|name| format!("--exclude={name}")))
         .env("RUSTDOC", concat!(env!("CARGO_MANIFEST_DIR"), "/src/rustdoc-json.sh"))

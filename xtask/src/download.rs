@@ -24,18 +24,24 @@ impl Model {
     /// A small encoder, in f32.
     pub const MINILM: Self = Self {
         repository: "sentence-transformers/all-MiniLM-L6-v2",
-        files: &[(
-            "model.safetensors",
-            "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
-        )],
+        files: &[
+            ("tokenizer.json", "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"),
+            (
+                "model.safetensors",
+                "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+            ),
+        ],
     };
-    /// The same as a graph.
+    /// The same as a graph, in f32 and in int8.
     pub const MINILM_ONNX: Self = Self {
         repository: "Xenova/all-MiniLM-L6-v2",
-        files: &[(
-            "onnx/model.onnx",
-            "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
-        )],
+        files: &[
+            ("onnx/model.onnx", "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"),
+            (
+                "onnx/model_quantized.onnx",
+                "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+            ),
+        ],
     };
     /// A small language model, in bf16.
     pub const SMOLLM2: Self = Self {
@@ -58,7 +64,8 @@ impl Model {
     /// A folder of the cache that holds its files.
     pub fn folder(self) -> Result<PathBuf> {
         let (sh, url) = (crate::workspace()?, self.url());
-        Entry::named(&self.repository.replace('/', "-"))?.get_or_fill(|folder| {
+        let name = format!("{}-{}-files", self.repository.replace('/', "-"), self.files.len());
+        Entry::named(&name)?.get_or_fill(|folder| {
             self.files.iter().try_for_each(|(file, hash)| {
                 cmd!(sh, "curl -fsSL --retry 3 --create-dirs {url}/{file} -o {folder}/{file}")
                     .run()?;

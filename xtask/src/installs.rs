@@ -70,8 +70,12 @@ impl User {
     /// Packages the workspace, and gives the table that stands those packages in for the registry's.
     fn packages(&self) -> Result<String> {
         let Self { sh, checkout, .. } = self;
-        let private =
-            ["--exclude=xtask", "--exclude=tilewright-ctests", "--exclude=tilewright-llm"];
+        let private = [
+            "--exclude=xtask",
+            "--exclude=tilewright-ctests",
+            "--exclude=tilewright-encoder",
+            "--exclude=tilewright-llm",
+        ];
         cmd!(sh, "cargo package --quiet --workspace {private...} --allow-dirty --no-verify")
             .arg("--manifest-path")
             .arg(checkout.join("Cargo.toml"))
@@ -80,7 +84,8 @@ impl User {
             (crate::target_dir(sh).join("package"), String::from("[patch.crates-io]\n"));
         for name in LIBRARY {
             let package = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
-            cmd!(sh, "tar -xf {packages}/{package}.crate").quiet().run()?;
+            // Packages have one fixed date, by which cargo would take an earlier build for theirs.
+            cmd!(sh, "tar --touch -xf {packages}/{package}.crate").quiet().run()?;
             table += &format!("{name} = {{ path = \"../{package}\" }}\n");
         }
         Ok(table)

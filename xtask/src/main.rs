@@ -43,6 +43,8 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Installs onnxruntime, and times examples/encoder beside it.
+    Encoder,
     /// Installs IREE, and times its modules with our kernels beside those with its own.
     #[command(disable_help_flag = true)]
     Iree {
@@ -79,6 +81,7 @@ fn run(task: Task) -> Result<()> {
         Task::Installs => xtask::installs::program().and_then(|()| xtask::installs::crates()),
         Task::Loops(options) => xtask::loops::run(&options),
         Task::Peers { arguments } => xtask::peers::run(&arguments),
+        Task::Encoder => xtask::peers::encoder(),
         Task::Iree { arguments } => xtask::iree::run(&arguments),
         Task::Emulate { machine: None, .. } => emulate::all(&mut Gaps::default()),
         Task::Emulate { machine: Some(machine), filter } => {

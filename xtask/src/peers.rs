@@ -1,12 +1,13 @@
 //! `cargo xtask peers`: installs other matmul libraries, then runs `benches/peers` on them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
+use crate::apt;
 use crate::cache::Entry;
-use crate::{apt, download};
+use crate::download::{self, Model};
 
 pub(crate) const MANIFEST: &str = "--manifest-path=benches/peers/Cargo.toml";
 const FROM_CONDA: [&str; 4] = ["mkl=2026.1.0", "onednn=3.13.4", "libopenblas=0.3.34", "blis=2.0"];
@@ -18,23 +19,40 @@ const DEBIAN: &str = "bookworm";
 
 /// Passes `arguments` on to the benchmark.
 pub fn run(arguments: &[String]) -> Result<()> {
-    let supported = cfg!(all(target_os = "linux", target_arch = "x86_64"));
-    ensure!(supported, "the peers can only be installed on x86-64 Linux");
     let sh = crate::workspace()?;
-    let others = Entry::named(&format!("onnxruntime{ONNXRUNTIME}-libxsmm-{DEBIAN}"))?;
     let ggml = Entry::named(&format!("ggml-of-llama-cpp-python-{LLAMA_CPP_PYTHON}"))?;
     let folders = [
+        others(&sh)?,
         download::conda(&FROM_CONDA)?.join("lib"),
-        others.get_or_fill(|folder| unpack_others(&sh, folder))?,
         ggml.get_or_fill(|folder| build_ggml(&sh, folder))?,
     ];
-    cmd!(sh, "cargo run --release {MANIFEST} --")
-        .args(folders.iter().flat_map(|folder| ["--libraries".as_ref(), folder.as_path()]))
-        .args(arguments)
-        .env("CARGO_TARGET_DIR", crate::target_dir(&sh))
+    let libraries = folders.iter().flat_map(|folder| ["--libraries".as_ref(), folder.as_path()]);
+    Ok(benchmark(&sh, "tilewright-peers").args(libraries).args(arguments).run()?)
+}
+
+/// Races `examples/encoder` with onnxruntime.
+pub fn encoder() -> Result<()> {
+    let sh = crate::workspace()?;
+    let paths = [
+        others(&sh)?.join("libonnxruntime.so"),
+        Model::MINILM.folder()?,
+        Model::MINILM_ONNX.folder()?,
+    ];
+    Ok(benchmark(&sh, "race-encoder").args(paths).run()?)
+}
+
+fn benchmark<'a>(sh: &'a Shell, name: &str) -> Cmd<'a> {
+    cmd!(sh, "cargo run --release {MANIFEST} --bin {name} --")
+        .env("CARGO_TARGET_DIR", crate::target_dir(sh))
         .quiet()
-        .run()?;
-    Ok(())
+}
+
+/// The folder of onnxruntime and libxsmm.
+fn others(sh: &Shell) -> Result<PathBuf> {
+    let supported = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+    ensure!(supported, "the peers can only be installed on x86-64 Linux");
+    Entry::named(&format!("onnxruntime{ONNXRUNTIME}-libxsmm-{DEBIAN}"))?
+        .get_or_fill(|folder| unpack_others(sh, folder))
 }
 
 /// Leaves the shared libraries of onnxruntime and libxsmm in `folder`.

@@ -73,6 +73,15 @@ pub struct Product<L, R, O> {
 /// The product that every peer has.
 pub type F32 = Rc<Product<f32, f32, f32>>;
 
+impl Product<u8, i8, i32> {
+    /// Weights from −64 to 64, which no CPU's byte instructions saturate on.
+    pub fn with_small_weights(shape: Shape) -> Rc<Self> {
+        let mut product = Rc::into_inner(Self::random(shape)).expect("it is new");
+        product.b.iter_mut().for_each(|weight| *weight = *weight / 2 + *weight % 2);
+        Rc::new(product)
+    }
+}
+
 impl<L: Input, R: Input, O: Output> Product<L, R, O> {
     pub fn random(shape: Shape) -> Rc<Self> {
         let (Shape { m, n, k, .. }, rng) = (shape, &mut Rng::with_seed(0));

@@ -1,12 +1,14 @@
 //! What is compared with what.
 
+use std::rc::Rc;
+
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use tilewright::{Quantization, Rounding, bf16, f16};
+use tilewright::{Element, Quantization, Rounding, Supported, bf16, f16};
 
 use crate::ours;
-use crate::peers::{Field, Peers};
-use crate::product::{F32, Product, Run};
+use crate::peers::{Field, Peers, onnxruntime};
+use crate::product::{F32, Input, Product, Run};
 use crate::quantized::{GROUP, Quantized};
 use crate::race::{Contestant, Race};
 use crate::shape::Shape;
@@ -26,6 +28,8 @@ pub enum Section {
     Prepacked,
     /// Exact int8 with B prepacked, against onnxruntime.
     Int8,
+    /// u8 × u8, and u8 × s8 with weights within ±64, against the same in onnxruntime.
+    Unsigned,
     /// Random shapes, layouts and accumulation, against OpenBLAS. int8 is against onnxruntime.
     Random,
     /// 4³ to 16³: a kept plan against libxsmm, and a plain call against OpenBLAS.
@@ -54,7 +58,7 @@ pub const AGAINST_PEERS: [Section; 5] =
 impl Section {
     /// Whether each of its series spans all its shapes. The others have a series for each shape.
     pub fn has_mean(self) -> bool {
-        matches!(self, Self::Random | Self::Tiny) || AGAINST_PEERS.contains(&self)
+        matches!(self, Self::Unsigned | Self::Random | Self::Tiny) || AGAINST_PEERS.contains(&self)
     }
 
     /// Sets up and checks every contestant. `shapes`, if there are any, replace the section's own.
@@ -72,6 +76,23 @@ impl Section {
                 };
                 let shapes = Vec::from_iter(or(&Shape::LISTED).into_iter().map(laid_out));
                 all.push(self.against(peers, Field::All, &shapes)?);
+            }
+            Self::Unsigned => {
+                let shapes = Vec::from_iter(or(&Shape::LISTED).into_iter().map(Shape::plain));
+                let full =
+                    shapes.iter().map(|&it| same_types(peers, &Product::<u8, u8, i32>::random(it)));
+                let small =
+                    shapes.iter().map(|&it| same_types(peers, &Product::with_small_weights(it)));
+                for (title, races) in [
+                    ("u8 × u8", full.collect::<Result<_>>()?),
+                    ("u8 × s8 within ±64", small.collect::<Result<_>>()?),
+                ] {
+                    all.push(Series {
+                        section: self,
+                        title: format!("{title}, B prepacked"),
+                        races,
+                    });
+                }
             }
             Self::Random => {
                 let shapes = or(&Shape::sweep(seed));
@@ -178,6 +199,19 @@ impl Section {
         let title = format!("{title}, {}", race.shape);
         Series { section: self, title, races: vec![race] }
     }
+}
+
+/// Races an integer product against onnxruntime's.
+fn same_types<R: Input + Element + onnxruntime::Element>(
+    peers: &Peers,
+    product: &Rc<Product<u8, R, i32>>,
+) -> Result<Race>
+where
+    (u8, R, i32): Supported,
+{
+    let mut race = Race::new(product, ours::prepacked(product)?)?;
+    peers.integers(product, &mut race);
+    Ok(race)
 }
 
 /// A rival of our own making, which must be right.

@@ -132,7 +132,7 @@ pub struct Product {
     pub ty: MatmulType,
     /// Whether the sums start from the result.
     pub accumulate: bool,
-    /// Whether the RHS comes from [`Machine::prepack`].
+    /// Whether the RHS comes from [`Machine::prepack`](crate::machine::Machine::prepack).
     pub prepacked: bool,
     /// Whether each column has a factor.
     pub scale: bool,

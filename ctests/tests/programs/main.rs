@@ -14,9 +14,10 @@ use xtask::machine::{Machine, Runner};
 use xtask::{Gaps, Target, setup};
 
 /// What each program that uses the C library shows, and its file.
-const HOSTED: [(&str, &str); 12] = [
+const HOSTED: [(&str, &str); 13] = [
     ("every_type_multiplies_through_a_plan", "plans.c"),
     ("quantized_weights_multiply_from_every_source", "quantized.c"),
+    ("whole_layers_run_with_extras_and_an_epilogue", "layers.c"),
     ("bad_matmuls_get_a_status_and_write_nothing", "refusals.c"),
     ("the_example_runs_its_tasks_on_threads", "../../examples/matmul.c"),
     ("tasks_run_at_once_on_threads", "threads.c"),

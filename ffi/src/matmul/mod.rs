@@ -2,24 +2,31 @@
 
 mod activations;
 mod cpu;
+mod extras;
 mod packed;
 mod plan;
 mod problem;
+mod slices;
 
 pub use activations::{tw_matmul_quantize, tw_matmul_quantized_bytes};
 pub use cpu::{MatmulCpu, tw_matmul_cpu_detect};
+pub use extras::{MatmulEpilogue, MatmulExtras, MatmulMatrix};
 pub use packed::{
     tw_matmul_pack, tw_matmul_pack_gguf, tw_matmul_pack_nbits, tw_matmul_packed_bytes,
     tw_matmul_repack,
 };
-pub use plan::{MatmulOperands, MatmulPlan, tw_matmul_plan, tw_matmul_run};
+pub use plan::{
+    MatmulOperands, MatmulPlan, tw_matmul_plan, tw_matmul_plan_with, tw_matmul_run,
+    tw_matmul_run_with,
+};
 pub use problem::{MatmulProblem, Quantization, tw_matmul_row_major};
+pub use slices::{tw_apply, tw_quantize_dynamic};
 pub use tilewright_matmul::Strides;
 
 use crate::Status;
 use core::slice;
 use tilewright_matmul::Memory;
-use tilewright_spec::Element;
+use tilewright_spec::{Element, Function};
 
 /// A `tw_input_t`.
 pub type Input = Memory;
@@ -43,4 +50,31 @@ unsafe fn all<'a>(input: Input) -> Result<&'a [u8], Status> {
     let start = input.holding("input", input.bytes, Element::S8)?;
     // SAFETY: the start is not null if there are bytes, and the caller vouches for them.
     Ok(if input.bytes > 0 { unsafe { slice::from_raw_parts(start, input.bytes) } } else { &[] })
+}
+
+/// An input, unless it is null.
+#[inline(always)]
+fn optional(input: Input) -> Option<Input> {
+    (!input.data.is_null()).then_some(input)
+}
+
+/// The bits of the first few numbers of an input, unless it is null.
+///
+/// # Safety
+/// It must be null, or as long as it says.
+#[inline(always)]
+unsafe fn numbers<const COUNT: usize>(input: Input) -> Result<Option<[u32; COUNT]>, Status> {
+    let start =
+        optional(input).map(|it| it.holding("input", size_of::<[u32; COUNT]>(), Element::S32));
+    // SAFETY: the numbers were just found to be there, and aligned.
+    Ok(start.transpose()?.map(|at| unsafe { at.cast::<[u32; COUNT]>().read() }))
+}
+
+/// The function of a `TW_FUNCTION_` number.
+fn function(number: u32) -> Result<Function, Status> {
+    Function::NAMED
+        .iter()
+        .map(|it| it.0)
+        .find(|&it| it as u32 == number)
+        .ok_or(Status::INVALID_FLAGS)
 }

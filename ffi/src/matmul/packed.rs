@@ -34,7 +34,7 @@ struct Packing<'a> {
     problem: &'a MatmulProblem,
     ty: MatmulType,
     layout: RhsLayout,
-    /// The size of the tiles.
+    /// The size of the tiles, and of any summary.
     bytes: usize,
 }
 
@@ -46,10 +46,11 @@ impl Packing<'_> {
         let (cpu, problem) = unsafe { (given(cpu)?.granted(), given(problem)?) };
         let (ty, layout) = problem.packed_layout(cpu)?;
         let bytes = match layout {
-            RhsLayout::Packed(layout) => layout.bytes(),
+            RhsLayout::Packed(layout) => layout.stored_bytes(ty),
             RhsLayout::Quantized(layout) => layout.bytes(),
             RhsLayout::Strided(_) => 0,
         };
+        Status::INVALID_SIZE.unless(bytes.cast_signed() >= 0)?;
         Ok(Self { cpu, problem, ty, layout, bytes })
     }
 
@@ -67,7 +68,11 @@ impl Packing<'_> {
         // SAFETY: the buffer was just found long enough.
         let packed = unsafe { slice::from_raw_parts_mut(start, Header::BYTES + self.bytes) };
         let (room, tiles) = packed.split_at_mut(Header::BYTES);
-        let filled = fill(tiles).map_err(Status::from);
+        let filled = fill(tiles).and_then(|()| match self.layout {
+            RhsLayout::Packed(layout) => layout.complete(self.cpu, tiles),
+            RhsLayout::Quantized(_) | RhsLayout::Strided(_) => Ok(()),
+        });
+        let filled = filled.map_err(Status::from);
         match filled {
             Ok(()) => room.copy_from_slice(&header),
             // The tiles are partly written, so no earlier header may vouch for them.

@@ -1,11 +1,12 @@
 //! A plan in the caller's storage, and the running of its tasks.
 
 use super::packed::tiles;
-use super::{Input, MatmulCpu, MatmulProblem, Output, given};
+use super::{
+    Input, MatmulCpu, MatmulEpilogue, MatmulExtras, MatmulProblem, Output, given, numbers, optional,
+};
 use crate::Status;
-use core::mem::MaybeUninit;
+use core::{mem::MaybeUninit, ptr};
 use tilewright_matmul::{Epilogue, Header, Operands, Plan};
-use tilewright_spec::Element;
 
 /// Tells a plan from storage that was never planned.
 const MAGIC: u64 = u64::from_le_bytes(*b"tw plan ");
@@ -74,20 +75,34 @@ impl Planned {
     /// The operands, in the plan's terms.
     ///
     /// # Safety
-    /// Each buffer must be null, or as long as it says.
-    unsafe fn operands(&self, given: &MatmulOperands) -> Result<Operands<Input, Output>, Status> {
+    /// Each buffer must be null, or as long as it says, and `more` null or valid.
+    #[inline(always)]
+    unsafe fn operands(
+        &self,
+        given: &MatmulOperands,
+        more: *const MatmulEpilogue,
+    ) -> Result<Operands<Input, Output>, Status> {
         Status::INVALID_FLAGS.unless(given.reserved.iter().all(|input| input.data.is_null()))?;
-        let optional = |input: Input| (!input.data.is_null()).then_some(input);
-        let bounds = optional(given.clamp)
-            .map(|it| it.holding("clamp", size_of::<[u32; 2]>(), Element::S32));
-        // SAFETY: the two bounds were just found to be there, and aligned.
-        let clamp = bounds.transpose()?.map(|at| unsafe { at.cast::<[u32; 2]>().read() });
+        // SAFETY: the caller vouches for the buffer.
+        let clamp = unsafe { numbers(given.clamp)? };
         let rhs = match &self.header {
             // SAFETY: the caller vouches for the buffer.
             Some(header) => unsafe { tiles(given.packed_rhs, header)? },
             None => given.rhs,
         };
-        let epilogue = Epilogue { scale: optional(given.scale), bias: optional(given.bias), clamp };
+        let mut epilogue = Epilogue {
+            scale: optional(given.scale),
+            bias: optional(given.bias),
+            clamp,
+            more: None,
+        };
+        if !more.is_null() {
+            // SAFETY: the caller vouches for the pointer and its buffers.
+            epilogue.more = Some(unsafe { MatmulEpilogue::decode(more, self.plan.result())? });
+        }
+        if let Some(summary) = self.plan.summary_in(rhs) {
+            epilogue.more.get_or_insert_default().summary = Some(summary);
+        }
         Ok(Operands { lhs: given.lhs, rhs, out: given.out, epilogue })
     }
 }
@@ -103,12 +118,29 @@ pub unsafe extern "C" fn tw_matmul_plan(
     threads: usize,
     plan: *mut MatmulPlan,
 ) -> Status {
+    // SAFETY: the caller vouches for the pointers and the features.
+    unsafe { tw_matmul_plan_with(cpu, problem, ptr::null(), threads, plan) }
+}
+
+/// The same with extras, unless those are null.
+///
+/// # Safety
+/// As for [`tw_matmul_plan`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_matmul_plan_with(
+    cpu: *const MatmulCpu,
+    problem: *const MatmulProblem,
+    extras: *const MatmulExtras,
+    threads: usize,
+    plan: *mut MatmulPlan,
+) -> Status {
     let answer = || {
         Status::NULL_POINTER.unless(!plan.is_null())?;
         // SAFETY: the caller vouches for the pointers and the features.
         let (caches, cpu, asked) =
             unsafe { (given(cpu)?.caches(), given(cpu)?.granted(), given(problem)?) };
-        let problem = asked.decode(cpu)?;
+        // SAFETY: the caller vouches for the pointer.
+        let problem = asked.decode(cpu, unsafe { MatmulExtras::decode(extras)? })?;
         let planned = Planned {
             magic: MAGIC,
             plan: Plan::new(cpu, caches, &problem, threads)?,
@@ -138,13 +170,30 @@ pub unsafe extern "C" fn tw_matmul_run(
     task: usize,
     workspace: Output,
 ) -> Status {
+    // SAFETY: the caller vouches for all of it.
+    unsafe { tw_matmul_run_with(plan, operands, ptr::null(), task, workspace) }
+}
+
+/// The same with more of an epilogue, unless that is null.
+///
+/// # Safety
+/// As for [`tw_matmul_run`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_matmul_run_with(
+    plan: *const MatmulPlan,
+    operands: *const MatmulOperands,
+    epilogue: *const MatmulEpilogue,
+    task: usize,
+    workspace: Output,
+) -> Status {
     let run = || {
         // SAFETY: the caller vouches for the pointer.
         let planned @ Planned { plan, .. } = unsafe { Planned::within(plan)? };
         Status::INVALID_TASK.unless(task < plan.tasks())?;
         // SAFETY: the task was just checked. The caller vouches for the buffers, and keeps them apart.
         unsafe {
-            let tasks = plan.bind_raw(planned.operands(given(operands)?)?, task..task + 1)?;
+            let tasks =
+                plan.bind_raw(planned.operands(given(operands)?, epilogue)?, task..task + 1)?;
             tasks.run_in(plan.rooms(workspace)?);
         }
         Ok(())

@@ -1,7 +1,9 @@
 //! A matmul's types, sizes and strides, as C gives them.
 
 use crate::Status;
-use tilewright_matmul::{LhsForm, PackedLayout, Problem, QuantizedLayout, RhsLayout, Strides};
+use tilewright_matmul::{
+    Extras, LhsForm, PackedLayout, Problem, QuantizedLayout, RhsLayout, Strides,
+};
 use tilewright_spec::{Element, MatmulType, Rounding, quantization};
 use tilewright_ukernels::Cpu;
 
@@ -89,7 +91,7 @@ impl MatmulProblem {
         self.quantization != Quantization::default()
     }
 
-    pub(super) fn decode(&self, cpu: Cpu) -> Result<Problem, Status> {
+    pub(super) fn decode(&self, cpu: Cpu, extras: Extras) -> Result<Problem, Status> {
         let Self { flags, batch, m, n, k, lhs, out, .. } = *self;
         let (ty, rhs) = if flags & Self::PACKED_RHS != 0 || self.is_quantized() {
             self.packed_layout(cpu)?
@@ -101,7 +103,7 @@ impl MatmulProblem {
             if flags & Self::FAST != 0 { Rounding::Fast } else { Rounding::Reproducible };
         let lhs_form =
             if flags & Self::QUANTIZED_LHS != 0 { LhsForm::Quantized } else { LhsForm::Plain };
-        Ok(Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding })
+        Ok(Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding, extras })
     }
 }
 

@@ -1,4 +1,4 @@
-//! s8 × s8 and s8 × s4 as unsigned × signed bytes, four products to a 32-bit lane.
+//! u8 × s8, s8 × s8 and s8 × s4 as unsigned × signed bytes, four products to a 32-bit lane.
 
 use super::X86;
 use super::bias::{Columns, ReadsBiased, Rows, unbias};
@@ -72,6 +72,35 @@ impl Recipe for ByteDot {
         let stored = asm.scratch(sums.len() * row_bytes);
         self.rows.store_sums(asm, stored);
         unbias(asm, &self.shape, sums, (0..).map(|row| stored + row * row_bytes));
+    }
+}
+
+/// u8 × s8 in a strip, with both operands as they are.
+pub struct UnsignedBytes {
+    x86: X86,
+    dot: Dot,
+}
+
+impl UnsignedBytes {
+    pub fn new(asm: &mut Asm, shape: &Shape) -> Self {
+        Self { x86: *X86::of(shape.tier.isa), dot: Dot::of_bytes(asm, shape) }
+    }
+}
+
+impl Recipe for UnsignedBytes {
+    type Lhs = Reg;
+    type Rhs = Reg;
+
+    fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Reg {
+        self.x86.broadcast(asm, rows[0])
+    }
+
+    fn load_rhs(&self, asm: &mut Asm, at: Address) -> Reg {
+        self.x86.load(asm, at)
+    }
+
+    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], &lhs: &Reg, &rhs: &Reg) {
+        self.dot.bytes(asm, sums[0], &[(lhs, Broadcast::Held(rhs))]);
     }
 }
 

@@ -28,7 +28,16 @@ impl Dot {
 
     pub fn of_bytes(asm: &mut Asm, shape: &Shape) -> Self {
         let dot = Self::of_words(shape);
-        Self { ones: dot.vnni.is_none().then(|| dot.x86.splat(asm, ONES)), ..dot }
+        let ones = dot.vnni.is_none().then(|| match shape.strided {
+            // A strip has no register for the address of a constant.
+            true => {
+                let ones = dot.x86.zeroed(asm);
+                dot.x86.update(asm, "pcmpeqd", ones, ones);
+                dot.x86.update(asm, "psrlw", ones, 15)
+            }
+            false => dot.x86.splat(asm, ONES),
+        });
+        Self { ones, ..dot }
     }
 
     /// Adds the products of one pair of words to each of `sums`, for its own columns. The one
@@ -52,8 +61,8 @@ impl Dot {
 
     /// Adds the products of (unsigned, signed) bytes to `sum`.
     ///
-    /// Without VNNI the unsigned bytes must be below 16. Then a pair of products is at most 3,840
-    /// in size, and eight pairs can be added in 16 bits before they are widened.
+    /// Without VNNI, a pair of products from each term must add up within 16 bits. That holds for
+    /// eight terms whose unsigned bytes are below 16, or for one whose signed bytes are within ±64.
     pub fn bytes(self, asm: &mut Asm, sum: Reg, terms: &[(Reg, Broadcast)]) {
         let (x86, mut words) = (self.x86, None);
         for &(unsigned, signed) in terms {

@@ -25,12 +25,12 @@ use crate::schedule::mmt4d::kernel;
 use crate::schedule::{columns::kernel as along_columns, prepare};
 use bf16_dot::Bf16Dot;
 use bias::{Biased, ReadsBiased};
-use byte_dot::{ByteDot, PreparedNibbles, SummedBytes};
+use byte_dot::{ByteDot, PreparedNibbles, SummedBytes, UnsignedBytes};
 use fma::Fma;
 use merged::Merged;
 use paired::Paired;
 use tilewright_spec::catalog::{Codes, Rhs};
-use tilewright_spec::{Isa, Operand, Recipe};
+use tilewright_spec::{Element, Isa, Operand, Recipe};
 use widening::Widening;
 use winograd::Words;
 use word_dot::{Pairs, WordDot};
@@ -83,6 +83,9 @@ impl Backend for X86 {
             (Recipe::Bf16Dot, _) => kernel(asm, shape, layout, self, Bf16Dot::new),
             (Recipe::WordDot, true) => kernel(asm, shape, layout, self, Paired::of(WordDot::new)),
             (Recipe::WordDot, false) => kernel(asm, shape, layout, self, WordDot::new),
+            (Recipe::ByteDot, _) if shape.lhs == Element::U8 => {
+                kernel(asm, shape, layout, self, UnsignedBytes::new)
+            }
             (Recipe::ByteDot, _) if shape.strided => {
                 kernel(asm, shape, layout, self, SummedBytes::new)
             }

@@ -32,6 +32,12 @@ impl WordDot {
         let x86 = self.x86;
         match (self.nibble_mask, self.shape.ty.rhs()) {
             (Some(mask), _) => self.load_nibbles(asm, at, mask),
+            // The even bytes of each column's four, and then the odd ones.
+            (None, Element::S8) if self.shape.tile.k0 == 4 => {
+                let odd = x86.load(asm, at);
+                let even = x86.binary(asm, "psllw", odd, 8);
+                [even, odd].map(|on_top| x86.update(asm, "psraw", on_top, 8)).into()
+            }
             (None, Element::S8) => vec![x86.load_widened(asm, Element::S8, at, x86.bytes / 2)],
             (None, _) => (0..self.shape.tile.k0 / 2)
                 .map(|pair| x86.load(asm, at + pair * x86.bytes))

@@ -1,6 +1,7 @@
 //! The loops around each form of kernel. A driver blocks one piece of a plan for the caches.
 
 mod cost;
+mod offsets;
 mod quantized;
 mod sections;
 mod strips;
@@ -11,6 +12,7 @@ use crate::select::Kernels;
 use crate::sink::Sink;
 use crate::view::View;
 use crate::{Caches, Problem};
+pub use offsets::Offsets;
 use quantized::Quantized;
 pub use sections::Sections;
 use strips::InStrips;
@@ -37,9 +39,9 @@ pub struct Job<'a> {
     pub lhs: View<'a>,
     /// K×N, or if it is packed a row for each panel.
     pub rhs: View<'a>,
-    /// The rows in such a strip, and the columns in such a panel.
+    /// The rows in such a strip, and the tile of such a panel.
     pub strip: Option<usize>,
-    pub panel: Option<usize>,
+    pub panel: Option<[usize; 2]>,
     pub sink: Sink<'a>,
     pub rooms: Rooms<Room<'a>>,
 }
@@ -50,7 +52,7 @@ impl<'a> Job<'a> {
     pub fn piece(self, origin @ [i, j]: [usize; 2], size @ [m, n]: [usize; 2]) -> Self {
         let m0 = self.strip.unwrap_or(1);
         let rhs = match self.panel {
-            Some(n0) => self.rhs.rows(divide(j, n0).0, covering(n, n0)),
+            Some([n0, _]) => self.rhs.rows(divide(j, n0).0, covering(n, n0)),
             None => self.rhs.columns(j, n),
         };
         let (lhs, sink) =
@@ -67,7 +69,7 @@ impl<'a> Job<'a> {
             return self.rhs.part([divide(origin.n, n0).0, origin.k * n0], size);
         }
         let columns = self.rhs.part([origin.k, origin.n], [size.k, size.n]).transposed();
-        columns.pack(self.cpu, [n0, k0], self.rooms.rhs, 0).read_only()
+        columns.pack_signed(self.cpu, [n0, k0], self.rooms.rhs, 0).read_only()
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Dims, Driver, Job};
 use crate::sink::Sink;
 use crate::view::View;
-use crate::{Problem, RhsLayout, Strides};
+use crate::{Extras, Problem, RhsLayout, Strides};
 use core::slice;
 use tilewright_spec::{Element, Rounding};
 use tilewright_ukernels::cache::even;
@@ -32,7 +32,8 @@ impl Sections {
     /// What the driver sees of `problem`.
     pub fn inner(self, problem: &Problem) -> Problem {
         let out = Strides { batch: 0, row: problem.n, column: 1 };
-        Problem { ty: problem.ty.with_wide_result(), k: self.0, out, accumulate: false, ..*problem }
+        let (ty, extras) = (problem.ty.with_wide_result(), Extras::NONE);
+        Problem { ty, k: self.0, out, extras, accumulate: false, ..*problem }
     }
 
     /// What they take of the room for sums.
@@ -52,7 +53,7 @@ impl Sections {
             // A packed operand has so many elements of each step in a row.
             let skip = |it: View<'a>, each| it.columns(first * each, it.size()[1] - first * each);
             let lhs = skip(job.lhs, job.strip.unwrap_or(1));
-            let rhs = job.panel.map_or_else(|| job.rhs.rows(first, k), |n0| skip(job.rhs, n0));
+            let rhs = job.panel.map_or_else(|| job.rhs.rows(first, k), |[n0, _]| skip(job.rhs, n0));
             let size = Dims { m, n, k };
             driver.run(&Job { size, lhs, rhs, sink, rooms, ..*job });
             // SAFETY: both are dense matrices that lie apart in the room, and have been written.

@@ -12,7 +12,7 @@ use tilewright_ukernels::{Kernel, Mmt4d, Panels};
 /// The blocking of one problem.
 #[derive(Clone, Copy, Debug)]
 pub struct InTiles {
-    /// The problem's type, with the sums as its result.
+    /// That of the kernels.
     ty: MatmulType,
     rounding: Rounding,
     tile: Tile,
@@ -42,7 +42,7 @@ impl InTiles {
     }
 
     pub fn block(tile: Tile, caches: Caches, problem: &Problem, piece: Dims) -> Blocked {
-        let (ty, is_packed) = (problem.ty.with_wide_result(), problem.rhs.tile().is_some());
+        let (ty, is_packed) = (problem.ty.of_kernels(), problem.rhs.tile().is_some());
         // Each room takes about half of L2. Each part packs its operands anew, so it is square,
         // unless the RHS needs no packing.
         let (budget, [lhs, rhs, sum]) = (caches.l2 / 2, ty.elements());
@@ -104,7 +104,7 @@ impl InTiles {
     ) {
         // K is padded with −0 × 0, since adding +0 would turn a sum of −0 into +0.
         let padding = if self.ty.lhs().is_float() { 1 << (self.ty.lhs().bits() - 1) } else { 0 };
-        let packed = lhs.pack(job.cpu, tile.of(Operand::Lhs), job.rooms.lhs, padding);
+        let packed = lhs.pack_signed(job.cpu, tile.of(Operand::Lhs), job.rooms.lhs, padding);
         let (m, n, k) = (packed.size()[0], slab.size()[0], lhs.size()[1].div_ceil(tile.k0));
         let (slab, sums) =
             (slab.columns(0, k * tile.n0 * tile.k0), sums.part([0, 0], [m, n * tile.m0 * tile.n0]));

@@ -64,7 +64,7 @@ impl ActivationLayout {
     ) -> Result<(), Error> {
         let (size @ [rows, k], element) = (self.size, Element::F32);
         let matrix = Matrix { element, size, strides: strides.simplified(rows, k) };
-        let lhs = lhs.holding("LHS", matrix.span(1, Operand::Lhs)?, element)?;
+        let lhs = lhs.holding("LHS", matrix.span(Operand::Lhs)?, element)?;
         let to = to.holding("quantized LHS", self.bytes(), element)?;
         // SAFETY: both buffers were just found to be aligned and long enough.
         unsafe {

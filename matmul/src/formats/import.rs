@@ -40,7 +40,7 @@ impl QuantizedLayout {
             Weights::Floats(element, data, strides) => check_length(
                 "RHS",
                 data,
-                Matrix { element, size: [k, n], strides }.span(1, Operand::Rhs)?,
+                Matrix { element, size: [k, n], strides }.span(Operand::Rhs)?,
             ),
             Weights::Gguf(blocks) => {
                 let known = [Quantization::Q4_0, Quantization::Q4_1, Quantization::Q8_0];

@@ -20,8 +20,8 @@ impl Choice {
     pub fn each(cpu: Cpu, asked: &Problem, mut offer: impl FnMut(Self)) -> Result<(), Error> {
         // The sizes of an empty result can be too large to compute with.
         let is_empty = asked.spans()?[2] == 0;
-        let nothing = Problem { batch: 0, m: 0, n: 0, k: 0, ..*asked };
-        let problem = if is_empty { nothing } else { asked.simplified() };
+        let nothing = Problem { batch: 0, m: 0, n: 0, k: 0, ..asked.split().0 };
+        let problem = if is_empty { nothing } else { asked.split().0.simplified() };
         let selected = if is_empty { asked } else { &problem };
         Kernels::each(cpu, selected, |kernels| {
             offer(Self { problem, transposed: false, kernels })

@@ -2,6 +2,7 @@
 
 mod caches;
 mod choice;
+mod jobs;
 mod pieces;
 mod tasks;
 
@@ -9,36 +10,39 @@ pub use caches::Caches;
 pub use choice::Choice;
 pub use tasks::{Operands, Tasks};
 
-use crate::drivers::{Dims, Driver, Sections, Small};
+use crate::drivers::{Dims, Driver, Offsets, Sections, Small};
+use crate::epilogue::Extent;
 use crate::problem::Matrix;
 use crate::select::Kernels;
-use crate::{ActivationLayout, Error, LhsForm, Memory, Problem, Rooms};
+use crate::{ActivationLayout, Axis, Error, LhsForm, Memory, Problem, Rooms};
 use pieces::Pieces;
-use tilewright_spec::{Element, MatmulType};
+use tilewright_spec::Element;
 use tilewright_ukernels::{Cpu, cache::LINE};
 
 /// How to compute one [`Problem`]. It holds no data, and can be used from many threads at once.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     cpu: Cpu,
-    ty: MatmulType,
-    /// Those of the type, which a small product would notice looking up.
+    extent: Extent,
+    /// Those of the inputs and the result, which a small product would notice looking up.
     elements: [Element; 3],
     accumulate: bool,
     /// What is computed, which may be the transpose of what was asked.
     matrices: [Matrix; 3],
     k: usize,
-    /// The rows in a strip of the LHS and the columns in a panel of the RHS, if they are packed.
-    strip: Option<usize>,
-    panel: Option<usize>,
+    /// The rows in a strip of the LHS and the tile of the RHS, if they are packed.
+    strip: Option<u16>,
+    panel: Option<[u16; 2]>,
     transposed: bool,
     /// The bytes that the user's LHS, RHS and result span.
     spans: [usize; 3],
-    /// The user's columns, even if the result is empty.
-    columns: usize,
+    /// What repeats the batch of the matrices, the innermost first.
+    axes: [Axis; 2],
     pieces: Pieces,
     driver: Driver,
     route: Route,
+    /// Whether the kernels do all the work in one go, unless there is an epilogue.
+    is_bare: bool,
     rooms: Rooms<usize>,
 }
 
@@ -49,6 +53,7 @@ enum Route {
     Plain,
     Small(Small),
     Sections(Sections),
+    Offsets(Offsets),
     Activations(ActivationLayout),
 }
 
@@ -80,10 +85,17 @@ impl Plan {
         threads: usize,
     ) -> Result<Self, Error> {
         let (sections, caches) = (Sections::of(problem), caches.within_reason());
-        let longest = sections.map_or(usize::MAX, |_| Sections::SIDE);
+        let longest = match sections {
+            Some(_) => Sections::SIDE,
+            None if problem.has_offsets() => Offsets::SIDE,
+            None => usize::MAX,
+        };
+        // The axes of an empty result can be too long to compute with.
+        let mut axes = if problem.batch > 0 { asked.split().1 } else { [Axis::ONE; 2] };
+        axes.iter_mut().for_each(|axis| axis.strides.swap(0, transposed.into()));
         let (mut grain, mut strip) = (kernels.grain(), problem.lhs_panel());
         grain.m0 *= strip.unwrap_or(1);
-        let pieces = Pieces::new(problem, grain, threads, longest);
+        let pieces = Pieces::new(problem, axes[0].count * axes[1].count, grain, threads, longest);
         let inner = sections.map_or(*problem, |sections| sections.inner(problem));
         let piece = Dims { m: pieces.size[0], n: pieces.size[1], k: inner.k };
         let (driver, mut rooms) = Driver::new(kernels, caches, &inner, piece);
@@ -96,28 +108,32 @@ impl Plan {
             } else if let Some(sections) = sections {
                 rooms.sums += Sections::bytes(piece);
                 Route::Sections(sections)
+            } else if problem.has_offsets() {
+                Route::Offsets(Offsets::new(cpu, kernels, caches, problem, piece, &mut rooms))
             } else if pieces.size == pieces.whole
                 && let Some((small, more)) = driver.small(caches, problem)
             {
-                (rooms.lhs, rooms.sums) = (rooms.lhs.max(more.lhs), rooms.sums.max(more.sums));
+                rooms = rooms.max(more);
                 Route::Small(small)
             } else {
                 Route::Plain
             };
         Ok(Self {
             cpu,
-            ty: asked.ty,
-            elements: asked.ty.elements(),
+            extent: Extent::of(asked),
+            elements: [asked.ty.lhs(), asked.ty.rhs(), asked.result()],
             accumulate: asked.accumulate,
             matrices,
             k: problem.k,
-            strip,
-            panel: problem.rhs.tile().map(|[n0, _]| n0),
+            strip: strip.map(|rows| rows as u16),
+            panel: problem.rhs.tile().map(|tile| tile.map(|side| side as u16)),
             transposed,
             spans: asked.spans()?,
-            columns: asked.n,
+            axes,
             pieces,
             driver,
+            is_bare: matches!(route, Route::Small(small) if small.is_bare())
+                && axes.iter().all(|it| it.count == 1),
             route,
             rooms,
         })
@@ -127,6 +143,22 @@ impl Plan {
     #[inline]
     pub fn tasks(&self) -> usize {
         self.pieces.tasks
+    }
+
+    /// The element of the result.
+    pub fn result(&self) -> Element {
+        self.extent.result
+    }
+
+    /// The summary in a packed RHS as it is [stored](crate::PackedLayout::stored_bytes), if it has one.
+    #[inline]
+    pub fn summary_in(&self, stored: Memory) -> Option<Memory> {
+        let (has_one, tiles) =
+            (self.elements[0] == Element::U8 && self.panel.is_some(), self.spans[1]);
+        has_one.then(|| Memory {
+            data: stored.data.wrapping_add(tiles),
+            bytes: stored.bytes.saturating_sub(tiles),
+        })
     }
 
     /// The workspace that a task needs while it runs. It need not be aligned or initialized.

@@ -29,6 +29,8 @@ pub struct Pieces {
     pub whole: [usize; 2],
     /// How many there are in a result.
     grid: [usize; 2],
+    /// And in one batch. The axes that repeat it repeat its pieces.
+    pub each: usize,
     pub tasks: usize,
     /// How many each task has, and how many tasks have one more.
     share: (usize, usize),
@@ -36,15 +38,23 @@ pub struct Pieces {
 
 impl Pieces {
     /// Pieces of whole tiles, for at most `threads` tasks. No side is longer than `longest`.
-    pub fn new(problem: &Problem, tile: Tile, threads: usize, longest: usize) -> Self {
-        let ((size, tasks), whole) = (share(problem, tile, threads), [problem.m, problem.n]);
+    pub fn new(
+        problem: &Problem,
+        repeats: usize,
+        tile: Tile,
+        threads: usize,
+        longest: usize,
+    ) -> Self {
+        let all = Problem { batch: problem.batch * repeats, ..*problem };
+        let ((size, tasks), whole) = (share(&all, tile, threads), [problem.m, problem.n]);
         let bounded =
             |len: usize, grain| if len > longest { even(len, longest, grain) } else { len };
         let size = [bounded(size[0], tile.m0), bounded(size[1], tile.n0)];
         let grid = [0, 1].map(|side| whole[side].div_ceil(size[side]));
-        let count = grid[0] * grid[1] * problem.batch;
+        let each = grid[0] * grid[1] * problem.batch;
+        let count = each * repeats;
         let tasks = tasks.min(count).max(1);
-        Self { size, whole, grid, tasks, share: (count / tasks, count % tasks) }
+        Self { size, whole, grid, each, tasks, share: (count / tasks, count % tasks) }
     }
 
     /// The numbers of some tasks' pieces.
@@ -54,7 +64,7 @@ impl Pieces {
         first(tasks.start)..first(tasks.end)
     }
 
-    /// One of them. No two overlap.
+    /// One of those of a batch. No two overlap.
     pub fn get(&self, number: usize) -> Piece {
         let (rest, column) = divide(number, self.grid[1]);
         let (batch, row) = divide(rest, self.grid[0]);

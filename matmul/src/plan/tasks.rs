@@ -1,12 +1,7 @@
 //! A plan with its data, as tasks that can be handed to threads.
 
-use super::pieces::Piece;
 use super::{Plan, Route};
-use crate::drivers::{Dims, Job};
-use crate::memory::Room;
-use crate::problem::Matrix;
-use crate::sink::{Ops, Sink};
-use crate::view::View;
+use crate::epilogue::Table;
 use crate::{Epilogue, Error, Memory, Rooms};
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -27,11 +22,11 @@ pub struct Operands<In, Out> {
 /// Some of a plan's tasks, with sole access to their part of the result.
 #[derive(Debug)]
 pub struct Tasks<'a> {
-    plan: &'a Plan,
+    pub(super) plan: &'a Plan,
     /// Those of the plan's matrices.
-    starts: [*mut u8; 3],
-    epilogue: Epilogue<*const u32>,
-    range: Range<usize>,
+    pub(super) starts: [*mut u8; 3],
+    pub(super) epilogue: Epilogue<Table>,
+    pub(super) range: Range<usize>,
     out: PhantomData<&'a mut [u8]>,
 }
 
@@ -40,8 +35,9 @@ unsafe impl Send for Tasks<'_> {}
 
 impl Plan {
     /// Checks an epilogue alone, as binding does.
-    pub fn check(&self, epilogue: Epilogue<&[u8]>) -> Result<(), Error> {
-        epilogue.checked(self.ty.sum(), self.columns).map(drop)
+    pub fn check(&self, epilogue: &Epilogue<&[u8]>) -> Result<(), Error> {
+        // SAFETY: the buffers are slices.
+        unsafe { self.extent.check(epilogue).map(drop) }
     }
 
     /// Checks the operands against the plan, and gives all of its tasks.
@@ -62,7 +58,7 @@ impl Plan {
     #[inline(always)]
     pub unsafe fn bind_raw<'a>(
         &'a self,
-        Operands { lhs, rhs, out, epilogue }: Operands<impl Into<Memory>, impl Into<Memory>>,
+        Operands { lhs, rhs, out, epilogue }: Operands<impl Into<Memory> + Copy, impl Into<Memory>>,
         range: Range<usize>,
     ) -> Result<Tasks<'a>, Error> {
         let [of_lhs, of_rhs, of_out] = self.elements;
@@ -74,7 +70,8 @@ impl Plan {
         let rhs = rhs.into().holding("RHS", self.spans[1], of_rhs)?;
         let out = out.into().holding("result", self.spans[2], of_out)?;
         let starts = if self.transposed { [rhs, lhs, out] } else { [lhs, rhs, out] };
-        let epilogue = epilogue.checked(self.ty.sum(), self.columns)?;
+        // SAFETY: the caller vouches for the buffers.
+        let epilogue = unsafe { self.extent.check(&epilogue)? };
         Ok(Tasks { plan: self, starts, epilogue, range, out: PhantomData })
     }
 }
@@ -130,70 +127,12 @@ impl Tasks<'_> {
     #[inline(always)]
     fn run_bare(&self) -> bool {
         match &self.plan.route {
-            Route::Small(small) if small.is_bare() && self.epilogue.is_empty() => {
+            Route::Small(small) if self.plan.is_bare && self.epilogue.is_empty() => {
                 // SAFETY: `bind_raw` checked the operands.
                 unsafe { small.run(self.starts, self.plan.pieces.of(&self.range)) };
                 true
             }
             _ => false,
         }
-    }
-
-    /// # Safety
-    /// As for [`run_in`](Self::run_in).
-    #[inline(never)]
-    unsafe fn drive(&self, Rooms { lhs, rhs, sums }: Rooms<Memory>) {
-        let (plan, pieces) = (self.plan, self.plan.pieces.of(&self.range));
-        // SAFETY: the caller vouches for the rooms.
-        let rooms =
-            unsafe { Rooms { lhs: Room::new(lhs), rhs: Room::new(rhs), sums: Room::new(sums) } };
-        // The user's columns would not repeat down a stack of transposed results.
-        let stacks = !plan.transposed || self.epilogue.is_empty();
-        let ops = self.epilogue.ops(plan.ty.sum());
-        if let Route::Small(small) = &plan.route
-            && small.stacks
-            && (stacks || small.together == 1)
-        {
-            for first in pieces.clone().step_by(small.together) {
-                let count = small.together.min(pieces.end - first);
-                // SAFETY: these matrices lie within those of the pieces.
-                unsafe {
-                    let job = self.job(&small.stacked(plan.matrices, count), first, rooms, &ops);
-                    small.run_stacked(&plan.driver, &job, count);
-                }
-            }
-            return;
-        }
-        for Piece { batch, origin, size } in pieces.map(|it| plan.pieces.get(it)) {
-            // SAFETY: these are the plan's matrices.
-            let job = unsafe { self.job(&plan.matrices, batch, rooms, &ops) }.piece(origin, size);
-            match plan.route {
-                Route::Sections(sections) => sections.run(&plan.driver, &job),
-                _ => plan.driver.run(&job),
-            }
-        }
-    }
-
-    /// One whole product.
-    ///
-    /// # Safety
-    /// The matrices must lie within those that `bind_raw` checked, and have the user's columns.
-    #[inline(always)]
-    unsafe fn job<'b>(
-        &'b self,
-        matrices: &[Matrix; 3],
-        batch: usize,
-        rooms: Rooms<Room<'b>>,
-        ops: &'b Ops,
-    ) -> Job<'b> {
-        let Plan { cpu, ty, accumulate, k, strip, panel, transposed, .. } = *self.plan;
-        // SAFETY: the caller vouches for the matrices, and `bind_raw` checked the ops.
-        let ([lhs, rhs], sink) = unsafe {
-            let out = View::new(self.starts[2], matrices[2], batch);
-            let inputs = [0, 1].map(|it| View::new(self.starts[it], matrices[it], batch));
-            (inputs, Sink::new(cpu, out, transposed, accumulate, ty.sum(), ops.as_slice()))
-        };
-        let [m, n] = sink.size();
-        Job { cpu, size: Dims { m, n, k }, lhs, rhs, strip, panel, sink, rooms }
     }
 }

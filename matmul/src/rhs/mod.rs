@@ -2,6 +2,7 @@
 
 mod header;
 mod packed;
+mod summary;
 
 pub use header::Header;
 pub use packed::PackedLayout;

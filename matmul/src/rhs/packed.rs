@@ -10,6 +10,7 @@ use tilewright_spec::{Element, MatmulType, Operand, Target, choice};
 use tilewright_ukernels::Cpu;
 
 /// How a K×N matrix is packed: as `[N / n0][K / k0][n0][k0]`, rounded up and padded with zeros.
+/// Unsigned bytes are stored as signed ones, which are 128 less.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PackedLayout {
     element: Element,
@@ -78,13 +79,13 @@ impl PackedLayout {
     ) -> Result<(), Error> {
         let (Self { element, size: size @ [k, n], tile }, packed) = (*self, Memory::from(packed));
         let matrix = Matrix { element, size, strides: strides.simplified(k, n) };
-        let start = Memory::from(rhs).holding("RHS", matrix.span(1, Operand::Rhs)?, element)?;
+        let start = Memory::from(rhs).holding("RHS", matrix.span(Operand::Rhs)?, element)?;
         packed.holding("packed RHS", self.bytes(), element)?;
         // SAFETY: both slices were just found to be aligned and long enough.
         let (rhs, room): (View<'_>, _) =
             unsafe { (View::new(start, matrix, 0), Room::new(packed)) };
         if self.bytes() > 0 {
-            rhs.transposed().pack(cpu, tile, room, 0);
+            rhs.transposed().pack_signed(cpu, tile, room, 0);
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! The output stage of every driver. It starts sums from the result, and takes finished ones through
 //! the epilogue into it, whatever its element and its strides.
 
-mod epilogue;
+mod ops;
 mod pass;
 mod side;
 mod steps;
 
-pub use epilogue::{Epilogue, Op, Ops};
+pub use ops::{Numbers, Op, Ops};
 pub use pass::convert;
 
 use crate::memory::Room;
@@ -20,32 +20,37 @@ use tilewright_ukernels::strips::Upcoming;
 /// A part of the result, and what is done to sums on their way there.
 #[derive(Clone, Copy)]
 pub struct Sink<'a> {
-    cpu: Cpu,
     out: ViewMut<'a>,
     accumulates: bool,
+    /// Whether the result is of another element than the sums, or is needed until they are finished.
+    stages: bool,
     steps: Steps<'a>,
 }
 
 impl<'a> Sink<'a> {
-    /// The sink of a whole result, or of its transpose.
-    ///
-    /// # Safety
-    /// The ops must have been checked for the user's columns: those of `out`, or if it is
-    /// `transposed` its rows.
-    pub unsafe fn new(
-        cpu: Cpu,
-        out: ViewMut<'a>,
-        transposed: bool,
-        accumulates: bool,
-        sum: Element,
-        ops: &'a [Op],
-    ) -> Self {
-        Self { cpu, out, accumulates, steps: Steps { ops, by_row: transposed, ..Steps::none(sum) } }
+    /// The sink of a whole result, with no ops yet.
+    pub fn new(cpu: Cpu, out: ViewMut<'a>, accumulates: bool, sum: Element, is_read: bool) -> Self {
+        Self {
+            out,
+            accumulates,
+            stages: is_read || out.element() != sum,
+            steps: Steps::none(cpu, sum),
+        }
     }
 
     /// The sink that only writes sums to `out`.
     pub fn plain(cpu: Cpu, out: ViewMut<'a>) -> Self {
-        Self { cpu, out, accumulates: false, steps: Steps::none(out.element()) }
+        Self::new(cpu, out, false, out.element(), false)
+    }
+
+    /// # Safety
+    /// The ops must have numbers for all of it, and leave what its element can hold.
+    pub unsafe fn with_ops(self, ops: &'a Ops) -> Self {
+        Self { steps: Steps { ops: ops.as_slice(), origin: [0, 0], ..self.steps }, ..self }
+    }
+
+    pub fn out(&self) -> ViewMut<'a> {
+        self.out
     }
 
     pub fn size(&self) -> [usize; 2] {
@@ -68,7 +73,7 @@ impl<'a> Sink<'a> {
     }
 
     /// The sink of a share of the products in each sum. Until the last, the result holds partial
-    /// sums, so it must not be narrow.
+    /// sums, so they must be [`in_place`](Self::in_place) or kept.
     pub fn share(self, is_first: bool, is_last: bool) -> Self {
         let steps = Steps { ops: if is_last { self.steps.ops } else { &[] }, ..self.steps };
         Self { accumulates: self.accumulates || !is_first, steps, ..self }
@@ -76,7 +81,7 @@ impl<'a> Sink<'a> {
 
     /// The result, if a kernel can sum in it. Then [`finish`](Self::finish) follows.
     pub fn in_place(&self) -> Option<ViewMut<'a>> {
-        (!self.narrows() && self.out.is_row_major()).then_some(self.out)
+        (!self.stages && self.out.is_row_major()).then_some(self.out)
     }
 
     /// The result, for blocks of `steps` to prefetch.
@@ -98,7 +103,7 @@ impl<'a> Sink<'a> {
             if sums.size() != self.size() {
                 sums.clear();
             }
-            convert(self.cpu, self.out.read_only(), sums);
+            convert(self.steps.cpu, self.out.read_only(), sums);
         }
     }
 
@@ -106,14 +111,14 @@ impl<'a> Sink<'a> {
     pub fn store(&self, sums: View<'_>) {
         match self.steps.ops {
             [] if self.in_place().is_some() => self.out.copy_from(sums.part([0, 0], self.size())),
-            _ => transfer(self.cpu, sums, self.out, self.steps),
+            _ => transfer(sums, self.out, self.steps),
         }
     }
 
     /// [`load`](Self::load) for sums in tiles. It gives a row for each panel of them.
     pub fn load_tiles<'b>(&self, tile: [usize; 2], room: Room<'b>) -> ViewMut<'b> {
-        if self.accumulates && !self.narrows() {
-            return self.out.pack(self.cpu, tile, room, 0);
+        if self.accumulates && !self.stages {
+            return self.out.pack(self.steps.cpu, tile, room, 0);
         }
         let [down, across] = [0, 1].map(|side| self.size()[side].div_ceil(tile[side]));
         let panels = room.matrix(self.steps.sum, [down, across * tile[0] * tile[1]]);
@@ -125,7 +130,7 @@ impl<'a> Sink<'a> {
 
     /// [`store`](Self::store) for the sums of [`load_tiles`](Self::load_tiles).
     pub fn store_tiles(&self, tile: [usize; 2], room: Room<'_>, panels: View<'_>) {
-        if self.narrows() || self.has_ops() && !self.out.is_row_major() {
+        if self.stages || self.has_ops() && !self.out.is_row_major() {
             return self.each_tile(tile, room, |sink, sums| sink.store(sums.read_only()));
         }
         // Each panel is finished in the result, where its rows are long, while still in L1.
@@ -134,7 +139,7 @@ impl<'a> Sink<'a> {
         for top in (0..rows).step_by(height) {
             let (sink, first) =
                 (self.part([top, 0], [height.min(rows - top), columns]), top / tile[0]);
-            sink.out.unpack(self.cpu, tile, panels.rows(first, panels.size()[0] - first));
+            sink.out.unpack(self.steps.cpu, tile, panels.rows(first, panels.size()[0] - first));
             sink.finish();
         }
     }
@@ -153,9 +158,5 @@ impl<'a> Sink<'a> {
                 room = room.after(self.steps.sum.bytes(m0 * n0));
             }
         }
-    }
-
-    fn narrows(&self) -> bool {
-        self.out.element() != self.steps.sum
     }
 }

@@ -1,8 +1,9 @@
 //! The one vector pass: it reads a matrix, widens it, does the epilogue, narrows and writes it.
 
 use super::side::Side;
-use super::steps::Steps;
+use super::steps::{Shape, Steps};
 use crate::view::{View, ViewMut};
+use core::mem::MaybeUninit;
 use tilewright_ukernels::Cpu;
 use tilewright_ukernels::vector::{self, LANES, Pass, Vector};
 
@@ -15,23 +16,19 @@ pub fn convert(cpu: Cpu, from: View<'_>, to: ViewMut<'_>) {
     if from.element() == to.element() && from.is_row_major() {
         return to.copy_from(from);
     }
-    transfer(cpu, from, to.part([0, 0], from.size()), Steps::none(to.element()));
+    transfer(from, to.part([0, 0], from.size()), Steps::none(cpu, to.element()));
 }
 
 /// Fills one matrix from another that is at least as large.
 #[inline]
-pub fn transfer(cpu: Cpu, from: View<'_>, to: ViewMut<'_>, steps: Steps<'_>) {
+pub fn transfer(from: View<'_>, to: ViewMut<'_>, steps: Steps<'_>) {
     let size @ [rows, columns] = to.size();
     let (from, mut done) = (from.part([0, 0], size), 0);
     let is_short = columns < STRETCH && !columns.is_multiple_of(LANES) && rows >= STRETCH;
-    // A few short rows that follow each other make whole vectors.
-    if is_short && !steps.by_row && to.is_dense() && from.is_dense() {
-        let count = LANES >> columns.trailing_zeros();
-        let steps = Steps { period: columns, ..steps };
-        Transfer { from: from.folded(count), to: to.folded(count), steps }.run(cpu);
-        done = rows - rows % count;
+    if is_short && to.is_dense() && from.is_dense() {
+        done = Transfer { from, to, steps }.run_joined();
     }
-    Transfer { from, to, steps }.part([done, 0], [rows - done, columns]).run(cpu);
+    Transfer { from, to, steps }.part([done, 0], [rows - done, columns]).run();
 }
 
 /// Two matrices of one size.
@@ -56,15 +53,30 @@ impl Transfer<'_> {
         Self { from, to, steps: self.steps.at(origin) }
     }
 
+    /// A few short rows that follow each other make whole vectors. It gives how many rows it did.
+    #[inline(never)]
+    fn run_joined(self) -> usize {
+        let (Self { from, to, steps }, [rows, columns]) = (self, self.to.size());
+        let (count, mut room) =
+            (LANES >> columns.trailing_zeros(), [MaybeUninit::uninit(); 2 * LANES * STRETCH]);
+        // SAFETY: the ops have numbers for the columns.
+        let Some(ops) = (unsafe { steps.joined(columns, count, &mut room) }) else { return 0 };
+        let steps = Steps { ops: ops.as_slice(), origin: [0, 0], ..steps };
+        Transfer { from: from.folded(count), to: to.folded(count), steps }.run();
+        rows - rows % count
+    }
+
     /// Gives each pass the rectangle that suits it.
     #[inline(always)]
-    fn run(self, cpu: Cpu) {
-        let (Self { from, to, steps }, [rows, columns]) = (self, self.to.size());
-        let is_upright = from.is_row_major() && to.is_row_major();
-        let long = if is_upright && steps.period == 0 { columns - columns % STRETCH } else { 0 };
-        let (wide, tall) = match is_upright && !steps.by_row {
-            true => (columns - columns % LANES, rows - rows % LANES),
-            false => (long, 0),
+    fn run(self) {
+        let (Self { from, to, steps: steps @ Steps { cpu, .. } }, [rows, columns]) =
+            (self, self.to.size());
+        let (long, wide, tall) = match from.is_row_major()
+            && to.is_row_major()
+            && steps.are_upright()
+        {
+            true => (columns - columns % STRETCH, columns - columns % LANES, rows - rows % LANES),
+            false => (0, 0, 0),
         };
         let part = |origin, size: [usize; 2]| (!size.contains(&0)).then(|| self.part(origin, size));
         if let Some(part) = part([0, 0], [rows, long]) {
@@ -88,17 +100,10 @@ impl Pass for Stretches<'_> {
         let ([rows, columns], source, target) = (to.size(), Side::of(from), Side::of(to));
         for row in 0..rows {
             for column in (0..columns).step_by(STRETCH) {
-                // SAFETY: the group lies within both sides, and the ops have the user's columns.
+                // SAFETY: the group lies within both sides, and the ops have numbers for it.
                 unsafe {
                     let mut group = source.read_stretch::<V>([row, column]);
-                    steps.apply(
-                        &mut group,
-                        #[inline(always)]
-                        |_, all| match steps.by_row {
-                            true => steps.down(all, row, 1),
-                            false => steps.along(all, column),
-                        },
-                    );
+                    steps.apply(&mut group, [row, column], Shape::Stretch);
                     target.write_stretch([row, column], group);
                 }
             }
@@ -112,16 +117,11 @@ impl Pass for Wholes<'_> {
         let Transfer { from, to, steps } = self.0;
         let ([rows, columns], source, target) = (to.size(), Side::of(from), Side::of(to));
         for column in (0..columns).step_by(LANES) {
-            // SAFETY: each group lies within both sides, and the ops have the user's columns.
-            unsafe {
-                let across = steps.across::<V>(column, LANES);
-                for row in (0..rows).step_by(LANES) {
+            for row in (0..rows).step_by(LANES) {
+                // SAFETY: the group lies within both sides, and the ops have numbers for it.
+                unsafe {
                     let mut group = source.read_whole::<V>([row, column]);
-                    steps.apply(
-                        &mut group,
-                        #[inline(always)]
-                        |index, _| [across[index]; _],
-                    );
+                    steps.apply(&mut group, [row, column], Shape::Whole);
                     target.write_whole([row, column], group);
                 }
             }
@@ -135,21 +135,12 @@ impl Pass for Squares<'_> {
         let Transfer { from, to, steps } = self.0;
         let ([rows, columns], source, target) = (to.size(), Side::of(from), Side::of(to));
         for column in (0..columns).step_by(LANES) {
-            // SAFETY: the ops have the user's columns.
-            unsafe {
-                let across = steps.across::<V>(column, LANES.min(columns - column));
-                for row in (0..rows).step_by(LANES) {
-                    let mut group = source.read_square::<V>([row, column]);
-                    steps.apply(
-                        &mut group,
-                        #[inline(always)]
-                        |index, all| match steps.by_row {
-                            true => steps.down(all, row, LANES.min(rows - row)),
-                            false => [across[index]; _],
-                        },
-                    );
-                    target.write_square([row, column], group);
-                }
+            for row in (0..rows).step_by(LANES) {
+                let mut group = source.read_square::<V>([row, column]);
+                let size = [LANES.min(rows - row), LANES.min(columns - column)];
+                // SAFETY: the ops have numbers for so much of the square.
+                unsafe { steps.apply(&mut group, [row, column], Shape::Square(size)) };
+                target.write_square([row, column], group);
             }
         }
     }

@@ -11,7 +11,7 @@ const LANE: usize = size_of::<u32>();
 /// What is held in registers at once. Choosing an op once for so many vectors costs little.
 pub type Group<V> = [V; LANES];
 
-/// A matrix of sums or of halves, turned if its rows are not contiguous.
+/// A matrix of sums, halves or bytes, turned if its rows are not contiguous.
 pub struct Side<'a, const WRITABLE: bool> {
     view: View<'a, WRITABLE>,
     is_turned: bool,
@@ -182,7 +182,7 @@ impl Lines {
         group
     }
 
-    /// Narrows any halves.
+    /// Narrows any halves or bytes.
     #[inline(always)]
     unsafe fn write<V: Vector>(self, group: Group<V>) {
         match self.element {
@@ -191,6 +191,10 @@ impl Lines {
             }
             Element::Bf16 => {
                 each!(self, group.into_iter(), |it, at: [u16; LANES]| at.write(it.narrow_bf16()))
+            }
+            Element::S8 | Element::U8 => {
+                each!(self, group.into_iter(), |it, at: [u8; LANES]| at
+                    .write(V::low_bytes([it; 4]).as_chunks().0[0]))
             }
             _ => each!(self, group.into_iter(), |it, at: [u32; LANES]| at.write(it.lanes())),
         }

@@ -1,109 +1,307 @@
-//! An epilogue as it is done to groups of vectors.
+//! Ops as they are done to groups of vectors.
 
 use super::side::Group;
-use super::{Op, Ops};
-use core::array;
+use super::{Numbers, Op, Ops, convert};
+use crate::Strides;
+use crate::problem::Matrix;
+use crate::view::View;
+use core::mem::MaybeUninit;
 use tilewright_spec::Element;
-use tilewright_ukernels::vector::{Binary, LANES, Vector};
+use tilewright_ukernels::Cpu;
+use tilewright_ukernels::vector::{self, Binary, LANES, ROUNDER, Vector};
 
-/// An epilogue, for a part of the result.
+/// The ops of a part of the result.
 #[derive(Clone, Copy)]
 pub struct Steps<'a> {
+    pub cpu: Cpu,
     pub ops: &'a [Op],
     pub sum: Element,
-    /// The user's column of the part's first element.
-    pub first: usize,
-    /// Whether the user's columns are its rows.
-    pub by_row: bool,
-    /// After how many of the part's columns the user's start again, or 0 if they do not.
-    pub period: usize,
+    /// Where the part starts in their numbers.
+    pub origin: [usize; 2],
+}
+
+/// The elements that a group holds.
+#[derive(Clone, Copy)]
+pub enum Shape {
+    /// Those of one row. The numbers must be upright.
+    Stretch,
+    /// A square. Likewise.
+    Whole,
+    /// So many rows and columns of one.
+    Square([usize; 2]),
+}
+
+/// Where the numbers of a group are. Each vector is one of them, or those that follow it.
+#[derive(Clone, Copy)]
+struct Source {
+    first: *const u32,
+    apart: usize,
+    /// The vectors after this one repeat it.
+    last: usize,
+    is_splat: bool,
+}
+
+impl Source {
+    #[inline(always)]
+    unsafe fn read<V: Vector>(self, index: usize, is_splat: bool) -> V {
+        // SAFETY: the caller vouches for the numbers.
+        unsafe {
+            let at = self.first.add(index.min(self.last) * self.apart);
+            if is_splat {
+                V::splat(at.read_unaligned())
+            } else {
+                V::of(at.cast::<[u32; LANES]>().read_unaligned())
+            }
+        }
+    }
+}
+
+/// Replaces each vector, given its index and its numbers. Choosing for the whole group at once keeps
+/// it in registers.
+macro_rules! update {
+    ($group:ident, $source:expr, [$($flag:ident),*], |$index:pat_param, $it:ident, $other:ident| $value:expr) => {{
+        let source: Source = $source;
+        let is_splat = source.is_splat;
+        update!(@either [is_splat $(, $flag)*] for (index, vector) in $group.iter_mut().enumerate() {
+            let ($index, $it, $other) = (index, *vector, source.read::<V>(index, is_splat));
+            *vector = $value;
+        })
+    }};
+    (@either [] $action:expr) => { $action };
+    (@either [$flag:ident $(, $rest:ident)*] $action:expr) => {
+        if $flag {
+            let $flag = true;
+            update!(@either [$($rest),*] $action)
+        } else {
+            let $flag = false;
+            update!(@either [$($rest),*] $action)
+        }
+    };
+}
+
+#[inline(always)]
+fn combine<V: Vector>(is_float: bool, op: Binary, a: V, b: V) -> V {
+    if is_float { a.floats(op, b) } else { a.integers(op, b) }
 }
 
 impl Steps<'_> {
-    pub fn none(sum: Element) -> Self {
-        Self { ops: &[], sum, first: 0, by_row: false, period: 0 }
+    pub fn none(cpu: Cpu, sum: Element) -> Self {
+        Self { cpu, ops: &[], sum, origin: [0, 0] }
     }
 
-    /// Those of the part that starts at `origin`. A folded matrix is cut only between its rows.
+    /// Those of the part that starts at `origin`.
     #[inline(always)]
     pub fn at(self, [row, column]: [usize; 2]) -> Self {
-        Self { first: self.first + if self.by_row { row } else { column }, ..self }
+        Self { origin: [self.origin[0] + row, self.origin[1] + column], ..self }
     }
 
-    /// Does each op. `numbers` gives each lane's own, from the op's index and from all of them.
     #[inline(always)]
-    pub fn apply<V: Vector>(
+    pub fn are_upright(&self) -> bool {
+        self.ops.iter().filter_map(Op::numbers).all(Numbers::are_upright)
+    }
+
+    /// The ops for `count` rows of `columns` that are joined into one, if all rows have the same
+    /// numbers, and those fit in `room` so many times.
+    ///
+    /// # Safety
+    /// The numbers must be valid for the columns.
+    pub unsafe fn joined(
         &self,
-        group: &mut Group<V>,
-        numbers: impl Fn(usize, *const u32) -> Group<V>,
-    ) {
-        for (index, &op) in self.ops.iter().enumerate().take(Ops::MOST) {
-            match op {
-                Op::Scale(all) => self.combine(group, Binary::Multiply, numbers(index, all)),
-                Op::Bias(all) => self.combine(group, Binary::Add, numbers(index, all)),
-                Op::AtLeast(bound) => self.combine(group, Binary::AtLeast, [V::splat(bound); _]),
-                Op::AtMost(bound) => self.combine(group, Binary::AtMost, [V::splat(bound); _]),
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn combine<V: Vector>(&self, group: &mut Group<V>, op: Binary, others: Group<V>) {
-        if self.sum.is_float() {
-            for (vector, other) in group.iter_mut().zip(others) {
-                *vector = vector.floats(op, other);
-            }
-        } else {
-            for (vector, other) in group.iter_mut().zip(others) {
-                *vector = vector.integers(op, other);
-            }
-        }
-    }
-
-    /// The numbers of a stretch of the user's columns.
-    #[inline(always)]
-    pub unsafe fn along<V: Vector>(&self, all: *const u32, column: usize) -> Group<V> {
-        let mut group = [V::splat(0); LANES];
-        for (index, vector) in group.iter_mut().enumerate() {
-            // SAFETY: the caller vouches for the stretch.
-            *vector = V::of(unsafe {
-                all.add(self.first + column).cast::<[u32; LANES]>().add(index).read()
-            });
-        }
-        group
-    }
-
-    /// The number of each of `count` rows that are the user's columns. The last fills the group.
-    #[inline(always)]
-    pub unsafe fn down<V: Vector>(&self, all: *const u32, row: usize, count: usize) -> Group<V> {
-        let mut group = [V::splat(0); LANES];
-        for (index, vector) in group.iter_mut().enumerate() {
-            // SAFETY: the caller vouches for the rows.
-            *vector = V::splat(unsafe { all.add(self.first + row + index.min(count - 1)).read() });
-        }
-        group
-    }
-
-    /// For each op, its numbers in `count` of the user's columns.
-    #[inline(always)]
-    pub unsafe fn across<V: Vector>(&self, column: usize, count: usize) -> [V; Ops::MOST] {
-        let mut each = [V::splat(0); _];
-        for (vector, op) in each.iter_mut().zip(self.ops).filter(|_| !self.by_row) {
-            if let Op::Scale(all) | Op::Bias(all) = op {
-                // SAFETY: the caller vouches for the columns.
-                *vector = V::of(unsafe {
-                    let at = |column| all.add(self.first + column);
-                    match (self.period, count) {
-                        (0, LANES) => at(column).cast::<[u32; LANES]>().read(),
-                        (0, _) => array::from_fn(|lane| at(column + lane.min(count - 1)).read()),
-                        (period, _) => {
-                            let mut columns = (column % period..period).chain((0..period).cycle());
-                            array::from_fn(|_| at(columns.next().unwrap_or(0)).read())
+        columns: usize,
+        count: usize,
+        room: &mut [MaybeUninit<u32>],
+    ) -> Option<Ops> {
+        let (mut ops, mut rooms) = (Ops::none(), room.chunks_exact_mut(columns * count));
+        for &(mut op) in self.ops {
+            match &mut op {
+                Op::Multiply(numbers) | Op::Add(numbers)
+                    if numbers.strides[0] == 0 && numbers.are_upright() =>
+                {
+                    let (room, first) = (rooms.next()?, self.first(numbers, [0, 0]));
+                    for row in room.chunks_exact_mut(columns) {
+                        for (column, to) in row.iter_mut().enumerate() {
+                            // SAFETY: the caller vouches for the column.
+                            to.write(unsafe {
+                                first
+                                    .cast::<u32>()
+                                    .add(column * numbers.strides[1])
+                                    .read_unaligned()
+                            });
                         }
                     }
-                });
+                    *numbers = Numbers::of(room, [0, 1]);
+                }
+                other if other.numbers().is_some() => return None,
+                _ => {}
+            }
+            ops.push(op);
+        }
+        Some(ops)
+    }
+
+    /// Does each op to the group that starts `at`.
+    ///
+    /// # Safety
+    /// Their numbers must be valid for it.
+    #[inline(always)]
+    pub unsafe fn apply<V: Vector>(&self, group: &mut Group<V>, at: [usize; 2], shape: Shape) {
+        use Binary::*;
+        let (mut is_float, mut room) = (self.sum.is_float(), MaybeUninit::uninit());
+        for op in self.ops {
+            // SAFETY: the caller vouches for the numbers.
+            unsafe {
+                match op {
+                    Op::Multiply(factors) => update!(
+                        group,
+                        self.source(factors, at, shape, &mut room),
+                        [is_float],
+                        |_, it, factor| combine(is_float, Multiply, it, factor)
+                    ),
+                    Op::Add(terms) => update!(
+                        group,
+                        self.source(terms, at, shape, &mut room),
+                        [is_float],
+                        |_, it, term| combine(is_float, Add, it, term)
+                    ),
+                    Op::AddProduct(first, second) => {
+                        let first = self.splats(first, at, shape);
+                        update!(
+                            group,
+                            self.source(second, at, shape, &mut room),
+                            [is_float],
+                            |index, it, second| {
+                                combine(
+                                    is_float,
+                                    Add,
+                                    it,
+                                    combine(is_float, Multiply, first.read(index, true), second),
+                                )
+                            }
+                        )
+                    }
+                    Op::Scale([first, second], divisor) => {
+                        let (first, divides) = (self.splats(first, at, shape), divisor.is_some());
+                        let divisor = V::splat(divisor.unwrap_or(1.0).to_bits());
+                        is_float = true;
+                        update!(
+                            group,
+                            self.source(second, at, shape, &mut room),
+                            [divides],
+                            |index, it, second| {
+                                let factor = first.read::<V>(index, true).floats(Multiply, second);
+                                it.to_floats().floats(
+                                    Multiply,
+                                    if divides { factor.divide(divisor) } else { factor },
+                                )
+                            }
+                        )
+                    }
+                    &Op::AtLeast(bound) => with_constant(group, is_float, AtLeast, bound),
+                    &Op::AtMost(bound) => with_constant(group, is_float, AtMost, bound),
+                    &Op::Round(zero_point) => {
+                        with_constant(group, true, Add, ROUNDER.to_bits());
+                        with_constant(group, false, Add, zero_point.cast_unsigned());
+                    }
+                    &Op::Function(function) => {
+                        let mut values = [[0.0; LANES]; LANES];
+                        values.iter_mut().zip(&*group).for_each(
+                            #[inline(always)]
+                            |(to, it)| *to = it.lanes().map(f32::from_bits),
+                        );
+                        vector::apply(self.cpu, function, values.as_flattened_mut());
+                        group.iter_mut().zip(values).for_each(
+                            #[inline(always)]
+                            |(to, it)| *to = V::of(it.map(f32::to_bits)),
+                        );
+                    }
+                }
             }
         }
-        each
     }
+
+    #[inline(always)]
+    fn first(&self, numbers: &Numbers, [row, column]: [usize; 2]) -> *const u8 {
+        let skipped = (self.origin[0] + row) * numbers.strides[0]
+            + (self.origin[1] + column) * numbers.strides[1];
+        numbers.data.wrapping_add(skipped * if numbers.element.bits() == 16 { 2 } else { 4 })
+    }
+
+    /// Where the first number of each of a group's rows is.
+    #[inline(always)]
+    fn splats(&self, numbers: &Numbers, at: [usize; 2], shape: Shape) -> Source {
+        let (apart, last) = match shape {
+            Shape::Stretch => (0, LANES),
+            Shape::Whole => (numbers.strides[0], LANES),
+            Shape::Square([rows, _]) => (numbers.strides[0], rows - 1),
+        };
+        Source { first: self.first(numbers, at).cast(), apart, last, is_splat: true }
+    }
+
+    /// Where all of its numbers are. They are copied into `room` unless they lie as vectors.
+    #[inline(always)]
+    unsafe fn source(
+        &self,
+        numbers: &Numbers,
+        at: [usize; 2],
+        shape: Shape,
+        room: &mut MaybeUninit<[[u32; LANES]; LANES]>,
+    ) -> Source {
+        let source =
+            Source { is_splat: numbers.strides[1] == 0, ..self.splats(numbers, at, shape) };
+        match shape {
+            Shape::Stretch => Source { apart: numbers.strides[1] * LANES, ..source },
+            Shape::Square(size)
+                if !numbers.are_upright() || size[1] < LANES && !source.is_splat =>
+            {
+                // SAFETY: the caller vouches for the numbers.
+                unsafe { self.gather(numbers, source.first.cast(), size, room.write([[0; _]; _])) }
+            }
+            Shape::Whole | Shape::Square(_) => source,
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn gather(
+        &self,
+        numbers: &Numbers,
+        first: *const u8,
+        size: [usize; 2],
+        room: &mut [[u32; LANES]; LANES],
+    ) -> Source {
+        let (Numbers { element, strides: [row, column], .. }, start) =
+            (*numbers, room.as_mut_ptr().cast::<u32>());
+        // SAFETY: the caller vouches for the numbers, and the room holds a square.
+        unsafe {
+            if row == 0 && element.bits() == 32 {
+                (0..size[1]).for_each(|lane| {
+                    start.add(lane).write(first.cast::<u32>().add(lane * column).read_unaligned())
+                });
+            } else {
+                let from = View::new(
+                    first.cast_mut(),
+                    Matrix { element, size, strides: Strides { batch: 0, row, column } },
+                    0,
+                );
+                let wide = if element.bits() == 32 { element } else { Element::F32 };
+                convert(
+                    self.cpu,
+                    from,
+                    View::new(start.cast(), Matrix::dense(wide, [LANES; 2]), 0),
+                );
+            }
+        }
+        Source {
+            first: start,
+            apart: LANES,
+            last: if row == 0 { 0 } else { LANES },
+            is_splat: false,
+        }
+    }
+}
+
+#[inline(always)]
+fn with_constant<V: Vector>(group: &mut Group<V>, is_float: bool, op: Binary, bits: u32) {
+    update!(@either [is_float] for vector in group {
+        *vector = combine(is_float, op, *vector, V::splat(bits));
+    })
 }

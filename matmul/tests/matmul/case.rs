@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 use tilewright_matmul::{
-    ActivationLayout, Caches, Choice, Epilogue, LhsForm, Memory, Operands, PackedLayout, Plan,
-    Problem, QuantizedLayout, RhsLayout, Rooms, Strides, Tasks, Weights,
+    ActivationLayout, Axis, Caches, Choice, Epilogue, Extras, LhsForm, Memory, Operands,
+    PackedLayout, Plan, Problem, QuantizedLayout, RhsLayout, Rooms, Strides, Tasks, Weights,
 };
 use tilewright_spec::quantization::Quantization;
 use tilewright_spec::{Arch, Element, MatmulType, Rounding, Tier};
@@ -28,13 +28,18 @@ pub struct Case {
     pub rounding: Rounding,
     /// Whether there is a scale, a bias and a clamp.
     pub epilogue: [bool; 3],
+    pub extras: Extras,
+    /// Whether the epilogue has more, which is then random.
+    pub has_more: bool,
+    /// Whether signed weights keep within ±64.
+    pub small_weights: bool,
     pub values: Values,
     /// The tile of a prepacked RHS, if it is not the one that the CPU prefers.
     pub tile: Option<[usize; 2]>,
 }
 
 thread_local! {
-    static ROOM: RefCell<[Guarded; 8]> = RefCell::new([(); 8].map(|()| Guarded::new(9 << 20)));
+    static ROOM: RefCell<[Guarded; 16]> = RefCell::new([(); 16].map(|()| Guarded::new(9 << 20)));
 }
 
 impl Case {
@@ -54,6 +59,9 @@ impl Case {
             accumulate: false,
             rounding: Rounding::Reproducible,
             epilogue: [false; 3],
+            extras: Extras::NONE,
+            has_more: false,
+            small_weights: false,
             values: Values::Any,
             tile: None,
         }
@@ -100,7 +108,20 @@ impl Case {
     pub fn problem(&self) -> Problem {
         let Self { ty, size: [batch, m, n, k], strides: [lhs, rhs, out], accumulate, .. } = *self;
         let (rhs, lhs_form, rounding) = (RhsLayout::Strided(rhs), LhsForm::Plain, self.rounding);
-        Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding }
+        Problem {
+            ty,
+            batch,
+            m,
+            n,
+            k,
+            lhs,
+            lhs_form,
+            rhs,
+            out,
+            accumulate,
+            rounding,
+            extras: self.extras,
+        }
     }
 
     /// Checks every byte of the result's buffer, after each of the ways that a plan could choose. It
@@ -113,14 +134,21 @@ impl Case {
                 self.strides[operand],
             );
             let unused = sizes.contains(&0) || operand == 1 && self.quantized.is_some();
-            let len = if unused { 0 } else { place(strides, sizes.map(|size| size - 1)) + 1 };
-            Data::random(rng, self.ty.elements()[operand], len, self.values)
+            let Axis { count, strides: apart } = self.extras.outer;
+            let len = if unused {
+                0
+            } else {
+                (count - 1) * apart[operand] + place(strides, sizes.map(|size| size - 1)) + 1
+            };
+            let element = if operand == 2 { self.result() } else { self.ty.elements()[operand] };
+            Data::random(rng, element, len, self.values)
         });
-        let sum = self.ty.sum();
-        let [scale, bias] =
-            [0, 1].map(|i| self.epilogue[i].then(|| Data::random(rng, sum, n, Values::Any)));
-        let clamp = self.epilogue[2]
-            .then(|| Data::from_fn(sum, 2, |i| [0.0, if sum.is_float() { 6.0 } else { 1e5 }][i]));
+        if self.small_weights {
+            let rhs = &data[1];
+            data[1] =
+                Data::from_fn(rhs.element, rhs.bytes.len(), |index| (rhs.get(index) / 2.0).ceil());
+        }
+        let mut epilogue = self.random_epilogue(rng);
         let quantized = self.quantized.map(|format| {
             // Runs of one value reach the ends of the integer sums.
             let (lhs, value) = (&mut data[0], if rng.bool() { 1.5 } else { -1.5 });
@@ -129,7 +157,7 @@ impl Case {
             (layout, Quantized::random(rng, layout.format(), [k, n]))
         });
         let weights = quantized.as_ref().map(|(_, weights)| weights);
-        let expected = self.expected(cpu, &data, weights, [&scale, &bias, &clamp]);
+        let expected = self.expected(cpu, &data, weights, &epilogue);
         let expected =
             if self.values == Values::Exact { unsigned_zeros(&expected) } else { expected };
 
@@ -153,6 +181,12 @@ impl Case {
             let layout = PackedLayout::with_tile(self.ty.rhs(), k, n, tile).unwrap();
             let mut packed = vec![0xFF; layout.bytes()];
             layout.pack(cpu, &rhs, self.strides[1], &mut packed).unwrap();
+            if self.small_weights || self.extras.zero_points && rng.bool() {
+                let mut bytes = vec![0xFF; layout.summary_bytes()];
+                layout.summarize(cpu, &packed, &mut bytes).unwrap();
+                epilogue.more.get_or_insert_default().summary =
+                    Some(Data { element: Element::U8, bytes });
+            }
             (problem.rhs, rhs) = (RhsLayout::Packed(layout), packed);
         }
         let mut plans = Vec::new();
@@ -160,13 +194,13 @@ impl Case {
         Choice::each(cpu, &problem, plan).unwrap();
         let runs = plans.iter().flat_map(|it| [(it, Edge::Start), (it, Edge::End)]);
         for ((choice, plan), edge) in runs {
-            let found = ROOM.with_borrow_mut(
-                |[lhs_room, rhs_room, out_room, scale_room, bias_room, a, b, c]| {
-                    let epilogue = Epilogue {
-                        scale: scale.as_ref().map(|scale| &*scale_room.place(&scale.bytes, edge)),
-                        bias: bias.as_ref().map(|bias| &*bias_room.place(&bias.bytes, edge)),
-                        clamp: clamp.as_ref().map(|clamp| [0, 1].map(|i| clamp.bits(i))),
+            let found =
+                ROOM.with_borrow_mut(|[lhs_room, rhs_room, out_room, a, b, c, others @ ..]| {
+                    let others = RefCell::new(others.iter_mut());
+                    let placed = |_, it: &Data| {
+                        Ok::<_, ()>(&*others.borrow_mut().next().unwrap().place(&it.bytes, edge))
                     };
+                    let epilogue = epilogue.try_map(placed).unwrap();
                     let (lhs, rhs) = (&*lhs_room.place(&lhs, edge), &*rhs_room.place(&rhs, edge));
                     let result = out_room.place(&out.bytes, edge);
                     let tasks = plan.bind(Operands { lhs, rhs, out: result, epilogue }).unwrap();
@@ -178,14 +212,13 @@ impl Case {
                         Rooms { lhs: room(a, lhs), rhs: room(b, rhs), sums: room(c, sums) },
                     );
                     Data { element: out.element, bytes: result.to_vec() }
-                },
-            );
+                });
             let found = if self.values == Values::Exact { unsigned_zeros(&found) } else { found };
             assert_eq!(
                 found.difference(&expected),
                 None,
                 "{choice:?}: {problem:?}, {:?}, {caches:?}",
-                self.epilogue
+                epilogue.try_map(|_, it| Ok::<_, ()>(it.bytes.len()))
             );
         }
         plans.iter().map(|(_, plan)| plan.tasks()).max().unwrap()
@@ -196,7 +229,7 @@ impl Case {
         cpu: Cpu,
         [lhs, rhs, out]: &[Data; 3],
         weights: Option<&Quantized>,
-        [scale, bias, clamp]: [&Option<Data>; 3],
+        epilogue: &Epilogue<Data>,
     ) -> Data {
         let ([batch, m, n, k], [lhs_strides, rhs_strides, out_strides]) = (self.size, self.strides);
         let lacks_fma = Arch::HOST == Arch::X86_64 && !Tier::AVX2.runs_on(cpu.target());
@@ -205,47 +238,44 @@ impl Case {
         } else {
             Summation::Fused
         };
-        let (element, mut result) = (out.element, out.clone());
-        // A product, or a sum, by itself.
-        let apply = |float: fn(f32, f32) -> f32, integer: fn(i32, i32) -> i32, a: f64, b: f64| {
-            match element {
-                Element::S32 => f64::from(integer(a as i32, b as i32)),
-                _ => f64::from(float(a as f32, b as f32)),
-            }
-        };
-        for b in 0..batch {
-            let line = |data: &Data, strides, i| {
-                Line::new(data, (0..k).map(|p| place(strides, [b, i, p])))
+        let (Extras { outer, group, .. }, mut result) = (self.extras, out.clone());
+        for (o, b) in (0..outer.count).flat_map(|o| (0..batch).map(move |b| (o, b))) {
+            let at = |operand: usize, strides, indices| {
+                o * outer.strides[operand] + place(strides, indices)
+            };
+            let line = |operand: usize, data: &Data, strides, [b, i]: [usize; 2]| {
+                let line = Line::new(data, (0..k).map(|p| at(operand, strides, [b, i, p])));
+                match (line, self.zero_point(epilogue, operand, [o, b, i, i])) {
+                    (Line::Integers(it), zero) => {
+                        Line::Integers(it.iter().map(|it| it - zero).collect())
+                    }
+                    (floats, _) => floats,
+                }
             };
             let dense = (0..n).filter(|_| weights.is_none());
-            let columns = Vec::from_iter(dense.map(|j| line(rhs, rhs_strides.transposed(), j)));
+            let columns = Vec::from_iter(
+                dense.map(|j| line(1, rhs, rhs_strides.transposed(), [b / group, j])),
+            );
             for i in 0..m {
-                let row = line(lhs, lhs_strides, i);
-                let places = (0..n).map(|j| place(out_strides, [b, i, j]));
+                let row = line(0, lhs, lhs_strides, [b, i]);
+                let places = (0..n).map(|j| at(2, out_strides, [b, i, j]));
                 let starts =
                     places.clone().map(|at| if self.accumulate { out.get(at) } else { 0.0 });
-                let dense = |(start, column)| dot(element, summation, start, &row, column);
+                let dense = |(start, column)| dot(out.element, summation, start, &row, column);
                 let sums = match (weights, &row) {
                     (Some(weights), Line::Floats(row)) => weights.multiply(row, starts),
                     _ => starts.zip(&columns).map(dense).collect(),
                 };
-                for (j, (at, mut sum)) in places.zip(sums).enumerate() {
-                    sum = scale.as_ref().map_or(sum, |scale| {
-                        apply(|a, b| a * b, i32::wrapping_mul, sum, scale.get(j))
-                    });
-                    sum = bias.as_ref().map_or(sum, |bias| {
-                        apply(|a, b| a + b, i32::wrapping_add, sum, bias.get(j))
-                    });
-                    if let Some(clamp) = clamp {
-                        // This raises −0 to a bound of +0.
-                        let [least, most] = [0, 1].map(|index| clamp.get(index));
-                        sum = if sum <= least { least } else { sum.clamp(least, most) };
-                    }
-                    result.set(at, sum);
+                for (j, (at, sum)) in places.zip(sums).enumerate() {
+                    result.set(at, self.finish(epilogue, [o, b, i, j], sum, out.get(at)));
                 }
             }
         }
         result
+    }
+
+    pub fn result(&self) -> Element {
+        self.extras.result.unwrap_or(self.ty.out())
     }
 }
 

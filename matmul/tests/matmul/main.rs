@@ -2,6 +2,7 @@
 //! the catalog, and on random problems of every type. A kernel that this CPU lacks is ignored.
 
 mod case;
+mod epilogue;
 mod fast;
 mod quantized;
 mod refusals;
@@ -41,11 +42,18 @@ fn main() -> ExitCode {
     // A name says whose kernels run, so that a slow emulator can tell what would be new.
     let baseline = cpu.restrict(Features::NONE);
     for &ty in MatmulType::ALL {
-        let mut ranked = choice::ranked(cpu.target(), ty.with_wide_result());
+        let mut ranked = choice::ranked(cpu.target(), ty.of_kernels());
         let best = ranked.find(|(_, family)| family.rounds(Rounding::Reproducible));
         let tier = best.map_or("portable", |(_, family)| family.tier.name);
         trials.push(trial(format!("random_{ty}_{tier}"), move || random_problems(cpu, ty)));
         trials.push(trial(format!("random_{ty}_baseline"), move || random_problems(baseline, ty)));
+        if ty == MatmulType::F32F32F32 || ty.of_kernels() == MatmulType::S8S8S32 {
+            for (tier, cpu) in [(tier, cpu), ("baseline", baseline)] {
+                trials.push(trial(format!("random_epilogues_{ty}_{tier}"), move || {
+                    epilogue::random_problems(cpu, ty)
+                }));
+            }
+        }
     }
     let mut ranked = choice::ranked(cpu.target(), MatmulType::S8S8S32);
     let best = ranked.find(|(_, family)| matches!(family.form, Form::Quantized(_)));
@@ -64,6 +72,7 @@ fn main() -> ExitCode {
         released_tiles(cpu)
     }));
     trials.push(trial("quantized_tasks_give_the_same_bits", move || quantized::several_tasks(cpu)));
+    trials.push(trial("tasks_cut_two_batch_axes", move || epilogue::several_tasks(cpu)));
     trials.push(trial("quantized_imports_lose_nothing", quantized::imports_lose_nothing));
     trials.push(trial("bad_problems_are_refused", move || refusals::of_problems(cpu)));
     trials.push(trial("bad_operands_are_refused", move || refusals::of_operands(cpu)));
@@ -89,7 +98,7 @@ fn trial(name: impl ToString, test: impl FnOnce() + Send + 'static) -> Trial {
 fn released_tiles(cpu: Cpu) {
     let mut rng = Rng::with_seed(7);
     for &ty in MatmulType::ALL.iter().filter(|ty| ty.lhs().bits() < 32) {
-        let tile = Some(choice::tuned(cpu.target(), ty.with_wide_result(), None).of(Operand::Rhs));
+        let tile = Some(choice::tuned(cpu.target(), ty.of_kernels(), None).of(Operand::Rhs));
         Case { prepacked: true, tile, ..Case::random(&mut rng, ty, [1, 9, 35, 21]) }
             .check(cpu, TINY, 1, &mut rng);
     }

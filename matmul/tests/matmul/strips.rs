@@ -17,7 +17,13 @@ pub fn every_variant(cpu: Cpu, place: usize, member: Family) {
         || Vec::from_iter(member.variants().map(|variant| (variant, strips.runs(rows, variant))));
     let (n0, before) = (strips.tile().n0, runs());
     let mut check = |[m, n, k]: [usize; 3], prepacked, accumulate, caches| {
-        let case = Case { prepacked, accumulate, ..Case::row_major(member.ty, [1, m, n, k]) };
+        let small_weights = member.saturates();
+        let case = Case {
+            prepacked,
+            accumulate,
+            small_weights,
+            ..Case::row_major(member.ty, [1, m, n, k])
+        };
         // Columns have whole steps, and some more than are read at once.
         let columns =
             Case { prepacked: false, ..Case::row_major(member.ty, [1, m, n, k * member.tile.k0]) };

@@ -112,7 +112,7 @@ impl Family {
     pub const fn lhs(&self) -> Element {
         match (self.form, self.ty.lhs().is_float()) {
             (Form::Strips(Strided { lhs: Lhs::Widened, .. }), true) => Element::F32,
-            (Form::Strips(Strided { lhs: Lhs::Widened, .. }), false) => Element::S16,
+            (Form::Strips(Strided { lhs: Lhs::Widened | Lhs::Dealt, .. }), false) => Element::S16,
             _ => self.ty.lhs(),
         }
     }
@@ -121,6 +121,11 @@ impl Family {
     #[inline]
     pub const fn rhs(&self) -> Rhs {
         if let Form::Strips(strided) = self.form { strided.rhs } else { Rhs::Panels }
+    }
+
+    /// Whether it is exact only for small weights.
+    pub const fn saturates(&self) -> bool {
+        matches!(self.form, Form::Strips(Strided { saturates: true, .. }))
     }
 
     /// Whether its kernels read the LHS an element at a time, and so with any strides.
@@ -219,6 +224,7 @@ impl fmt::Display for Family {
             Rhs::Turned => "_turned",
             Rhs::Split => "_split",
             Rhs::Panels if self.rounding == Rounding::EachStep => "_eachstep",
+            Rhs::Panels if self.saturates() => "_small",
             Rhs::Panels => "",
         })
     }

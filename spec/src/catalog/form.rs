@@ -37,6 +37,8 @@ pub struct Strided {
     pub packs: bool,
     /// Whether there is a [`Variant::Sweep`].
     pub sweeps: bool,
+    /// Whether it adds each pair of products in 16 bits, which is exact only for small weights.
+    pub saturates: bool,
 }
 
 impl Strided {
@@ -48,6 +50,7 @@ impl Strided {
         halves: false,
         packs: false,
         sweeps: false,
+        saturates: false,
     };
 
     pub(super) const fn widened(self) -> Self {
@@ -62,6 +65,8 @@ pub enum Lhs {
     AsGiven,
     /// f32, or 16-bit integers.
     Widened,
+    /// 16-bit integers, with the even ones of each four before the odd ones.
+    Dealt,
     /// Bytes, and then 128 times their sum, since the kernel adds 128 to the RHS.
     Summed,
 }

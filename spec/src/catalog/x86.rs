@@ -99,6 +99,8 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::AVX2, S8S8S32, WordDot).tile(6, 8, 2).block(6, 2).strips(WORDS.widened()),
     family(Tier::AVX2, S16S8S32, WordDot).tile(6, 8, 2).block(6, 2).strips(WORDS),
     family(Tier::AVX2, S16S16S32, WordDot).tile(6, 8, 2).block(6, 2).strips(WORDS),
+    family(Tier::AVX2, U8S8S32, WordDot).tile(4, 8, 4).block(4, 2).strips(Strided { lhs: Lhs::Dealt, ..WORDS }),
+    family(Tier::AVX2, U8S8S32, ByteDot).tile(4, 8, 4).block(4, 2).strips(Strided { saturates: true, ..WORDS }),
     family(Tier::AVX2, S8S8S32, ByteDot).tile(6, 8, 4).quantized(IN_HALVES),
     family(Tier::AVX2, S8S8S32, ByteDot).tile(6, 8, 4).quantized(Codes::EIGHT),
 

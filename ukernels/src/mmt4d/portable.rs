@@ -25,6 +25,8 @@ pub unsafe fn run(cpu: Cpu, rounding: Rounding, job: &Job) {
         MatmulType::Bf16Bf16F32 => tile::<bf16, bf16, f32>,
         MatmulType::Bf16Bf16Bf16 => tile::<bf16, bf16, bf16>,
         MatmulType::S8S8S32 => tile::<i8, i8, i32>,
+        MatmulType::U8S8S32 => tile::<u8, i8, i32>,
+        MatmulType::U8U8S32 => tile::<u8, u8, i32>,
         MatmulType::S16S16S32 => tile::<i16, i16, i32>,
         MatmulType::S16S8S32 => tile::<i16, i8, i32>,
         MatmulType::S16U4S32 => tile::<i16, U4, i32>,
@@ -144,6 +146,7 @@ elements! {
     i32 => i32, i32::from;
     i16 => i32;
     i8 => i32;
+    u8 => i32;
 }
 
 /// A nibble, held in the low half of a byte.

@@ -4,7 +4,7 @@
 //! integer sums start from, what its offsets are multiplied by, and its scale.
 
 use super::Kernels;
-use crate::vector::{self, Binary, LANES, Pass, Vector};
+use crate::vector::{self, Binary, LANES, Pass, ROUNDER, Vector};
 use core::mem::MaybeUninit;
 use core::slice;
 use tilewright_spec::quantization::{Offset, RUN, fixed_zero};
@@ -159,8 +159,6 @@ fn scale<V: Vector>(run: &Run) -> f32 {
 /// Codes from −127 to 127, and their sum.
 #[inline(always)]
 fn round<V: Vector>(run: &Run, scale: f32) -> ([u8; RUN], i32) {
-    /// Adding this rounds a small number to an integer, and leaves that in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
     let (inverse, rounder) = (V::splat((1.0 / scale).to_bits()), V::splat(ROUNDER.to_bits()));
     let (mut rounded, mut sums) = ([V::splat(0); RUN / LANES], V::splat(0));
     for (rounded, &values) in rounded.iter_mut().zip(run) {

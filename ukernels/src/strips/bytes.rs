@@ -3,7 +3,7 @@
 use super::Strips;
 use crate::Strided;
 use crate::vector::{self, Pass, Vector};
-use core::slice;
+use core::{mem, slice};
 use tilewright_spec::Element;
 use tilewright_spec::catalog::Lhs;
 
@@ -11,7 +11,8 @@ impl Strips {
     /// The room that [`write_steps`](Self::write_steps) needs after a row's elements.
     pub const SPARE_BYTES: usize = 8;
 
-    /// Writes the steps of a row of `len` elements, in the form of [`lhs`](Self::lhs).
+    /// Writes the steps of a row of `len` elements, in the form of [`lhs`](Self::lhs). Kernels
+    /// that read signed bytes get 128 less than each unsigned one.
     ///
     /// # Safety
     /// The elements must be valid. `to` must be aligned for a step, and have room for them and the
@@ -46,12 +47,19 @@ struct Row<'a> {
 
 impl Pass for Row<'_> {
     #[inline(always)]
-    fn run<V: Vector>(self) {
+    fn run<V: Vector>(mut self) {
         if self.strips.reads[0] == Element::S16 {
-            self.gather::<i16>();
+            let steps = match self.element {
+                Element::U8 => self.gather(|byte| i16::from(byte.cast_unsigned())),
+                _ => self.gather(i16::from),
+            };
+            if self.strips.lhs() == Lhs::Dealt {
+                steps.as_chunks_mut().0.iter_mut().for_each(|[_, a, b, _]| mem::swap(a, b));
+            }
             return;
         }
-        let steps = self.gather::<i8>();
+        let flips = (self.element, self.strips.reads[0]) == (Element::U8, Element::S8);
+        let steps = self.gather(|byte| byte ^ i8::from(flips) << 7);
         if self.strips.lhs() == Lhs::Summed {
             let sum = steps.iter().fold(0, |sum: i32, &byte| sum.wrapping_add(byte.into()));
             // SAFETY: the spare bytes hold the rest of a step, and one more.
@@ -60,10 +68,10 @@ impl Pass for Row<'_> {
     }
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
     /// Converts the elements, and fills the last step with zeros.
     #[inline(always)]
-    fn gather<T: From<i8>>(&self) -> &[T] {
+    fn gather<T>(&mut self, convert: impl Fn(i8) -> T) -> &'a mut [T] {
         let Self { from: Strided { data, offset, strides: [apart] }, len, .. } = *self;
         let (to, k0) = (self.to.cast::<T>(), self.strips.tile.k0);
         // SAFETY: both sides hold as many, and those in the slice have just been written.
@@ -74,16 +82,14 @@ impl Row<'_> {
                 let on_top = byte(index >> 1) << (4 * (!index & 1));
                 if self.element == Element::S4 { on_top >> 4 } else { on_top >> 4 & 0xF }
             };
-            let write = |k, value: i8| to.add(k).write(value.into());
+            let write = |k, value: i8| to.add(k).write(convert(value));
             // Knowing the stride lets the compiler use vectors.
-            match (self.element, apart) {
-                (Element::S8, 1) => (0..len).for_each(|k| write(k, byte(offset + k as isize))),
-                (Element::S8, _) => {
-                    (0..len).for_each(|k| write(k, byte(offset + k as isize * apart)))
-                }
+            match (self.element.bits(), apart) {
+                (8, 1) => (0..len).for_each(|k| write(k, byte(offset + k as isize))),
+                (8, _) => (0..len).for_each(|k| write(k, byte(offset + k as isize * apart))),
                 _ => (0..len).for_each(|k| write(k, nibble(offset + k as isize * apart))),
             }
-            slice::from_raw_parts(to, (len + k0 - 1) & !(k0 - 1))
+            slice::from_raw_parts_mut(to, (len + k0 - 1) & !(k0 - 1))
         }
     }
 }

@@ -68,6 +68,32 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    fn xor(self, other: Self) -> Self {
+        Self(unsafe { _mm256_xor_si256(self.0, other.0) })
+    }
+
+    #[inline(always)]
+    fn divide(self, other: Self) -> Self {
+        unsafe {
+            let (a, b) = (_mm256_castsi256_ps(self.0), _mm256_castsi256_ps(other.0));
+            Self(_mm256_castps_si256(_mm256_div_ps(a, b)))
+        }
+    }
+
+    #[inline(always)]
+    fn is_below(self, other: Self) -> Self {
+        unsafe {
+            let (a, b) = (_mm256_castsi256_ps(self.0), _mm256_castsi256_ps(other.0));
+            Self(_mm256_castps_si256(_mm256_cmp_ps(a, b, _CMP_LT_OQ)))
+        }
+    }
+
+    #[inline(always)]
+    fn to_floats(self) -> Self {
+        Self(unsafe { _mm256_castps_si256(_mm256_cvtepi32_ps(self.0)) })
+    }
+
+    #[inline(always)]
     fn widen_f16(halves: [u16; LANES]) -> Self {
         Self(unsafe {
             _mm256_castps_si256(_mm256_cvtph_ps(transmute::<[u16; LANES], __m128i>(halves)))

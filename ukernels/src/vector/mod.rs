@@ -1,5 +1,7 @@
 //! Short passes over data that are written once, and run in the vectors that the CPU has.
 
+mod floats;
+mod functions;
 mod portable;
 
 #[cfg(target_arch = "x86_64")]
@@ -9,6 +11,8 @@ mod neon;
 
 use crate::Cpu;
 use core::array;
+pub use floats::ROUNDER;
+pub use functions::apply;
 
 /// The numbers in a [`Vector`].
 pub const LANES: usize = 8;
@@ -46,6 +50,18 @@ pub trait Vector: Copy {
 
     /// The bits that both have.
     fn and(self, other: Self) -> Self;
+
+    /// The bits that just one has.
+    fn xor(self, other: Self) -> Self;
+
+    /// Divides it by `other`, as f32.
+    fn divide(self, other: Self) -> Self;
+
+    /// All ones where it is less than `other` as f32, and else zeros.
+    fn is_below(self, other: Self) -> Self;
+
+    /// The f32 that is nearest to each i32.
+    fn to_floats(self) -> Self;
 
     /// The f32 of each f16.
     fn widen_f16(halves: [u16; LANES]) -> Self;
@@ -156,7 +172,8 @@ mod tests {
         all.extend(
             [V::widen_f16(b.narrow_f16()), V::widen_bf16(b.narrow_bf16())].map(floats).concat(),
         );
-        all.extend(a.and(b).lanes());
+        all.extend([a.and(b), a.xor(b), a.is_below(b), b.to_floats()].map(V::lanes).concat());
+        all.extend(floats(a.divide(b)));
         // SAFETY: fewer lanes are read than there are.
         all.extend(unsafe { V::read_first(b.lanes().as_ptr(), first % LANES) }.lanes());
         all.extend(V::low_bytes([a, b, c, d]).map(u32::from));

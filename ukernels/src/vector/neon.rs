@@ -65,6 +65,32 @@ impl Vector for Neon {
     }
 
     #[inline(always)]
+    fn xor(self, other: Self) -> Self {
+        self.zip(other, |a, b| unsafe { veorq_u32(a, b) })
+    }
+
+    #[inline(always)]
+    fn divide(self, other: Self) -> Self {
+        self.zip(other, |a, b| unsafe {
+            vreinterpretq_u32_f32(vdivq_f32(vreinterpretq_f32_u32(a), vreinterpretq_f32_u32(b)))
+        })
+    }
+
+    #[inline(always)]
+    fn is_below(self, other: Self) -> Self {
+        self.zip(other, |a, b| unsafe {
+            vcltq_f32(vreinterpretq_f32_u32(a), vreinterpretq_f32_u32(b))
+        })
+    }
+
+    #[inline(always)]
+    fn to_floats(self) -> Self {
+        self.zip(self, |a, _| unsafe {
+            vreinterpretq_u32_f32(vcvtq_f32_s32(vreinterpretq_s32_u32(a)))
+        })
+    }
+
+    #[inline(always)]
     fn widen_f16(halves: [u16; LANES]) -> Self {
         let halves = unsafe { transmute::<[u16; LANES], [float16x4_t; 2]>(halves) };
         Self(halves.map(|four| unsafe { vreinterpretq_u32_f32(vcvt_f32_f16(four)) }))

@@ -64,6 +64,28 @@ impl Vector for Portable {
         Self(each(|i| self.0[i] & other.0[i]))
     }
 
+    #[inline(always)]
+    fn xor(self, other: Self) -> Self {
+        Self(each(|i| self.0[i] ^ other.0[i]))
+    }
+
+    #[inline(always)]
+    fn divide(self, other: Self) -> Self {
+        Self(each(|i| (f32::from_bits(self.0[i]) / f32::from_bits(other.0[i])).to_bits()))
+    }
+
+    #[inline(always)]
+    fn is_below(self, other: Self) -> Self {
+        Self(each(|i| {
+            u32::from(f32::from_bits(self.0[i]) < f32::from_bits(other.0[i])).wrapping_neg()
+        }))
+    }
+
+    #[inline(always)]
+    fn to_floats(self) -> Self {
+        Self(each(|i| (self.0[i].cast_signed() as f32).to_bits()))
+    }
+
     #[inline(never)]
     fn widen_f16(halves: [u16; LANES]) -> Self {
         Self(each(|i| f16::from_bits(halves[i]).to_f32().to_bits()))

@@ -26,6 +26,10 @@ pub fn are_closed(kernel: Kernel) {
         every_result(&[1.0, 2.0], &[3.0, 4.0], f64::NAN, false, 11.0);
 
         match ty.rhs() {
+            Element::S8 if ty.lhs() == Element::U8 => {
+                product(&[255.0; 64], &[-128.0; 64], -2_088_960.0)
+            }
+            Element::U8 => product(&[255.0; 64], &[255.0; 64], 4_161_600.0),
             // Sums of pairs saturate in 16 bits, and −128 cannot be negated.
             Element::S8 => {
                 product(&[127.0; 64], &[127.0; 64], 1_032_256.0);

@@ -1,6 +1,7 @@
 //! Runs every kernel of the catalog, and the portable ones, against the oracle between guard
 //! pages. A kernel that this CPU cannot run is reported as ignored.
 
+mod functions;
 mod hazards;
 mod mmt4d;
 mod pack;
@@ -12,7 +13,7 @@ mod same_bits;
 use libtest_mimic::{Arguments, Trial};
 use std::cell::RefCell;
 use std::process::ExitCode;
-use tilewright_spec::{Arch, Features, MatmulType, catalog, riscv};
+use tilewright_spec::{Arch, Features, Function, MatmulType, catalog, riscv};
 use tilewright_testkit::Guarded;
 use tilewright_ukernels::{Cpu, Kernel};
 
@@ -44,6 +45,17 @@ fn main() -> ExitCode {
     }
     trials.push(trial("same_f32_bits_on_every_instruction_set", true, move || {
         same_bits::everywhere(cpu)
+    }));
+    for &(function, name) in Function::NAMED {
+        trials.push(trial(format!("{name}_is_accurate"), true, move || {
+            functions::are_accurate(cpu, function)
+        }));
+    }
+    trials.push(trial("functions_have_the_same_bits_everywhere", true, move || {
+        functions::have_the_same_bits_everywhere(cpu)
+    }));
+    trials.push(trial("the_dynamic_quantizer_is_that_of_onnx", true, move || {
+        functions::quantize_as_onnx_defines(cpu)
     }));
     trials.push(trial("bad_mmt4d_is_refused", true, move || refusals::of_mmt4d(cpu)));
     trials.push(trial("bad_packing_is_refused", true, move || refusals::of_packing(cpu)));

@@ -3,13 +3,13 @@
 cargo() {
     case "$*" in
     # Benchmarks and fuzzers take minutes, on a quiet machine.
-    "bench "* | "fuzz "* | "install --locked cargo-fuzz" | "xtask iree"* | "xtask peers"*) ;;
+    "bench "* | "fuzz "* | "install --locked cargo-fuzz" | "xtask encoder" | "xtask iree"* | "xtask peers"*) ;;
     "xtask dist "*) command cargo "$@" --debug ;;
     # `cargo xtask test` runs all of these itself, and they may rewrite the checkout.
     "test "*) ;;
     "xtask "*) command cargo "$@" --help > /dev/null ;;
     "install "*) (cd "$CHECKOUT" && command cargo "$@" --debug --root "$OLDPWD") ;;
-    "run --release -p tilewright-llm -- "*) shift 5 && "$CARGO_TARGET_DIR/debug/llm" "$@" ;;
+    "run --release -p tilewright-"*" -- "*) "$CARGO_TARGET_DIR/debug/${4#tilewright-}" "${@:6}" ;;
     "run --release "*) shift 2 && command cargo run "$@" ;;
     *) command cargo "$@" ;;
     esac

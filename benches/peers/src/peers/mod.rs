@@ -5,15 +5,16 @@ mod crates;
 mod ggml;
 mod libxsmm;
 mod onednn;
-mod onnxruntime;
+pub mod onnxruntime;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use tilewright::Quantization;
 
-use crate::product::{F32, Product};
+use crate::product::{F32, Input, Product};
 use crate::quantized::Quantized;
 use crate::race::Race;
 use onnxruntime::{Onnxruntime, Weights};
@@ -115,14 +116,23 @@ impl Peers {
 
     /// Enters onnxruntime's u8 × u8, and with VNNI its u8 × s8, which otherwise saturates.
     pub fn int8(&self, race: &mut Race) {
-        let unsigned = Product::<u8, u8, i32>::random(race.shape);
-        let run = self.onnxruntime.matmul("MatMulInteger", &unsigned, Weights::Constant);
-        race.enter("onnxruntime", &unsigned, run);
+        self.integers(&Product::<u8, u8, i32>::random(race.shape), race);
         if is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni") {
-            let mixed = Product::<u8, i8, i32>::random(race.shape);
-            let run = self.onnxruntime.matmul("MatMulInteger", &mixed, Weights::Constant);
-            race.enter("onnxruntime", &mixed, run);
+            self.integers(&Product::<u8, i8, i32>::random(race.shape), race);
         }
+    }
+
+    /// Enters its `MatMulInteger`.
+    pub fn integers(
+        &self,
+        product: &Rc<Product<u8, impl Input + onnxruntime::Element, i32>>,
+        race: &mut Race,
+    ) {
+        race.enter(
+            "onnxruntime",
+            product,
+            self.onnxruntime.matmul("MatMulInteger", product, Weights::Constant),
+        );
     }
 
     /// Enters ggml, and MatMulNBits for 4-bit weights.

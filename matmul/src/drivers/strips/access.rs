@@ -54,7 +54,7 @@ impl RhsAccess {
         let is_far = bytes > caches.l2 || conflicts;
         match () {
             () if strips.rhs() != Rhs::Panels => Self::Columns,
-            () if k0 > 1 || !rhs.has_rows() => Self::Packed,
+            () if k0 > 1 || !rhs.has_rows() || rhs.element == Element::U8 => Self::Packed,
             () if m == 1 && is_wide && k >= Variant::SWEPT_STEPS => Self::Streamed,
             () if bytes <= caches.l1 && (m <= 2 * m0 || !conflicts) => Self::Direct,
             () if m <= few && is_wide && is_far => Self::Streamed,

@@ -48,7 +48,7 @@ impl InStrips {
         };
         let depth = even(k, depth, depth.min(8)).min(k).next_multiple_of(k0);
 
-        let sums = match (problem.ty.has_narrow_result(), problem.out.column) {
+        let sums = match (problem.stages(), problem.out.column) {
             // Rows of the result could compete for the sets of L1 with the streams.
             _ if access == Interleaved => Sums::Kept,
             (false, 1) => Sums::InPlace,

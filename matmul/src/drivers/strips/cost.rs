@@ -34,7 +34,7 @@ impl InStrips {
             _ if strips.reads_exactly(divide(n, n0).1) => None,
             _ => Some(6.0 * k as f32),
         };
-        let is_in_place = out.strides.column == 1 && !problem.ty.has_narrow_result();
+        let is_in_place = out.strides.column == 1 && !problem.stages();
         let passes = if problem.accumulate { 2.0 } else { 1.0 };
         let out = (!is_in_place).then(|| passes * Mover::Sink.cycles(out));
 

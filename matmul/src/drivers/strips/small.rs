@@ -31,7 +31,7 @@ pub struct Small {
 /// Whether the shortcut can take `problem`, if it is one part.
 pub fn suits(strips: &Strips, caches: Caches, problem: &Problem, access: RhsAccess) -> bool {
     let (Problem { batch, m, n, k, .. }, tile) = (*problem, strips.tile());
-    let ([reads, _, sum], [lhs, rhs, out]) = (strips.reads(), problem.matrices());
+    let ([reads, ..], [lhs, rhs, out]) = (strips.reads(), problem.matrices());
     let most = 2 * caches.l1;
     if [lhs, rhs, out].iter().any(|it| it.len() > most) || problem.lhs_panel().is_some() {
         return false;
@@ -51,8 +51,9 @@ pub fn suits(strips: &Strips, caches: Caches, problem: &Problem, access: RhsAcce
         && lhs.element != reads
         && strips.lhs() != Lhs::Summed
         && k.is_multiple_of(tile.k0);
-    let stages = out.element != sum || out.strides.column != 1;
+    let stages = problem.stages() || out.strides.column != 1;
     takes_rhs
+        && !problem.has_offsets()
         && strips.writes_exactly(edge)
         && footprint(strips, problem) <= most
         && (!widens || can_widen)

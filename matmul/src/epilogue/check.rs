@@ -1,0 +1,177 @@
+//! The check of an epilogue against its problem.
+
+use super::{Epilogue, More, Role};
+use crate::problem::Matrix;
+use crate::{Error, Memory, Problem, Strides};
+use core::slice;
+use tilewright_spec::{Element, MatmulType, Operand};
+
+/// What an epilogue has to suit, in the user's terms.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    /// The outer axis, the batch, M and N.
+    pub sizes: [usize; 4],
+    pub ty: MatmulType,
+    pub result: Element,
+    pub reads_result: bool,
+    has_offsets: bool,
+}
+
+/// A buffer that holds a number for each place in an [`Extent`].
+#[derive(Clone, Copy, Debug)]
+pub struct Table {
+    pub element: Element,
+    pub data: *const u8,
+    pub strides: [usize; 4],
+}
+
+impl Extent {
+    pub fn of(problem @ &Problem { ty, batch, m, n, extras, .. }: &Problem) -> Self {
+        let (result, has_offsets) = (problem.result(), problem.has_offsets());
+        Self {
+            sizes: [extras.outer.count, batch, m, n],
+            ty,
+            result,
+            reads_result: extras.reads_result,
+            has_offsets,
+        }
+    }
+
+    /// The element of the epilogue's numbers.
+    #[inline]
+    pub fn number(&self) -> Element {
+        if self.result.is_float() { Element::F32 } else { Element::S32 }
+    }
+
+    /// Whether integer sums become floats or bytes.
+    pub fn converts(&self) -> bool {
+        !self.ty.sum().is_float() && self.result != Element::S32
+    }
+
+    /// # Safety
+    /// Each buffer must be null, or as long as it says.
+    #[inline(always)]
+    pub unsafe fn check(
+        &self,
+        epilogue: &Epilogue<impl Into<Memory> + Copy>,
+    ) -> Result<Epilogue<Table>, Error> {
+        let strides = |index: usize| epilogue.more.as_ref().map_or([0; 4], |it| it.strides[index]);
+        let checked = epilogue.try_map(|role, &buffer| match role {
+            Role::Scale => self.columns("scale", buffer.into(), 0),
+            Role::Bias => self.columns("bias", buffer.into(), 0),
+            Role::Summary => self.columns("summary", buffer.into(), 1),
+            Role::Matrix(index) => {
+                self.matrix(["gate", "addend"][index], buffer.into(), self.number(), strides(index))
+            }
+            Role::ZeroPoints(side) => {
+                self.vector("list of zero points", buffer.into(), self.ty.elements()[side], side)
+            }
+            // SAFETY: the caller vouches for the buffer.
+            Role::Scales(side) => unsafe { self.scales(buffer.into(), side) },
+        })?;
+        let is_in_order = |bounds: [u32; 2]| match self.result.is_float() {
+            true => bounds.map(f32::from_bits).is_sorted(),
+            false => bounds.map(u32::cast_signed).is_sorted(),
+        };
+        checked.clamp.is_none_or(is_in_order).then_some(()).ok_or(Error::Clamp)?;
+        checked.more.as_ref().map_or(Ok(()), |more| self.check_rules(more))?;
+        Ok(checked)
+    }
+
+    fn check_rules(&self, more: &More<Table>) -> Result<(), Error> {
+        let any = |tables: &[Option<Table>]| tables.iter().any(Option::is_some);
+        let rule = match more.requantized {
+            _ if more.beta.is_some() && !self.reads_result => "the plan was not made for a β",
+            _ if any(&more.zero_points) && !self.has_offsets => {
+                "the plan was not made for zero points"
+            }
+            _ if more.function.is_some() && !self.result.is_float() => {
+                "a function needs a result of floats"
+            }
+            _ if any(&more.scales) && !self.converts() => {
+                "only integer sums that become floats or bytes have scales"
+            }
+            None => return Ok(()),
+            Some(_) if self.result.bits() != 8 => {
+                "only a result of bytes has a scale and a zero point"
+            }
+            Some((scale, _)) if !scale.is_finite() || scale == 0.0 => return Err(Error::Scale),
+            Some((_, zero)) if (self.least()..self.least() + 256).contains(&zero) => return Ok(()),
+            Some((_, zero)) => return Err(Error::ZeroPoint(zero)),
+        };
+        Err(Error::Extras(rule))
+    }
+
+    /// The least of a result of bytes.
+    pub fn least(&self) -> i32 {
+        if self.result == Element::S8 { -128 } else { 0 }
+    }
+
+    /// A number for each column, and some after those. Then they need not be aligned.
+    #[inline(always)]
+    fn columns(&self, name: &'static str, buffer: Memory, after: usize) -> Result<Table, Error> {
+        let element = self.number();
+        let bytes =
+            element.checked_bytes(self.sizes[3].saturating_add(after)).unwrap_or(usize::MAX);
+        let data = buffer.holding(name, bytes, if after > 0 { Element::S8 } else { element })?;
+        Ok(Table { element, data, strides: [0, 0, 0, 1] })
+    }
+
+    fn matrix(
+        &self,
+        name: &'static str,
+        buffer: Memory,
+        element: Element,
+        strides: [usize; 4],
+    ) -> Result<Table, Error> {
+        let ([outer, batch, size @ ..], [far, near, row, column]) = (self.sizes, strides);
+        let matrix = Matrix { element, size, strides: Strides { batch: near, row, column } };
+        let bytes =
+            matrix.span_of([(outer, far), (batch, near)], Operand::Result).unwrap_or(usize::MAX);
+        // Single rows follow each other through the batch, and a single column is contiguous.
+        let strides =
+            [far, near, if size[0] > 1 { row } else { near }, if size[1] > 1 { column } else { 0 }];
+        Ok(Table { element, data: buffer.holding(name, bytes, element)?, strides })
+    }
+
+    /// Numbers for the rows or the columns, which their count tells apart.
+    fn vector(
+        &self,
+        name: &'static str,
+        buffer: Memory,
+        element: Element,
+        side: usize,
+    ) -> Result<Table, Error> {
+        let ([outer, batch, m, n], width) = (self.sizes, element.bytes(1).max(1));
+        let strides = match (buffer.bytes / width, side) {
+            (1, _) => [0; 4],
+            (count, 0) if count == m => [0, 0, 1, 0],
+            (count, 0) if Some(count) == outer.saturating_mul(batch).checked_mul(m) => {
+                [batch.wrapping_mul(m), m, 1, 0]
+            }
+            (count, 1) if count == n => [0, 0, 0, 1],
+            (found, _) => {
+                return Err(Error::WrongCount { buffer: name, needed: [m, n][side], found });
+            }
+        };
+        self.matrix(name, buffer, element, strides)
+    }
+
+    /// # Safety
+    /// The buffer must be null, or as long as it says.
+    unsafe fn scales(&self, buffer: Memory, side: usize) -> Result<Table, Error> {
+        let (table, len) = (
+            self.vector("list of scales", buffer, Element::F32, side)?,
+            buffer.bytes / size_of::<f32>(),
+        );
+        let start =
+            buffer.holding("list of scales", Element::F32.bytes(len), Element::F32)?.cast::<f32>();
+        // SAFETY: they were just found to be there, and aligned.
+        let scales = if len > 0 { unsafe { slice::from_raw_parts(start, len) } } else { &[] };
+        scales
+            .iter()
+            .fold(true, |all, scale| all & scale.is_finite())
+            .then_some(table)
+            .ok_or(Error::Scale)
+    }
+}

@@ -1,0 +1,157 @@
+//! The steps that take a sum into the result.
+
+use bytemuck::{cast, cast_slice};
+use tilewright_matmul::{Epilogue, Extras, More, Problem};
+
+use super::Matmul;
+use crate::element::sealed::{Half, Sum};
+use crate::{Batch, Element, Error, Function, MatRef, Result, Supported};
+
+/// An epilogue as it was asked for.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Steps<'a> {
+    pub given: Epilogue<&'a [u8]>,
+    /// The sizes of the gate and of the addend, if there is either.
+    sizes: Option<[[usize; 4]; 2]>,
+    /// Whether numbers were given before their type was changed.
+    pub is_out_of_order: bool,
+}
+
+impl<'a> Steps<'a> {
+    pub fn more(&mut self) -> &mut More<&'a [u8]> {
+        self.given.more.get_or_insert_default()
+    }
+
+    /// What a plan has to know of them.
+    #[inline(always)]
+    pub fn extras(&self) -> Extras {
+        self.given.more.as_ref().map_or(Extras::NONE, |more| Extras {
+            reads_result: more.beta.is_some(),
+            zero_points: more.zero_points.iter().any(Option::is_some),
+            ..Extras::NONE
+        })
+    }
+
+    /// The epilogue, if its sizes are those of the problem's result.
+    #[inline(always)]
+    pub fn epilogue(
+        &self,
+        &Problem { batch, m, n, extras, .. }: &Problem,
+    ) -> Result<Epilogue<&'a [u8]>> {
+        if self.is_out_of_order {
+            return Err(Error::InvalidCombination(
+                "`dequantize` must come before the steps of the epilogue",
+            ));
+        }
+        for (name, numbers) in [("scale", self.given.scale), ("bias", self.given.bias)] {
+            numbers.map_or(Ok(()), |bytes| {
+                Error::check_length(name, n, bytes.len() / size_of::<u32>())
+            })?;
+        }
+        let expected = [extras.outer.count, batch, m, n];
+        for (matrix, found) in ["matrix of `times`", "matrix of `plus`"]
+            .into_iter()
+            .zip(self.sizes.into_iter().flatten())
+        {
+            if found.into_iter().zip(expected).any(|(size, wanted)| size != 1 && size != wanted) {
+                return Err(Error::WrongBroadcast { matrix, expected, found });
+            }
+        }
+        Ok(self.given)
+    }
+
+    fn set_matrix<N: Element>(
+        &mut self,
+        index: usize,
+        Batch { first, counts, strides }: Batch<MatRef<'a, N>>,
+    ) {
+        let ([rows, columns], [down, across]) = (first.shape(), first.strides());
+        let (sizes, strides) =
+            ([counts[0], counts[1], rows, columns], [strides[0], strides[1], down, across]);
+        self.sizes.get_or_insert([[1; 4]; 2])[index] = sizes;
+        self.more().strides[index] =
+            std::array::from_fn(|it| if sizes[it] == 1 { 0 } else { strides[it] });
+        self.more().matrices[index] = Some(cast_slice(first.data));
+    }
+}
+
+impl<'a, L: Element, R: Element, O: Element, Y: Element, N: Sum> Matmul<'a, L, R, O, Y, N>
+where
+    (L, R, O): Supported,
+{
+    /// Multiplies every sum by one factor.
+    pub fn alpha(mut self, alpha: N) -> Self {
+        self.steps.more().alpha = Some(cast(alpha));
+        self
+    }
+
+    /// Multiplies each of the N columns by its own factor.
+    pub fn scale(mut self, scale: &'a [N]) -> Self {
+        self.steps.given.scale = Some(cast_slice(scale));
+        self
+    }
+
+    /// Adds its own term to each of the N columns, after any scale.
+    pub fn bias(mut self, bias: &'a [N]) -> Self {
+        self.steps.given.bias = Some(cast_slice(bias));
+        self
+    }
+
+    /// Adds so many times the number that was in the result, after any bias. With 0 that is not read.
+    pub fn beta(mut self, beta: N) -> Self {
+        self.steps.more().beta = (!beta.is_zero()).then(|| cast(beta));
+        self
+    }
+
+    /// Multiplies by a matrix, number by number, after any function. It may be a [`Batch`].
+    ///
+    /// Each of its sizes is the result's, or is 1 and then repeats. So a matrix of one row serves all.
+    pub fn times(mut self, gate: impl Into<Batch<MatRef<'a, N>>>) -> Self
+    where
+        N: Element,
+    {
+        self.steps.set_matrix(0, gate.into());
+        self
+    }
+
+    /// Adds a matrix, after any [`times`](Self::times). It repeats in the same way.
+    pub fn plus(mut self, addend: impl Into<Batch<MatRef<'a, N>>>) -> Self
+    where
+        N: Element,
+    {
+        self.steps.set_matrix(1, addend.into());
+        self
+    }
+
+    /// Keeps the results from `min` to `max`, after every other step. A NaN result stays one.
+    pub fn clamp(mut self, min: N, max: N) -> Self {
+        self.steps.given.clamp = Some([cast(min), cast(max)]);
+        self
+    }
+
+    /// A [`clamp`](Self::clamp) from zero up, in place of any other.
+    pub fn relu(self) -> Self {
+        self.clamp(N::zero(), N::GREATEST)
+    }
+}
+
+impl<'a, L: Element, R: Element, O: Element, Y: Element> Matmul<'a, L, R, O, Y, f32>
+where
+    (L, R, O): Supported,
+{
+    /// Applies a function, after any bias and beta.
+    pub fn apply(mut self, function: Function) -> Self {
+        self.steps.more().function = Some(function);
+        self
+    }
+}
+
+impl<'a, L: Element, R: Element, O: Element> Matmul<'a, L, R, O, f32, f32>
+where
+    (L, R, O): Supported,
+{
+    /// Makes the result [`f16`](crate::f16) or [`bf16`](crate::bf16). It is rounded once, after the epilogue.
+    pub fn narrow<Y: Half>(self) -> Matmul<'a, L, R, O, Y, f32> {
+        self.with_elements()
+    }
+}
