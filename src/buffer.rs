@@ -36,6 +36,12 @@ impl<T: Element> Buffer<T> {
     }
 }
 
+impl AsRef<[u8]> for Buffer<u8> {
+    fn as_ref(&self) -> &[u8] {
+        self.as_slice()
+    }
+}
+
 /// A slice that is ours or the caller's.
 #[derive(Clone)]
 pub(crate) enum Memory<'a, T> {

@@ -37,7 +37,7 @@ impl<'a> Steps<'a> {
     pub fn epilogue(
         &self,
         &Problem { batch, m, n, extras, .. }: &Problem,
-    ) -> Result<Epilogue<&'a [u8]>> {
+    ) -> Result<&Epilogue<&'a [u8]>> {
         if self.is_out_of_order {
             return Err(Error::InvalidCombination(
                 "`dequantize` must come before the steps of the epilogue",
@@ -57,7 +57,7 @@ impl<'a> Steps<'a> {
                 return Err(Error::WrongBroadcast { matrix, expected, found });
             }
         }
-        Ok(self.given)
+        Ok(&self.given)
     }
 
     fn set_matrix<N: Element>(

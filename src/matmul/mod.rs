@@ -11,8 +11,7 @@ pub(crate) mod threads;
 use std::marker::PhantomData;
 
 use bytemuck::cast_slice_mut;
-use tilewright_matmul::{Axis, Epilogue, Extras, Operands, Problem};
-use tilewright_spec as spec;
+use tilewright_matmul::{Axis, Extras, Operands, Problem};
 
 use self::epilogue::Steps;
 pub use self::lhs::QuantizedLhs;
@@ -147,9 +146,10 @@ where
             lhs: self.lhs.bytes(),
             rhs: self.rhs.bytes(),
             out: cast_slice_mut(result.first.data),
-            epilogue: with_summary(self.steps.epilogue(&problem)?, &problem, &self.rhs),
+            summary: self.rhs.summary_for(&problem),
         };
-        threads::run(self.cpu, &problem, self.threads, operands).map_err(Error::of)
+        threads::run(self.cpu, &problem, self.threads, operands, self.steps.epilogue(&problem)?)
+            .map_err(Error::of)
     }
 
     /// Checks and plans the product into a result that lies as this one does, which is left as it is.
@@ -201,22 +201,6 @@ where
     let outer = Axis { count, strides: [of_lhs, of_rhs, of_result] };
     let extras = Extras { result: (Y::TYPE != O::TYPE).then_some(Y::TYPE), outer, ..extras };
     Ok(Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding, extras })
-}
-
-/// Adds the summary of packed weights, if the problem has use for one.
-#[inline(always)]
-fn with_summary<'a, L: Element, R: Element, O: Element>(
-    mut epilogue: Epilogue<&'a [u8]>,
-    problem: &Problem,
-    rhs: &Rhs<'a, L, R, O>,
-) -> Epilogue<&'a [u8]>
-where
-    (L, R, O): Supported,
-{
-    if matches!(L::TYPE, spec::Element::S8 | spec::Element::U8) && problem.has_offsets() {
-        epilogue.more.get_or_insert_default().summary = rhs.summary();
-    }
-    epilogue
 }
 
 mod sealed {

@@ -1,6 +1,5 @@
 //! A matmul that is planned once, and run on any operands that lie in the same way.
 
-use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::{fmt, iter};
 
@@ -9,7 +8,7 @@ use tilewright_matmul::{self as matmul, Epilogue, Operands, Problem, Tasks};
 
 use super::lhs::IntoLhs;
 use super::sealed::ResultOf;
-use super::{Rhs, problem, threads, with_summary};
+use super::{Rhs, problem, threads};
 use crate::buffer::Buffer;
 use crate::{Cpu, Element, Error, Operand, Result, Supported};
 
@@ -52,10 +51,10 @@ where
         cpu: Cpu,
         problem: Problem,
         threads: Option<usize>,
-        epilogue: Epilogue<&[u8]>,
+        epilogue: &Epilogue<&[u8]>,
     ) -> Result<Self> {
         let plan = threads::plan(cpu, &problem, threads).map_err(Error::of)?;
-        plan.check(&epilogue).map_err(Error::of)?;
+        plan.check(epilogue).map_err(Error::of)?;
         let epilogue = epilogue.try_map(|_, bytes| {
             let mut copy =
                 Buffer::zeros(1, bytes.len()).ok_or(Error::TooLarge { shape: [1, bytes.len()] })?;
@@ -123,11 +122,17 @@ where
         if given != self.problem {
             return Err(Error::NotAsPlanned(stranger(&given, &self.problem)));
         }
-        let Ok(epilogue) = self.epilogue.try_map(|_, it| Ok::<_, Infallible>(it.as_slice()));
-        let epilogue = with_summary(epilogue, &given, &rhs);
         let out = cast_slice_mut(result.first.data);
         self.plan
-            .bind(Operands { lhs: lhs.bytes(), rhs: rhs.bytes(), out, epilogue })
+            .bind(
+                Operands {
+                    lhs: lhs.bytes(),
+                    rhs: rhs.bytes(),
+                    out,
+                    summary: rhs.summary_for(&given),
+                },
+                &self.epilogue,
+            )
             .map_err(Error::of)
     }
 }

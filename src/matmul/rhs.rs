@@ -3,7 +3,7 @@
 use std::{fmt, marker::PhantomData, sync::OnceLock};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use tilewright_matmul::{PackedLayout, RhsLayout, Strides};
+use tilewright_matmul::{PackedLayout, Problem, RhsLayout, Strides};
 use tilewright_spec::MatmulType;
 
 use crate::{
@@ -236,8 +236,13 @@ where
         }
     }
 
-    /// The summary of packed bytes.
-    pub(super) fn summary(&self) -> Option<&'a [u8]> {
+    /// The summary of packed bytes, if `problem` has use for one.
+    #[inline(always)]
+    pub(super) fn summary_for(&self, problem: &Problem) -> Option<&'a [u8]> {
+        if size_of::<R>() == 1 && problem.has_offsets() { self.summary() } else { None }
+    }
+
+    fn summary(&self) -> Option<&'a [u8]> {
         let Source::Packed { layout: RhsLayout::Packed(layout), bytes, summary, .. } = self.0
         else {
             return None;

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use tilewright_matmul::{Caches, Error, Operands, Plan, Problem, Tasks};
+use tilewright_matmul::{Caches, Epilogue, Error, Operands, Plan, Problem, Tasks};
 
 use crate::Cpu;
 
@@ -37,6 +37,7 @@ pub fn run(
     problem: &Problem,
     threads: Option<usize>,
     operands: Operands<&[u8], &mut [u8]>,
+    epilogue: &Epilogue<&[u8]>,
 ) -> Result<(), Error> {
     let offered = threads.unwrap_or(TRIAL);
     LAST.with(|last| {
@@ -49,12 +50,12 @@ pub fn run(
             }
         };
         if trial.tasks() == 1 {
-            return run_here(trial.bind(operands)?);
+            return run_here(trial.bind(operands, epilogue)?);
         }
         let plan = if threads.is_some() { *trial } else { for_the_pool(cpu, problem)? };
         // While it waits for the others, this thread may start another matmul.
         drop(last);
-        share(plan.bind(operands)?)
+        share(plan.bind(operands, epilogue)?)
     })
 }
 

@@ -96,8 +96,8 @@ impl Machine for Native {
             more: None,
         };
         let (lhs, rhs, start) = (bytes(&inputs[0]), bytes(&inputs[1]), start(&out));
-        let operands = Operands { lhs, rhs, out: &mut out.data[start..], epilogue };
-        threads::run(self.0, &problem, None, operands).map_err(Error::new)
+        let operands = Operands { lhs, rhs, out: &mut out.data[start..], summary: None };
+        threads::run(self.0, &problem, None, operands, &epilogue).map_err(Error::new)
     }
 
     fn pack(

@@ -141,7 +141,6 @@ impl MatmulEpilogue {
             zero_points: [it.lhs_zero_points, it.rhs_zero_points].map(optional),
             scales: [it.lhs_scales, it.rhs_scales].map(optional),
             requantized: (result.bits() == 8).then_some((it.result_scale, it.result_zero_point)),
-            summary: None,
         })
     }
 }

@@ -75,35 +75,15 @@ impl Planned {
     /// The operands, in the plan's terms.
     ///
     /// # Safety
-    /// Each buffer must be null, or as long as it says, and `more` null or valid.
+    /// Each buffer must be null, or as long as it says.
     #[inline(always)]
-    unsafe fn operands(
-        &self,
-        given: &MatmulOperands,
-        more: *const MatmulEpilogue,
-    ) -> Result<Operands<Input, Output>, Status> {
-        Status::INVALID_FLAGS.unless(given.reserved.iter().all(|input| input.data.is_null()))?;
-        // SAFETY: the caller vouches for the buffer.
-        let clamp = unsafe { numbers(given.clamp)? };
+    unsafe fn operands(&self, given: &MatmulOperands) -> Result<Operands<Input, Output>, Status> {
         let rhs = match &self.header {
             // SAFETY: the caller vouches for the buffer.
             Some(header) => unsafe { tiles(given.packed_rhs, header)? },
             None => given.rhs,
         };
-        let mut epilogue = Epilogue {
-            scale: optional(given.scale),
-            bias: optional(given.bias),
-            clamp,
-            more: None,
-        };
-        if !more.is_null() {
-            // SAFETY: the caller vouches for the pointer and its buffers.
-            epilogue.more = Some(unsafe { MatmulEpilogue::decode(more, self.plan.result())? });
-        }
-        if let Some(summary) = self.plan.summary_in(rhs) {
-            epilogue.more.get_or_insert_default().summary = Some(summary);
-        }
-        Ok(Operands { lhs: given.lhs, rhs, out: given.out, epilogue })
+        Ok(Operands { lhs: given.lhs, rhs, out: given.out, summary: self.plan.summary_in(rhs) })
     }
 }
 
@@ -192,8 +172,15 @@ pub unsafe extern "C" fn tw_matmul_run_with(
         Status::INVALID_TASK.unless(task < plan.tasks())?;
         // SAFETY: the task was just checked. The caller vouches for the buffers, and keeps them apart.
         unsafe {
-            let tasks =
-                plan.bind_raw(planned.operands(given(operands)?, epilogue)?, task..task + 1)?;
+            let given = given(operands)?;
+            Status::INVALID_FLAGS
+                .unless(given.reserved.iter().all(|input| input.data.is_null()))?;
+            let (scale, bias) = (optional(given.scale), optional(given.bias));
+            let mut steps = Epilogue { scale, bias, clamp: numbers(given.clamp)?, more: None };
+            if !epilogue.is_null() {
+                steps.more = Some(MatmulEpilogue::decode(epilogue, plan.result())?);
+            }
+            let tasks = plan.bind_raw(planned.operands(given)?, &steps, task..task + 1)?;
             tasks.run_in(plan.rooms(workspace)?);
         }
         Ok(())

@@ -9,6 +9,7 @@
 
 use super::{Dims, Driver, Job};
 use crate::memory::Room;
+use crate::rhs::Summary;
 use crate::select::Kernels;
 use crate::sink::{Numbers, Op, Ops};
 use crate::{Caches, Problem, Rooms, sums};
@@ -21,7 +22,7 @@ pub struct Offsets {
     /// What the kernels take off each byte of the LHS, and of the RHS.
     flips: [i32; 2],
     /// The driver for weights that are known to be small.
-    pub for_small: Option<Driver>,
+    for_small: Option<Driver>,
 }
 
 impl Offsets {
@@ -55,7 +56,7 @@ impl Offsets {
     }
 
     /// Adds the ops that correct a job's sums, and takes their room from the job. The sums of its
-    /// columns are found now, unless they are `known`.
+    /// columns are found now, unless there is a summary. It gives any driver that is faster for the weights.
     ///
     /// # Safety
     /// The numbers must be valid for the job's rows and columns.
@@ -63,9 +64,9 @@ impl Offsets {
         &self,
         job: &mut Job<'_>,
         zero_points: [Option<Numbers>; 2],
-        known: Option<Numbers>,
+        summary: Option<Summary>,
         ops: &mut Ops,
-    ) {
+    ) -> Option<&Driver> {
         let (Dims { m, n, k }, room) = (job.size, job.rooms.sums);
         job.rooms.sums = room.after(Self::bytes(job.size));
         // SAFETY: the room is no longer the job's, and each part is taken once.
@@ -90,7 +91,7 @@ impl Offsets {
         let (down, across) =
             (|it: &[i32]| Numbers::of(it, [1, 0]), |it: &[i32]| Numbers::of(it, [0, 1]));
         if has_u {
-            match (known, job.panel) {
+            match (summary, job.panel) {
                 (Some(_), _) => {}
                 (None, Some(tile)) => sums::of_panels(job.cpu, job.rhs, tile, n, |column, part| {
                     column_sums[column] = column_sums[column].wrapping_add(part)
@@ -101,7 +102,7 @@ impl Offsets {
                     column_sums.iter_mut().for_each(|sum| *sum = sum.wrapping_sub(flipped));
                 }
             }
-            ops.push(Op::AddProduct(down(u), known.unwrap_or(across(column_sums))));
+            ops.push(Op::AddProduct(down(u), summary.map_or(across(column_sums), Summary::sums)));
         }
         if has_v {
             sums::of_rows(job.cpu, job.lhs, row_sums);
@@ -110,6 +111,8 @@ impl Offsets {
             }
             ops.push(Op::AddProduct(down(row_sums), across(v)));
         }
+        // SAFETY: the caller vouches for the summary.
+        self.for_small.as_ref().filter(|_| summary.is_some_and(|it| unsafe { it.is_small() }))
     }
 }
 

@@ -25,6 +25,29 @@ pub struct Table {
     pub strides: [usize; 4],
 }
 
+/// An epilogue in any kind of buffers. Tasks keep it so, since a small product would notice a copy.
+pub trait Given {
+    /// Checks it.
+    ///
+    /// # Safety
+    /// Each buffer must be null, or as long as it says.
+    unsafe fn tables(&self, extent: &Extent) -> Result<Epilogue<Table>, Error>;
+}
+
+impl<B: AsRef<[u8]>> Given for Epilogue<B> {
+    unsafe fn tables(&self, extent: &Extent) -> Result<Epilogue<Table>, Error> {
+        // SAFETY: the buffers are slices.
+        unsafe { extent.check(self, |it| it.as_ref().into()) }
+    }
+}
+
+impl Given for Epilogue<Memory> {
+    unsafe fn tables(&self, extent: &Extent) -> Result<Epilogue<Table>, Error> {
+        // SAFETY: the caller vouches for the buffers.
+        unsafe { extent.check(self, |&it| it) }
+    }
+}
+
 impl Extent {
     pub fn of(problem @ &Problem { ty, batch, m, n, extras, .. }: &Problem) -> Self {
         let (result, has_offsets) = (problem.result(), problem.has_offsets());
@@ -51,23 +74,27 @@ impl Extent {
     /// # Safety
     /// Each buffer must be null, or as long as it says.
     #[inline(always)]
-    pub unsafe fn check(
+    unsafe fn check<B>(
         &self,
-        epilogue: &Epilogue<impl Into<Memory> + Copy>,
+        epilogue: &Epilogue<B>,
+        memory: impl Fn(&B) -> Memory,
     ) -> Result<Epilogue<Table>, Error> {
         let strides = |index: usize| epilogue.more.as_ref().map_or([0; 4], |it| it.strides[index]);
-        let checked = epilogue.try_map(|role, &buffer| match role {
-            Role::Scale => self.columns("scale", buffer.into(), 0),
-            Role::Bias => self.columns("bias", buffer.into(), 0),
-            Role::Summary => self.columns("summary", buffer.into(), 1),
-            Role::Matrix(index) => {
-                self.matrix(["gate", "addend"][index], buffer.into(), self.number(), strides(index))
-            }
+        let checked = epilogue.try_map(|role, buffer| match role {
+            Role::Scale => self.columns("scale", memory(buffer)),
+            Role::Bias => self.columns("bias", memory(buffer)),
+
+            Role::Matrix(index) => self.matrix(
+                ["gate", "addend"][index],
+                memory(buffer),
+                self.number(),
+                strides(index),
+            ),
             Role::ZeroPoints(side) => {
-                self.vector("list of zero points", buffer.into(), self.ty.elements()[side], side)
+                self.vector("list of zero points", memory(buffer), self.ty.elements()[side], side)
             }
             // SAFETY: the caller vouches for the buffer.
-            Role::Scales(side) => unsafe { self.scales(buffer.into(), side) },
+            Role::Scales(side) => unsafe { self.scales(memory(buffer), side) },
         })?;
         let is_in_order = |bounds: [u32; 2]| match self.result.is_float() {
             true => bounds.map(f32::from_bits).is_sorted(),
@@ -107,14 +134,11 @@ impl Extent {
         if self.result == Element::S8 { -128 } else { 0 }
     }
 
-    /// A number for each column, and some after those. Then they need not be aligned.
     #[inline(always)]
-    fn columns(&self, name: &'static str, buffer: Memory, after: usize) -> Result<Table, Error> {
+    fn columns(&self, name: &'static str, buffer: Memory) -> Result<Table, Error> {
         let element = self.number();
-        let bytes =
-            element.checked_bytes(self.sizes[3].saturating_add(after)).unwrap_or(usize::MAX);
-        let data = buffer.holding(name, bytes, if after > 0 { Element::S8 } else { element })?;
-        Ok(Table { element, data, strides: [0, 0, 0, 1] })
+        let bytes = element.checked_bytes(self.sizes[3]).unwrap_or(usize::MAX);
+        Ok(Table { element, data: buffer.holding(name, bytes, element)?, strides: [0, 0, 0, 1] })
     }
 
     fn matrix(

@@ -3,7 +3,7 @@
 mod check;
 mod ops;
 
-pub(crate) use check::{Extent, Table};
+pub(crate) use check::{Extent, Given, Table};
 pub(crate) use ops::Position;
 use tilewright_spec::Function;
 
@@ -44,8 +44,6 @@ pub struct More<B> {
     pub scales: [Option<B>; 2],
     /// The scale and the zero point of a result of bytes.
     pub requantized: Option<(f32, i32)>,
-    /// What [`summarize`](crate::PackedLayout::summarize) wrote of a packed RHS.
-    pub summary: Option<B>,
 }
 
 /// Which of an epilogue's buffers one is. An index is that in its array.
@@ -57,12 +55,11 @@ pub enum Role {
     Matrix(usize),
     ZeroPoints(usize),
     Scales(usize),
-    Summary,
 }
 
 impl<B> Default for Epilogue<B> {
     fn default() -> Self {
-        Self { scale: None, bias: None, clamp: None, more: None }
+        Self::NONE
     }
 }
 
@@ -77,12 +74,14 @@ impl<B> Default for More<B> {
             zero_points: [None, None],
             scales: [None, None],
             requantized: None,
-            summary: None,
         }
     }
 }
 
 impl<B> Epilogue<B> {
+    /// The one that does nothing.
+    pub const NONE: Self = Self { scale: None, bias: None, clamp: None, more: None };
+
     /// The same with other buffers.
     #[inline(always)]
     pub fn try_map<'a, C, E>(
@@ -119,7 +118,7 @@ impl<B> More<B> {
             matrices: two(Role::Matrix, &self.matrices)?,
             zero_points: two(Role::ZeroPoints, &self.zero_points)?,
             scales: two(Role::Scales, &self.scales)?,
-            summary: one(Role::Summary, &self.summary)?,
+
             alpha,
             beta,
             function,

@@ -3,18 +3,19 @@
 use super::pieces::Piece;
 use super::{Route, Tasks};
 use crate::drivers::{Dims, Job};
-use crate::epilogue::Position;
+use crate::epilogue::{Position, Table};
 use crate::memory::Room;
 use crate::problem::Matrix;
 use crate::sink::{Ops, Sink};
 use crate::view::View;
-use crate::{Memory, Rooms};
+use crate::{Epilogue, Memory, Rooms};
 use core::ops::Range;
 use tilewright_ukernels::cache::divide;
 
 /// One repeat of the batch of a plan's matrices.
 struct Batch<'a> {
     tasks: &'a Tasks<'a>,
+    epilogue: &'a Epilogue<Table>,
     starts: [*mut u8; 3],
     /// Where it starts along the user's outer axis, and in the user's batch.
     first: [usize; 2],
@@ -30,6 +31,10 @@ impl Tasks<'_> {
         // SAFETY: the caller vouches for the rooms.
         let rooms =
             unsafe { Rooms { lhs: Room::new(lhs), rhs: Room::new(rhs), sums: Room::new(sums) } };
+        // SAFETY: the buffers are those that were bound.
+        let tables = self.epilogue.map(|it| unsafe { it.tables(&plan.extent) });
+        let epilogue =
+            tables.as_ref().map_or(&Epilogue::NONE, |it| it.as_ref().expect("binding checked it"));
         while !pieces.is_empty() {
             let ([groups, axis], (repeat, first)) =
                 (&plan.axes, divide(pieces.start, plan.pieces.each));
@@ -42,7 +47,7 @@ impl Tasks<'_> {
             });
             let count = pieces.len().min(plan.pieces.each - first);
             let products = group * divide(plan.extent.sizes[1], groups.count).0;
-            Batch { tasks: self, starts, first: [outer, products], rooms }
+            Batch { tasks: self, epilogue, starts, first: [outer, products], rooms }
                 .run(first..first + count);
             pieces.start += count;
         }
@@ -52,7 +57,7 @@ impl Tasks<'_> {
 impl<'a> Batch<'a> {
     #[inline(always)]
     fn run(&self, pieces: Range<usize>) {
-        let Tasks { plan, epilogue, .. } = self.tasks;
+        let (plan, epilogue) = (self.tasks.plan, self.epilogue);
         let m = plan.extent.sizes[2];
         let follows_on = epilogue.follows_on(m);
         // The user's columns would not repeat down a stack of transposed results.
@@ -95,22 +100,15 @@ impl<'a> Batch<'a> {
 
     #[inline(always)]
     fn run_job(&self, mut job: Job<'a>, position: Position) {
-        let Tasks { plan, epilogue, .. } = self.tasks;
+        let (plan, epilogue) = (self.tasks.plan, self.epilogue);
         let (mut ops, mut driver) = (Ops::none(), &plan.driver);
         if let Route::Offsets(offsets) = &plan.route {
             let more = epilogue.more.as_ref();
             let zero_points = [0, 1].map(|side| Some(more?.zero_points[side]?.at(position)));
-            let summary = more.and_then(|it| it.summary).filter(|_| job.panel.is_some());
-            // SAFETY: the numbers were checked for the extent, in which the job lies. A summary has
-            // one more.
-            unsafe {
-                offsets.correct(&mut job, zero_points, summary.map(|it| it.at(position)), &mut ops);
-                if summary.is_some_and(|it| {
-                    it.data.cast::<u32>().add(plan.extent.sizes[3]).read_unaligned() == 1
-                }) {
-                    driver = offsets.for_small.as_ref().unwrap_or(driver);
-                }
-            }
+            let summary = self.tasks.summary.map(|it| it.from(position.indices[3]));
+            // SAFETY: both were checked for the extent, in which the job lies.
+            driver = unsafe { offsets.correct(&mut job, zero_points, summary, &mut ops) }
+                .unwrap_or(driver);
         }
         epilogue.add_to(&mut ops, &plan.extent, position, job.sink.out());
         // SAFETY: the ops were made for this job.

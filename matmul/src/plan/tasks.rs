@@ -1,7 +1,8 @@
 //! A plan with its data, as tasks that can be handed to threads.
 
 use super::{Plan, Route};
-use crate::epilogue::Table;
+use crate::epilogue::Given;
+use crate::rhs::Summary;
 use crate::{Epilogue, Error, Memory, Rooms};
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -15,17 +16,18 @@ pub struct Operands<In, Out> {
     pub rhs: In,
     /// The result.
     pub out: Out,
-    /// What happens to the sums.
-    pub epilogue: Epilogue<In>,
+    /// What [`summarize`](crate::PackedLayout::summarize) wrote of a packed RHS, if that is known.
+    pub summary: Option<In>,
 }
 
 /// Some of a plan's tasks, with sole access to their part of the result.
-#[derive(Debug)]
 pub struct Tasks<'a> {
     pub(super) plan: &'a Plan,
     /// Those of the plan's matrices.
     pub(super) starts: [*mut u8; 3],
-    pub(super) epilogue: Epilogue<Table>,
+    /// Unless it is empty.
+    pub(super) epilogue: Option<&'a dyn Given>,
+    pub(super) summary: Option<Summary>,
     pub(super) range: Range<usize>,
     out: PhantomData<&'a mut [u8]>,
 }
@@ -37,7 +39,7 @@ impl Plan {
     /// Checks an epilogue alone, as binding does.
     pub fn check(&self, epilogue: &Epilogue<&[u8]>) -> Result<(), Error> {
         // SAFETY: the buffers are slices.
-        unsafe { self.extent.check(epilogue).map(drop) }
+        unsafe { epilogue.tables(&self.extent).map(drop) }
     }
 
     /// Checks the operands against the plan, and gives all of its tasks.
@@ -45,9 +47,12 @@ impl Plan {
     pub fn bind<'a>(
         &'a self,
         operands: Operands<&'a [u8], &'a mut [u8]>,
+        epilogue: &'a Epilogue<impl AsRef<[u8]> + Sync>,
     ) -> Result<Tasks<'a>, Error> {
         // SAFETY: the slices are borrowed for as long as the tasks live.
-        unsafe { self.bind_raw(operands, 0..self.tasks()) }
+        unsafe {
+            self.bind_any(operands, (!epilogue.is_empty()).then_some(epilogue), 0..self.tasks())
+        }
     }
 
     /// [`bind`](Self::bind) for memory that cannot be borrowed, and some of the tasks.
@@ -58,7 +63,19 @@ impl Plan {
     #[inline(always)]
     pub unsafe fn bind_raw<'a>(
         &'a self,
-        Operands { lhs, rhs, out, epilogue }: Operands<impl Into<Memory> + Copy, impl Into<Memory>>,
+        operands: Operands<Memory, Memory>,
+        epilogue: &'a Epilogue<Memory>,
+        range: Range<usize>,
+    ) -> Result<Tasks<'a>, Error> {
+        // SAFETY: the caller vouches for all of it.
+        unsafe { self.bind_any(operands, (!epilogue.is_empty()).then_some(epilogue), range) }
+    }
+
+    #[inline(always)]
+    unsafe fn bind_any<'a>(
+        &'a self,
+        Operands { lhs, rhs, out, summary }: Operands<impl Into<Memory>, impl Into<Memory>>,
+        epilogue: Option<&'a dyn Given>,
         range: Range<usize>,
     ) -> Result<Tasks<'a>, Error> {
         let [of_lhs, of_rhs, of_out] = self.elements;
@@ -71,8 +88,12 @@ impl Plan {
         let out = out.into().holding("result", self.spans[2], of_out)?;
         let starts = if self.transposed { [rhs, lhs, out] } else { [lhs, rhs, out] };
         // SAFETY: the caller vouches for the buffers.
-        let epilogue = unsafe { self.extent.check(&epilogue)? };
-        Ok(Tasks { plan: self, starts, epilogue, range, out: PhantomData })
+        epilogue.map_or(Ok(()), |it| unsafe { it.tables(&self.extent) }.map(drop))?;
+        let summary = summary
+            .filter(|_| self.panel.is_some())
+            .map(|it| Summary::checked(it.into(), self.extent.sizes[3]))
+            .transpose()?;
+        Ok(Tasks { plan: self, starts, epilogue, summary, range, out: PhantomData })
     }
 }
 
@@ -127,7 +148,7 @@ impl Tasks<'_> {
     #[inline(always)]
     fn run_bare(&self) -> bool {
         match &self.plan.route {
-            Route::Small(small) if self.plan.is_bare && self.epilogue.is_empty() => {
+            Route::Small(small) if self.plan.is_bare && self.epilogue.is_none() => {
                 // SAFETY: `bind_raw` checked the operands.
                 unsafe { small.run(self.starts, self.plan.pieces.of(&self.range)) };
                 true

@@ -6,6 +6,7 @@ mod summary;
 
 pub use header::Header;
 pub use packed::PackedLayout;
+pub(crate) use summary::Summary;
 
 use crate::{QuantizedLayout, Strides};
 

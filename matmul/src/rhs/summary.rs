@@ -5,15 +5,54 @@
 
 use super::PackedLayout;
 use crate::memory::check_length;
+use crate::sink::Numbers;
 use crate::view::View;
-use crate::{Error, sums};
+use crate::{Error, Memory, sums};
 use tilewright_spec::{Element, MatmulType};
 use tilewright_ukernels::Cpu;
+
+/// A summary that is long enough for so many columns, from one of them on.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    first: *const u32,
+    columns: usize,
+    column: usize,
+}
+
+impl Summary {
+    fn bytes(columns: usize) -> usize {
+        columns.saturating_add(1).saturating_mul(size_of::<i32>())
+    }
+
+    pub fn checked(memory: Memory, columns: usize) -> Result<Self, Error> {
+        let first = memory.holding("summary", Self::bytes(columns), Element::S8)?.cast();
+        Ok(Self { first, columns, column: 0 })
+    }
+
+    pub fn from(self, column: usize) -> Self {
+        Self { column, ..self }
+    }
+
+    pub fn sums(self) -> Numbers {
+        Numbers {
+            element: Element::S32,
+            data: self.first.wrapping_add(self.column).cast(),
+            strides: [0, 1],
+        }
+    }
+
+    /// # Safety
+    /// Its memory must be valid.
+    pub unsafe fn is_small(self) -> bool {
+        // SAFETY: the caller vouches for it.
+        unsafe { self.first.add(self.columns).read_unaligned() == 1 }
+    }
+}
 
 impl PackedLayout {
     /// The size of a summary.
     pub fn summary_bytes(&self) -> usize {
-        self.size()[1].saturating_add(1).saturating_mul(size_of::<i32>())
+        Summary::bytes(self.size()[1])
     }
 
     /// The size of the packed matrix where it is stored for products of type `ty`. With an unsigned

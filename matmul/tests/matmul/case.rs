@@ -148,7 +148,7 @@ impl Case {
             data[1] =
                 Data::from_fn(rhs.element, rhs.bytes.len(), |index| (rhs.get(index) / 2.0).ceil());
         }
-        let mut epilogue = self.random_epilogue(rng);
+        let epilogue = self.random_epilogue(rng);
         let quantized = self.quantized.map(|format| {
             // Runs of one value reach the ends of the integer sums.
             let (lhs, value) = (&mut data[0], if rng.bool() { 1.5 } else { -1.5 });
@@ -163,6 +163,7 @@ impl Case {
 
         let [lhs, rhs, out] = &data;
         let (mut lhs, mut rhs) = (lhs.bytes.clone(), rhs.bytes.clone());
+        let mut summary = None;
         if let Some((layout, weights)) = &quantized {
             rhs = crate::quantized::pack(
                 *layout,
@@ -184,8 +185,7 @@ impl Case {
             if self.small_weights || self.extras.zero_points && rng.bool() {
                 let mut bytes = vec![0xFF; layout.summary_bytes()];
                 layout.summarize(cpu, &packed, &mut bytes).unwrap();
-                epilogue.more.get_or_insert_default().summary =
-                    Some(Data { element: Element::U8, bytes });
+                summary = Some(bytes);
             }
             (problem.rhs, rhs) = (RhsLayout::Packed(layout), packed);
         }
@@ -194,8 +194,8 @@ impl Case {
         Choice::each(cpu, &problem, plan).unwrap();
         let runs = plans.iter().flat_map(|it| [(it, Edge::Start), (it, Edge::End)]);
         for ((choice, plan), edge) in runs {
-            let found =
-                ROOM.with_borrow_mut(|[lhs_room, rhs_room, out_room, a, b, c, others @ ..]| {
+            let found = ROOM.with_borrow_mut(
+                |[lhs_room, rhs_room, out_room, summary_room, a, b, c, others @ ..]| {
                     let others = RefCell::new(others.iter_mut());
                     let placed = |_, it: &Data| {
                         Ok::<_, ()>(&*others.borrow_mut().next().unwrap().place(&it.bytes, edge))
@@ -203,7 +203,9 @@ impl Case {
                     let epilogue = epilogue.try_map(placed).unwrap();
                     let (lhs, rhs) = (&*lhs_room.place(&lhs, edge), &*rhs_room.place(&rhs, edge));
                     let result = out_room.place(&out.bytes, edge);
-                    let tasks = plan.bind(Operands { lhs, rhs, out: result, epilogue }).unwrap();
+                    let summary = summary.as_ref().map(|it| &*summary_room.place(it, edge));
+                    let tasks =
+                        plan.bind(Operands { lhs, rhs, out: result, summary }, &epilogue).unwrap();
                     let room =
                         |room: &mut Guarded, bytes| room.place(&vec![0xFF; bytes], edge).into();
                     let Rooms { lhs, rhs, sums } = room_bytes(plan);
@@ -212,7 +214,8 @@ impl Case {
                         Rooms { lhs: room(a, lhs), rhs: room(b, rhs), sums: room(c, sums) },
                     );
                     Data { element: out.element, bytes: result.to_vec() }
-                });
+                },
+            );
             let found = if self.values == Values::Exact { unsigned_zeros(&found) } else { found };
             assert_eq!(
                 found.difference(&expected),

@@ -106,7 +106,6 @@ impl Case {
                 .then(|| (rng.f32() * 500.0 + 2.0, rng.i32(..128).rem_euclid(128))),
             matrices,
             strides,
-            summary: None,
         }
     }
 

@@ -17,8 +17,8 @@ fn product(
     let plan = Plan::new(cpu, caches, problem, threads).unwrap();
     let mut result = Data::from_fn(problem.ty.out(), problem.m * problem.n, |_| 0.0);
     let [lhs, rhs] = inputs.map(|input| &input.bytes[..]);
-    let operands = Operands { lhs, rhs, out: &mut result.bytes[..], epilogue: Epilogue::default() };
-    plan.bind(operands).unwrap().run(|bytes, work| work(&mut vec![0xFF; bytes])).unwrap();
+    let operands = Operands { lhs, rhs, out: &mut result.bytes[..], summary: None };
+    plan.bind(operands, &Epilogue::<&[u8]>::NONE).unwrap().run(|bytes, work| work(&mut vec![0xFF; bytes])).unwrap();
     result
 }
 

@@ -50,13 +50,9 @@ pub fn of_operands(cpu: Cpu) {
     let [mut input, mut output] = [(); 2].map(|()| Guarded::new(256));
     let (input, out) = (&*input.place(&[1; 256], Edge::End), output.place(&[7; 80], Edge::End));
     let mut error = |lhs, bias| {
-        let operands = Operands {
-            lhs,
-            rhs: input,
-            out: &mut *out,
-            epilogue: Epilogue { bias, ..Epilogue::default() },
-        };
-        plan.bind(operands).and_then(|_| plan.rooms([0; 0][..].into())).unwrap_err()
+        let operands = Operands { lhs, rhs: input, out: &mut *out, summary: None };
+        let epilogue = Epilogue { bias, ..Epilogue::NONE };
+        plan.bind(operands, &epilogue).and_then(|_| plan.rooms([0; 0][..].into())).unwrap_err()
     };
     assert_eq!(error(&input[..95], None), Error::TooShort { buffer: "LHS", needed: 96, found: 95 });
     assert_eq!(error(&input[1..], None), Error::Misaligned("LHS"));
@@ -104,9 +100,10 @@ pub fn empty_results(cpu: Cpu) {
             };
             let plan = Plan::new(cpu, Caches::COMMON, &case.problem(), 4).unwrap();
             let mut room = Guarded::new(4);
-            let (input, epilogue) = (&*room.place(&[0; 4], Edge::End), Epilogue::default());
-            let tasks =
-                plan.bind(Operands { lhs: input, rhs: input, out: &mut [], epilogue }).unwrap();
+            let (input, epilogue) = (&*room.place(&[0; 4], Edge::End), Epilogue::<&[u8]>::NONE);
+            let tasks = plan
+                .bind(Operands { lhs: input, rhs: input, out: &mut [], summary: None }, &epilogue)
+                .unwrap();
             assert_eq!(tasks.count(), 1);
             tasks.run(|bytes, work| work(&mut vec![0; bytes])).unwrap();
         }

@@ -28,6 +28,13 @@ impl Upcoming {
         Self { run, runs, stride, given: 0, blocks_per_run, share, pace: share.div_ceil(turns) }
     }
 
+    /// The same, so many times more slowly.
+    #[inline]
+    pub fn slowed(self, times: usize) -> Self {
+        let (share, pace) = (self.share.div_ceil(times), self.pace.div_ceil(times));
+        Self { blocks_per_run: self.blocks_per_run * times, share, pace, ..self }
+    }
+
     /// How many blocks it takes to prefetch all that is left.
     #[inline]
     pub fn blocks(&self) -> usize {

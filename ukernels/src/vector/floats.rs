@@ -61,13 +61,15 @@ impl<V: Vector> Floats<V> {
         self.raising(1.0)
     }
 
+    /// Its even and its odd terms are summed apart, which halves the wait.
     #[inline(always)]
     pub fn polynomial<const TERMS: usize>(self, coefficients: [f32; TERMS]) -> Self {
-        let mut value = Self::from(coefficients[TERMS - 1]);
-        for &coefficient in coefficients[..TERMS - 1].iter().rev() {
-            value = value * self + coefficient;
+        let (square, mut sums) = (self * self, [self; 2]);
+        for (index, &coefficient) in coefficients.iter().enumerate().rev() {
+            let sum = &mut sums[index % 2];
+            *sum = if index + 2 < TERMS { *sum * square + coefficient } else { coefficient.into() };
         }
-        value
+        sums[1] * self + sums[0]
     }
 
     /// `near` where it is below `bound`, and else `far`.

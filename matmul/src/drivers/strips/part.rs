@@ -11,6 +11,8 @@ use tilewright_ukernels::strips::{Call, Cover, Prefetch, Strips, Upcoming};
 const NEAR: usize = 16 << 10;
 /// How many bytes along its rows an RHS is prefetched while it is being packed.
 const PACKING_AHEAD: usize = 256;
+/// How many times more slowly than it could be the next slab is prefetched, if there is time.
+const SLOWEST: usize = 4;
 /// The most panels in a piece for which that would mostly miss it.
 const NARROW: usize = 8;
 
@@ -98,13 +100,16 @@ impl InStrips {
             accumulate: sink.accumulates().into(),
             ..Call::default()
         };
+        // Weights may come from memory, which cannot give a line at every second step.
+        let strips_for = |slab: Upcoming| covering(slab.blocks() * strips.widest(m0), n).max(1);
+        let next_slab = next_slab.slowed((m / m0 / strips_for(next_slab)).clamp(1, SLOWEST));
         let mut prefetch = Prefetch { rest: next_slab, ..Prefetch::default() };
         // A single panel leaves no time to prefetch, and a small LHS has no need.
         let has_time = panels > 1 && self.access != RhsAccess::Columns;
         if has_time && lhs.is_row_major() && lhs.element().bytes(m * k) > NEAR {
             prefetch.lhs = lhs.part([0, 0], [m0.min(m), k]).upcoming(steps);
         }
-        let for_slab = covering(next_slab.blocks() * strips.widest(m0), n).max(1) * m0;
+        let for_slab = strips_for(next_slab) * m0;
 
         let band = if direct == n && !sink.has_ops() { self.plain_band } else { self.band };
         let (mut top, mut covers) = (0, [LastCover(None), LastCover(None)]);
