@@ -4,7 +4,7 @@ use crate::view::View;
 use core::slice;
 use tilewright_spec::Element;
 use tilewright_ukernels::Cpu;
-use tilewright_ukernels::vector::{self, Pass, Vector};
+use tilewright_ukernels::vector::{self, Binary, LANES, Pass, Vector};
 
 /// Writes the sum of each row of a matrix of bytes.
 pub fn of_rows(cpu: Cpu, matrix: View<'_>, sums: &mut [i32]) {
@@ -59,7 +59,21 @@ impl Pass for Rows<'_> {
             _ if rows == 0 || columns == 0 => {}
             (_, 1) => {
                 for (row, sum) in sums.iter_mut().enumerate() {
-                    *sum = run(row, 0, columns).iter().fold(*sum, plus);
+                    let (vectors, rest) = run(row, 0, columns).as_chunks::<{ 4 * LANES }>();
+                    let mut lanes = V::splat(0);
+                    for bytes in vectors {
+                        // SAFETY: any bytes are lanes.
+                        let bytes = V::of(unsafe {
+                            bytes.as_ptr().cast::<[u32; LANES]>().read_unaligned()
+                        });
+                        lanes = lanes.integers(
+                            Binary::Add,
+                            bytes.xor(V::splat(u32::from_ne_bytes([flip; 4]))).sum_bytes(),
+                        );
+                    }
+                    *sum = rest
+                        .iter()
+                        .fold(sum.wrapping_add_unsigned(lanes.reduce(Binary::Add)), plus);
                 }
             }
             (1, _) => {

@@ -158,15 +158,17 @@ fn attend(room: &mut Room, mask: &[f32], [sentences, tokens]: [usize; 2]) -> Res
     let [queries, keys, values] = [part(0)?, part(1)?.transposed(), part(2)?]
         .map(|first| first.batch(HEADS, HEAD)?.batch(sentences, tokens * 3 * WIDTH));
 
-    Matmul::new(queries?, keys?)
-        .alpha((HEAD as f32).sqrt().recip())
-        .plus(MatRef::row_major(mask, 1, tokens)?.batch(1, 0)?.batch(sentences, tokens)?)
-        .run(
-            MatMut::row_major(scores, tokens, tokens)?
-                .batch(HEADS, square)?
-                .batch(sentences, HEADS * square)?,
-        )?;
-    rows::softmax(scores, factors);
+    let mut matmul = Matmul::new(queries?, keys?);
+    if mask.contains(&f32::NEG_INFINITY) {
+        matmul =
+            matmul.plus(MatRef::row_major(mask, 1, tokens)?.batch(1, 0)?.batch(sentences, tokens)?);
+    }
+    matmul.run(
+        MatMut::row_major(scores, tokens, tokens)?
+            .batch(HEADS, square)?
+            .batch(sentences, HEADS * square)?,
+    )?;
+    rows::softmax(scores, (HEAD as f32).sqrt().recip(), factors);
     let weights = MatRef::row_major(scores, tokens, tokens)?
         .batch(HEADS, square)?
         .batch(sentences, HEADS * square)?;

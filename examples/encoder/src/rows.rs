@@ -13,10 +13,10 @@ fn fold(
     for values in whole {
         lanes.iter_mut().zip(values).for_each(|(lane, &value)| *lane = combine(*lane, term(value)));
     }
-    let fours = [0, 1, 2, 3].map(|at| {
-        combine(combine(lanes[at], lanes[at + 4]), combine(lanes[at + 8], lanes[at + 12]))
-    });
-    fours.into_iter().chain(rest.iter().map(|&value| term(value))).fold(start, &combine)
+    for half in [8, 4] {
+        (0..half).for_each(|at| lanes[at] = combine(lanes[at], lanes[at + half]));
+    }
+    lanes[..4].iter().copied().chain(rest.iter().map(|&value| term(value))).fold(start, &combine)
 }
 
 pub fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
@@ -43,15 +43,15 @@ impl Norm {
     }
 }
 
-/// All of a softmax of each row but its last step. The `factors` would make each row sum to 1.
-pub fn softmax(rows: &mut [f32], factors: &mut [f32]) {
+/// All of a softmax of each row times `scale`, but for its last step. The `factors` would make each row sum to 1.
+pub fn softmax(rows: &mut [f32], scale: f32, factors: &mut [f32]) {
     /// So many rows stay in the nearest cache.
     const TOGETHER: usize = 16;
     let width = rows.len() / factors.len();
     for (rows, factors) in rows.chunks_mut(TOGETHER * width).zip(factors.chunks_mut(TOGETHER)) {
         for row in rows.chunks_mut(width) {
             let greatest = fold(row, f32::MIN, |x| x, |a, b| if a > b { a } else { b });
-            row.iter_mut().for_each(|x| *x -= greatest);
+            row.iter_mut().for_each(|x| *x = (*x - greatest) * scale);
         }
         tilewright::apply(Function::Exp, rows);
         rows.chunks(width).zip(factors).for_each(|(row, factor)| *factor = sum(row, |x| x).recip());

@@ -106,10 +106,17 @@ impl Offsets {
         }
         if has_v {
             sums::of_rows(job.cpu, job.lhs, row_sums);
+            // One offset for all columns is multiplied here, where there is less to multiply.
+            let is_shared = zero_points[1].is_none_or(|it| it.strides[1] == 0);
             for (sum, u) in row_sums.iter_mut().zip(&*u) {
                 *sum = sum.wrapping_add((u - self.flips[0]).wrapping_mul(k as i32));
+                *sum = sum.wrapping_mul(if is_shared { v[0] } else { 1 });
             }
-            ops.push(Op::AddProduct(down(row_sums), across(v)));
+            ops.push(if is_shared {
+                Op::Add(down(row_sums))
+            } else {
+                Op::AddProduct(down(row_sums), across(v))
+            });
         }
         // SAFETY: the caller vouches for the summary.
         self.for_small.as_ref().filter(|_| summary.is_some_and(|it| unsafe { it.is_small() }))

@@ -117,15 +117,13 @@ impl Steps<'_> {
                 Op::Multiply(numbers) | Op::Add(numbers)
                     if numbers.strides[0] == 0 && numbers.are_upright() =>
                 {
-                    let (room, first) = (rooms.next()?, self.first(numbers, [0, 0]));
+                    let (room, first) =
+                        (rooms.next()?, self.splats(numbers, [0, 0], Shape::Whole).first);
                     for row in room.chunks_exact_mut(columns) {
                         for (column, to) in row.iter_mut().enumerate() {
                             // SAFETY: the caller vouches for the column.
                             to.write(unsafe {
-                                first
-                                    .cast::<u32>()
-                                    .add(column * numbers.strides[1])
-                                    .read_unaligned()
+                                first.add(column * numbers.strides[1]).read_unaligned()
                             });
                         }
                     }
@@ -220,13 +218,11 @@ impl Steps<'_> {
     }
 
     #[inline(always)]
-    fn first(&self, numbers: &Numbers, [row, column]: [usize; 2]) -> *const u8 {
-        let skipped = (self.origin[0] + row) * numbers.strides[0]
-            + (self.origin[1] + column) * numbers.strides[1];
-        numbers.data.wrapping_add(skipped * if numbers.element.bits() == 16 { 2 } else { 4 })
+    fn skipped(&self, numbers: &Numbers, [row, column]: [usize; 2]) -> usize {
+        (self.origin[0] + row) * numbers.strides[0] + (self.origin[1] + column) * numbers.strides[1]
     }
 
-    /// Where the first number of each of a group's rows is.
+    /// Where the first number of each of a group's rows is, if they have 32 bits.
     #[inline(always)]
     fn splats(&self, numbers: &Numbers, at: [usize; 2], shape: Shape) -> Source {
         let (apart, last) = match shape {
@@ -234,7 +230,12 @@ impl Steps<'_> {
             Shape::Whole => (numbers.strides[0], LANES),
             Shape::Square([rows, _]) => (numbers.strides[0], rows - 1),
         };
-        Source { first: self.first(numbers, at).cast(), apart, last, is_splat: true }
+        Source {
+            first: numbers.data.cast::<u32>().wrapping_add(self.skipped(numbers, at)),
+            apart,
+            last,
+            is_splat: true,
+        }
     }
 
     /// Where all of its numbers are. They are copied into `room` unless they lie as vectors.
@@ -254,7 +255,7 @@ impl Steps<'_> {
                 if !numbers.are_upright() || size[1] < LANES && !source.is_splat =>
             {
                 // SAFETY: the caller vouches for the numbers.
-                unsafe { self.gather(numbers, source.first.cast(), size, room.write([[0; _]; _])) }
+                unsafe { self.gather(numbers, at, size, room.write([[0; _]; _])) }
             }
             Shape::Whole | Shape::Square(_) => source,
         }
@@ -264,12 +265,13 @@ impl Steps<'_> {
     unsafe fn gather(
         &self,
         numbers: &Numbers,
-        first: *const u8,
+        at: [usize; 2],
         size: [usize; 2],
         room: &mut [[u32; LANES]; LANES],
     ) -> Source {
         let (Numbers { element, strides: [row, column], .. }, start) =
             (*numbers, room.as_mut_ptr().cast::<u32>());
+        let first = numbers.data.wrapping_add(element.bytes(self.skipped(numbers, at)));
         // SAFETY: the caller vouches for the numbers, and the room holds a square.
         unsafe {
             if row == 0 && element.bits() == 32 {

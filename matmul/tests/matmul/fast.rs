@@ -18,7 +18,10 @@ fn product(
     let mut result = Data::from_fn(problem.ty.out(), problem.m * problem.n, |_| 0.0);
     let [lhs, rhs] = inputs.map(|input| &input.bytes[..]);
     let operands = Operands { lhs, rhs, out: &mut result.bytes[..], summary: None };
-    plan.bind(operands, &Epilogue::<&[u8]>::NONE).unwrap().run(|bytes, work| work(&mut vec![0xFF; bytes])).unwrap();
+    plan.bind(operands, &Epilogue::<&[u8]>::NONE)
+        .unwrap()
+        .run(|bytes, work| work(&mut vec![0xFF; bytes]))
+        .unwrap();
     result
 }
 

@@ -94,6 +94,11 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    fn sum_bytes(self) -> Self {
+        Self(unsafe { _mm256_sad_epu8(self.0, _mm256_setzero_si256()) })
+    }
+
+    #[inline(always)]
     fn widen_f16(halves: [u16; LANES]) -> Self {
         Self(unsafe {
             _mm256_castps_si256(_mm256_cvtph_ps(transmute::<[u16; LANES], __m128i>(halves)))

@@ -63,6 +63,13 @@ pub trait Vector: Copy {
     /// The f32 that is nearest to each i32.
     fn to_floats(self) -> Self;
 
+    /// Lanes that add up to what its unsigned bytes do.
+    #[inline(always)]
+    fn sum_bytes(self) -> Self {
+        let pairs = self.lanes().map(|lane| (lane & 0x00FF_00FF) + (lane >> 8 & 0x00FF_00FF));
+        Self::of(pairs.map(|lane| (lane & 0xFFFF) + (lane >> 16)))
+    }
+
     /// The f32 of each f16.
     fn widen_f16(halves: [u16; LANES]) -> Self;
 
@@ -174,6 +181,7 @@ mod tests {
         );
         all.extend([a.and(b), a.xor(b), a.is_below(b), b.to_floats()].map(V::lanes).concat());
         all.extend(floats(a.divide(b)));
+        all.push(b.sum_bytes().reduce(Binary::Add));
         // SAFETY: fewer lanes are read than there are.
         all.extend(unsafe { V::read_first(b.lanes().as_ptr(), first % LANES) }.lanes());
         all.extend(V::low_bytes([a, b, c, d]).map(u32::from));

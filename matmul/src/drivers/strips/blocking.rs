@@ -38,6 +38,7 @@ impl InStrips {
             _ if n <= n0 => slab / n0,
             Prepacked if m <= m0 => 8 * usual,
             _ if m >= TALL => usual,
+            Prepacked if m >= TALL / 4 => usual,
             Prepacked => usual / 2,
             // The columns are contiguous, and a transposed result is written once for each part.
             Packed if k0 > 1 || apart != 1 => 2 * usual,
