@@ -6,7 +6,7 @@ use tilewright_compiler::{
     machine::{self, Input, Machine, Output, Product, Window},
 };
 use tilewright_matmul::{
-    Epilogue, Extras, Header, LhsForm, Operands, PackedLayout, Problem, RhsLayout, Strides,
+    Epilogue, Extras, Header, LhsForm, More, Operands, PackedLayout, Problem, RhsLayout, Strides,
 };
 use tilewright_spec::{Element, MatmulType, Rounding, Target, Tile, choice};
 use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Packing, Panels, Strided};
@@ -39,12 +39,17 @@ impl Machine for Native {
     }
 
     fn packed_bytes(&self, ty: MatmulType, k: usize, n: usize) -> Result<usize, Error> {
-        Ok(self.layout(ty, k, n)?.bytes())
+        Ok(self.layout(ty, k, n)?.stored_bytes(ty))
     }
 
     fn prepack(&self, ty: MatmulType, rhs: &Input, packed: &mut [u8]) -> Result<(), Error> {
         let [_, k, n] = sizes(rhs);
-        self.layout(ty, k, n)?.pack(self.0, bytes(rhs), strides(rhs), packed).map_err(Error::new)
+        let layout = self.layout(ty, k, n)?;
+        let stored = &mut packed[..layout.stored_bytes(ty)];
+        layout
+            .pack(self.0, bytes(rhs), strides(rhs), stored)
+            .and_then(|()| layout.complete(self.0, stored))
+            .map_err(Error::new)
     }
 
     fn export(
@@ -58,15 +63,16 @@ impl Machine for Native {
         let mut bytes = Vec::from_iter(
             Header::new(ty, RhsLayout::Packed(layout)).into_iter().flat_map(|it| it.0),
         );
-        bytes.resize(Header::BYTES + layout.bytes(), 0);
+        bytes.resize(Header::BYTES + layout.stored_bytes(ty), 0);
         layout
             .repack(&self.layout(ty, k, n)?, packed, &mut bytes[Header::BYTES..])
+            .and_then(|()| layout.complete(self.0, &mut bytes[Header::BYTES..]))
             .map_err(Error::new)?;
         Ok(bytes)
     }
 
     fn matmul(&self, product: &Product, inputs: &[Input], out: Output) -> Result<(), Error> {
-        let Product { ty, accumulate, prepacked, scale, bias, clamp } = *product;
+        let Product { ty, accumulate, prepacked, function, clamp, .. } = *product;
         let ([batch, m, n], [.., k]) = (sizes(&out), sizes::<3, _>(&inputs[0]));
         let rhs = match prepacked {
             true => RhsLayout::Packed(self.layout(ty, k, n)?),
@@ -89,14 +95,28 @@ impl Machine for Native {
             rounding,
             extras: Extras::NONE,
         };
+        let [scale, bias, times, plus] = product.among(inputs);
+        let along = |Strides { batch, row, column }| [0, batch, row, column];
+        let more = More {
+            function,
+            matrices: [times, plus].map(|it| it.map(bytes)),
+            strides: [times, plus].map(|it| it.map(strides).map_or([0; 4], along)),
+            ..More::default()
+        };
         let epilogue = Epilogue {
-            scale: scale.then(|| bytes(&inputs[2])),
-            bias: bias.then(|| bytes(&inputs[inputs.len() - 1])),
+            scale: scale.map(bytes),
+            bias: bias.map(bytes),
             clamp: clamp.map(|bounds| bounds.map(|bound| bound.bits() as u32)),
-            more: None,
+            more: (function.is_some() || times.or(plus).is_some()).then_some(more),
+        };
+        let summary = match rhs {
+            RhsLayout::Packed(layout) if layout.stored_bytes(ty) > layout.bytes() => {
+                bytes(&inputs[1]).get(layout.bytes()..)
+            }
+            _ => None,
         };
         let (lhs, rhs, start) = (bytes(&inputs[0]), bytes(&inputs[1]), start(&out));
-        let operands = Operands { lhs, rhs, out: &mut out.data[start..], summary: None };
+        let operands = Operands { lhs, rhs, out: &mut out.data[start..], summary };
         threads::run(self.0, &problem, None, operands, &epilogue).map_err(Error::new)
     }
 

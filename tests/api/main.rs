@@ -1,6 +1,7 @@
 //! The safe API, used as another crate uses it.
 
 mod hazards;
+mod layers;
 mod matmul;
 mod matmul_misuse;
 mod misuse;

@@ -5,11 +5,12 @@ mod weights;
 
 use std::borrow::Cow;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 use tilewright::{
-    Element, I4x2, MatMut, MatRef, Matmul, PackedRhs, Rhs, Rounding, Supported, U4x2, bf16,
+    Batch, Byte, Element, I4x2, MatMut, MatRef, Matmul, PackedRhs, Rhs, Rounding, Supported, U4x2,
+    bf16,
     compiler::{ElementType, Tensor},
     f16,
 };
@@ -41,6 +42,14 @@ pub struct Args {
     #[arg(long)]
     fast: bool,
 
+    /// Take this off each byte of A: one number, or a vector with one for each row. It is spelled as A is
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    a_zero_point: Option<String>,
+
+    /// The same for B, with one number or one for each column
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    b_zero_point: Option<String>,
+
     /// Where the result goes: @OUT.npy, or - to print it
     #[arg(long, value_name = "@OUT.npy", default_value = "-")]
     output: Destination,
@@ -48,6 +57,8 @@ pub struct Args {
     #[command(flatten)]
     execution: Execution,
 }
+
+const ONLY_BYTES: &str = "only i8 and ui8 matrices have zero points";
 
 impl Args {
     fn rounding(&self) -> Rounding {
@@ -57,6 +68,8 @@ impl Args {
 
 pub fn main(args: Args) -> Result<()> {
     let a = value::read(&args.a, None).context("A")?;
+    let has_zero_point = args.a_zero_point.is_some() || args.b_zero_point.is_some();
+    ensure!(!has_zero_point || a.element().bits() == 8, ONLY_BYTES);
     let result = match Stored::open(&args.b).context("B")? {
         Some(b) if weights::suit(&args, &a, b.tensor()) => {
             let (name, shape) = (b.tensor().name(), b.tensor().shape());
@@ -75,21 +88,27 @@ pub fn main(args: Args) -> Result<()> {
 fn product(args: &Args, a: &Tensor, b: &Tensor) -> Result<Tensor> {
     use ElementType::*;
     let multiply = match (a.element(), b.element()) {
-        (F32, F32) => multiply::<f32, f32, f32>,
-        (F32, F16) => multiply::<f32, f16, f32>,
-        (F32, BF16) => multiply::<f32, bf16, f32>,
-        (F16, F16) => multiply::<f16, f16, f32>,
-        (BF16, BF16) => multiply::<bf16, bf16, f32>,
-        (I8, I8) => multiply::<i8, i8, i32>,
-        (I8, I4) => multiply::<i8, I4x2, i32>,
-        (I16, I16) => multiply::<i16, i16, i32>,
-        (I16, I8) => multiply::<i16, i8, i32>,
-        (I16, U4) => multiply::<i16, U4x2, i32>,
+        (F32, F32) => plain::<f32, f32, f32>,
+        (F32, F16) => plain::<f32, f16, f32>,
+        (F32, BF16) => plain::<f32, bf16, f32>,
+        (F16, F16) => plain::<f16, f16, f32>,
+        (BF16, BF16) => plain::<bf16, bf16, f32>,
+        (I8, I8) => bytes::<i8, i8>,
+        (U8, I8) => bytes::<u8, i8>,
+        (U8, U8) => bytes::<u8, u8>,
+        (I8, I4) => plain::<i8, I4x2, i32>,
+        (I16, I16) => plain::<i16, i16, i32>,
+        (I16, I8) => plain::<i16, i8, i32>,
+        (I16, U4) => plain::<i16, U4x2, i32>,
         _ => bail!(
             "the types must be f32 by f32, f16 or bf16; f16 by f16; bf16 by bf16; \
-             i8 by i8 or i4; or i16 by i16, i8 or ui4"
+             i8 by i8 or i4; ui8 by i8 or ui8; or i16 by i16, i8 or ui4"
         ),
     };
+    ensure!(
+        b.element().bits() == 8 || args.a_zero_point.is_none() && args.b_zero_point.is_none(),
+        ONLY_BYTES
+    );
     let shapes = Shapes::new(a.shape(), b.shape(), args.transpose_b)?;
     let mut result = Tensor::zeros(if a.element().is_float() { F32 } else { I32 }, &shapes.result)?;
     if result.is_empty() {
@@ -100,13 +119,67 @@ fn product(args: &Args, a: &Tensor, b: &Tensor) -> Result<Tensor> {
     Ok(result)
 }
 
-/// Fills a result that is not empty.
+fn plain<L: Element, R: Element, O: Element>(
+    args: &Args,
+    shapes: &Shapes,
+    a: &Tensor,
+    b: &Tensor,
+    result: &mut Tensor,
+) -> Result<()>
+where
+    (L, R, O): Supported,
+{
+    multiply::<L, R, O>(args, shapes, a, b, result, |matmul, out| matmul.run(out))
+}
+
+fn bytes<L: Byte, R: Byte>(
+    args: &Args,
+    shapes: &Shapes,
+    a: &Tensor,
+    b: &Tensor,
+    result: &mut Tensor,
+) -> Result<()>
+where
+    (L, R, i32): Supported,
+{
+    let [m, n, _] = shapes.size;
+    let of_a =
+        zero_points(args.a_zero_point.as_deref(), a.element(), m).context("--a-zero-point")?;
+    let of_b =
+        zero_points(args.b_zero_point.as_deref(), b.element(), n).context("--b-zero-point")?;
+    multiply::<L, R, i32>(args, shapes, a, b, result, |matmul, out| {
+        // It lives no longer than the zero points.
+        let mut matmul: Matmul<'_, L, R, i32> = matmul;
+        if let Some(it) = &of_a {
+            matmul = matmul.lhs_zero_points(cast_slice(it.bytes()));
+        }
+        if let Some(it) = &of_b {
+            matmul = matmul.rhs_zero_points(cast_slice(it.bytes()));
+        }
+        matmul.run(out)
+    })
+}
+
+/// One zero point of `element`, or `count` of them, if any is given.
+fn zero_points(text: Option<&str>, element: ElementType, count: usize) -> Result<Option<Tensor>> {
+    let Some(text) = text else { return Ok(None) };
+    let spelled =
+        if text.parse::<i64>().is_ok() { format!("{element}={text}") } else { text.into() };
+    let found = value::read(&spelled, None)?;
+    let fits =
+        found.element() == element && found.shape().len() <= 1 && [1, count].contains(&found.len());
+    ensure!(fits, "expected 1 or {count} of {element}, found {:#}", found.ty());
+    Ok(Some(found))
+}
+
+/// Fills a result that is not empty. `run` finishes each matmul.
 fn multiply<L: Element, R: Element, O: Element>(
     args: &Args,
     shapes: &Shapes,
     a: &Tensor,
     b: &Tensor,
     result: &mut Tensor,
+    run: impl Fn(Matmul<'_, L, R, O>, Batch<MatMut<'_, O>>) -> tilewright::Result<()> + Sync,
 ) -> Result<()>
 where
     (L, R, O): Supported,
@@ -132,7 +205,7 @@ where
             None => b.get(b_index)?.batch(batch.len, batch.steps[1] * b.stride)?.into(),
         };
         let part = MatMut::row_major(part, m, n)?.batch(batch.len, m * n)?;
-        Ok(Matmul::new(lhs, rhs).cpu(cpu).rounding(args.rounding()).run(part)?)
+        Ok(run(Matmul::new(lhs, rhs).cpu(cpu).rounding(args.rounding()), part)?)
     };
     let result = cast_slice_mut(result.bytes_mut());
     args.execution

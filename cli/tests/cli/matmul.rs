@@ -28,6 +28,29 @@ fn every_pair_of_types_multiplies() {
 }
 
 #[test]
+fn zero_points_are_taken_off_bytes() {
+    let folder = Folder::new();
+    for (b, zero_point, expected) in [
+        ("2x2xi8=127 -128 127 -128", "-1", "[65024 -64516][-768 762]"),
+        ("2x2xui8=255 0 255 0", "2xui8=0 255", "[129540 -129540][-1530 1530]"),
+    ] {
+        let mut command = matmul(&folder, "2x2xui8=255 255 0 0", b);
+        let printed =
+            command.args(["--a-zero-point=2xui8=1 3", "--b-zero-point", zero_point]).succeeds();
+        assert_eq!(printed, format!("2x2xi32={expected}\n"));
+    }
+    for (a, zero_point, cause) in [
+        ("2x2xui8=1", "256", "256"),
+        ("2x2xui8=1", "-1", "-1"),
+        ("2x2xui8=1", "3xui8=1", "expected 1 or 2 of ui8"),
+        ("2x2xf32=1", "1", "only i8 and ui8"),
+    ] {
+        let output = matmul(&folder, a, a).args(["--a-zero-point", zero_point]).output().unwrap();
+        assert!(!output.status.success() && stderr(&output).contains(cause), "{}", stderr(&output));
+    }
+}
+
+#[test]
 fn a_fast_sum_of_twenty_million_ones_is_right() {
     let (folder, ones) = (Folder::new(), "20000000xf32=1");
     assert_eq!(matmul(&folder, ones, ones).arg("--fast").succeeds(), "f32=2E+07\n");

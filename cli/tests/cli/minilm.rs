@@ -127,3 +127,14 @@ fn the_whole_model_as_iree_imports_it_agrees_with_onnxruntime() {
         epsilon = 1e-5
     );
 }
+
+#[test]
+fn every_integer_matmul_of_the_quantized_model_is_exact() {
+    let folder = Folder::new();
+    Command::new("python3")
+        .current_dir(folder.path("."))
+        .envs(xtask::iree::environment_with(&[download::ONNX]).unwrap())
+        .args(["-c", include_str!("integers.py"), env!("CARGO_BIN_EXE_tilewright")])
+        .arg(Model::MINILM_ONNX.folder().unwrap().join("onnx/model_quantized.onnx"))
+        .succeeds();
+}

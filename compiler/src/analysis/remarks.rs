@@ -1,6 +1,6 @@
 //! Why a contraction will run in plain loops.
 
-use crate::data::{Contraction, Role, Subscript, mmt4d_type, planned_type};
+use crate::data::{Contraction, Role, Subscript, kernel_types, mmt4d_type};
 use crate::dialects::{Mmt4d, Structured};
 use crate::error::Span;
 use crate::ir::{BlockId, Ir, Op};
@@ -37,7 +37,7 @@ fn why_slow(ir: &Ir, op: &Op, fuse: bool) -> Option<String> {
         _ if Mmt4d::of(ir, op).is_some() => return None,
         None => "one of its loops runs along only one operand".into(),
         Some(roles) if !roles.contains(&Role::K) => "it sums over no loop".into(),
-        _ if fuse && !is_packed && planned_type(types).is_some() => return None,
+        _ if !is_packed && kernel_types(types, fuse).is_some() => return None,
         _ if mmt4d_type(types).is_none() && mmt4d_type([rhs, lhs, out]).is_some() => {
             format!("the kernels take {lhs} only as the second operand of {rhs}")
         }

@@ -16,7 +16,7 @@ macro_rules! element_types {
         }
 
         impl ElementType {
-            const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// The width of a value in bits.
             pub const fn bits(self) -> u32 {
@@ -105,13 +105,45 @@ pub(crate) fn kernel_element(element: ElementType) -> Option<Element> {
     })
 }
 
+/// The same for a planned matmul, which also takes unsigned bytes.
+pub(crate) fn planned_element(element: ElementType) -> Option<Element> {
+    kernel_element(element).or((element == ElementType::U8).then_some(Element::U8))
+}
+
 /// The type of the planned matmul on these elements, if there is one.
 pub(crate) fn planned_type(elements: [ElementType; 3]) -> Option<MatmulType> {
-    let [lhs, rhs, out] = elements.map(kernel_element);
+    let [lhs, rhs, out] = elements.map(planned_element);
     MatmulType::of([lhs?, rhs?, out?])
 }
 
 /// The type of the mmt4d on these elements, if IREE's ABI has one.
 pub fn mmt4d_type(elements: [ElementType; 3]) -> Option<MatmulType> {
     planned_type(elements).filter(|&ty| tilewright_spec::flags::MMT4D_TYPE.encode(ty).is_some())
+}
+
+/// The narrowest types that have a kernel, if a contraction of `elements` can be converted to them and
+/// keep its result. Its inputs count as converted to its result's type, whose integers wrap.
+pub(crate) fn kernel_types(
+    elements @ [lhs, rhs, out]: [ElementType; 3],
+    is_planned: bool,
+) -> Option<[ElementType; 3]> {
+    let type_of = if is_planned { planned_type } else { mmt4d_type };
+    if type_of(elements).is_some() {
+        return Some(elements);
+    }
+    let sum = if out.is_float() || !(8..32).contains(&out.bits()) { out } else { ElementType::I32 };
+    let holds = |from: ElementType, to: ElementType| match (from.is_float(), to.is_float()) {
+        _ if from == to => {
+            sum.is_float() == to.is_float()
+                && (to == out || !out.is_float() || to.bits() < out.bits())
+        }
+        (_, true) => to == out || out == ElementType::F32 && from.bits() <= 8,
+        (false, false) => {
+            !out.is_float() && from.bits() < to.bits() && !to.is_unsigned() && to.bits() >= 8
+        }
+        (true, false) => false,
+    };
+    let holding = |from| ElementType::ALL.iter().copied().filter(move |&to| holds(from, to));
+    let all = holding(lhs).flat_map(|lhs| holding(rhs).map(move |rhs| [lhs, rhs, sum]));
+    all.filter(|&it| type_of(it).is_some()).min_by_key(|[lhs, rhs, _]| lhs.bits() + rhs.bits())
 }

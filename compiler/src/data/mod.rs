@@ -12,10 +12,10 @@ mod tiling;
 
 pub(crate) use contraction::Contraction;
 pub use element::{ElementType, mmt4d_type};
-pub(crate) use element::{kernel_element, planned_type};
+pub(crate) use element::{kernel_element, kernel_types, planned_element, planned_type};
 pub(crate) use nest::{Formula, Nest, Node, Subscript, check};
 pub use number::Number;
-pub(crate) use operation::{Form, Operands, Predicate, Repr, ScalarOp};
+pub(crate) use operation::{Form, Operands, Predicate, Repr, ScalarOp, apply_function};
 pub(crate) use scalar::Rounding;
 pub use scalar::Scalar;
 pub(crate) use table::scalar_ops;

@@ -2,6 +2,9 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
+use tilewright_spec::Function;
+use tilewright_ukernels::{Cpu, vector};
+
 use self::{Class::*, Form::Convert};
 use super::{ElementType, Rounding, Scalar, scalar_ops};
 
@@ -153,6 +156,17 @@ impl ScalarOp {
         }
     }
 
+    /// The kernels' function that this is, if it gives `result`.
+    pub fn function(self, result: ElementType) -> Option<Function> {
+        let function = match self {
+            Self::Exp => Function::Exp,
+            Self::Erf => Function::Erf,
+            Self::Tanh => Function::Tanh,
+            _ => return None,
+        };
+        (result == ElementType::F32).then_some(function)
+    }
+
     /// Whether this is a conversion that reads its operand as unsigned.
     pub fn converts_unsigned(self) -> bool {
         matches!(self, Self::ExtUI | Self::UIToFP | Self::IndexCastUI)
@@ -185,6 +199,21 @@ fn by<T: Default + PartialEq>(a: T, b: T, divide: fn(T, T) -> T) -> T {
 
 fn places(count: impl TryInto<u32>) -> u32 {
     count.try_into().unwrap_or(u32::MAX)
+}
+
+/// Replaces each of `values` with its `function`.
+pub(crate) fn apply_function(function: Function, values: &mut [f32]) {
+    vector::apply(Cpu::detect(), function, values);
+}
+
+/// The `function` of an f32, and the same by `other` for any other type.
+fn function(x: Scalar, function: Function, other: fn(f64) -> f64) -> f64 {
+    if x.element() != ElementType::F32 {
+        return other(x.to_f64());
+    }
+    let mut values = [x.to_f64() as f32];
+    apply_function(function, &mut values);
+    values[0].into()
 }
 
 /// The square root, rounded to its type.

@@ -8,6 +8,7 @@
 ///
 /// Floats are computed in f64 and then rounded, which gives the basic operations their correctly
 /// rounded results. The system's `exp` and the like could give other bits on another machine.
+/// An op that is a [`Function`](tilewright_spec::Function) runs the kernels' code for an f32, in C too.
 ///
 /// In C the operands are `$a`, `$b` and `$c` as they are stored, `$u` and `$v` as unsigned, `$s` and
 /// `$t` as signed, and `$x`, `$y` and `$z` as floats. `$f` and `$w` end the name of a function for floats.
@@ -64,10 +65,10 @@ macro_rules! scalar_ops {
         RoundEven "math.roundeven" FLOATS, f64 |a| a.round_ties_even(), "rint$f($x)", Glsl::RoundEven;
         Sqrt "math.sqrt" FLOATS, f64 |a| a.sqrt(), "sqrt$f($x)", Glsl::Sqrt;
         Rsqrt "math.rsqrt" FLOATS, Scalar |a| 1.0 / root(a), "1 / sqrt$f($x)", Glsl::InverseSqrt;
-        Exp "math.exp" FLOATS, f64 |a| libm::exp(a), "exp($x)", Glsl::Exp;
+        Exp "math.exp" FLOATS, Scalar |a| function(a, Function::Exp, libm::exp), "exp($x)", Glsl::Exp;
         Log "math.log" FLOATS, f64 |a| libm::log(a), "log($x)", Glsl::Log;
-        Erf "math.erf" FLOATS, f64 |a| libm::erf(a), "erf($x)";
-        Tanh "math.tanh" FLOATS, f64 |a| libm::tanh(a), "tanh($x)", Glsl::Tanh;
+        Erf "math.erf" FLOATS, Scalar |a| function(a, Function::Erf, libm::erf), "erf($x)";
+        Tanh "math.tanh" FLOATS, Scalar |a| function(a, Function::Tanh, libm::tanh), "tanh($x)", Glsl::Tanh;
         Sin "math.sin" FLOATS, f64 |a| libm::sin(a), "sin($x)", Glsl::Sin;
         Cos "math.cos" FLOATS, f64 |a| libm::cos(a), "cos($x)", Glsl::Cos;
         PowF "math.powf" FLOATS, f64 |a, b| libm::pow(a, b), "pow($x, $y)";

@@ -1,19 +1,21 @@
 //! `tilewright.matmul`: a pack, an mmt4d and an unpack as one call, which does them a cache-sized
-//! block at a time. It can also scale, bias and clamp each column, in that order.
+//! block at a time. It can go on to scale and bias each column, apply a function, multiply by a
+//! tensor, add one, and clamp, in that order.
 
-use tilewright_spec::{Element, MatmulType};
+use tilewright_spec::{Element, Function, MatmulType};
 
 use super::{Definition, Extent, op};
-use crate::data::{Contraction, Role, Role::*, Scalar, kernel_element};
+use crate::data::{Contraction, Role, Role::*, Scalar, planned_element};
 use crate::error::{Error, Result, ensure, error};
 use crate::ir::{Attribute, Builder, Draft, Ir, Op, OpKind, Value};
 
 const TEMPLATE: &str = " {word type} {string loops} ins({0}, {1} : {type 0}, {type 1}) outs({2} : {type 2})\
-    | scale({typed scale})|| bias({typed bias})|| clamp {attribute clamp}| -> {result}";
+    | scale({typed scale})|| bias({typed bias})|| apply {word function}|| times({typed times})|| plus({typed plus})|\
+    | clamp {attribute clamp}| -> {result}";
 /// The loops that the LHS, the RHS and the result may have.
 const ROLES: [[Role; 3]; 3] = [[Batch, M, K], [Batch, K, N], [Batch, M, N]];
 /// The optional operands, which follow the `outs`.
-const VECTORS: [&str; 2] = ["scale", "bias"];
+const OPTIONAL: [&str; 4] = ["scale", "bias", "times", "plus"];
 
 /// A typed view of the op.
 #[derive(Clone)]
@@ -26,6 +28,10 @@ pub(crate) struct Planned {
     loops: [Vec<Role>; 3],
     pub scale: Option<Value>,
     pub bias: Option<Value>,
+    pub function: Option<Function>,
+    /// These two have the result's shape.
+    pub times: Option<Value>,
+    pub plus: Option<Value>,
     pub clamp: Option<[Scalar; 2]>,
 }
 
@@ -34,7 +40,19 @@ impl Planned {
     /// wherever the types allow that.
     pub fn new(ty: MatmulType, sum: &Contraction, [lhs, rhs, start]: [Value; 3]) -> Option<Self> {
         let loops = sum.encodable()?;
-        let planned = Self { ty, lhs, rhs, start, loops, scale: None, bias: None, clamp: None };
+        let planned = Self {
+            ty,
+            lhs,
+            rhs,
+            start,
+            loops,
+            scale: None,
+            bias: None,
+            function: None,
+            times: None,
+            plus: None,
+            clamp: None,
+        };
         let last = sum.loops[2].len().checked_sub(1);
         Some(last.and_then(|last| planned.with_columns(last)).unwrap_or(planned))
     }
@@ -60,6 +78,11 @@ impl Planned {
             .map(|i| ROLES[i].map(|role| self.loops[i].iter().position(|&found| found == role)))
     }
 
+    /// The operands that may follow the `outs`.
+    pub fn optional(&self) -> [Option<Value>; 4] {
+        [self.scale, self.bias, self.times, self.plus]
+    }
+
     /// Whether the sums are rounded no further, so that an epilogue equals ops on the result.
     pub fn takes_epilogue(&self) -> bool {
         !self.ty.has_narrow_result()
@@ -76,9 +99,9 @@ impl Planned {
         let ty = MatmulType::ALL.iter().copied().find(|ty| ty.to_string() == text("type"));
         let ty = ty.ok_or_else(|| error!("has no kernel for `{}`", text("type")))?;
         let [lhs, rhs, start] = [0, 1, 2].map(|i| op.operands[i]);
-        let mut vectors = op.operands[3..].iter().copied();
-        let [scale, bias] =
-            VECTORS.map(|name| op.attributes.get(name).and_then(|_| vectors.next()));
+        let mut optional = op.operands[3..].iter().copied();
+        let [scale, bias, times, plus] =
+            OPTIONAL.map(|name| op.attributes.get(name).and_then(|_| optional.next()));
 
         tilewright_encoding::Encoding::new(ty.elements(), text("loops")).map_err(Error::new)?;
         let role = |letter| Some(Role::ALL["bmnk".find(letter)?]);
@@ -89,7 +112,14 @@ impl Planned {
             &[Attribute::Scalar(least), Attribute::Scalar(most)] => Some([least, most]),
             _ => return Err(error!("needs two numbers to clamp to")),
         };
-        let planned = Self { ty, lhs, rhs, start, loops, scale, bias, clamp };
+        let function = Function::NAMED.iter().find(|it| it.1 == text("function")).map(|it| it.0);
+        ensure!(
+            function.is_some() == op.attributes.has("function"),
+            "has no function `{}`",
+            text("function")
+        );
+        let planned =
+            Self { ty, lhs, rhs, start, loops, scale, bias, function, times, plus, clamp };
         planned.verify(ir).map(|()| planned)
     }
 
@@ -99,7 +129,7 @@ impl Planned {
             ensure!(self.loops[i].len() == ty.rank(), "has the wrong loops for {ty:#}");
             let elements = [ty.element, ty.element.to_unsigned()];
             let is_wanted =
-                elements.into_iter().any(|element| kernel_element(element) == Some(wanted));
+                elements.into_iter().any(|element| planned_element(element) == Some(wanted));
             ensure!(is_wanted, "needs {wanted} elements, found {ty:#}");
         }
         let element = ir.element(self.start);
@@ -108,6 +138,15 @@ impl Planned {
             let fits = ty.rank() == 1 && ty.element == element && self.loops[2].contains(&N);
             ensure!(fits && self.takes_epilogue(), "cannot apply {ty:#} to its columns");
         }
+        for tensor in self.times.into_iter().chain(self.plus) {
+            let ty = ir.tensor(tensor)?;
+            let fits = ty.rank() == self.loops[2].len() && ty.element == element;
+            ensure!(fits && self.takes_epilogue(), "cannot apply {ty:#} to its result");
+        }
+        ensure!(
+            self.function.is_none() || self.ty.out() == Element::F32,
+            "can apply a function only to f32"
+        );
         let is_valid = |bounds: [Scalar; 2]| {
             self.takes_epilogue()
                 && bounds.map(Scalar::element) == [element; 2]
@@ -118,7 +157,8 @@ impl Planned {
     }
 
     pub fn contraction(&self) -> Contraction {
-        let unsigned = [false, self.ty.rhs() == Element::U4];
+        let unsigned =
+            [self.ty.lhs(), self.ty.rhs()].map(|it| matches!(it, Element::U4 | Element::U8));
         Contraction { unsigned, ..Contraction::of_roles(&self.loops) }
     }
 }
@@ -135,23 +175,34 @@ pub(super) fn define(kind: OpKind) -> Option<Definition> {
 fn equal_sizes(ir: &Ir, op: &Op) -> Vec<[Extent; 2]> {
     let Ok(planned) = Planned::of(ir, op) else { return Vec::new() };
     let columns = Extent { operand: 2, dimension: planned.axes()[2][2] };
-    let vectors =
-        (3..op.operands.len()).map(|operand| [columns, Extent { operand, dimension: Some(0) }]);
-    planned.contraction().equal_sizes().into_iter().chain(vectors).collect()
+    let first_tensor = 3 + planned.scale.iter().chain(&planned.bias).count();
+    let extent = |operand, dimension| Extent { operand, dimension: Some(dimension) };
+    let vectors = (3..first_tensor).map(|operand| [columns, extent(operand, 0)]);
+    let tensors = (first_tensor..op.operands.len()).flat_map(|operand| {
+        (0..planned.loops[2].len()).map(move |i| [extent(2, i), extent(operand, i)])
+    });
+    planned.contraction().equal_sizes().into_iter().chain(vectors).chain(tensors).collect()
 }
 
 impl Builder<'_> {
     pub fn planned(&mut self, planned: &Planned) -> Value {
-        let Planned { ty, lhs, rhs, start, ref loops, scale, bias, clamp } = *planned;
+        let Planned { ty, lhs, rhs, start, ref loops, function, clamp, .. } = *planned;
+        let optional = planned.optional();
         let letters =
             loops.each_ref().map(|loops| String::from_iter(loops.iter().map(Role::to_string)));
-        let mut op =
-            Draft::new(OpKind::Planned, [lhs, rhs, start].into_iter().chain(scale).chain(bias))
-                .with("type", Attribute::String(ty.to_string()))
-                .with("loops", Attribute::String(letters.join(",")));
+        let mut op = Draft::new(
+            OpKind::Planned,
+            [lhs, rhs, start].into_iter().chain(optional.into_iter().flatten()),
+        )
+        .with("type", Attribute::String(ty.to_string()))
+        .with("loops", Attribute::String(letters.join(",")));
         let bounds = clamp.map(|bounds| Attribute::Array(bounds.map(Attribute::Scalar).into()));
-        let [scale, bias] = [scale, bias].map(|vector| vector.and(Some(Attribute::Unit)));
-        for (name, given) in [("scale", scale), ("bias", bias), ("clamp", bounds)] {
+        let name = Function::NAMED
+            .iter()
+            .find(|it| Some(it.0) == function)
+            .map(|it| Attribute::String(it.1.into()));
+        let units = OPTIONAL.into_iter().zip(optional.map(|it| it.and(Some(Attribute::Unit))));
+        for (name, given) in units.chain([("function", name), ("clamp", bounds)]) {
             op = given.into_iter().fold(op, |op, attribute| op.with(name, attribute));
         }
         self.add(op.returning(self.ty(start).clone()))

@@ -1,4 +1,6 @@
-//! Moves a scale, a bias and a clamp into the planned matmul whose result they take.
+//! Moves the steps that an epilogue can do, with the same bits, into the planned matmul whose result they take.
+
+use tilewright_spec::Function;
 
 use super::fold;
 use crate::data::{ElementType, Formula, Node, Scalar, ScalarOp, Subscript};
@@ -16,7 +18,7 @@ pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
             uses.get(&value) == Some(&own.max(1))
         };
         let fusion = |operand| Fusion::of(b, &consumer, operand, is_own);
-        let Some(Fusion { planned, reshape }) = (0..consumer.nest.maps.len()).find_map(fusion)
+        let Some(Fusion { planned, reshape, .. }) = (0..consumer.nest.maps.len()).find_map(fusion)
         else {
             return Ok(None);
         };
@@ -34,6 +36,8 @@ pub(super) fn run(ir: &mut Ir, body: BlockId) -> Result<()> {
 /// A matmul that does the work of its consumer too.
 struct Fusion {
     planned: Planned,
+    /// What the consumer takes from it.
+    result: Value,
     /// Any reshape that stood between the two, and its result.
     reshape: Option<(Reshape, Value)>,
 }
@@ -42,8 +46,9 @@ struct Fusion {
 #[derive(Clone, Copy)]
 enum Step {
     /// With this input of the consumer.
-    Scale(usize),
-    Bias(usize),
+    Multiply(usize),
+    Add(usize),
+    Function(Function),
     AtLeast(Scalar),
     AtMost(Scalar),
 }
@@ -68,7 +73,7 @@ impl Fusion {
         (matmul.kind == OpKind::Planned).then_some(())?;
         let planned = Planned::of(b, matmul).ok().filter(Planned::takes_epilogue)?;
 
-        let mut fusion = Self { planned, reshape };
+        let mut fusion = Self { planned, result: value, reshape };
         steps(&nest.body, input)
             .or_else(|| steps(&with_constants(b, consumer), input))?
             .into_iter()
@@ -79,21 +84,54 @@ impl Fusion {
 
     /// Adds a step, unless the epilogue would do it before one that it has.
     fn add(&mut self, b: &Builder, consumer: &Structured, step: Step) -> Option<()> {
-        let Planned { scale, bias, clamp, start, .. } = self.planned;
+        let Planned { scale, bias, function, times, plus, clamp, start, .. } = self.planned;
         let widest = widest(b.element(start));
         let [least, most] = clamp.unwrap_or(widest);
+        let has = [
+            scale.is_some(),
+            bias.is_some(),
+            function.is_some(),
+            times.is_some(),
+            plus.is_some(),
+            clamp.is_some(),
+        ];
+        let is_free = |place: usize| !has[place..].contains(&true);
         match step {
-            Step::Scale(input) if scale.or(bias).is_none() && clamp.is_none() => {
-                self.planned.scale = Some(self.columns(b, consumer, input)?);
+            Step::Multiply(input)
+                if is_free(0)
+                    && let Some(it) = self.columns(b, consumer, input) =>
+            {
+                self.planned.scale = Some(it)
             }
-            Step::Bias(input) if bias.is_none() && clamp.is_none() => {
-                self.planned.bias = Some(self.columns(b, consumer, input)?);
+            Step::Add(input)
+                if is_free(1)
+                    && let Some(it) = self.columns(b, consumer, input) =>
+            {
+                self.planned.bias = Some(it)
+            }
+            Step::Function(it) if is_free(2) => self.planned.function = Some(it),
+            Step::Multiply(input) if is_free(3) => {
+                self.planned.times = Some(self.whole(b, consumer, input)?)
+            }
+            Step::Add(input) if is_free(4) => {
+                self.planned.plus = Some(self.whole(b, consumer, input)?)
             }
             Step::AtLeast(bound) if least == widest[0] => self.planned.clamp = Some([bound, most]),
             Step::AtMost(bound) if most == widest[1] => self.planned.clamp = Some([least, bound]),
             _ => return None,
         }
         self.planned.clamp.is_none_or(Planned::is_clamp).then_some(())
+    }
+
+    /// An input that has an element for each of the matmul's, and is not its result.
+    fn whole(&self, b: &Builder, consumer: &Structured, input: usize) -> Option<Value> {
+        let value = *consumer.inputs.get(input)?;
+        let is_plain = b.tensor(value).is_ok_and(|ty| ty.layout.is_none());
+        (self.reshape.is_none()
+            && consumer.nest.is_identity(input)
+            && is_plain
+            && value != self.result)
+            .then_some(value)
     }
 
     /// The vector that an input repeats, once the matmul's columns are made to run along it.
@@ -168,12 +206,19 @@ fn steps(formula: &Formula, input: usize) -> Option<Vec<Step>> {
     let (mut steps, mut current) = (Vec::new(), formula.results[0]);
     while *node(current) != Node::Argument(input) {
         let Node::Apply(op, operands) = node(current) else { return None };
+        if let Some((function, earlier)) = function(formula, current) {
+            steps.push(Step::Function(function));
+            current = earlier;
+            continue;
+        }
         let orders = [[operands[0], *operands.get(1)?], [operands[1], operands[0]]];
         let (step, earlier) = match op {
             Select => selected_bound(formula, operands)?,
             _ => orders.into_iter().find_map(|[earlier, other]| match (op, node(other)) {
-                (MulF | MulI, &Node::Argument(i)) if i != input => Some((Step::Scale(i), earlier)),
-                (AddF | AddI, &Node::Argument(i)) if i != input => Some((Step::Bias(i), earlier)),
+                (MulF | MulI, &Node::Argument(i)) if i != input => {
+                    Some((Step::Multiply(i), earlier))
+                }
+                (AddF | AddI, &Node::Argument(i)) if i != input => Some((Step::Add(i), earlier)),
                 (MaximumF | MaxSI, &Node::Constant(bound)) => Some((Step::AtLeast(bound), earlier)),
                 (MinimumF | MinSI, &Node::Constant(bound)) => Some((Step::AtMost(bound), earlier)),
                 _ => None,
@@ -183,6 +228,26 @@ fn steps(formula: &Formula, input: usize) -> Option<Vec<Step>> {
         current = earlier;
     }
     Some(steps)
+}
+
+/// The function that a node is, and of which other. A sigmoid is `1 / (1 + exp(−x))`.
+fn function(formula: &Formula, node: usize) -> Option<(Function, usize)> {
+    let operands = |node: usize, wanted| match &formula.nodes[node].0 {
+        Node::Apply(op, operands) if *op == wanted => Some(&operands[..]),
+        _ => None,
+    };
+    let is_one = |node: usize| {
+        formula.nodes[node].0 == Node::Constant(Scalar::from_f64(ElementType::F32, 1.0))
+    };
+    let (Node::Apply(op, own), element) = &formula.nodes[node] else { return None };
+    op.function(*element).map(|it| (it, own[0])).or_else(|| {
+        let terms = operands(
+            operands(node, ScalarOp::DivF).filter(|it| is_one(it[0]))?[1],
+            ScalarOp::AddF,
+        )?;
+        let power = terms[1 - terms.iter().position(|&it| is_one(it))?];
+        Some((Function::Sigmoid, operands(operands(power, ScalarOp::Exp)?[0], ScalarOp::NegF)?[0]))
+    })
 }
 
 /// `x > bound ? x : bound` where a NaN counts as greater, which is how torch-mlir writes a ReLU.

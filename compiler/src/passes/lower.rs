@@ -5,7 +5,7 @@ use tilewright_spec::Target;
 
 use super::set_encoding::{self, Padding};
 use super::{Backend, cleanup, dispatches, epilogues, flatten, fold, materialize, on_bodies};
-use super::{plan_matmuls, tidied, ukernels};
+use super::{plan_matmuls, tidied, ukernels, widen};
 use crate::data::{Contraction, ElementType, Predicate, ScalarOp};
 use crate::dialects::{Extent, Path, Structured};
 use crate::error::Result;
@@ -15,7 +15,7 @@ use crate::ir::{Attribute, Builder, Draft, Ir, Op, OpKind, Value};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Lowering {
-    /// One planned matmul, with any scale, bias and clamp after it. This is the faster.
+    /// One planned matmul, with the steps after it that its epilogue can take. This is the faster.
     #[default]
     Planned,
     /// Separate calls of pack, mmt4d and unpack, in our fastest tiles for the target.
@@ -42,6 +42,7 @@ pub(crate) fn matmuls_to_calls(
     let lower = |ir: &mut Ir, owner, body| {
         // Encodings pass from one region to the next, and the dispatches are formed anew once those are gone.
         dispatches::dissolve_regions(ir, body)?;
+        widen::run(ir, body, plans)?;
         flatten::run(ir, body)?;
         set_encoding::run(ir, body, Padding::Implied(None))?;
         materialize::upper_bounds(ir, body, &backend, Tiles::Tuned)?;

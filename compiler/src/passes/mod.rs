@@ -16,6 +16,7 @@ mod set_encoding;
 mod tensor_to_spirv;
 mod tiles;
 mod ukernels;
+mod widen;
 
 pub use lower::Lowering;
 #[cfg(feature = "spirv")]

@@ -9,7 +9,7 @@ mod view;
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 pub(crate) use size::{Arithmetic, Known, Size, Sizes, Term};
-use tilewright_spec::MatmulType;
+use tilewright_spec::{Function, MatmulType};
 pub(crate) use view::View;
 
 use crate::analysis::Signature;
@@ -134,12 +134,20 @@ pub struct Product {
     pub accumulate: bool,
     /// Whether the RHS comes from [`Machine::prepack`](crate::machine::Machine::prepack).
     pub prepacked: bool,
-    /// Whether each column has a factor.
-    pub scale: bool,
-    /// Whether each column has a term.
-    pub bias: bool,
+    /// Whether there is a scale, a bias, a gate and an addend. Those that there are follow the RHS.
+    pub optional: [bool; 4],
+    /// What is applied after the bias.
+    pub function: Option<Function>,
     /// The least and the greatest result.
     pub clamp: Option<[Scalar; 2]>,
+}
+
+impl Product {
+    /// The scale, the bias, the gate and the addend among a dispatch's inputs.
+    pub fn among<'a, T>(&self, inputs: &'a [T]) -> [Option<&'a T>; 4] {
+        let mut rest = inputs[2..].iter();
+        self.optional.map(|is_there| is_there.then(|| rest.next()).flatten())
+    }
 }
 
 /// A formula at every point of some loops: one for each dimension of the outputs, and then the

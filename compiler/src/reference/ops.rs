@@ -3,7 +3,9 @@
 use tilewright_spec::choice;
 
 use super::{Datum, Frame, loops};
-use crate::data::{Contraction, ElementType, Scalar, ScalarOp, Tensor, Tiling, check};
+use crate::data::{
+    Contraction, ElementType, Scalar, ScalarOp, Tensor, Tiling, apply_function, check,
+};
 use crate::dialects::Workgroups;
 use crate::dialects::{Call, Pad, Planned, Processor, Query, Reshape, Slice, Structured};
 use crate::error::{Result, ensure, error};
@@ -162,13 +164,24 @@ impl Frame<'_> {
             planned.axes()[2][2].map_or((1, 1), |i| (out.strides()[i], out.shape()[i]));
         let [least, most] = [0, 1].map(|i| planned.clamp.map(|bounds| bounds[i]));
         for index in 0..out.len() {
-            let own = |vector| self.tensor(vector).get(index / stride % columns);
-            let steps =
-                ops.into_iter().zip([planned.scale.map(own), planned.bias.map(own), least, most]);
+            let (column, own) = (
+                |it| self.tensor(it).get(index / stride % columns),
+                |it| self.tensor(it).get(index),
+            );
             let step = |sum: Scalar, (op, with): (ScalarOp, Option<_>)| {
                 with.map_or(sum, |it| op.apply(&[sum, it], sum.element()))
             };
-            out.set(index, steps.fold(out.get(index), step));
+            let mut sum = ops
+                .into_iter()
+                .zip([planned.scale, planned.bias].map(|it| it.map(column)))
+                .fold(out.get(index), step);
+            if let Some(function) = planned.function {
+                let mut values = [sum.to_f64() as f32];
+                apply_function(function, &mut values);
+                sum = Scalar::from_f64(sum.element(), values[0].into());
+            }
+            let rest = [planned.times.map(own), planned.plus.map(own), least, most];
+            out.set(index, ops.into_iter().zip(rest).fold(sum, step));
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use tilewright_compiler::{ElementType, Module, Scalar, Tensor};
 
 /// Each function's topic and text. All are called `f`, and take any one size for every `?`.
-pub fn functions() -> [(&'static str, String); 9] {
+pub fn functions() -> [(&'static str, String); 10] {
     [
         ("choices", include_str!("choices.mlir").into()),
         ("front_ends", include_str!("front_ends.mlir").into()),
@@ -14,6 +14,7 @@ pub fn functions() -> [(&'static str, String); 9] {
         ("layouts", include_str!("layouts.mlir").into()),
         ("loops", include_str!("loops.mlir").into()),
         ("queried_tiles", include_str!("queried_tiles.mlir").into()),
+        ("steps", include_str!("steps.mlir").into()),
         ("workgroups", include_str!("workgroups.mlir").into()),
         ("scalar_ops", scalar_ops()),
     ]

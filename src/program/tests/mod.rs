@@ -140,6 +140,31 @@ fn formed_regions_still_reach_the_kernels() {
 }
 
 #[test]
+fn other_types_reach_the_kernels_and_later_steps_join_them() {
+    let mut module = parse(include_str!("steps.mlir"));
+    module.lower_matmuls(Cpu::detect().target(), Lowering::Planned).unwrap();
+    let lowered = module.to_string();
+    let lines =
+        lowered.lines().filter_map(|it| it.split_once("tilewright.matmul ")?.1.split(' ').next());
+    let types = [
+        "f32f32f32",
+        "f32f16f32",
+        "f32bf16f32",
+        "u8s8s32",
+        "u8u8s32",
+        "u8s8s32",
+        "s16s16s32",
+        "s16s8s32",
+        "f16f16f16",
+    ];
+    assert_eq!(Vec::from_iter(lines), types);
+    assert!(
+        ["apply sigmoid times(", " plus(", "apply tanh"].iter().all(|it| lowered.contains(it)),
+        "{lowered}"
+    );
+}
+
+#[test]
 fn a_fused_relu_gives_no_negative_zero() {
     let module = parse(
         "func.func @f(%a: tensor<2x1xf32>, %b: tensor<1x2xf32>) -> tensor<2x2xf32> {

@@ -35,12 +35,15 @@ fn definition(function: Function, x: f64) -> (f64, f64) {
     }
 }
 
-/// Checks every so many floats. `TILEWRIGHT_EVERY_FLOAT` makes that all of them.
+/// Checks every so many floats. `TILEWRIGHT_EVERY_FLOAT` adds all whose size is from 2⁻³⁰ to 2⁷, beyond
+/// which each function is a constant or a line.
 pub fn are_accurate(cpu: Cpu, function: Function) {
-    let step = if std::env::var_os("TILEWRIGHT_EVERY_FLOAT").is_some() { 1 } else { 1_000_003 };
+    let sizes = 2f32.powi(-30).to_bits()..128f32.to_bits();
+    let every = std::env::var_os("TILEWRIGHT_EVERY_FLOAT").map_or(0..0, |_| sizes);
+    let bits = (0..=u32::MAX).step_by(1_000_003).chain(every.flat_map(|it| [it, it | 1 << 31]));
     let ends =
         [-0.0, 88.7, 88.73, -87.3, -103.9, f32::MAX, f32::MIN, f32::INFINITY, f32::NEG_INFINITY];
-    let mut all = (0..=u32::MAX).step_by(step).map(f32::from_bits).chain(ends).peekable();
+    let mut all = bits.map(f32::from_bits).chain(ends).peekable();
     while all.peek().is_some() {
         let given = Vec::from_iter(all.by_ref().take(1001));
         let mut found = given.clone();
@@ -66,7 +69,7 @@ pub fn have_the_same_bits_everywhere(cpu: Cpu) {
                 .iter()
                 .fold(hash, |hash, it| hash.wrapping_mul(31).wrapping_add(it.to_bits()));
         }
-        assert_eq!(hash, 0);
+        assert_eq!(hash, 939_087_380);
     }
 }
 

@@ -9,7 +9,7 @@ cargo() {
     "test "*) ;;
     "xtask "*) command cargo "$@" --help > /dev/null ;;
     "install "*) (cd "$CHECKOUT" && command cargo "$@" --debug --root "$OLDPWD") ;;
-    "run --release -p tilewright-"*" -- "*) "$CARGO_TARGET_DIR/debug/${4#tilewright-}" "${@:6}" ;;
+    "run --release -p tilewright-"*" -- "*) program=${4#tilewright-} && shift 5 && "$CARGO_TARGET_DIR/debug/$program" "$@" ;;
     "run --release "*) shift 2 && command cargo run "$@" ;;
     *) command cargo "$@" ;;
     esac

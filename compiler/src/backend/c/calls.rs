@@ -3,7 +3,7 @@
 use tilewright_spec::MatmulType;
 
 use super::dispatch::Scope;
-use super::formula::{literal, stored_type};
+use super::formula::{function_name, literal, stored_type};
 use super::plan::{Planning, type_name};
 use super::{Emitter, Lines};
 use crate::data::ElementType;
@@ -104,11 +104,17 @@ impl Emitter<'_> {
         }
 
         let mut lines = Lines::new();
-        let mut fields = vec!["lhs", if product.prepacked { "packed_rhs" } else { "rhs" }];
-        fields.extend(
-            [product.scale.then_some("scale"), product.bias.then_some("bias")].iter().flatten(),
-        );
-        let views = fields.into_iter().zip(&dispatch.inputs).chain([("out", &dispatch.outputs[0])]);
+        let [scale, bias, times, plus] = product.among(&dispatch.inputs);
+        let names =
+            ["lhs", if product.prepacked { "packed_rhs" } else { "rhs" }, "scale", "bias", "out"];
+        let views = [
+            dispatch.inputs.first(),
+            dispatch.inputs.get(1),
+            scale,
+            bias,
+            dispatch.outputs.first(),
+        ];
+        let views = names.into_iter().zip(views).filter_map(|(name, view)| Some((name, view?)));
         let field = |(name, view)| match (
             self.span(view),
             self.stored(view).filter(|_| name == "packed_rhs"),
@@ -126,13 +132,34 @@ impl Emitter<'_> {
         }
         lines.push("const tw_matmul_operands_t operands = {".into());
         lines.extend(fields);
+        lines.push("};".into());
+        let mut more = Lines::from_iter(
+            product.function.map(|it| format!(".function = {},", function_name(it))),
+        );
+        for (name, view) in [("times", times), ("plus", plus)] {
+            more.extend(view.map(|it| {
+                format!(".{name} = {{{}, 0, {{{}}}}},", self.span(it), self.list(&it.strides))
+            }));
+        }
+        let run = if more.is_empty() {
+            "run(&{}, &operands"
+        } else {
+            "run_with(&{}, &operands, &epilogue"
+        }
+        .replace("{}", &matmul);
+        if !more.is_empty() {
+            lines.extend(
+                ["const tw_matmul_epilogue_t epilogue = {", ".size = sizeof epilogue,"]
+                    .map(String::from),
+            );
+            lines.extend(more.into_iter().chain(["};".into()]));
+        }
         lines.extend([
-            "};".into(),
             "const tw_output_t own = {".into(),
             format!("{},", self.thread_part(skipped)),
             format!("{bytes},"),
             "};".into(),
-            format!("TRY(tw_matmul_run(&{matmul}, &operands, {task}, own));"),
+            format!("TRY(tw_matmul_{run}, {task}, own));"),
         ]);
         lines
     }

@@ -2,10 +2,12 @@
 //!
 //! An f32 or f64 is a `float` or `double`. Any other scalar is its bits, in an unsigned integer.
 
+use tilewright_spec::Function;
+
 use super::{Emitter, Lines};
 use crate::data::ElementType::{BF16, F16, F32, F64};
-use crate::data::{ElementType, Node, Predicate, Rounding, Scalar, ScalarOp};
-use crate::program::{Dispatch, Loops, Size, View};
+use crate::data::{ElementType, Formula, Node, Predicate, Rounding, Scalar, ScalarOp};
+use crate::program::{Dispatch, Loops, View};
 
 pub(super) fn stored_type(element: ElementType) -> String {
     match element {
@@ -13,6 +15,16 @@ pub(super) fn stored_type(element: ElementType) -> String {
         F64 => "double".into(),
         _ => format!("uint{}_t", element.bits().max(8)),
     }
+}
+
+/// How many elements go through a function at once.
+const BLOCK: usize = 256;
+/// The most functions of one formula that do so. It bounds the stack and the length of the C.
+const MOST_BLOCKS: usize = 8;
+
+pub(super) fn function_name(function: Function) -> String {
+    let name = Function::NAMED.iter().find(|it| it.0 == function).map_or("", |it| it.1);
+    format!("TW_FUNCTION_{}", name.to_uppercase())
 }
 
 pub(super) fn literal(value: Scalar) -> String {
@@ -39,19 +51,59 @@ impl Emitter<'_> {
                 lines.push(format!("{qualifier}{ty} *restrict {prefix}{number} = {buffer};"));
             }
         }
-        let open = |this: &mut Self, i: usize, size: Size| match i < tile.len() {
-            true => format!("for (int64_t i{i} = range{i}.start; i{i} < range{i}.end; ++i{i}) {{"),
-            false => format!("for (int64_t i{i} = 0; i{i} < {}; ++i{i}) {{", this.size(size)),
+        let (rank, nodes) = (outputs[0].shape.len(), &formula.nodes);
+        let sizes = outputs[0].shape.iter().chain(reductions).enumerate();
+        let mut ranges = Vec::from_iter(sizes.map(|(i, &size)| match i < tile.len() {
+            true => [format!("range{i}.start"), format!("range{i}.end")],
+            false => ["0".into(), self.size(size)],
+        }));
+        let open = |i: usize, [start, end]: &[String; 2]| {
+            format!("for (int64_t i{i} = {start}; i{i} < {end}; ++i{i}) {{")
         };
-        let rank = outputs[0].shape.len();
-        lines.extend(outputs[0].shape.iter().enumerate().map(|(i, &size)| open(self, i, size)));
-        for &node in carried {
-            lines.extend(self.node(loops, inputs, node, ""));
+        let innermost = ranges.pop();
+        let (last, blocked) =
+            (ranges.len(), if innermost.is_some() { blockable(loops) } else { Vec::new() });
+        let wanted = |roots: &[usize], this: &mut Self| {
+            let each = needed(formula, roots, &blocked).filter(|node| !carried.contains(node));
+            Lines::from_iter(each.flat_map(|node| match blocked.contains(&node) {
+                true => vec![format!("const float v{node} = block{node}[i{last} - first];")],
+                false => this.node(loops, inputs, node, "const "),
+            }))
+        };
+        for i in 0..=last {
+            if i == rank {
+                carried.iter().for_each(|&node| lines.extend(self.node(loops, inputs, node, "")));
+            }
+            lines.extend(ranges.get(i).map(|range| open(i, range)));
         }
-        lines.extend((rank..).zip(reductions).map(|(i, &size)| open(self, i, size)));
-        for node in (0..formula.nodes.len()).filter(|node| !carried.contains(node)) {
-            lines.extend(self.node(loops, inputs, node, "const "));
+        // Each function takes a block of the innermost loop at once, before the rest is done to it.
+        let mut ends = Lines::new();
+        if let Some(mut range) = innermost {
+            if let ([start, end], false) = (&range, blocked.is_empty()) {
+                lines.push(format!(
+                    "for (int64_t first = {start}; first < {end}; first += {BLOCK}) {{"
+                ));
+                lines.push(format!(
+                    "const int64_t end = {end} - first < {BLOCK} ? {end} : first + {BLOCK};"
+                ));
+                (range, ends) = (["first".into(), "end".into()], vec!["}".into()]);
+            }
+            for &node in &blocked {
+                let (operand, function) = (
+                    nodes[node].0.operands()[0],
+                    function_of(formula, node).map(function_name).unwrap_or_default(),
+                );
+                lines.extend([format!("float block{node}[{BLOCK}];"), open(last, &range)]);
+                lines.extend(wanted(&[operand], self));
+                lines.extend([format!("block{node}[i{last} - first] = v{operand};"), "}".into()]);
+                lines.push(format!(
+                    "TRY(tw_apply(&plan->cpu, {function}, block{node}, (size_t)(end - first)));"
+                ));
+            }
+            lines.push(open(last, &range));
         }
+        let checks = (0..nodes.len()).filter(|&node| matches!(nodes[node].0, Node::Check(..)));
+        lines.extend(wanted(&Vec::from_iter(checks.chain(formula.results.iter().copied())), self));
         // One output may be the old value of another, so none changes until all are read.
         let updates = carried.iter().zip(&formula.results);
         let is_old = |result: &usize| carried.contains(result);
@@ -63,7 +115,9 @@ impl Emitter<'_> {
             true => format!("v{node} = next{node};"),
             false => format!("v{node} = v{result};"),
         }));
-        lines.extend(reductions.iter().map(|_| "}".into()));
+        if !reductions.is_empty() {
+            lines.extend(reductions.iter().map(|_| "}".into()).chain(ends.drain(..)));
+        }
 
         let results = if reductions.is_empty() { &formula.results } else { carried };
         for (number, (view, node)) in outputs.iter().zip(results).enumerate() {
@@ -73,7 +127,7 @@ impl Emitter<'_> {
                 _ => format!("out{number}[{index}] = v{node};"),
             });
         }
-        lines.extend((0..rank).map(|_| "}".into()));
+        lines.extend((0..rank).map(|_| "}".into()).chain(ends));
         lines
     }
 
@@ -112,6 +166,11 @@ impl Emitter<'_> {
                 let indices = indices.iter().map(|index| format!("(int64_t)v{index}"));
                 load(*captured, self.address(table.offset, indices.zip(table.strides.clone())))
             }
+            Node::Apply(op, operands) if let Some(function) = op.function(element) => {
+                let call =
+                    format!("TRY(tw_apply(&plan->cpu, {}, &v{node}, 1));", function_name(function));
+                return vec![format!("float v{node} = v{};", operands[0]), call];
+            }
             Node::Apply(op, operands) => {
                 apply(*op, &Vec::from_iter(operands.iter().map(|&it| (it, nodes[it].1))), element)
             }
@@ -119,6 +178,40 @@ impl Emitter<'_> {
         lines.push(format!("{qualifier}{} v{node} = {value};", stored_type(element)));
         lines
     }
+}
+
+fn function_of(formula: &Formula, node: usize) -> Option<Function> {
+    let (Node::Apply(op, _), element) = formula.nodes[node] else { return None };
+    op.function(element)
+}
+
+/// The functions that depend on nothing that a reduction carries.
+fn blockable(Loops { formula, carried, .. }: &Loops) -> Vec<usize> {
+    let mut waits = Vec::new();
+    for (node, (own, _)) in formula.nodes.iter().enumerate() {
+        waits.push(carried.contains(&node) || own.operands().iter().any(|&it| waits[it]));
+    }
+    Vec::from_iter(
+        (0..waits.len())
+            .filter(|&node| !waits[node] && function_of(formula, node).is_some())
+            .take(MOST_BLOCKS),
+    )
+}
+
+/// The nodes that `roots` need, in order, if those that are `ready` need no others.
+fn needed(
+    formula: &Formula,
+    roots: &[usize],
+    ready: &[usize],
+) -> impl Iterator<Item = usize> + use<> {
+    let mut is_needed = vec![false; formula.nodes.len()];
+    roots.iter().for_each(|&root| is_needed[root] = true);
+    for (node, (own, _)) in formula.nodes.iter().enumerate().rev() {
+        if is_needed[node] && !ready.contains(&node) {
+            own.operands().iter().for_each(|&it| is_needed[it] = true);
+        }
+    }
+    (0..is_needed.len()).filter(move |&node| is_needed[node])
 }
 
 #[derive(Clone, Copy)]

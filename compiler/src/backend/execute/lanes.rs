@@ -3,7 +3,9 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::machine::{Input, Output};
-use crate::data::{ElementType, ElementType::F32, Operands, Repr, Scalar, ScalarOp};
+use crate::data::{
+    ElementType, ElementType::F32, Operands, Repr, Scalar, ScalarOp, apply_function,
+};
 
 /// Elements of one type. An f32 takes half a word, and any other a word that holds its bits.
 #[derive(Clone)]
@@ -88,6 +90,11 @@ impl Lanes {
 
     /// Sets the first `len` lanes to `op` of the operands' lanes. It ignores any that it has no use for.
     pub fn apply(&mut self, op: ScalarOp, operands @ [condition, yes, no]: [&Self; 3], len: usize) {
+        if let Some(function) = op.function(self.element) {
+            let values = &mut self.singles_mut()[..len];
+            values.copy_from_slice(&operands[0].singles()[..len]);
+            return apply_function(function, values);
+        }
         if (op, self.element) != (ScalarOp::Select, F32) {
             return op.on(Block { out: self, operands, len });
         }

@@ -139,8 +139,8 @@ impl Builder<'_> {
 
     pub(super) fn matmul(&mut self, planned: Planned) -> Result<View> {
         let planned = self.with_weights_last(planned)?;
-        let (axes, Planned { ty, lhs, rhs, start, scale, bias, clamp, .. }) =
-            (planned.axes(), planned);
+        let (axes, optional, Planned { ty, lhs, rhs, start, function, clamp, .. }) =
+            (planned.axes(), planned.optional(), planned);
         let start_view = self.view(start)?;
         let accumulate = self.as_splat(&start_view).is_none_or(|value| value.bits() != 0);
         let result = self.sums(start, accumulate)?;
@@ -162,12 +162,18 @@ impl Builder<'_> {
         }
 
         let mut inputs = vec![lhs, rhs];
-        for value in scale.into_iter().chain(bias) {
-            let view = self.view(value)?;
-            inputs.push(self.dense_from(&view, 0));
+        for (place, value) in optional.into_iter().enumerate() {
+            let Some(view) = value.map(|it| self.view(it)).transpose()? else { continue };
+            inputs.push(if place < 2 { self.dense_from(&view, 0) } else { view.arranged(axes[2]) });
         }
-        let (scale, bias) = (scale.is_some(), bias.is_some());
-        let product = Product { ty, accumulate, prepacked, scale, bias, clamp };
+        let product = Product {
+            ty,
+            accumulate,
+            prepacked,
+            optional: optional.map(|it| it.is_some()),
+            function,
+            clamp,
+        };
         self.dispatch(Work::Matmul(product), inputs, vec![result.arranged(axes[2])], Vec::new());
         Ok(result)
     }
