@@ -45,7 +45,9 @@ impl Case {
         });
         let sizes = [(); 4]
             .map(|()| [None, Some(rng.usize(1..18)), Some(rng.usize(1..300))][rng.usize(..3)]);
-        let elements = rng.choice(MatmulType::ALL).unwrap().elements();
+        // The answers were recorded for these.
+        let types = MatmulType::ALL.iter().filter(|ty| ty.lhs() != Element::U8);
+        let elements = rng.choice(Vec::from_iter(types)).unwrap().elements();
         Self { triple, features: features.join(","), elements, dims, sizes }
     }
 
