@@ -30,7 +30,7 @@ struct Sample {
 }
 
 pub fn cases() -> Vec<Case> {
-    static FUNCTIONS: OnceLock<[Function; 9]> = OnceLock::new();
+    static FUNCTIONS: OnceLock<[Function; 10]> = OnceLock::new();
     let new = |(topic, text)| Function { topic, text, sample: OnceLock::new() };
     let functions = FUNCTIONS.get_or_init(|| corpus::functions().map(new));
     let unfused = functions.iter().filter(|function| ["grids", "layers"].contains(&function.topic));
