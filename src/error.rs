@@ -137,6 +137,14 @@ pub enum Error {
     /// A matmul's batches, or the steps of its epilogue, break the rule that is given.
     #[error("{0}")]
     InvalidCombination(&'static str),
+    /// A row names an expert that there is not.
+    #[error("a row names expert {found}, but there are {count}")]
+    InvalidExpert {
+        /// The one that it names.
+        found: usize,
+        /// How many there are.
+        count: usize,
+    },
     /// A matrix of the epilogue has a size that is neither the result's nor 1.
     #[error(
         "the {matrix} has the sizes {found:?}, which do not repeat to the result's {expected:?}"
@@ -170,6 +178,7 @@ impl Error {
             Clamp => Self::InvalidClamp,
             Extras(rule) => Self::InvalidCombination(rule),
             Scale => Self::InvalidScale,
+            Expert { found, count } => Self::InvalidExpert { found, count },
             ZeroPoint(_) => Self::InvalidCombination("the zero point is out of the result's range"),
             WrongCount { buffer, needed, found }
             | WrongLength { buffer, needed, found }

@@ -62,7 +62,7 @@ pub use program::Executable;
 pub use slices::{apply, quantize_dynamic};
 #[cfg(feature = "compiler")]
 pub use tilewright_compiler as compiler;
-pub use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};
+pub use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale, WeightFormat};
 pub use tilewright_spec::{
     Arch, Features, Function, InvalidTarget, Operand, Rounding, Target, Tile, UnknownFeature,
 };

@@ -103,12 +103,14 @@ impl Args {
     /// What is not done for `tensor`, though the user would expect it.
     fn shortfall(&self, tensor: Tensor<'_>) -> Option<String> {
         let asked = self.format_of(tensor).filter(|_| tensor.shape().len() > 1);
-        match (tensor.check_weights(), asked, tensor.quantization()) {
+        match (tensor.check_weights(), asked, tensor.weight_format()) {
             (Err(why), Some(_), _) => Some(format!("copied, not quantized: {why}")),
             (Err(why), ..) if tensor.element().is_err() => {
                 Some(format!("copied, not packed: {why}"))
             }
-            (_, Some(asked), Some(own)) if asked.bits != own.bits => {
+            (_, Some(asked), Some(own))
+                if own.grouped().is_none_or(|own| own.bits != asked.bits) =>
+            {
                 Some(format!("`{}` is quantized already, and keeps its format", tensor.name()))
             }
             _ => None,

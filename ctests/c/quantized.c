@@ -157,6 +157,37 @@ static void refuse(const tw_matmul_cpu_t *cpu) {
   CHECK_STATUS(multiply(cpu, &p, IN(packed)), NOT_PACKED);
 }
 
+/* Two experts of one column each, in MXFP4: all their weights are 6, and -0.5. */
+static void name_experts(const tw_matmul_cpu_t *cpu) {
+  uint8_t blocks[2][17];
+  float row[32], y[3];
+  uint32_t named[3] = {1, 0, 1};
+  memset(blocks[0], 0x77, 17), memset(blocks[1], 0x99, 17);
+  blocks[0][0] = blocks[1][0] = 127;
+  for (int k = 0; k < 32; k++) row[k] = 127;
+
+  tw_matmul_problem_t p = tw_matmul_row_major(TW_MATMUL_TYPE_F32F32F32, 3, 2, 32);
+  CHECK_STATUS(tw_quantization_of_gguf(10, &p.quantization), INVALID_QUANTIZATION);
+  CHECK_STATUS(tw_quantization_of_gguf(39, NULL), NULL_POINTER);
+  CHECK_OK(tw_quantization_of_gguf(39, &p.quantization));
+  CHECK_STATUS(tw_matmul_pack(cpu, &p, IN(w), OUT(packed)), INVALID_QUANTIZATION);
+  CHECK_OK(tw_matmul_pack_gguf(cpu, &p, IN(blocks), OUT(packed)));
+
+  p.n = p.out.row = 1;
+  tw_matmul_plan_t plan;
+  tw_matmul_extras_t extras = {.size = sizeof extras, .experts = 2, .choices = 3};
+  CHECK_OK(tw_matmul_plan_with(cpu, &p, &extras, 1, &plan));
+  tw_output_t workspace = {malloc(plan.workspace_bytes), plan.workspace_bytes};
+  tw_matmul_operands_t operands = {.lhs = IN(row), .packed_rhs = IN(packed), .out = OUT(y)};
+  tw_matmul_epilogue_t routing = {.size = sizeof routing, .experts = IN(named)};
+  CHECK_OK(tw_matmul_run_with(&plan, &operands, &routing, 0, workspace));
+  CHECK(y[0] == -16 * 127 && y[1] == 192 * 127 && y[2] == y[0], "%g and %g", y[0], y[1]);
+  CHECK_STATUS(tw_matmul_run(&plan, &operands, 0, workspace), INVALID_COMBINATION);
+  named[2] = 2;
+  CHECK_STATUS(tw_matmul_run_with(&plan, &operands, &routing, 0, workspace), INVALID_EXPERT);
+  free(workspace.data);
+}
+
 int main(void) {
   tw_matmul_cpu_t cpus[2] = {{.l1_bytes = 0}};
   CHECK_OK(tw_matmul_cpu_detect(&cpus[1]));
@@ -165,6 +196,7 @@ int main(void) {
     multiply_from_each_source(&cpus[cpu]);
     repack_from_another_tile(&cpus[cpu]);
     quantize_the_lhs_once(&cpus[cpu]);
+    name_experts(&cpus[cpu]);
   }
   refuse(&cpus[1]);
   return 0;

@@ -78,6 +78,8 @@ typedef int32_t tw_status_t;
 #define TW_STATUS_INVALID_ZERO_POINT 22
 /* There is neither one zero point or scale, nor one for each row or column. */
 #define TW_STATUS_WRONG_COUNT 23
+/* A row names an expert that there is not. */
+#define TW_STATUS_INVALID_EXPERT 24
 
 /* Describes any status in English. The text is static, and never null. */
 const char *tw_status_message(tw_status_t status);
@@ -157,6 +159,11 @@ typedef struct tw_quantization_t {
   size_t group;
 } tw_quantization_t;
 
+/* Gives the quantization of a GGUF tensor, from the number of its type. For Q4_0, Q4_1 and Q8_0 the
+ * fields are as above. For Q5_0, Q5_1, Q4_K, Q5_K, Q6_K, IQ4_NL, IQ4_XS and MXFP4, `bits` is 128 plus
+ * that number, and only tw_matmul_pack_gguf makes such weights. Any other type is refused. */
+tw_status_t tw_quantization_of_gguf(uint32_t ggml_type, tw_quantization_t *quantization);
+
 /* out (+)= lhs * rhs, for each of a batch of [m][k] and [k][n] matrices. Any size may be 0. */
 typedef struct tw_matmul_problem_t {
   uint32_t type, flags;
@@ -229,8 +236,8 @@ tw_status_t tw_matmul_packed_bytes(const tw_matmul_cpu_t *cpu, const tw_matmul_p
 tw_status_t tw_matmul_pack(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
                            tw_input_t rhs, tw_output_t packed);
 
-/* Packs a GGUF tensor of n rows of k without loss. The problem's quantization says whether it is
- * Q4_0, Q4_1 or Q8_0. */
+/* Packs a GGUF tensor of n rows of k without loss. The problem's quantization says which
+ * type it has. */
 tw_status_t tw_matmul_pack_gguf(const tw_matmul_cpu_t *cpu, const tw_matmul_problem_t *problem,
                                 tw_input_t blocks, tw_output_t packed);
 
@@ -281,6 +288,10 @@ typedef struct tw_matmul_extras_t {
   size_t outer, outer_strides[3];
   /* So many products in a row share each matrix of the RHS. It must divide the batch. */
   size_t group;
+  /* Quantized weights are so many matrices, each of n columns. They were packed as one of experts * n.
+   * With no choices they are a batch. Otherwise each row of the LHS is multiplied by `choices` of
+   * them, each for a row of the result. The LHS then has m / choices rows. */
+  uint32_t experts, choices;
 } tw_matmul_extras_t;
 
 /* tw_matmul_plan with extras, which may be null. */
@@ -323,6 +334,8 @@ typedef struct tw_matmul_epilogue_t {
   /* One number each. With a beta of 0 the result is not read. */
   tw_input_t alpha, beta;
   tw_matmul_matrix_t times, plus;
+  /* With choices, a uint32_t for each row of the result: the expert that makes it. */
+  tw_input_t experts;
   /* A TW_FUNCTION_ number. */
   uint32_t function;
   float result_scale;

@@ -58,6 +58,7 @@ statuses! {
     INVALID_SCALE = 21, "a scale is not finite, or that of the result is zero";
     INVALID_ZERO_POINT = 22, "the zero point of the result is out of its range";
     WRONG_COUNT = 23, "there is neither one zero point or scale, nor one for each row or column";
+    INVALID_EXPERT = 24, "a row names an expert that there is not";
 }
 
 impl Status {
@@ -106,6 +107,7 @@ impl From<tilewright_matmul::Error> for Status {
             Scale => Self::INVALID_SCALE,
             ZeroPoint(_) => Self::INVALID_ZERO_POINT,
             WrongCount { .. } => Self::WRONG_COUNT,
+            Expert { .. } => Self::INVALID_EXPERT,
             Null(_) => Self::NULL_POINTER,
             TooShort { .. } => Self::SHORT_BUFFER,
             Misaligned(_) => Self::MISALIGNED,

@@ -2,11 +2,13 @@
 
 use crate::asm::{Asm, OverBudget};
 use crate::recipe::{Backend, Shape, Shuffles};
+use crate::scaling::Weights;
 use crate::schedule::layout::Layout;
 use crate::schedule::{mmt4d::blocks, transpose};
 use crate::x86::{X86, preparation};
 use std::fmt;
 use tilewright_spec::catalog::{self, Block, Edge, Family, Form, Strided, Transposer, Variant};
+use tilewright_spec::quantization::GgufType;
 use tilewright_spec::{Isa, Operand, Recipe, Tier, Tile};
 
 /// One generated function.
@@ -23,7 +25,7 @@ pub enum Kernel {
     /// Computes a strip, from strided operands.
     Strip(Family, Variant),
     /// Computes a strip of a few panels of quantized weights.
-    Quantized(Family),
+    Quantized(Family, &'static GgufType),
     /// Interleaves rows.
     Pack(Transposer),
     /// Undoes that.
@@ -54,7 +56,7 @@ impl Kernel {
                 [Self::Tile(member)].into_iter().chain(span).chain(prepared).collect()
             }
             Form::Strips(_) => member.variants().map(|it| Self::Strip(member, it)).collect(),
-            Form::Quantized(_) => vec![Self::Quantized(member)],
+            Form::Quantized(_) => member.formats().map(|it| Self::Quantized(member, it)).collect(),
         }
     }
 
@@ -75,7 +77,7 @@ impl Kernel {
             | Self::Prepared(member, ..)
             | Self::Prepare(member, ..)
             | Self::Strip(member, _)
-            | Self::Quantized(member) => Ok(member),
+            | Self::Quantized(member, _) => Ok(member),
             Self::Pack(transposer) | Self::Unpack(transposer) => Err(transposer),
         }
     }
@@ -108,9 +110,13 @@ impl Kernel {
                     _ => blocks(&mut asm, |asm| isa.mmt4d(asm, member.recipe, &shape, layout)),
                 }
             }
-            Self::Quantized(member) => {
-                let Form::Quantized(codes) = member.form else { unreachable!("it has codes") };
-                isa.quantized(&mut asm, member.recipe, codes, &Shape::of(member));
+            Self::Quantized(member, ty) => {
+                isa.quantized(
+                    &mut asm,
+                    member.recipe,
+                    &Weights::of(member, ty.format),
+                    &Shape::of(member),
+                );
             }
             Self::Pack(transposer) => transpose::pack(&mut asm, isa, transposer),
             Self::Unpack(transposer) => transpose::unpack(&mut asm, isa, transposer),
@@ -140,7 +146,7 @@ impl Kernel {
                 };
                 format!("Computes {rows} rows of {part}, from strided operands.")
             }
-            Self::Quantized(member) => format!("{}, of quantized weights.", block(member.block)),
+            Self::Quantized(member, _) => format!("{}, of quantized weights.", block(member.block)),
             Self::Pack(Transposer { rows, unit, .. }) => {
                 format!("Interleaves {rows} rows in units of {unit} bytes.")
             }
@@ -155,8 +161,14 @@ impl Kernel {
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Tile(member) | Self::Strip(member, Variant::One) | Self::Quantized(member) => {
-                write!(f, "{member}")
+            Self::Tile(member) | Self::Strip(member, Variant::One) => write!(f, "{member}"),
+            Self::Quantized(member, ty) => {
+                let bits = ty.format.grouped().map(|it| format!("q{}", it.bits as u8));
+                f.write_str(
+                    &member
+                        .to_string()
+                        .replace("quantized", &bits.unwrap_or(ty.name.to_lowercase())),
+                )
             }
             Self::Span(member) | Self::Strip(member, Variant::Wide) => {
                 write!(f, "{member}_block{}x{}", member.block.rows, member.block.panels)

@@ -1,8 +1,9 @@
 //! What the schedules need from an instruction set.
 
 use crate::asm::{Address, Asm, Machine, Reg, Stride};
+use crate::scaling::Weights;
 use crate::schedule::layout::Layout;
-use tilewright_spec::catalog::{Block, Codes, Family, Form, Rhs};
+use tilewright_spec::catalog::{Block, Family, Form, Rhs};
 use tilewright_spec::{Element, MatmulType, Operand, Rounding, Tier, Tile};
 
 /// What one mmt4d kernel computes.
@@ -77,7 +78,7 @@ pub trait Backend: Machine + Shuffles {
         &self,
         asm: &mut Asm,
         recipe: tilewright_spec::Recipe,
-        codes: Codes,
+        weights: &Weights,
         shape: &Shape,
     );
 }

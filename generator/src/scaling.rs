@@ -4,6 +4,30 @@
 use crate::asm::{Address, Asm, Reg};
 use crate::recipe::Recipe;
 use tilewright_spec::Element;
+use tilewright_spec::catalog::{Family, Form, Products};
+use tilewright_spec::quantization::{Field, Scheme, WeightFormat};
+
+/// The weights that one kernel multiplies by.
+#[derive(Clone, Copy)]
+pub struct Weights {
+    pub scheme: Scheme,
+    pub products: Products,
+    /// Whether the call says what the scales and the offsets are, in place of the scheme.
+    pub are_general: bool,
+}
+
+impl Weights {
+    pub fn of(member: Family, format: WeightFormat) -> Self {
+        let (Form::Quantized(bytes), scheme) = (member.form, Scheme::of(format)) else {
+            unreachable!("{member} takes no quantized weights")
+        };
+        Self {
+            scheme,
+            products: Products::of(bytes, &scheme),
+            are_general: format.grouped().is_some(),
+        }
+    }
+}
 
 /// A recipe whose integer sums are started anew for each run, and then scaled as floats.
 pub trait Scalable: Recipe {
@@ -15,17 +39,46 @@ pub trait Scalable: Recipe {
         self.untangle(asm, sums);
     }
 
-    /// The low and the high nibbles of a step, as two steps. `mask` is [`Scaling::nibble_mask`].
-    fn split(&self, asm: &mut Asm, rhs: Self::Rhs, mask: Reg) -> [Self::Rhs; 2];
+    /// Loads a tile of bytes as it is.
+    fn load_tile(&self, asm: &mut Asm, at: Address) -> Vec<Reg>;
+
+    /// What `load_rhs` would give, for some steps that have been taken out of such tiles.
+    fn steps(&self, asm: &mut Asm, steps: Vec<Vec<Reg>>) -> Vec<Self::Rhs>;
 }
 
-/// Instructions on vectors that have a 32-bit lane for each column of a panel.
-pub trait Scaling {
-    /// A register with which to keep the low four bits of each weight.
-    fn nibble_mask(&self, asm: &mut Asm) -> Reg;
+/// Bytes that the loops need.
+#[derive(Clone, Copy)]
+pub enum Constant {
+    Held(Reg),
+    InMemory(Address),
+}
 
-    /// Loads finite f16 or f32, as f32.
+/// Instructions on the bytes of codes, and on vectors that have a 32-bit lane for each column of a panel.
+pub trait Scaling {
+    /// The same byte all over. One that is not the `only` constant may have to stay in memory.
+    fn mask(&self, asm: &mut Asm, byte: u8, only: bool) -> Constant;
+
+    /// A table for `look_up`.
+    fn table(&self, asm: &mut Asm, words: [u32; 4]) -> Constant;
+
+    /// The field of each of `bytes`, with the bits of any `others`, which are used up.
+    fn take(
+        &self,
+        asm: &mut Asm,
+        bytes: Reg,
+        field: Field,
+        mask: Constant,
+        others: Option<Reg>,
+    ) -> Reg;
+
+    /// The table's byte for each code.
+    fn look_up(&self, asm: &mut Asm, table: Constant, codes: Reg) -> Reg;
+
+    /// Loads s8, or finite f16 or f32, as f32.
     fn load_floats(&self, asm: &mut Asm, element: Element, at: Address) -> Reg;
+
+    /// Loads each byte e as the f32 2^(e − 128), or as zero where that is subnormal.
+    fn load_powers(&self, asm: &mut Asm, at: Address) -> Reg;
 
     /// Turns integers into f32.
     fn convert_sums(&self, asm: &mut Asm, sums: Reg);
@@ -37,36 +90,4 @@ pub trait Scaling {
 
     /// Adds `vector` × `factor` to `sums`, with one rounding.
     fn add_product(&self, asm: &mut Asm, sums: Reg, vector: Reg, factor: Reg);
-}
-
-/// Two steps of a recipe for bytes, whose weights share their bytes.
-pub struct Nibbles<'a, R> {
-    pub bytes: &'a R,
-    pub mask: Reg,
-    /// From the first step of the LHS to the second.
-    pub lhs_step: usize,
-}
-
-impl<R: Scalable> Recipe for Nibbles<'_, R> {
-    type Lhs = [R::Lhs; 2];
-    type Rhs = [R::Rhs; 2];
-
-    fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Self::Lhs {
-        [0, self.lhs_step].map(|step| {
-            self.bytes.load_lhs(asm, &Vec::from_iter(rows.iter().map(|&row| row + step)))
-        })
-    }
-
-    fn load_rhs(&self, asm: &mut Asm, at: Address) -> Self::Rhs {
-        let both = self.bytes.load_rhs(asm, at);
-        self.bytes.split(asm, both, self.mask)
-    }
-
-    fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Self::Lhs, rhs: &Self::Rhs) {
-        lhs.iter().zip(rhs).for_each(|(lhs, rhs)| self.bytes.multiply_add(asm, sums, lhs, rhs));
-    }
-
-    fn group(&self) -> usize {
-        self.bytes.group()
-    }
 }

@@ -27,7 +27,12 @@ pub fn modules(
                 }
                 Form::Strips(_) => (&mut strips, place, strip_entry(member)),
                 Form::Quantized(_) => {
-                    (&mut quantized, place, format!("Entry {{ block: {block:?}, run: {member} }}"))
+                    for ty in member.formats() {
+                        let kernel = Kernel::Quantized(member, ty);
+                        let entry = format!("Entry {{ block: {block:?}, run: {kernel} }}");
+                        quantized.add(format!("({place}, {})", ty.number), entry, &[kernel])?;
+                    }
+                    continue;
                 }
             };
             table.add(key, entry, &Kernel::of(member))?;
@@ -41,7 +46,7 @@ pub fn modules(
     Ok([
         ("mmt4d", tiles.finish("ty: MatmulType, m0: usize", "(ty, m0)")),
         ("strips", strips.finish("family: usize", "family")),
-        ("quantized", quantized.finish("family: usize", "family")),
+        ("quantized", quantized.finish("family: usize, format: u32", "(family, format)")),
         ("pack", pack.finish("rows: usize, unit: usize", "(rows, unit)")),
     ])
 }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use tilewright_generator::{Kernel, kernels};
-use tilewright_spec::catalog::{self, Block, Codes, Family, Form, Rhs, Variant};
-use tilewright_spec::quantization::Bits;
+use tilewright_spec::catalog::{self, Block, Family, Rhs, Variant};
 
 /// Each recipe and schedule is shown by one of its smaller kernels.
 #[test]
@@ -14,10 +13,11 @@ fn each_recipe_writes_what_was_reviewed() {
         let recipe = match kernel {
             Kernel::Tile(it) if it.tile.m0 == 2 => format!("{:?}", it.recipe),
             Kernel::Prepared(_, recipe, _) => format!("prepared_{recipe:?}"),
-            Kernel::Quantized(it @ Family { form: Form::Quantized(Codes { bits, .. }), .. })
-                if it.tile.m0 == 2 && bits == Bits::Four =>
-            {
+            Kernel::Quantized(it, ty) if it.tile.m0 == 2 && ty.name == "Q4_0" => {
                 format!("quantized_{:?}", it.recipe)
+            }
+            Kernel::Quantized(it, ty) if it.tier.name == "avx2" && ty.name == "Q6_K" => {
+                "q6_k".into()
             }
             Kernel::Strip(it, Variant::One) if it.tile.m0 == 2 => match it.rhs() {
                 Rhs::Panels => format!("strip_{:?}", it.recipe),

@@ -69,6 +69,14 @@ pub enum Error {
         /// The numbers that there are.
         found: usize,
     },
+    /// A row names an expert that there is not.
+    #[error("a row names expert {found}, but there are {count}")]
+    Expert {
+        /// The one that it names.
+        found: usize,
+        /// How many there are.
+        count: usize,
+    },
     /// A buffer that is needed is null.
     #[error("the {0} is null")]
     Null(&'static str),

@@ -27,5 +27,5 @@ pub use error::Error;
 pub use formats::{ActivationLayout, QuantizedLayout, Weights};
 pub use memory::{Memory, Rooms};
 pub use plan::{Caches, Choice, Operands, Plan, Tasks};
-pub use problem::{Axis, Extras, LhsForm, Problem, Strides};
+pub use problem::{Axis, Experts, Extras, LhsForm, Problem, Strides};
 pub use rhs::{Header, PackedLayout, RhsLayout};

@@ -58,12 +58,46 @@ pub struct Extras {
     pub outer: Axis,
     /// How many products in a row share each matrix of the RHS.
     pub group: usize,
+    /// How quantized weights are several matrices.
+    pub experts: Experts,
 }
 
 impl Extras {
     /// Those of a plain product.
-    pub const NONE: Self =
-        Self { result: None, reads_result: false, zero_points: false, outer: Axis::ONE, group: 1 };
+    pub const NONE: Self = Self {
+        result: None,
+        reads_result: false,
+        zero_points: false,
+        outer: Axis::ONE,
+        group: 1,
+        experts: Experts::ONE,
+    };
+}
+
+/// Matrices of quantized weights that lie side by side, as the columns of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Experts {
+    /// How many there are.
+    pub count: u32,
+    /// How many each row of the LHS is multiplied by, each for a row of the result. The epilogue names
+    /// them. With 0 they are a batch.
+    pub choices: u32,
+}
+
+impl Experts {
+    /// A single matrix.
+    pub const ONE: Self = Self { count: 1, choices: 0 };
+
+    /// The columns of them all, if each has `n`.
+    pub fn columns(self, n: usize) -> usize {
+        n.saturating_mul(self.count as usize)
+    }
+
+    /// The rows of the result for each of the LHS.
+    #[inline]
+    pub fn rows(self) -> usize {
+        self.choices.max(1) as usize
+    }
 }
 
 /// Repeats a batch.
@@ -203,7 +237,9 @@ impl Problem {
             RhsLayout::Quantized(layout) => layout.panels(),
         };
         let lhs = match self.lhs_form {
-            LhsForm::Plain | LhsForm::Quantized => strided(ty.lhs(), [m, k], self.lhs),
+            LhsForm::Plain | LhsForm::Quantized => {
+                strided(ty.lhs(), [m / self.extras.experts.rows(), k], self.lhs)
+            }
             LhsForm::Narrower(element) => strided(element, [m, k], self.lhs),
             LhsForm::Packed(layout) => layout.panels(),
         };
@@ -247,6 +283,7 @@ impl Problem {
             () if batch.checked_rem(extras.group) != Some(0) => {
                 "the group does not divide the batch"
             }
+            () if extras.experts != Experts::ONE => return self.broken_rule_of_experts(),
             () if ty.rhs().bits() < 8
                 && strides
                     .into_iter()
@@ -256,6 +293,26 @@ impl Problem {
                 "each group and each batch of 4-bit matrices must start a byte"
             }
             () => return None,
+        })
+    }
+
+    fn broken_rule_of_experts(&self) -> Option<&'static str> {
+        let (Self { batch, m, .. }, Extras { experts, group, outer, .. }) = (*self, self.extras);
+        Some(match experts.choices {
+            _ if !matches!(self.rhs, RhsLayout::Quantized(_)) => {
+                "only quantized weights can be experts"
+            }
+            _ if self.lhs_form == LhsForm::Quantized => {
+                "experts take no LHS that is quantized already"
+            }
+            0 if batch / group != experts.count as usize => {
+                "the weights are another batch than the result"
+            }
+            1.. if batch > 1 || outer.count > 1 => "rows that name their experts cannot be a batch",
+            1.. if !m.is_multiple_of(experts.rows()) => {
+                "each row of the LHS must name as many experts"
+            }
+            _ => return None,
         })
     }
 
@@ -315,7 +372,7 @@ impl Problem {
     /// row is one tall matrix. The result must not be empty, for only its memory bounds M and N.
     pub(crate) fn simplified(mut self) -> Self {
         let shares_rhs = !matches!(self.rhs, RhsLayout::Strided(Strides { batch: 1.., .. }));
-        if shares_rhs && self.batch > 1 {
+        if shares_rhs && self.extras.experts.count == 1 && self.batch > 1 {
             if self.m == 1 {
                 (self.lhs.row, self.out.row) = (self.lhs.batch, self.out.batch);
             }

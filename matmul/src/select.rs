@@ -3,7 +3,7 @@
 use crate::{Error, LhsForm, PackedLayout, Problem, QuantizedLayout, RhsLayout};
 use core::iter;
 use tilewright_spec::catalog::{Block, Family, Form, Rhs};
-use tilewright_spec::quantization::{Bits, Quantization};
+use tilewright_spec::quantization::{Scheme, WeightFormat};
 use tilewright_spec::{Arch, Element, MatmulType, Operand, Rounding, Target, Tile, choice};
 use tilewright_ukernels::strips::Strips;
 use tilewright_ukernels::{Cpu, quantized};
@@ -28,7 +28,12 @@ impl Kernels {
         }
         match problem.rhs {
             RhsLayout::Quantized(found) => {
-                match QuantizedLayout::new(cpu.target(), found.format(), k, n)? {
+                match QuantizedLayout::new(
+                    cpu.target(),
+                    found.format(),
+                    k,
+                    problem.extras.experts.columns(n),
+                )? {
                     _ if ty != MatmulType::F32F32F32 => return Err(Error::Unsupported(ONLY_F32)),
                     needed if needed != found => {
                         return Err(Error::Packing { needed: needed.tile(), found: found.tile() });
@@ -141,17 +146,19 @@ pub fn for_packing(target: Target, ty: MatmulType) -> Option<(usize, &'static Fa
 }
 
 /// The best family for quantized weights.
-pub fn for_codes(target: Target, bits: Bits) -> Option<(usize, &'static Family)> {
+pub fn for_format(target: Target, format: WeightFormat) -> Option<(usize, &'static Family)> {
     choice::ranked(target, MatmulType::S8S8S32).find(|&(place, it)| {
-        let is_built = target.arch != Arch::HOST || quantized::Kernels::is_built(place);
-        matches!(it.form, Form::Quantized(codes) if codes.bits == bits) && is_built
+        it.takes(&Scheme::of(format))
+            && (target.arch != Arch::HOST || quantized::Kernels::is_built(place, format))
     })
 }
 
 /// Its kernels, for weights with so many groups along K.
-pub fn for_weights(cpu: Cpu, format: Quantization, groups: usize) -> quantized::Kernels {
-    let portable = quantized::Kernels::portable(cpu, format, groups);
-    for_codes(cpu.target(), format.bits)
-        .and_then(|(place, _)| portable.generated(place))
-        .unwrap_or(portable)
+pub fn for_weights(cpu: Cpu, format: WeightFormat, groups: usize) -> quantized::Kernels {
+    quantized::Kernels::new(
+        cpu,
+        for_format(cpu.target(), format).map(|(place, _)| place),
+        format,
+        groups,
+    )
 }

@@ -1,7 +1,7 @@
 //! The steps that take a sum into the result.
 
 use bytemuck::{cast, cast_slice};
-use tilewright_matmul::{Epilogue, Extras, More, Problem};
+use tilewright_matmul::{Epilogue, Experts, Extras, More, Problem};
 
 use super::Matmul;
 use crate::element::sealed::{Half, Sum};
@@ -22,12 +22,21 @@ impl<'a> Steps<'a> {
         self.given.more.get_or_insert_default()
     }
 
-    /// What a plan has to know of them.
+    /// What a plan has to know of them, for an LHS of so many rows.
     #[inline(always)]
-    pub fn extras(&self) -> Extras {
-        self.given.more.as_ref().map_or(Extras::NONE, |more| Extras {
+    pub fn extras(&self, rows: usize) -> Result<Extras> {
+        let Some(more) = &self.given.more else { return Ok(Extras::NONE) };
+        let choices = more.experts.map_or(Ok(0), |bytes| {
+            let named = bytes.len() / size_of::<u32>();
+            let each =
+                u32::try_from(named.checked_div(rows).unwrap_or(0).max(1)).unwrap_or(u32::MAX);
+            Error::check_length("list of experts", rows.saturating_mul(each as usize), named)
+                .map(|()| each)
+        })?;
+        Ok(Extras {
             reads_result: more.beta.is_some(),
             zero_points: more.zero_points.iter().any(Option::is_some),
+            experts: Experts { count: 1, choices },
             ..Extras::NONE
         })
     }

@@ -11,7 +11,7 @@ pub(crate) mod threads;
 use std::marker::PhantomData;
 
 use bytemuck::cast_slice_mut;
-use tilewright_matmul::{Axis, Extras, Operands, Problem};
+use tilewright_matmul::{Axis, Experts, Extras, Operands, Problem};
 
 use self::epilogue::Steps;
 pub use self::lhs::QuantizedLhs;
@@ -137,6 +137,7 @@ where
     /// - [`Error::WrongActivations`] if a quantized LHS does not suit the RHS.
     /// - [`Error::InvalidRounding`] for [`Rounding::EachStep`] with a 16-bit result.
     /// - [`Error::InvalidScale`] for a scale of quantized numbers that is not finite.
+    /// - [`Error::InvalidExpert`] for an expert that there is not.
     /// - [`Error::InvalidCombination`] for steps that cannot go together.
     #[inline]
     pub fn run<'b>(&self, result: impl ResultOf<'b, L, R, Y>) -> Result<()> {
@@ -164,7 +165,7 @@ where
 
     #[inline(always)]
     fn problem(&self, result: Batch<MatRef<'_, Y>>) -> Result<Problem> {
-        let extras = Extras { group: self.group, ..self.steps.extras() };
+        let extras = Extras { group: self.group, ..self.steps.extras(self.lhs.shape()[0])? };
         problem(&self.lhs, &self.rhs, result, self.accumulate, self.rounding, extras)
     }
 
@@ -190,16 +191,26 @@ where
 {
     let ([m, k], [_, n], counts @ [count, batch], ty) =
         (lhs.shape(), rhs.shape(), result.counts, rhs.ty());
+    let experts = Experts { count: rhs.count(), ..extras.experts };
+    let m = m.saturating_mul(experts.rows());
     let groups = match extras.group {
         1 => batch,
         size if batch.checked_rem(size) == Some(0) => batch / size,
         _ => return Err(Error::InvalidCombination("the group does not divide the batch")),
     };
+    if experts.count > 1 && experts.choices == 0 && experts.count as usize != groups {
+        return Err(Error::WrongBatch {
+            operand: Operand::Rhs,
+            expected: groups,
+            found: experts.count as usize,
+        });
+    }
     let (lhs_form, (of_lhs, lhs)) = lhs.layout_as(counts)?;
     let (of_rhs, rhs) = rhs.layout_as([count, groups], [k, n])?;
     let (of_result, out) = result.strides_as(Operand::Result, counts, [m, n])?;
     let outer = Axis { count, strides: [of_lhs, of_rhs, of_result] };
-    let extras = Extras { result: (Y::TYPE != O::TYPE).then_some(Y::TYPE), outer, ..extras };
+    let extras =
+        Extras { result: (Y::TYPE != O::TYPE).then_some(Y::TYPE), outer, experts, ..extras };
     Ok(Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding, extras })
 }
 

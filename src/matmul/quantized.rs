@@ -1,4 +1,4 @@
-//! Weights of four or eight bits, as the RHS of a matmul of f32.
+//! Weights of four to eight bits, as the RHS of a matmul of f32.
 
 use std::fmt;
 
@@ -6,13 +6,13 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use tilewright_matmul::{QuantizedLayout, Strides, Weights};
 
 use crate::{
-    Cpu, Element, Error, MatRef, Quantization, Result,
+    Cpu, Element, Error, MatRef, Matmul, Quantization, Result, Rhs, WeightFormat,
     buffer::{Buffer, Memory},
 };
 
 /// K×N weights that are quantized in groups along K, and packed for one kind of CPU.
 ///
-/// A [`Matmul`](crate::Matmul) of f32 takes a reference to them as its RHS. It quantizes each 32
+/// A [`Matmul`] of f32 takes a reference to them as its RHS. It quantizes each 32
 /// numbers of a row of the LHS to 8 bits, so its result is close to the product with the
 /// [dequantized](Self::dequantize_column) weights. Its bits are the same on every CPU.
 ///
@@ -52,7 +52,7 @@ impl<'a> QuantizedRhs<'a> {
         let [row, column] = weights.strides();
         let strides = Strides { batch: 0, row, column };
         let floats = Weights::Floats(T::TYPE, cast_slice(weights.data), strides);
-        Self::pack(Cpu::detect(), floats, weights.shape(), format)
+        Self::pack(Cpu::detect(), floats, weights.shape(), format.into())
     }
 
     /// Imports the data of a GGUF tensor without loss. `shape` is K and N, which is the order in
@@ -60,12 +60,15 @@ impl<'a> QuantizedRhs<'a> {
     ///
     /// # Errors
     ///
-    /// - [`Error::Unsupported`] unless the format is [`Q4_0`](Quantization::Q4_0),
-    ///   [`Q4_1`](Quantization::Q4_1) or [`Q8_0`](Quantization::Q8_0), and K a multiple of 32.
+    /// - [`Error::Unsupported`] unless the format is one of GGUF's, and K is whole blocks of it.
     /// - [`Error::WrongLength`] unless the blocks are exactly those of this shape.
     /// - [`Error::NotFinite`] if a scale or a minimum is not.
-    pub fn from_gguf(blocks: &[u8], shape: [usize; 2], format: Quantization) -> Result<Self> {
-        Self::pack(Cpu::detect(), Weights::Gguf(blocks), shape, format)
+    pub fn from_gguf(
+        blocks: &[u8],
+        shape: [usize; 2],
+        format: impl Into<WeightFormat>,
+    ) -> Result<Self> {
+        Self::pack(Cpu::detect(), Weights::Gguf(blocks), shape, format.into())
     }
 
     /// Imports the inputs `B`, `scales` and `zero_points` of onnxruntime's MatMulNBits without loss,
@@ -87,11 +90,11 @@ impl<'a> QuantizedRhs<'a> {
         format: Quantization,
     ) -> Result<Self> {
         let inputs = Weights::NBits { block: format.group, codes, scales, zero_points };
-        Self::pack(Cpu::detect(), inputs, shape, format)
+        Self::pack(Cpu::detect(), inputs, shape, format.into())
     }
 
     /// Borrows weights that were packed earlier, on any CPU, given their
-    /// [`as_bytes`](Self::as_bytes), [`shape`](Self::shape), [`format`](Self::format) and
+    /// [`as_bytes`](Self::as_bytes), [`shape`](Self::shape), [`weight_format`](Self::weight_format) and
     /// [`tile_shape`](Self::tile_shape). Follow it with [`repacked`](Self::repacked).
     ///
     /// # Errors
@@ -101,10 +104,11 @@ impl<'a> QuantizedRhs<'a> {
     pub fn from_bytes(
         memory: &'a [u8],
         [k, n]: [usize; 2],
-        format: Quantization,
+        format: impl Into<WeightFormat>,
         tile_shape: [usize; 2],
     ) -> Result<Self> {
-        let layout = QuantizedLayout::with_tile(format, k, n, tile_shape).map_err(Error::of)?;
+        let layout =
+            QuantizedLayout::with_tile(format.into(), k, n, tile_shape).map_err(Error::of)?;
         Error::check_length("packed RHS", layout.bytes(), memory.len())?;
         if !memory.is_empty() && !memory.as_ptr().cast::<f32>().is_aligned() {
             return Err(Error::Unsupported("packed quantized weights are aligned to 4 bytes"));
@@ -118,7 +122,7 @@ impl<'a> QuantizedRhs<'a> {
     ///
     /// [`Error::NotFinite`] if a scale or an offset to be copied is not.
     pub fn repacked(self, cpu: Cpu) -> Result<Self> {
-        let (shape @ [k, n], format) = (self.shape(), self.format());
+        let (shape @ [k, n], format) = (self.shape(), self.weight_format());
         if QuantizedLayout::new(cpu.target(), format, k, n) == Ok(self.layout) {
             return Ok(self);
         }
@@ -130,9 +134,25 @@ impl<'a> QuantizedRhs<'a> {
         self.layout.size()
     }
 
-    /// The format. Its group is no longer than K, rounded up to a multiple of 32.
-    pub fn format(&self) -> Quantization {
+    /// The format. The group of a [`Quantization`] is no longer than K, rounded up to a multiple of 32.
+    pub fn weight_format(&self) -> WeightFormat {
         self.layout.format()
+    }
+
+    /// The same, for weights that have a [`Quantization`]. For any others its group is 0, which every
+    /// constructor refuses.
+    pub fn format(&self) -> Quantization {
+        self.weight_format().grouped().unwrap_or(Quantization { group: 0, ..Quantization::Q4_0 })
+    }
+
+    /// Its columns as `count` matrices, one after the other, as GGUF stores a layer's experts. They are a
+    /// batch, unless the rows [name their experts](crate::Matmul::experts).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidCombination`] unless `count` divides N.
+    pub fn batch(&self, count: usize) -> Result<Rhs<'_, f32, f32, f32>> {
+        Rhs::from(self).split(count)
     }
 
     /// The size of a tile: N0×K0.
@@ -156,7 +176,7 @@ impl<'a> QuantizedRhs<'a> {
         cpu: Cpu,
         weights: Weights<'_>,
         shape @ [k, n]: [usize; 2],
-        format: Quantization,
+        format: WeightFormat,
     ) -> Result<Self> {
         let layout = QuantizedLayout::new(cpu.target(), format, k, n).map_err(Error::of)?;
         // A wrong shape is refused before it costs any memory.
@@ -170,5 +190,16 @@ impl<'a> QuantizedRhs<'a> {
 impl fmt::Debug for QuantizedRhs<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "QuantizedRhs({})", self.layout)
+    }
+}
+
+impl<'a, Y: Element> Matmul<'a, f32, f32, f32, Y, f32> {
+    /// Has each row of the LHS multiplied by some of a [batch](QuantizedRhs::batch) of quantized weights.
+    ///
+    /// The result has a row for each of `experts`, which says whose weights make it. So with two for each
+    /// row of the LHS, rows 0 and 1 of the result come from the first of those.
+    pub fn experts(mut self, experts: &'a [u32]) -> Self {
+        self.steps.more().experts = Some(cast_slice(experts));
+        self
     }
 }

@@ -195,6 +195,8 @@ enum Source<'a, R> {
         ty: MatmulType,
         layout: RhsLayout,
         shape: [usize; 2],
+        /// How many matrices of that shape there are.
+        count: u32,
         bytes: &'a [u8],
         summary: Option<&'a OnceLock<Box<[u8]>>>,
     },
@@ -212,7 +214,30 @@ where
         shape: [usize; 2],
         bytes: &'a [u8],
     ) -> Self {
-        Self(Source::Packed { ty, layout, shape, bytes, summary: None }, PhantomData)
+        Self(Source::Packed { ty, layout, shape, count: 1, bytes, summary: None }, PhantomData)
+    }
+
+    /// The columns of quantized weights, as so many matrices.
+    pub(crate) fn split(mut self, matrices: usize) -> Result<Self> {
+        let Source::Packed { layout: RhsLayout::Quantized(_), shape: [_, n], count, .. } =
+            &mut self.0
+        else {
+            return Err(Error::InvalidCombination(
+                "of packed weights, only quantized ones can be a batch",
+            ));
+        };
+        let divisor = u32::try_from(matrices).ok().filter(|_| n.checked_rem(matrices) == Some(0));
+        *count = divisor.ok_or(Error::InvalidCombination(
+            "the count of matrices does not divide the columns",
+        ))?;
+        *n /= matrices;
+        Ok(self)
+    }
+
+    /// How many matrices packed weights are.
+    #[inline(always)]
+    pub(super) fn count(&self) -> u32 {
+        if let Source::Packed { count, .. } = self.0 { count } else { 1 }
     }
 
     pub(super) fn ty(&self) -> MatmulType {
@@ -297,7 +322,10 @@ where
     fn from(packed: &'a PackedRhs<'_, L, R, O>) -> Self {
         let (layout, bytes) = (RhsLayout::Packed(packed.layout), cast_slice(packed.as_slice()));
         let (shape, summary) = (packed.shape(), Some(&packed.summary));
-        Self(Source::Packed { ty: Self::TYPE, layout, shape, bytes, summary }, PhantomData)
+        Self(
+            Source::Packed { ty: Self::TYPE, layout, shape, count: 1, bytes, summary },
+            PhantomData,
+        )
     }
 }
 

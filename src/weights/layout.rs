@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tilewright_matmul::{Error, Header, PackedLayout, QuantizedLayout, RhsLayout};
 use tilewright_spec::{Element, MatmulType};
 
-use crate::{Offset, Target};
+use crate::{Offset, Target, WeightFormat};
 
 /// The matmuls of f32 activations.
 const TYPES: [MatmulType; 3] =
@@ -74,18 +74,23 @@ impl Layout {
             Self::Floats(ty, layout) => {
                 json!({ "shape": shape, "tile": layout.tile(), "element": name(ty.rhs()) })
             }
-            Self::Quantized(layout) => json!({
-                "shape": shape,
-                "tile": layout.tile(),
-                "bits": layout.format().bits as u8,
-                "group": layout.format().group,
-                "scale": name(layout.format().scale.element()),
-                "offset": match layout.format().offset {
-                    Offset::ZeroPoint => "zero_point",
-                    Offset::Minimum => "minimum",
-                    _ => "none",
-                },
-            }),
+            Self::Quantized(layout) => match layout.format() {
+                WeightFormat::Grouped(format) => json!({
+                    "shape": shape,
+                    "tile": layout.tile(),
+                    "bits": format.bits as u8,
+                    "group": format.group,
+                    "scale": name(format.scale.element()),
+                    "offset": match format.offset {
+                        Offset::ZeroPoint => "zero_point",
+                        Offset::Minimum => "minimum",
+                        _ => "none",
+                    },
+                }),
+                named => {
+                    json!({ "shape": shape, "tile": layout.tile(), "format": named.to_string() })
+                }
+            },
         }
     }
 }

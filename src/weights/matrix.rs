@@ -46,6 +46,16 @@ impl Weights<'_> {
         Some(weights)
     }
 
+    /// Quantized weights as `count` matrices, as [`QuantizedRhs::batch`](crate::QuantizedRhs::batch) gives
+    /// them. For a tensor of experts, that is its first size.
+    ///
+    /// # Errors
+    ///
+    /// As there, and if they are not quantized.
+    pub fn batch(&self, count: usize) -> crate::Result<Rhs<'_, f32, f32, f32>> {
+        Rhs::from(self).split(count)
+    }
+
     /// Whether these are the file's own bytes. If not, they were packed or repacked into a copy.
     pub fn is_borrowed(&self) -> bool {
         matches!(self.memory, Memory::Borrowed(_))
@@ -101,7 +111,7 @@ impl<'a> Tensor<'a> {
     fn as_matrix(&self) -> Result<(Element, [usize; 2])> {
         let (name, shape, dtype) = (self.name(), self.shape(), self.dtype()?);
         let is_matrix =
-            (self.quantization().is_some() || shape.len() == 2) && !self.stored().is_empty();
+            (self.weight_format().is_some() || shape.len() == 2) && !self.raw_bytes().is_empty();
         let found = float(dtype).zip(matrix_size(shape)).filter(|_| is_matrix);
         found.ok_or_else(|| {
             unsupported!("`{name}`, {shape:?} of {dtype}, is not a matrix of weights")
@@ -115,7 +125,7 @@ impl<'a> Tensor<'a> {
         wanted: Option<Quantization>,
     ) -> Result<Layout> {
         let (element, size @ [k, n]) = self.as_matrix()?;
-        let layout = match self.quantization().or(wanted) {
+        let layout = match self.weight_format().or(wanted.map(Into::into)) {
             Some(format) => QuantizedLayout::new(target, format, k, n).map(Layout::Quantized),
             None => Layout::floats(target, element, size),
         };
@@ -125,7 +135,7 @@ impl<'a> Tensor<'a> {
     /// Its weights in a layout that [`layout_for`](Self::layout_for) gave.
     pub(super) fn in_layout(&self, cpu: Cpu, layout: Layout) -> Result<Weights<'a>> {
         use Layout::{Floats, Quantized};
-        let (stored, encoding) = (self.stored(), &self.entry.encoding);
+        let (stored, encoding) = (self.raw_bytes(), &self.entry.encoding);
         if matches!(encoding, Encoding::Packed(found) if *found == layout) {
             return Ok(Weights { layout, memory: self.aligned(stored)? });
         }

@@ -33,14 +33,16 @@ use std::{fmt, ops::Range};
 use ::safetensors::Dtype;
 
 use self::error::{about, unsupported};
+pub use self::{gguf::Value, matrix::Weights, tensor::Tensor};
 use self::{layout::Layout, shard::Shard};
-pub use self::{matrix::Weights, tensor::Tensor};
-use crate::Quantization;
+use crate::WeightFormat;
 
 /// The tensors of a model, by name.
 pub struct WeightFile {
     shards: Vec<Shard>,
     entries: BTreeMap<String, Entry>,
+    /// The shard of each key of GGUF's metadata, and where its value is there.
+    keys: BTreeMap<String, (usize, usize)>,
     /// Every file that was read.
     paths: Vec<PathBuf>,
     /// What to say of a part of a split model that is not there.
@@ -66,11 +68,11 @@ enum Encoding {
         big_endian: bool,
     },
     /// GGUF's blocks, row by row.
-    Blocks(Quantization),
+    Blocks(WeightFormat),
     Packed(Layout),
     /// Another matrix, with its rows as columns.
     Transposed(Box<Entry>),
-    /// Bytes that we cannot read, and what they are, as in `GGUF type Q6_K`.
+    /// Bytes that we cannot read, and what they are, as in `GGUF type Q2_K`.
     Unsupported(String),
 }
 
@@ -133,6 +135,22 @@ impl WeightFile {
         })
     }
 
+    /// The keys of a GGUF file's metadata, in order. Other files have none.
+    pub fn metadata_keys(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.keys.keys().map(String::as_str)
+    }
+
+    /// The value of one of those.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NotFound`] if there is no such key.
+    pub fn metadata(&self, key: &str) -> Result<Value> {
+        let missing = || Error::new(ErrorKind::NotFound, format!("its metadata has no `{key}`"));
+        let &(shard, position) = self.keys.get(key).ok_or_else(missing)?;
+        gguf::value_at(self.shards[shard].bytes(), position)
+    }
+
     /// Swaps the rows and columns of a matrix, for all that follows. Its file stays as it is.
     ///
     /// A layer's weights are taken to be N×K. This makes them so where a model stores them K×N, as
@@ -143,7 +161,7 @@ impl WeightFile {
     /// Unless there is a matrix of this name, whose elements are whole bytes and not quantized.
     pub fn transpose(&mut self, name: &str) -> Result<()> {
         let tensor = self.tensor(name)?;
-        let is_plain = tensor.quantization().is_none() && tensor.dtype()?.bitsize() >= 8;
+        let is_plain = tensor.weight_format().is_none() && tensor.dtype()?.bitsize() >= 8;
         let (&[rows, columns], true) = (tensor.shape(), is_plain) else {
             return Err(unsupported!(
                 "`{name}` cannot be transposed: it is not a matrix, or it is quantized"

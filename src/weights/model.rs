@@ -10,7 +10,13 @@ use super::{Entry, Shard, WeightFile, safetensors};
 
 impl WeightFile {
     pub(super) fn empty() -> Self {
-        Self { shards: Vec::new(), entries: BTreeMap::new(), paths: Vec::new(), missing_part: None }
+        Self {
+            shards: Vec::new(),
+            entries: BTreeMap::new(),
+            keys: BTreeMap::new(),
+            paths: Vec::new(),
+            missing_part: None,
+        }
     }
 
     /// The tensors that an index of safetensors shards lists.
@@ -74,13 +80,16 @@ impl WeightFile {
 
     /// Takes the wanted tensors of a file, whose contents say which kind it is.
     pub(super) fn add(&mut self, shard: Shard, is_wanted: impl Fn(&str) -> bool) -> Result<Part> {
-        let (entries, part) = match shard.bytes() {
+        let (entries, keys, part) = match shard.bytes() {
             file if file.starts_with(gguf::MAGIC) => gguf::entries(file)?,
-            file => (safetensors::entries(file)?, Part::ONLY),
+            file => (safetensors::entries(file)?, Vec::new(), Part::ONLY),
         };
         for (name, entry) in entries.into_iter().filter(|(name, _)| is_wanted(name)) {
             ensure!(!self.entries.contains_key(&name), "it has two tensors called `{name}`");
             self.entries.insert(name, Entry { shard: self.shards.len(), ..entry });
+        }
+        for (key, position) in keys {
+            self.keys.entry(key).or_insert((self.shards.len(), position));
         }
         self.shards.push(shard);
         Ok(part)

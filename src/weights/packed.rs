@@ -16,7 +16,8 @@ use super::tensor::matrix_size;
 use super::{Encoding, Entry, Layout, Tensor, WeightFile};
 use crate::{Cpu, Quantization, Target};
 
-const VERSION: u64 = 1;
+/// The newest. A file has the oldest that describes it.
+const VERSION: u64 = 2;
 const VERSION_KEY: &str = "tilewright.version";
 /// A tensor's name follows each of these.
 const LAYOUT_KEY: &str = "tilewright.layout.";
@@ -32,7 +33,7 @@ struct Unread {
 /// Refuses the metadata of a packed file that we cannot read. That of any other file passes.
 pub fn check_version(metadata: &Metadata) -> Result<()> {
     match metadata.get(VERSION_KEY).map(|text| text.parse()) {
-        Some(Ok(VERSION)) => Ok(()),
+        Some(Ok(1..=VERSION)) => Ok(()),
         None if !metadata.keys().any(|key| key.starts_with(LAYOUT_KEY)) => Ok(()),
         Some(Ok(newer)) if newer > VERSION => Err(unsupported!(
             "it is in version {newer} of the packed format, which is newer than version {VERSION}: \
@@ -132,7 +133,9 @@ impl WeightFile {
         // safetensors allows no gaps. In this order each tensor is as well aligned as its length is.
         parts.sort_by_key(|part| Reverse((part.len | 64).trailing_zeros()));
 
-        let mut metadata = Metadata::from([(VERSION_KEY.to_owned(), VERSION.to_string())]);
+        let version = parts.iter().filter_map(|part| Some(part.layout?.parts().1.version())).max();
+        let mut metadata =
+            Metadata::from([(VERSION_KEY.to_owned(), version.unwrap_or(1).to_string())]);
         let (mut table, mut end) = (Vec::new(), 0);
         for &Part { tensor, layout, len } in &parts {
             let (name, shape) = (tensor.name(), tensor.shape().to_vec());
@@ -160,7 +163,7 @@ impl WeightFile {
                 out.write_all(&layout.header().0)?;
                 out.write_all(tensor.in_layout(Cpu::detect(), layout)?.bytes())?;
             } else if let Encoding::Unsupported(_) = tensor.entry.encoding {
-                out.write_all(tensor.stored())?;
+                out.write_all(tensor.raw_bytes())?;
             } else {
                 out.write_all(&tensor.to_bytes()?)?;
             }
@@ -182,7 +185,7 @@ impl<'a> Part<'a> {
     fn new(tensor: Tensor<'a>, target: Target, quantization: Option<Quantization>) -> Result<Self> {
         let layout = tensor.check_weights().ok().map(|()| tensor.layout_for(target, quantization));
         let layout = layout.transpose()?;
-        let len = layout.map_or(tensor.stored().len(), |layout| Header::BYTES + layout.bytes());
+        let len = layout.map_or(tensor.raw_bytes().len(), |layout| Header::BYTES + layout.bytes());
         Ok(Self { tensor, layout, len })
     }
 }

@@ -6,11 +6,11 @@ use std::{borrow::Cow, fmt};
 use half::{bf16, f16};
 use safetensors::Dtype;
 use tilewright_matmul::PackedLayout;
-use tilewright_spec::Element;
+use tilewright_spec::{Element, quantization::GgufType};
 
 use super::error::{about, invalid, unsupported};
 use super::{Encoding, Entry, Layout, Shard, WeightFile};
-use crate::Quantization;
+use crate::{Quantization, WeightFormat};
 
 /// A tensor of a [`WeightFile`]. However it is stored, it has the shape and the numbers that it had
 /// in the model.
@@ -37,11 +37,36 @@ impl<'a> Tensor<'a> {
     }
 
     /// Its format, if it is quantized in one that is supported.
-    pub fn quantization(&self) -> Option<Quantization> {
+    pub fn weight_format(&self) -> Option<WeightFormat> {
         match self.entry.encoding {
             Encoding::Blocks(format) => Some(format),
             Encoding::Packed(Layout::Quantized(layout)) => Some(layout.format()),
             _ => None,
+        }
+    }
+
+    /// The same, if that is a [`Quantization`].
+    pub fn quantization(&self) -> Option<Quantization> {
+        self.weight_format()?.grouped()
+    }
+
+    /// Its bytes as the file has them, whatever its type. Those of a GGUF type that is newer than this
+    /// release end with any padding.
+    pub fn raw_bytes(&self) -> &'a [u8] {
+        &self.shard.bytes()[self.entry.bytes.clone()]
+    }
+
+    /// What those are, as its file names it: `BF16`, `Q4_K`, `IQ2_XS` and so on. Tiles are `packed`.
+    pub fn raw_type(&self) -> String {
+        match &self.entry.encoding {
+            Encoding::Plain { dtype, big_endian: false } => dtype.to_string(),
+            Encoding::Plain { dtype, .. } => format!("big-endian {dtype}"),
+            Encoding::Blocks(format) => GgufType::of(*format).map_or("", |it| it.name).into(),
+            Encoding::Packed(_) => "packed".into(),
+            Encoding::Transposed(entry) => Self { entry, ..*self }.raw_type(),
+            Encoding::Unsupported(ty) => {
+                ty.split_once(" type ").map_or(&ty[..], |(_, name)| name).into()
+            }
         }
     }
 
@@ -67,7 +92,7 @@ impl<'a> Tensor<'a> {
     ///
     /// If its type is not supported, or there is no memory for a copy.
     pub fn to_bytes(&self) -> Result<Cow<'a, [u8]>> {
-        let (stored, size) = (self.stored(), self.dtype()?.bitsize() / 8);
+        let (stored, size) = (self.raw_bytes(), self.dtype()?.bitsize() / 8);
         if stored.is_empty()
             || matches!(self.entry.encoding, Encoding::Plain { big_endian: false, .. })
         {
@@ -126,16 +151,11 @@ impl<'a> Tensor<'a> {
             Encoding::Packed(_) | Encoding::Blocks(_) => Ok(Dtype::F32),
             Encoding::Transposed(entry) => Self { entry, ..*self }.dtype(),
             Encoding::Unsupported(ty) => Err(unsupported!(
-                "`{}` has the unsupported {ty}; the quantized types that are read are \
-                 Q4_0, Q4_1 and Q8_0",
-                self.name
+                "`{}` has the unsupported {ty}; the quantized types that are read are {}",
+                self.name,
+                GgufType::ALL.map(|it| it.name).join(", ")
             )),
         }
-    }
-
-    /// Its bytes in the file.
-    pub(super) fn stored(&self) -> &'a [u8] {
-        &self.shard.bytes()[self.entry.bytes.clone()]
     }
 
     pub(super) fn release(&self) {

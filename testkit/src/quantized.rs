@@ -4,12 +4,12 @@ use crate::Data;
 use fastrand::Rng;
 use std::iter;
 use tilewright_spec::Element;
-use tilewright_spec::quantization::{Bits, Offset, Quantization};
+use tilewright_spec::quantization::{Codes, Offset, ScaleType, Scheme, WeightFormat};
 
 /// K×N quantized weights, as plain numbers.
 pub struct Quantized {
-    /// The format, whose group is a multiple of 32.
-    pub format: Quantization,
+    /// What their format is made of. Its group is whole runs.
+    pub scheme: Scheme,
     /// For each column, its groups.
     pub columns: Vec<Vec<Group>>,
 }
@@ -20,59 +20,86 @@ pub struct Group {
     pub scale: f32,
     /// The zero point or the minimum, if the format has one.
     pub offset: f32,
+    /// For each run, what multiplies those two.
+    pub multipliers: Vec<[i8; 2]>,
     /// The unsigned codes, with any beyond K.
     pub codes: Vec<u8>,
 }
 
 impl Quantized {
     /// Random weights. Some groups have only the least or the greatest code, or a tiny scale.
-    pub fn random(rng: &mut Rng, format: Quantization, [k, n]: [usize; 2]) -> Self {
-        let top = u8::MAX >> (8 - format.bits as u8);
-        let rounded =
-            |value: f64| Data::from_fn(format.scale.element(), 1, |_| value).get(0) as f32;
+    pub fn random(rng: &mut Rng, format: WeightFormat, [k, n]: [usize; 2]) -> Self {
+        let scheme = Scheme::of(format);
+        let top = u8::MAX >> (8 - scheme.codes.bits());
+        let rounded = |value: f64| match scheme.scale {
+            ScaleType::Float(it) => Data::from_fn(it.element(), 1, |_| value).get(0) as f32,
+            ScaleType::Power if value.abs() < 1e-5 => {
+                2f64.powi((value.abs() * 4e5) as i32 * 2 - 128) as f32
+            }
+            ScaleType::Power => 2f32.powi((value * 16.0) as i32),
+        };
         let mut group = || {
             let scale = rounded((rng.f64() - 0.5) * [1.0, 1.0, 1e-5][rng.usize(..3)]);
-            let offset = match format.offset {
+            let offset = match scheme.offset {
                 Offset::ZeroPoint => rng.u8(..=top).into(),
                 Offset::Minimum => rounded(rng.f64() * 8.0 - 4.0),
                 _ => 0.0,
             };
-            let mut codes = vec![if rng.bool() { 0 } else { top }; format.group];
+            let multiplier =
+                |_| if scheme.has_multipliers { [rng.i8(..), rng.i8(..)] } else { [1, 1] };
+            let multipliers = (0..scheme.group / scheme.run).map(multiplier).collect();
+            let mut codes = vec![if rng.bool() { 0 } else { top }; scheme.group];
             if rng.usize(..4) > 0 {
                 rng.fill(&mut codes);
                 codes.iter_mut().for_each(|code| *code &= top);
             }
-            Group { scale, offset, codes }
+            Group { scale, offset, multipliers, codes }
         };
-        let column = || iter::repeat_with(&mut group).take(k.div_ceil(format.group)).collect();
-        Self { format, columns: iter::repeat_with(column).take(n).collect() }
+        let column = || iter::repeat_with(&mut group).take(k.div_ceil(scheme.group)).collect();
+        Self { scheme, columns: iter::repeat_with(column).take(n).collect() }
     }
 
     /// The weight in row `k` of a column.
     pub fn weight(&self, k: usize, column: usize) -> f32 {
-        let Group { scale, offset, codes } = &self.columns[column][k / self.format.group];
-        let code = f32::from(codes[k % self.format.group]);
-        match self.format.offset {
-            Offset::Minimum => scale * code + offset,
-            _ => scale * (code - self.zero(*offset) as f32),
+        let (group, k) = (&self.columns[column][k / self.scheme.group], k % self.scheme.group);
+        let [of_scale, of_offset] = group.multipliers[k / self.scheme.run].map(f32::from);
+        let weight = group.scale * of_scale * self.integer(group, group.codes[k]) as f32;
+        if self.scheme.offset == Offset::Minimum {
+            weight + group.offset * of_offset
+        } else {
+            weight
         }
     }
 
-    /// The products of a row of activations and each column, added to `starts`. All are f32.
-    pub fn multiply(&self, row: &[f32], starts: impl Iterator<Item = f64>) -> Vec<f64> {
+    /// The products of a row of activations and each column from `first` on, added to `starts`. All are f32.
+    pub fn multiply(
+        &self,
+        row: &[f32],
+        starts: impl Iterator<Item = f64>,
+        first: usize,
+    ) -> Vec<f64> {
+        let Scheme { run, group, offset, .. } = self.scheme;
         let mut sums = Vec::from_iter(starts.map(|start| start as f32));
         let mut padded = row.to_vec();
-        padded.resize(row.len().next_multiple_of(self.format.group), 0.0);
-        let runs = Vec::from_iter(padded.chunks(32).map(quantize));
-        for (groups, sum) in self.columns.iter().zip(&mut sums) {
-            let weights =
-                groups.iter().flat_map(|it| it.codes.chunks(32).map(move |run| (it, run)));
-            for ((scale, values), (group, codes)) in runs.iter().zip(weights) {
-                let zero = self.zero(group.offset);
-                let products = values.iter().zip(codes).map(|(a, &b)| a * (i32::from(b) - zero));
-                let mut scaled = products.sum::<i32>() as f32 * group.scale;
-                if self.format.offset == Offset::Minimum {
-                    scaled = group.offset.mul_add(values.iter().sum::<i32>() as f32, scaled);
+        padded.resize(row.len().next_multiple_of(group), 0.0);
+        let rounded = Vec::from_iter(padded.chunks(32).map(quantize));
+        let runs = Vec::from_iter(
+            rounded.iter().flat_map(|(scale, all)| all.chunks(run).map(move |it| (scale, it))),
+        );
+        for (groups, sum) in self.columns[first..].iter().zip(&mut sums) {
+            let weights = groups
+                .iter()
+                .flat_map(|it| it.codes.chunks(run).zip(&it.multipliers).map(move |run| (it, run)));
+            for (&(scale, values), (group, (codes, multipliers))) in runs.iter().zip(weights) {
+                let [of_scale, of_offset] = multipliers.map(f32::from);
+                let is_flushed =
+                    self.scheme.scale == ScaleType::Power && group.scale.is_subnormal();
+                let products = values.iter().zip(codes).map(|(a, &b)| a * self.integer(group, b));
+                let mut scaled = products.sum::<i32>() as f32
+                    * if is_flushed { 0.0 } else { group.scale * of_scale };
+                if offset == Offset::Minimum {
+                    scaled = (group.offset * of_offset)
+                        .mul_add(values.iter().sum::<i32>() as f32, scaled);
                 }
                 *sum = scaled.mul_add(*scale, *sum);
             }
@@ -80,32 +107,56 @@ impl Quantized {
         sums.into_iter().map(f64::from).collect()
     }
 
-    fn zero(&self, offset: f32) -> i32 {
-        match (self.format.offset, self.format.bits) {
-            (Offset::None, Bits::Four) => 8,
-            (Offset::None, _) => 128,
-            (Offset::ZeroPoint, _) => offset as i32,
-            _ => 0,
+    fn integer(&self, group: &Group, code: u8) -> i32 {
+        match (self.scheme.codes, self.scheme.offset) {
+            (Codes::Table(table), _) => table[usize::from(code)].into(),
+            (codes, Offset::None) => i32::from(code) - (1 << codes.bits()) / 2,
+            (_, Offset::ZeroPoint) => i32::from(code) - group.offset as i32,
+            _ => code.into(),
         }
     }
 
     /// The weights packed in tiles of one code, so that a panel is a column.
     pub fn packed_by_column(&self) -> Vec<u8> {
-        let group = |group: &Group| {
-            let codes = match self.format.bits {
-                Bits::Four => self.squeezed(&group.codes),
-                _ => group.codes.iter().map(|code| code ^ 0x80).collect(),
-            };
-            [self.factors(group), codes].concat()
+        let with = |code: u8, bits: u8, place: u8| code | bits << place;
+        let stored = |codes: &[u8]| match self.scheme.codes {
+            Codes::Eight => codes.iter().map(|code| code ^ 0x80).collect(),
+            Codes::Six => Vec::from_iter(
+                codes
+                    .chunks(4)
+                    .flat_map(|it| [0, 1, 2].map(|k| with(it[k], it[3] >> (2 * k) & 3, 6))),
+            ),
+            Codes::Five => Vec::from_iter(codes.chunks(8).flat_map(|it| {
+                let above = [
+                    it[5] & 7,
+                    it[6] & 7,
+                    it[7] & 7,
+                    with(it[5] >> 3, it[7] >> 3 & 1, 2),
+                    with(it[6] >> 3, it[7] >> 4, 2),
+                ];
+                [0, 1, 2, 3, 4].map(|k| with(it[k], above[k], 5))
+            })),
+            _ => self.squeezed(codes),
+        };
+        let run = |(codes, multipliers): (&[u8], &[i8; 2])| {
+            [stored(codes), multipliers.map(i8::cast_unsigned)[..self.scheme.multipliers()].into()]
+                .concat()
+        };
+        let group = |it: &Group| {
+            [
+                self.factors(it),
+                it.codes.chunks(self.scheme.run).zip(&it.multipliers).flat_map(run).collect(),
+            ]
+            .concat()
         };
         self.columns.iter().flatten().flat_map(group).collect()
     }
 
-    /// The data of a GGUF tensor, if the format is one of GGUF's.
+    /// The data of a GGUF tensor, if the format is Q4_0, Q4_1 or Q8_0.
     pub fn gguf(&self) -> Vec<u8> {
         let block = |group @ Group { codes, .. }: &Group| {
-            let codes = match self.format.bits {
-                Bits::Four => Vec::from_iter((0..16).map(|k| codes[k] | codes[k + 16] << 4)),
+            let codes = match self.scheme.codes.bits() {
+                4 => Vec::from_iter((0..16).map(|k| codes[k] | codes[k + 16] << 4)),
                 _ => codes.iter().map(|code| code.wrapping_sub(128)).collect(),
             };
             [self.factors(group), codes].concat()
@@ -116,7 +167,7 @@ impl Quantized {
     /// `B`, `scales` and `zero_points` of MatMulNBits, if the format has no minimum.
     pub fn matmul_nbits(&self) -> [Vec<u8>; 3] {
         let groups = || self.columns.iter().flatten();
-        let zero_points = |column: &Vec<Group>| match self.format.offset {
+        let zero_points = |column: &Vec<Group>| match self.scheme.offset {
             Offset::None => Vec::new(),
             _ => self.squeezed(&Vec::from_iter(column.iter().map(|group| group.offset as u8))),
         };
@@ -128,18 +179,23 @@ impl Quantized {
     }
 
     fn factors(&self, group: &Group) -> Vec<u8> {
-        let count = if self.format.offset == Offset::None { 1 } else { 2 };
+        let count = if self.scheme.offset == Offset::None { 1 } else { 2 };
         self.floats(&[group.scale, group.offset][..count])
     }
 
     fn floats(&self, values: &[f32]) -> Vec<u8> {
-        Data::from_fn(self.format.scale.element(), values.len(), |index| values[index].into()).bytes
+        match self.scheme.scale {
+            ScaleType::Float(it) => {
+                Data::from_fn(it.element(), values.len(), |index| values[index].into()).bytes
+            }
+            ScaleType::Power => vec![(f64::from(values[0]).log2() + 128.0).round() as u8],
+        }
     }
 
     /// Codes in their own width, with the low nibble first.
     fn squeezed(&self, codes: &[u8]) -> Vec<u8> {
-        match self.format.bits {
-            Bits::Four => Data::from_fn(Element::U4, codes.len(), |k| codes[k].into()).bytes,
+        match self.scheme.codes.bits() {
+            4 => Data::from_fn(Element::U4, codes.len(), |k| codes[k].into()).bytes,
             _ => codes.into(),
         }
     }

@@ -1,8 +1,8 @@
 //! Quantized weights: how close their products are, what they do not depend on, and their misuse.
 
 use tilewright::{
-    Bits, Cpu, Error, Features, Mat, MatRef, Matmul, Offset, Quantization, QuantizedLhs,
-    QuantizedRhs, Scale, f16,
+    Bits, Cpu, Error, Features, Mat, MatMut, MatRef, Matmul, Offset, Quantization, QuantizedLhs,
+    QuantizedRhs, Scale, WeightFormat, f16,
 };
 
 use crate::filled;
@@ -197,5 +197,63 @@ fn bad_weights_are_refused_with_the_reason() {
     for (outcome, reason) in refusals {
         let message = outcome.unwrap_err().to_string();
         assert!(message.contains(reason), "{message}");
+    }
+}
+
+#[test]
+fn weights_of_a_named_format_are_stored_and_borrowed_under_that_name() {
+    // Each block has a scale of 1, and the codes 0 and 15.
+    let blocks = [[0, 0x3C].as_slice(), &[0xF0; 16]].concat();
+    let weights = QuantizedRhs::from_gguf(&blocks, [32, 1], WeightFormat::IQ4_NL).unwrap();
+    assert_eq!(dequantized(&weights), [[-127.0; 16], [113.0; 16]].concat());
+    let borrowed = |format| {
+        QuantizedRhs::from_bytes(weights.as_bytes(), [32, 1], format, weights.tile_shape())
+    };
+    let portable =
+        borrowed(weights.weight_format()).unwrap().repacked(Cpu::detect().restrict(Features::NONE));
+    assert_eq!(dequantized(&portable.unwrap()), dequantized(&weights));
+    // Q4_0 has as many bytes, and must not be taken for it.
+    assert_eq!(borrowed(weights.format().into()).unwrap_err(), Error::InvalidGroup(0));
+    assert!(matches!(
+        QuantizedRhs::from_gguf(&blocks, [32, 1], WeightFormat::Q4_K),
+        Err(Error::Unsupported(_))
+    ));
+}
+
+#[test]
+fn experts_give_the_rows_that_their_own_weights_do() {
+    let ([count, n, k], cpu) = ([3, 5, 64], Cpu::detect());
+    let (x, w) = (normal(1, 2, k, 0.0), normal(2, count * n, k, 0.0));
+    let weights = QuantizedRhs::quantize(w.view().transposed(), Q4_0).unwrap();
+    let (all, experts) = (product(cpu, x.view(), &weights), weights.batch(count).unwrap());
+    let rows = |picks: &[(usize, usize)]| {
+        Vec::from_iter(
+            picks.iter().flat_map(|(row, expert)| &all[(row * count + expert) * n..][..n]).copied(),
+        )
+    };
+
+    let mut y = Mat::zeros(4, n).unwrap();
+    Matmul::new(&x, experts).experts(&[2, 0, 2, 1]).run(&mut y).unwrap();
+    assert_eq!(y.as_slice(), rows(&[(0, 2), (0, 0), (1, 2), (1, 1)]));
+    let mut batch = [0.0; 30];
+    let mut run = |count| {
+        Matmul::new(&x, experts).run(MatMut::row_major(&mut batch, 2, n)?.batch(count, 2 * n)?)
+    };
+    assert!(matches!(run(2), Err(Error::WrongBatch { expected: 2, found: 3, .. })));
+    assert_eq!(
+        (run(3), batch.into()),
+        (Ok(()), rows(&[(0, 0), (1, 0), (0, 1), (1, 1), (0, 2), (1, 2)]))
+    );
+
+    let mut refusal =
+        |named: &[u32]| Matmul::new(&x, experts).experts(named).run(&mut y).unwrap_err();
+    assert_eq!(refusal(&[0, 3, 0, 0]), Error::InvalidExpert { found: 3, count });
+    assert!(matches!(refusal(&[0; 5]), Error::WrongLength { expected: 4, found: 5, .. }));
+    assert!(matches!(refusal(&[0; 2]), Error::WrongShape { .. }));
+    let dense = Matmul::new(&x, MatRef::row_major(w.as_slice(), k, n).unwrap())
+        .experts(&[0; 4])
+        .run(&mut y);
+    for refused in [dense, weights.batch(0).map(drop), weights.batch(4).map(drop)] {
+        assert!(matches!(refused, Err(Error::InvalidCombination(_))), "{refused:?}");
     }
 }

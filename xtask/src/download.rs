@@ -12,6 +12,9 @@ use crate::cache::Entry;
 /// Python's packages for ONNX, which bring NumPy.
 pub const ONNX: &[&str] = &["onnx==1.24.0", "onnxruntime==1.32.0"];
 
+/// Those for GGUF and safetensors files, which do too.
+pub const GGUF: &[&str] = &["gguf==0.19.0", "safetensors==0.8.0"];
+
 /// Some files of a model on Hugging Face.
 #[derive(Clone, Copy, Debug)]
 pub struct Model {

@@ -13,6 +13,7 @@ mod gaps;
 pub mod installs;
 pub mod iree;
 mod lint;
+pub mod llama;
 pub mod loops;
 pub mod machine;
 pub mod peers;

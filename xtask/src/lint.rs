@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xshell::cmd;
 
-use crate::{Gaps, Target, download, iree, peers};
+use crate::{Gaps, Target, download, iree, llama, peers};
 
 const RUFF: &[&str] = &["ruff==0.14.0"];
 const MYPY: &[&str] = &["mypy==2.5.0"];
@@ -21,9 +21,9 @@ pub(crate) fn sources(gaps: &mut Gaps) -> Result<()> {
     OUTSIDE.iter().try_for_each(|manifest| cmd!(sh, "cargo fmt {manifest} --check").run())?;
     sh.cmd(download::pip(RUFF)?.join("bin/ruff")).args(["check", "--no-cache"]).run()?;
 
-    // Of what the benchmark imports, mypy is shown only NumPy's types.
-    let (sources, cache) = (iree::SOURCES, crate::target_dir(sh).join("mypy"));
-    cmd!(sh, "python3 -m mypy --strict --ignore-missing-imports --cache-dir {cache} {sources}")
+    // Of what the benchmarks import, mypy is shown only NumPy's types.
+    let (sources, cache) = ([iree::SOURCES, llama::SOURCES], crate::target_dir(sh).join("mypy"));
+    cmd!(sh, "python3 -m mypy --strict --ignore-missing-imports --cache-dir {cache} {sources...}")
         .envs(iree::environment_with(&[MYPY])?)
         .run()?;
 

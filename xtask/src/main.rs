@@ -45,6 +45,12 @@ enum Task {
     },
     /// Installs onnxruntime, and times examples/encoder beside it.
     Encoder,
+    /// Builds llama.cpp, and races it with and without our plug-in.
+    #[command(disable_help_flag = true)]
+    Llama {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Installs IREE, and times its modules with our kernels beside those with its own.
     #[command(disable_help_flag = true)]
     Iree {
@@ -59,6 +65,9 @@ enum Task {
         /// Installs only the C library, built for this target. Its tools are set up if missing.
         #[arg(long, value_name = "TRIPLE")]
         target: Option<String>,
+        /// Installs only the C library, built for this machine.
+        #[arg(long)]
+        library: bool,
         /// Keeps generated kernels only for these of f32,f16,bf16,int8,int16,quantized.
         #[arg(long, value_name = "LIST")]
         types: Option<String>,
@@ -82,6 +91,7 @@ fn run(task: Task) -> Result<()> {
         Task::Loops(options) => xtask::loops::run(&options),
         Task::Peers { arguments } => xtask::peers::run(&arguments),
         Task::Encoder => xtask::peers::encoder(),
+        Task::Llama { arguments } => xtask::llama::run(&arguments),
         Task::Iree { arguments } => xtask::iree::run(&arguments),
         Task::Emulate { machine: None, .. } => emulate::all(&mut Gaps::default()),
         Task::Emulate { machine: Some(machine), filter } => {
@@ -91,10 +101,10 @@ fn run(task: Task) -> Result<()> {
             let target = Target::set_up(&triple)?;
             Prefix::create(&prefix)?.install_library(&target, types.as_deref())
         }
-        Task::Dist { prefix, target: None, types, debug } => {
+        Task::Dist { prefix, target: None, library, types, debug } => {
             let prefix = Prefix::create(&prefix)?;
             prefix.install_library(&Target::host()?, types.as_deref())?;
-            prefix.install_program(debug)
+            if library { Ok(()) } else { prefix.install_program(debug) }
         }
     }
 }

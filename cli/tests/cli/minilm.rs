@@ -9,7 +9,7 @@ use crate::{Expect, Folder};
 
 /// Runs a script in `folder`, with the model as its first argument.
 pub fn python(folder: &Folder, script: &str) -> Command {
-    let packages = [download::ONNX, &["gguf==0.19.0", "safetensors==0.8.0"]];
+    let packages = [download::ONNX, download::GGUF];
     let path = env::join_paths(packages.map(|group| download::pip(group).unwrap())).unwrap();
     folder.write("script.py", script);
     let mut command = Command::new("python3");

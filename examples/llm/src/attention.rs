@@ -38,24 +38,33 @@ impl Cache {
 }
 
 /// The sines and cosines that tell some tokens their positions.
-pub struct Rotation(Vec<Vec<(f32, f32)>>);
+pub struct Rotation {
+    angles: Vec<Vec<(f32, f32)>>,
+    /// Whether a number's partner is its neighbour, as in GGUF. If not, it is in the other half of its head.
+    has_neighbours: bool,
+}
 
 impl Rotation {
-    pub fn new(config: &Config, positions: std::ops::Range<usize>) -> Self {
+    pub fn new(config: &Config, positions: std::ops::Range<usize>, has_neighbours: bool) -> Self {
         let pairs = config.head_size() / 2;
         let frequency = |pair| 1.0 / config.rope_theta.powf(pair as f32 / pairs as f32);
         let angles = |at| (0..pairs).map(|pair| (at as f32 * frequency(pair)).sin_cos()).collect();
-        Self(positions.map(angles).collect())
+        Self { angles: positions.map(angles).collect(), has_neighbours }
     }
 
-    /// Turns each head of each row. A number's partner is in the other half of its head.
+    /// Turns each head of each row.
     pub fn apply(&self, mut x: Mat<f32>) -> Mat<f32> {
         let [_, width] = x.shape();
-        for (row, angles) in x.as_mut_slice().chunks_mut(width).zip(&self.0) {
+        for (row, angles) in x.as_mut_slice().chunks_mut(width).zip(&self.angles) {
             for head in row.chunks_mut(2 * angles.len()) {
-                let (first, second) = head.split_at_mut(angles.len());
-                for ((a, b), (sin, cos)) in first.iter_mut().zip(second).zip(angles) {
-                    (*a, *b) = (*a * cos - *b * sin, *b * cos + *a * sin);
+                for (pair, (sin, cos)) in angles.iter().enumerate() {
+                    let [a, b] = if self.has_neighbours {
+                        [2 * pair, 2 * pair + 1]
+                    } else {
+                        [pair, pair + angles.len()]
+                    };
+                    (head[a], head[b]) =
+                        (head[a] * cos - head[b] * sin, head[b] * cos + head[a] * sin);
                 }
             }
         }

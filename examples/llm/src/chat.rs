@@ -2,8 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use kitoken::Kitoken;
+use serde_json::{Map, from_value, json};
+use tilewright::weights::WeightFile;
+
+use crate::metadata;
 
 const SYSTEM: &str = "You are a helpful AI assistant named SmolLM, trained by Hugging Face";
 
@@ -16,6 +20,29 @@ impl Chat {
         let path = folder.join("tokenizer.json");
         let tokenizer = Kitoken::from_tokenizers_file(&path);
         tokenizer.map(Self).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Makes the same from a GGUF file's metadata.
+    pub fn of_gguf(file: &WeightFile) -> Result<Self> {
+        /// The type of a token that no text spells.
+        const CONTROL: u8 = 3;
+        let of = |key| metadata(file, &format!("tokenizer.ggml.{key}"));
+        ensure!(of("model")? == "gpt2" && of("pre")? == "smollm", "its tokenizer is not SmolLM2's");
+        let (tokens, types): (Vec<String>, Vec<u8>) =
+            (from_value(of("tokens")?)?, from_value(of("token_type")?)?);
+        let special = tokens.iter().zip(types).enumerate().filter(|(_, (_, ty))| *ty == CONTROL).map(|(id, (text, _))| {
+            json!({ "id": id, "content": text, "special": true, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false })
+        });
+        let bytes = json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": true });
+        let vocabulary =
+            Map::from_iter(tokens.iter().enumerate().map(|(id, text)| (text.clone(), id.into())));
+        let tokenizer = json!({
+            "added_tokens": Vec::from_iter(special),
+            "pre_tokenizer": { "type": "Sequence", "pretokenizers": [{ "type": "Digits", "individual_digits": true }, bytes] },
+            "decoder": bytes,
+            "model": { "type": "BPE", "vocab": vocabulary, "merges": of("merges")? },
+        });
+        Ok(Self(Kitoken::from_tokenizers_slice(tokenizer.to_string().as_bytes())?))
     }
 
     /// The tokens that come before the answer to `question`.

@@ -12,7 +12,7 @@ use tilewright_llm::{Chat, Config, Context, Model, likeliest};
 #[derive(Parser)]
 #[command(name = "llm")]
 struct Args {
-    /// The folder of config.json, tokenizer.json and model.safetensors
+    /// A GGUF file, or the folder of config.json, tokenizer.json and model.safetensors
     model: PathBuf,
 
     /// What to ask
@@ -50,8 +50,13 @@ fn main() -> Result<()> {
 }
 
 fn answer(args: &Args) -> Result<()> {
-    let config = Config::load(&args.model)?;
-    let chat = Chat::load(&args.model)?;
+    let of_gguf = |file| anyhow::Ok((Config::of_gguf(&file)?, Chat::of_gguf(&file)?));
+    let (config, chat) = if args.model.is_dir() {
+        (Config::load(&args.model)?, Chat::load(&args.model)?)
+    } else {
+        let read = WeightFile::open(&args.model).map_err(Into::into).and_then(of_gguf);
+        read.with_context(|| format!("cannot read {}", args.model.display()))?
+    };
     let prompt = chat.prompt(&args.question)?;
     let format = args.quantize.map(|format| match format {
         Format::Q4 => Quantization::Q4_0,

@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 use tilewright::weights::{WeightFile, Weights};
-use tilewright::{Cpu, Mat, MatRef, Matmul, Quantization};
+use tilewright::{Cpu, Function, Mat, MatRef, Matmul, Quantization};
 
 use crate::Config;
 use crate::attention::{Cache, Rotation, attend};
@@ -15,6 +15,8 @@ pub struct Model<'a> {
     norm: Vec<f32>,
     /// None if the embeddings serve as the last layer too.
     head: Option<Weights<'a>>,
+    /// Whether its tensors are named and ordered as llama.cpp has them.
+    is_gguf: bool,
 }
 
 struct Layer<'a> {
@@ -54,27 +56,34 @@ impl<'a> Model<'a> {
         let matrix = |name: &str, outputs, inputs| {
             anyhow::Ok(tensor(name, &[outputs, inputs])?.weights_for(Cpu::detect(), format)?)
         };
+        // Each tensor has Hugging Face's name, or llama.cpp's.
+        let is_gguf = file.tensor("token_embd.weight").is_ok();
+        let either = |names: [&'static str; 2]| names[usize::from(is_gguf)];
         let layer = |index| {
-            let name = |part| format!("model.layers.{index}.{part}");
+            let name =
+                |part| format!("{}.{index}.{}", either(["model.layers", "blk"]), either(part));
             Ok(Layer {
-                attention_norm: vector(&name("input_layernorm"))?,
-                query: matrix(&name("self_attn.q_proj"), width, width)?,
-                key: matrix(&name("self_attn.k_proj"), config.key_size(), width)?,
-                value: matrix(&name("self_attn.v_proj"), config.key_size(), width)?,
-                output: matrix(&name("self_attn.o_proj"), width, width)?,
-                mlp_norm: vector(&name("post_attention_layernorm"))?,
-                gate: matrix(&name("mlp.gate_proj"), inner, width)?,
-                up: matrix(&name("mlp.up_proj"), inner, width)?,
-                down: matrix(&name("mlp.down_proj"), width, inner)?,
+                attention_norm: vector(&name(["input_layernorm", "attn_norm"]))?,
+                query: matrix(&name(["self_attn.q_proj", "attn_q"]), width, width)?,
+                key: matrix(&name(["self_attn.k_proj", "attn_k"]), config.key_size(), width)?,
+                value: matrix(&name(["self_attn.v_proj", "attn_v"]), config.key_size(), width)?,
+                output: matrix(&name(["self_attn.o_proj", "attn_output"]), width, width)?,
+                mlp_norm: vector(&name(["post_attention_layernorm", "ffn_norm"]))?,
+                gate: matrix(&name(["mlp.gate_proj", "ffn_gate"]), inner, width)?,
+                up: matrix(&name(["mlp.up_proj", "ffn_up"]), inner, width)?,
+                down: matrix(&name(["mlp.down_proj", "ffn_down"]), width, inner)?,
             })
         };
         let has_head = !config.tie_word_embeddings;
         Ok(Self {
             config: config.clone(),
-            embeddings: matrix("model.embed_tokens", words, width)?,
+            embeddings: matrix(either(["model.embed_tokens", "token_embd"]), words, width)?,
             layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
-            norm: vector("model.norm")?,
-            head: has_head.then(|| matrix("lm_head", words, width)).transpose()?,
+            norm: vector(either(["model.norm", "output_norm"]))?,
+            head: has_head
+                .then(|| matrix(either(["lm_head", "output"]), words, width))
+                .transpose()?,
+            is_gguf,
         })
     }
 
@@ -92,7 +101,7 @@ impl<'a> Model<'a> {
         }
         context.tokens = positions.end;
         context.caches.resize(self.layers.len(), Cache::default());
-        let rotation = Rotation::new(&self.config, positions);
+        let rotation = Rotation::new(&self.config, positions, self.is_gguf);
         for (layer, cache) in self.layers.iter().zip(&mut context.caches) {
             self.attention(layer, &rotation, cache, &mut x)?;
             self.mlp(layer, &mut x)?;
@@ -120,11 +129,9 @@ impl<'a> Model<'a> {
 
     fn mlp(&self, layer: &Layer<'_>, x: &mut Mat<f32>) -> tilewright::Result<()> {
         let input = self.normalized(x, &layer.mlp_norm);
-        let (gates, mut inner) =
-            (linear(input.view(), &layer.gate)?, linear(input.view(), &layer.up)?);
-        for (number, gate) in inner.as_mut_slice().iter_mut().zip(gates.as_slice()) {
-            *number *= gate / (1.0 + (-gate).exp());
-        }
+        let up = linear(input.view(), &layer.up)?;
+        let mut inner = Mat::zeros(up.shape()[0], up.shape()[1])?;
+        Matmul::new(&input, &layer.gate).apply(Function::Silu).times(up.view()).run(&mut inner)?;
         Matmul::new(inner.view(), &layer.down).accumulate().run(x.view_mut())
     }
 

@@ -90,6 +90,34 @@ fn nor_do_those_of_quantized_weights() {
 }
 
 #[test]
+fn a_gguf_file_is_the_whole_model() {
+    let (folder, case) = (tempfile::tempdir().unwrap(), &cases()[1]);
+    let (script, path) = (
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../benches/llama/models.py"),
+        folder.path().join("m.gguf"),
+    );
+    let mut python = Command::new("python3");
+    assert!(
+        python
+            .env("PYTHONPATH", download::pip(download::GGUF).unwrap())
+            .arg(script)
+            .arg(&path)
+            .arg(&*FOLDER)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_llm")).arg(&path).arg(&case.question).output().unwrap();
+    assert_eq!(
+        String::from_utf8(output.stdout).unwrap().trim_end(),
+        case.text,
+        "{}",
+        output.stderr.escape_ascii()
+    );
+}
+
+#[test]
 fn the_program_prints_the_answer_and_its_speed() {
     let case = &cases()[0];
     let output = Command::new(env!("CARGO_BIN_EXE_llm")).arg(&*FOLDER).arg(&case.question).output();

@@ -2,7 +2,7 @@
 
 use super::{Input, MatmulCpu, MatmulProblem, Output, given};
 use crate::Status;
-use tilewright_matmul::{ActivationLayout, RhsLayout};
+use tilewright_matmul::{ActivationLayout, Experts, RhsLayout};
 
 /// # Safety
 /// Each pointer must be null or valid, and `cpu` must hold features that this CPU has.
@@ -12,7 +12,7 @@ unsafe fn layout(
 ) -> Result<ActivationLayout, Status> {
     // SAFETY: the caller vouches for the pointer and the features.
     let cpu = unsafe { given(cpu)?.granted() };
-    match problem.packed_layout(cpu)?.1 {
+    match problem.packed_layout(cpu, Experts::ONE)?.1 {
         RhsLayout::Quantized(weights) => Ok(ActivationLayout::new(cpu, weights, problem.m)?),
         RhsLayout::Strided(_) | RhsLayout::Packed(_) => Err(Status::INVALID_QUANTIZATION),
     }

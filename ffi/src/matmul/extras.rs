@@ -2,7 +2,7 @@
 
 use super::{Input, Strides, function, numbers, optional};
 use crate::Status;
-use tilewright_matmul::{Axis, Extras, More};
+use tilewright_matmul::{Axis, Experts, Extras, More};
 use tilewright_spec::Element;
 
 /// A `tw_matmul_extras_t`.
@@ -21,6 +21,10 @@ pub struct MatmulExtras {
     pub outer_strides: [usize; 3],
     /// How many products in a row share a matrix of the RHS. 0 counts as 1.
     pub group: usize,
+    /// How many matrices quantized weights are. 0 counts as 1.
+    pub experts: u32,
+    /// How many of those each row of the LHS names, or 0 if they are a batch.
+    pub choices: u32,
 }
 
 /// A `tw_matmul_matrix_t`.
@@ -57,6 +61,8 @@ pub struct MatmulEpilogue {
     pub times: MatmulMatrix,
     /// The addend.
     pub plus: MatmulMatrix,
+    /// The expert of each row of the result, or null.
+    pub experts: Input,
     /// A function's discriminant, or 0.
     pub function: u32,
     /// The scale of a result of bytes.
@@ -96,7 +102,8 @@ impl MatmulExtras {
             return Ok(Extras::NONE);
         }
         // SAFETY: the caller vouches for the pointer.
-        let Self { flags, result, outer, outer_strides, group, .. } = *unsafe { sized(pointer)? };
+        let Self { flags, result, outer, outer_strides, group, experts, choices, .. } =
+            *unsafe { sized(pointer)? };
         Status::INVALID_FLAGS
             .unless(flags & !(Self::BETA | Self::ZERO_POINTS | Self::OUTER) == 0)?;
         Status::INVALID_SIZE.unless(outer.cast_signed() >= 0)?;
@@ -112,6 +119,7 @@ impl MatmulExtras {
                 Axis::ONE
             },
             group: group.max(1),
+            experts: Experts { count: experts.max(1), choices },
         })
     }
 }
@@ -140,6 +148,7 @@ impl MatmulEpilogue {
             strides: [it.times, it.plus].map(strides),
             zero_points: [it.lhs_zero_points, it.rhs_zero_points].map(optional),
             scales: [it.lhs_scales, it.rhs_scales].map(optional),
+            experts: optional(it.experts),
             requantized: (result.bits() == 8).then_some((it.result_scale, it.result_zero_point)),
         })
     }

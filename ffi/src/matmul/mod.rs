@@ -19,7 +19,7 @@ pub use plan::{
     MatmulOperands, MatmulPlan, tw_matmul_plan, tw_matmul_plan_with, tw_matmul_run,
     tw_matmul_run_with,
 };
-pub use problem::{MatmulProblem, Quantization, tw_matmul_row_major};
+pub use problem::{MatmulProblem, Quantization, tw_matmul_row_major, tw_quantization_of_gguf};
 pub use slices::{tw_apply, tw_quantize_dynamic};
 pub use tilewright_matmul::Strides;
 

@@ -3,7 +3,7 @@
 use super::{Input, MatmulCpu, MatmulProblem, Output, all, given};
 use crate::Status;
 use core::slice;
-use tilewright_matmul::{Header, RhsLayout, Weights};
+use tilewright_matmul::{Experts, Header, RhsLayout, Weights};
 use tilewright_spec::{Element, MatmulType};
 use tilewright_ukernels::Cpu;
 
@@ -44,7 +44,7 @@ impl Packing<'_> {
     unsafe fn new(cpu: *const MatmulCpu, problem: *const MatmulProblem) -> Result<Self, Status> {
         // SAFETY: the caller vouches for the pointers and the features.
         let (cpu, problem) = unsafe { (given(cpu)?.granted(), given(problem)?) };
-        let (ty, layout) = problem.packed_layout(cpu)?;
+        let (ty, layout) = problem.packed_layout(cpu, Experts::ONE)?;
         let bytes = match layout {
             RhsLayout::Packed(layout) => layout.stored_bytes(ty),
             RhsLayout::Quantized(layout) => layout.bytes(),

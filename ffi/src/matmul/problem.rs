@@ -2,9 +2,10 @@
 
 use crate::Status;
 use tilewright_matmul::{
-    Extras, LhsForm, PackedLayout, Problem, QuantizedLayout, RhsLayout, Strides,
+    Experts, Extras, LhsForm, PackedLayout, Problem, QuantizedLayout, RhsLayout, Strides,
 };
-use tilewright_spec::{Element, MatmulType, Rounding, quantization};
+use tilewright_spec::quantization::{GgufType, WeightFormat};
+use tilewright_spec::{Element, MatmulType, Rounding};
 use tilewright_ukernels::Cpu;
 
 /// A `tw_quantization_t`. It is all zeros for an RHS that is not quantized.
@@ -15,7 +16,7 @@ pub struct Quantization {
     pub bits: u32,
     /// The bits in a scale.
     pub scale_bits: u32,
-    /// The discriminant of an [`Offset`](quantization::Offset).
+    /// The discriminant of an [`Offset`](tilewright_spec::quantization::Offset).
     pub offset: u32,
     /// The weights in a group.
     pub group: usize,
@@ -71,7 +72,11 @@ impl MatmulProblem {
 
     /// The layout that packing gives the RHS, and the type of a matmul by that. Quantized weights
     /// keep nothing of the type that they were made from.
-    pub(super) fn packed_layout(&self, cpu: Cpu) -> Result<(MatmulType, RhsLayout), Status> {
+    pub(super) fn packed_layout(
+        &self,
+        cpu: Cpu,
+        experts: Experts,
+    ) -> Result<(MatmulType, RhsLayout), Status> {
         let (ty, Quantization { bits, scale_bits, offset, group }) =
             (self.checked_type()?, self.quantization);
         if !self.is_quantized() {
@@ -80,10 +85,10 @@ impl MatmulProblem {
                 RhsLayout::Packed(PackedLayout::new(cpu.target(), ty, self.k, self.n)?),
             ));
         }
-        let format = quantization::numbered([bits, scale_bits, offset], group);
+        let format = WeightFormat::numbered([bits, scale_bits, offset], group);
         let format =
             format.filter(|_| ty.lhs() == Element::F32).ok_or(Status::INVALID_QUANTIZATION)?;
-        let layout = QuantizedLayout::new(cpu.target(), format, self.k, self.n)?;
+        let layout = QuantizedLayout::new(cpu.target(), format, self.k, experts.columns(self.n))?;
         Ok((MatmulType::F32F32F32, RhsLayout::Quantized(layout)))
     }
 
@@ -94,7 +99,7 @@ impl MatmulProblem {
     pub(super) fn decode(&self, cpu: Cpu, extras: Extras) -> Result<Problem, Status> {
         let Self { flags, batch, m, n, k, lhs, out, .. } = *self;
         let (ty, rhs) = if flags & Self::PACKED_RHS != 0 || self.is_quantized() {
-            self.packed_layout(cpu)?
+            self.packed_layout(cpu, extras.experts)?
         } else {
             (self.checked_type()?, RhsLayout::Strided(self.rhs))
         };
@@ -113,4 +118,24 @@ pub extern "C" fn tw_matmul_row_major(ty: u32, m: usize, n: usize, k: usize) -> 
     let dense = |rows: usize, row| Strides { batch: rows.saturating_mul(row), row, column: 1 };
     let (lhs, rhs, out) = (dense(m, k), dense(k, n), dense(m, n));
     MatmulProblem { ty, batch: 1, m, n, k, lhs, rhs, out, ..MatmulProblem::default() }
+}
+
+/// Gives the quantization of one of GGUF's types.
+///
+/// # Safety
+/// The pointer must be null or valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_quantization_of_gguf(
+    ggml_type: u32,
+    quantization: *mut Quantization,
+) -> Status {
+    let answer = || {
+        Status::NULL_POINTER.unless(!quantization.is_null())?;
+        let ty = GgufType::numbered(ggml_type).ok_or(Status::INVALID_QUANTIZATION)?;
+        let ([bits, scale_bits, offset], group) = ty.format.numbers();
+        // SAFETY: the pointer is not null, so it can be written.
+        unsafe { quantization.write(Quantization { bits, scale_bits, offset, group }) };
+        Ok(())
+    };
+    answer().into()
 }

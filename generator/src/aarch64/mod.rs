@@ -16,6 +16,7 @@ mod widening;
 
 use crate::asm::Asm;
 use crate::recipe::{Backend, Shape};
+use crate::scaling::Weights;
 use crate::schedule::columns::kernel as along_columns;
 use crate::schedule::layout::Layout;
 use crate::schedule::mmt4d::kernel;
@@ -23,7 +24,7 @@ use byte_dot::ByteDot;
 use fma::Fma;
 use matrix::Matrix;
 use results::Rows;
-use tilewright_spec::catalog::{Codes, Rhs};
+use tilewright_spec::catalog::Rhs;
 use tilewright_spec::{Arch, Isa, Recipe, Tier};
 use widening::Widening;
 
@@ -75,12 +76,12 @@ impl Backend for Arm {
         }
     }
 
-    fn quantized(&self, asm: &mut Asm, recipe: Recipe, codes: Codes, shape: &Shape) {
+    fn quantized(&self, asm: &mut Asm, recipe: Recipe, weights: &Weights, shape: &Shape) {
         use crate::schedule::quantized::kernel;
         let rows = &Rows { arm: *self, paired: recipe == Recipe::Matrix };
         match recipe {
-            Recipe::Matrix => kernel(asm, shape, codes.bits, rows, self, Matrix::new),
-            Recipe::ByteDot => kernel(asm, shape, codes.bits, rows, self, ByteDot::new),
+            Recipe::Matrix => kernel(asm, shape, weights, rows, self, Matrix::new),
+            Recipe::ByteDot => kernel(asm, shape, weights, rows, self, ByteDot::new),
             recipe => unreachable!("AArch64 has no {recipe:?} for quantized weights"),
         }
     }

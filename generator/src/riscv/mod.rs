@@ -14,10 +14,10 @@ mod widening;
 
 use crate::asm::Asm;
 use crate::recipe::{Backend, Shape};
+use crate::scaling::Weights;
 use crate::schedule::layout::Layout;
 use crate::schedule::mmt4d::kernel;
 use fma::Fma;
-use tilewright_spec::catalog::Codes;
 use tilewright_spec::{Arch, Recipe, Tier};
 use widening::Widening;
 
@@ -44,8 +44,8 @@ impl Backend for Rvv {
         }
     }
 
-    fn quantized(&self, asm: &mut Asm, _: Recipe, codes: Codes, shape: &Shape) {
+    fn quantized(&self, asm: &mut Asm, _: Recipe, weights: &Weights, shape: &Shape) {
         results::begin(asm, shape);
-        crate::schedule::quantized::kernel(asm, shape, codes.bits, self, self, Widening::new);
+        crate::schedule::quantized::kernel(asm, shape, weights, self, self, Widening::new);
     }
 }

@@ -5,8 +5,9 @@ use super::scalars::Load;
 use super::widening::Widening;
 use super::{Rvv, vector};
 use crate::asm::{Address, Asm, Class, Reg};
-use crate::scaling::{Scalable, Scaling};
+use crate::scaling::{Constant, Scalable, Scaling};
 use tilewright_spec::Element;
+use tilewright_spec::quantization::Field;
 
 impl Scalable for Widening {
     fn start(&self, asm: &mut Asm, sums: &[Reg], _: usize, at: Address) {
@@ -21,22 +22,78 @@ impl Scalable for Widening {
         vector::set_width(asm, 32);
     }
 
-    fn split(&self, asm: &mut Asm, rhs: Vec<Reg>, mask: Reg) -> [Vec<Reg>; 2] {
-        let (low, high) = (rhs[0], vector::columns(asm, 16));
-        emit!(asm, "vsrl.vi {high}, {low}, 4");
-        [low, high].map(|nibbles| {
-            emit!(asm, "vand.vx {nibbles}, {nibbles}, {mask}");
-            vec![nibbles]
-        })
+    fn load_tile(&self, asm: &mut Asm, at: Address) -> Vec<Reg> {
+        let bytes = vector::columns(asm, 8);
+        vector::load(asm, 8, bytes, at);
+        vector::set_width(asm, 8);
+        vec![bytes]
+    }
+
+    fn steps(&self, asm: &mut Asm, mut steps: Vec<Vec<Reg>>) -> Vec<Vec<Reg>> {
+        for step in steps.iter_mut().flatten() {
+            let bytes = std::mem::replace(step, vector::columns(asm, 16));
+            emit!(asm, "vwcvt.x.x.v {step}, {bytes}");
+        }
+        vector::set_width(asm, 16);
+        steps
     }
 }
 
 impl Scaling for Rvv {
-    fn nibble_mask(&self, asm: &mut Asm) -> Reg {
-        immediate(asm, 15)
+    fn mask(&self, asm: &mut Asm, byte: u8, _: bool) -> Constant {
+        Constant::Held(immediate(asm, byte.into()))
+    }
+
+    /// Scaling takes every vector register.
+    fn table(&self, asm: &mut Asm, words: [u32; 4]) -> Constant {
+        Constant::InMemory(asm.constant(words.into()))
+    }
+
+    fn take(
+        &self,
+        asm: &mut Asm,
+        mut bytes: Reg,
+        field: Field,
+        mask: Constant,
+        others: Option<Reg>,
+    ) -> Reg {
+        let (own, Constant::Held(mask)) = (vector::columns(asm, 8), mask) else {
+            unreachable!("a mask is a scalar")
+        };
+        if field.shift > 0 {
+            emit!(asm, "vsrl.vi {own}, {bytes}, {}", field.shift);
+            bytes = own;
+        }
+        if field.mask != u8::MAX >> field.shift {
+            emit!(asm, "vand.vx {own}, {bytes}, {mask}");
+        }
+        others.inspect(|others| emit!(asm, "vor.vv {own}, {own}, {others}"));
+        own
+    }
+
+    fn look_up(&self, asm: &mut Asm, table: Constant, codes: Reg) -> Reg {
+        let Constant::InMemory(at) = table else { unreachable!("a table is in memory") };
+        let [table, found] = [(); 2].map(|()| vector::columns(asm, 8));
+        emit!(asm, "vsetivli zero, 16, e8, m1, ta, ma");
+        vector::load(asm, 8, table, at);
+        vector::set_columns(asm, 8);
+        emit!(asm, "vrgather.vv {found}, {table}, {codes}");
+        found
+    }
+
+    fn load_powers(&self, asm: &mut Asm, at: Address) -> Reg {
+        let exponents = load_bytes_as_words(asm, "vzext", at);
+        emit!(asm, "vssubu.vx {exponents}, {exponents}, {}", immediate(asm, 1));
+        emit!(asm, "vsll.vi {exponents}, {exponents}, 23");
+        exponents
     }
 
     fn load_floats(&self, asm: &mut Asm, element: Element, at: Address) -> Reg {
+        if element == Element::S8 {
+            let floats = load_bytes_as_words(asm, "vsext", at);
+            self.convert_sums(asm, floats);
+            return floats;
+        }
         let floats = vector::columns(asm, 32);
         if element == Element::F32 {
             vector::load(asm, 32, floats, at);
@@ -69,6 +126,14 @@ impl Scaling for Rvv {
     fn add_product(&self, asm: &mut Asm, sums: Reg, vector: Reg, factor: Reg) {
         emit!(asm, "vfmacc.vf {sums}, {factor}, {vector}");
     }
+}
+
+fn load_bytes_as_words(asm: &mut Asm, extend: &str, at: Address) -> Reg {
+    let words = vector::columns(asm, 32);
+    let bytes = vector::part(asm, words, 3);
+    vector::load(asm, 8, bytes, at);
+    emit!(asm, "{extend}.vf4 {words}, {bytes}");
+    words
 }
 
 fn immediate(asm: &mut Asm, bits: u32) -> Reg {

@@ -4,7 +4,6 @@ use super::{Cursor, walk};
 use crate::asm::{Address, Asm, Reg, Stride};
 use crate::recipe::{Preparation, Shape, Shuffles};
 use tilewright_spec::catalog::Rhs;
-use tilewright_spec::quantization::Bits;
 
 /// The strides of a kernel's operands, in bytes. Those of a step cover `depth` steps.
 #[derive(Clone, Copy)]
@@ -55,10 +54,9 @@ impl Layout {
         }
     }
 
-    /// Tiles of bytes. A step of nibbles takes two of the LHS.
-    pub fn quantized(asm: &mut Asm, shape: &Shape, bits: Bits) -> Self {
-        let packed = Self::packed(asm, shape);
-        Self { lhs_step: packed.lhs_step * 8 / bits as usize, ..packed }
+    /// Tiles of bytes. Several steps read each tile of the RHS, so none of them moves on from it.
+    pub fn quantized(asm: &mut Asm, shape: &Shape) -> Self {
+        Self { rhs_step: Stride::Fixed(0), ..Self::packed(asm, shape) }
     }
 
     /// Operands with strides from the call.
@@ -189,6 +187,20 @@ impl Streams {
     /// Moves the RHS on by some steps, which were not taken with `take_panel`.
     pub fn advance_panels(&mut self, asm: &mut Asm, steps: usize) {
         self.rhs.iter_mut().for_each(|cursor| (0..steps).for_each(|_| cursor.advance(asm)));
+    }
+
+    /// Moves the RHS on by any stride.
+    pub fn skip(&mut self, asm: &mut Asm, step: Stride) {
+        for cursor in &mut self.rhs {
+            let mut moved = Cursor { step, ..*cursor };
+            moved.advance(asm);
+            cursor.at = moved.at;
+        }
+    }
+
+    /// Sets how far each step moves the LHS on.
+    pub fn set_lhs_step(&mut self, bytes: usize) {
+        self.lhs.iter_mut().for_each(|cursor| cursor.step = Stride::Fixed(bytes));
     }
 
     pub fn settle(&mut self, asm: &mut Asm) {

@@ -1,5 +1,6 @@
 //! The loops of every kernel. Nothing here names an instruction or an instruction set.
 
+mod codes;
 pub mod columns;
 pub mod layout;
 pub mod mmt4d;

@@ -1,31 +1,32 @@
 //! The loops for quantized weights: mmt4d's steps, with a scaling step after each run of them.
 
+use super::codes::Unpacker;
 use super::layout::{Layout, Streams};
 use super::mmt4d::{Schedule, new_sums, of_panel};
 use super::prefetch::CACHE_LINE;
 use super::walk;
 use crate::asm::{Address, Asm, Class, Reg, Stride};
 use crate::recipe::{Results, Shape, Sums};
-use crate::scaling::{Nibbles, Scalable, Scaling};
+use crate::scaling::{Scalable, Scaling, Weights};
 use tilewright_spec::Element;
 use tilewright_spec::catalog::Block;
-use tilewright_spec::quantization::{Bits, RUN, code_bytes};
+use tilewright_spec::quantization::{Offset, Scale, ScaleType, Scheme};
 
 /// How far ahead each panel is prefetched.
 const PREFETCH_DISTANCE: usize = 1024;
 
-/// Writes the kernel that computes `shape`'s block from weights of `bits`, with the recipe for
+/// Writes the kernel that computes `shape`'s block from `weights`, with the recipe for
 /// s8 × s8 that `recipe` sets up.
 pub fn kernel<R: Scalable>(
     asm: &mut Asm,
     shape: &Shape,
-    bits: Bits,
+    weights: &Weights,
     results: &dyn Results,
     scaling: &dyn Scaling,
     recipe: impl FnOnce(&mut Asm, &Shape) -> R,
 ) {
-    let (recipe, layout) = (&recipe(asm, shape), Layout::quantized(asm, shape, bits));
-    let mask = (bits == Bits::Four).then(|| scaling.nibble_mask(asm));
+    let (recipe, layout) = (&recipe(asm, shape), Layout::quantized(asm, shape));
+    let unpacker = Unpacker::new(asm, shape, scaling, weights);
     let totals = &new_sums(asm, shape, results);
 
     asm.comment("Start from the result, or from zero.");
@@ -40,7 +41,7 @@ pub fn kernel<R: Scalable>(
     let (scales, vector) = (asm.field("room").into(), shape.per_column(asm, 4));
     let offsets = (0..shape.block.panels).fold(scales, |at, _| asm.past(at, vector));
     let factors = asm.field("factors");
-    let loops = Loops { shape, bits, layout, results, scaling, scales, offsets, factors };
+    let loops = Loops { shape, weights, layout, results, scaling, scales, offsets, factors };
 
     let groups = asm.field("groups");
     asm.repeat(groups, 1, |asm| {
@@ -48,8 +49,9 @@ pub fn kernel<R: Scalable>(
         let (runs, count) = (asm.machine.argument(asm, "runs"), asm.reg(Class::GENERAL, ""));
         asm.machine.add(asm, count, runs, Stride::Fixed(0));
         asm.repeat(count, 1, |asm| {
-            let sums = loops.sum_run(asm, recipe, mask, &mut streams);
-            loops.scale(asm, &sums, totals);
+            let sums = loops.sum_run(asm, recipe, &unpacker, &mut streams);
+            loops.scale(asm, &sums, totals, &mut streams);
+            streams.settle(asm);
         });
     });
 
@@ -87,7 +89,7 @@ enum Factor {
 
 struct Loops<'a> {
     shape: &'a Shape,
-    bits: Bits,
+    weights: &'a Weights,
     layout: Layout,
     results: &'a dyn Results,
     scaling: &'a dyn Scaling,
@@ -100,21 +102,46 @@ struct Loops<'a> {
 
 impl Loops<'_> {
     fn begin_group(&self, asm: &mut Asm, panels: &[Address]) {
-        let take = |asm: &mut Asm, element: Element, to: Address| {
-            let bytes = self.shape.per_column(asm, element.bytes(1));
+        let take = |asm: &mut Asm, ty: ScaleType, to: Address| {
+            let bytes = self.shape.per_column(asm, ty.bytes());
             self.each_vector(asm, to, |asm, panel, place| {
-                let floats = self.scaling.load_floats(asm, element, panels[panel]);
+                let floats = match ty {
+                    ScaleType::Float(it) => {
+                        self.scaling.load_floats(asm, it.element(), panels[panel])
+                    }
+                    ScaleType::Power => self.scaling.load_powers(asm, panels[panel]),
+                };
                 self.results.store(asm, self.shape, &[floats], place);
                 asm.add(panels[panel].base, bytes);
             });
         };
-        let take_both = |asm: &mut Asm, element| {
-            take(asm, element, self.scales);
-            when(asm, "offsets", |asm| take(asm, element, self.offsets));
+        let take_both = |asm: &mut Asm, ty| {
+            take(asm, ty, self.scales);
+            self.when(asm, "offsets", |it| it != Offset::None, |asm| take(asm, ty, self.offsets));
         };
         asm.comment("Set the group's scales and offsets aside, as f32.");
-        let wide = asm.machine.argument(asm, "wide");
-        asm.if_else(wide, |asm| take_both(asm, Element::F32), |asm| take_both(asm, Element::F16));
+        if !self.weights.are_general {
+            return take_both(asm, self.weights.scheme.scale);
+        }
+        let (wide, [f32, f16]) =
+            (asm.machine.argument(asm, "wide"), [Scale::F32, Scale::F16].map(ScaleType::Float));
+        asm.if_else(wide, |asm| take_both(asm, f32), |asm| take_both(asm, f16));
+    }
+
+    /// Runs `body` if the weights have such an offset. Where the call says, that is in `field`.
+    fn when(
+        &self,
+        asm: &mut Asm,
+        field: &str,
+        is_such: fn(Offset) -> bool,
+        body: impl FnOnce(&mut Asm),
+    ) {
+        if self.weights.are_general {
+            let flag = asm.machine.argument(asm, field);
+            asm.if_set(flag, body);
+        } else if is_such(self.weights.scheme.offset) {
+            body(asm);
+        }
     }
 
     /// The exact sums of one run.
@@ -122,7 +149,7 @@ impl Loops<'_> {
         &self,
         asm: &mut Asm,
         recipe: &R,
-        mask: Option<Reg>,
+        unpacker: &Unpacker<'_>,
         streams: &mut Streams,
     ) -> Vec<Vec<Vec<Reg>>> {
         let (&Self { shape, layout, .. }, group) = (self, recipe.group());
@@ -136,43 +163,64 @@ impl Loops<'_> {
             }
         }
         recipe.enter(asm);
-        let schedule = Schedule { shape, layout, recipe, sums: &sums };
-        for _ in 0..code_bytes(self.bits, RUN) / shape.tile.k0 {
-            if let Some(mask) = mask {
-                let recipe = &Nibbles { bytes: recipe, mask, lhs_step: layout.lhs_step / 2 };
+        let Scheme { codes, run, .. } = self.weights.scheme;
+        let products = codes.bundle().len() * shape.tile.k0;
+        for _ in 0..run / products {
+            for recipe in &Vec::from_iter(unpacker.recipes(recipe)) {
+                streams.set_lhs_step(recipe.lhs_step());
                 Schedule { shape, layout, recipe, sums: &sums }.step(asm, streams, None);
-            } else {
-                schedule.step(asm, streams, None);
             }
+            let bundle = shape.per_column(asm, codes.bytes(products));
+            streams.skip(asm, bundle);
         }
-        streams.settle(asm);
-        schedule.each_group(|sums| recipe.finish(asm, sums));
+        Schedule { shape, layout, recipe, sums: &sums }.each_group(|sums| recipe.finish(asm, sums));
         sums
     }
 
     /// Adds the sums of a run to the totals. This sequence is what defines a result's bits.
-    fn scale(&self, asm: &mut Asm, sums: &Sums, totals: &Sums) {
-        let scaling = self.scaling;
-        let load = |asm: &mut Asm, first| {
-            let mut vectors = Vec::new();
-            self.each_vector(asm, first, |asm, _, at| {
-                vectors.push(scaling.load_floats(asm, Element::F32, at))
-            });
-            vectors
-        };
-        let add_offsets = |asm: &mut Asm| {
-            let offsets = load(asm, self.offsets);
+    fn scale(&self, asm: &mut Asm, sums: &Sums, totals: &Sums, streams: &mut Streams) {
+        let (scaling, centre) = (self.scaling, self.weights.products.centre);
+        let add_offsets = |asm: &mut Asm, streams: &mut Streams| {
+            let offsets = self.of_run(asm, self.offsets, streams);
             self.add_products(asm, sums, Factor::Sum, |_, panel| offsets[panel]);
         };
         asm.comment("Scale them into the totals.");
         sums.iter().flatten().for_each(|sum| scaling.convert_sums(asm, sum[0]));
-        when(asm, "zero_points", add_offsets);
-        for (panel, scales) in load(asm, self.scales).into_iter().enumerate() {
+        if centre != 0 {
+            let centres = asm.constant(vec![f32::from(centre).to_bits(); self.shape.tile.n0]);
+            let centres = scaling.load_floats(asm, Element::F32, centres);
+            self.add_products(asm, sums, Factor::Sum, |_, _| centres);
+        }
+        self.when(
+            asm,
+            "zero_points",
+            |it| it == Offset::ZeroPoint,
+            |asm| add_offsets(asm, streams),
+        );
+        for (panel, scales) in self.of_run(asm, self.scales, streams).into_iter().enumerate() {
             sums.iter().for_each(|row| scaling.multiply(asm, row[panel][0], scales));
         }
-        when(asm, "minimums", add_offsets);
+        self.when(asm, "minimums", |it| it == Offset::Minimum, |asm| add_offsets(asm, streams));
         self.add_products(asm, totals, Factor::Scale, |row, panel| sums[row][panel][0]);
         asm.add(self.factors, Stride::Fixed(self.factor(Factor::Scale, sums.len()).offset));
+    }
+
+    /// Each panel's scales or offsets, from `first` on, times any multipliers that come next in it.
+    fn of_run(&self, asm: &mut Asm, first: Address, streams: &mut Streams) -> Vec<Reg> {
+        let (scaling, has_multipliers, mut vectors) =
+            (self.scaling, self.weights.scheme.has_multipliers, Vec::new());
+        self.each_vector(asm, first, |asm, panel, at| {
+            vectors.push(scaling.load_floats(asm, Element::F32, at));
+            if has_multipliers {
+                let multipliers = scaling.load_floats(asm, Element::S8, streams.panels()[panel]);
+                scaling.multiply(asm, vectors[panel], multipliers);
+            }
+        });
+        if has_multipliers {
+            let bytes = self.shape.per_column(asm, 1);
+            streams.skip(asm, bytes);
+        }
+        vectors
     }
 
     /// Adds a vector times its row's `factor` to each row of each panel.
@@ -213,17 +261,11 @@ impl Loops<'_> {
         if tier.isa.is_scalable() || block.panels == Block::MOST_PANELS {
             return;
         }
-        let bytes = tile.n0 * (code_bytes(self.bits, RUN) + 2);
+        let bytes = tile.n0 * (self.weights.scheme.run_bytes() + 2);
         for at in streams.panels() {
             for line in (0..bytes).step_by(CACHE_LINE) {
                 asm.machine.prefetch(asm, at + PREFETCH_DISTANCE + line);
             }
         }
     }
-}
-
-/// Runs `body` if a field of the call is set.
-fn when(asm: &mut Asm, field: &str, body: impl FnOnce(&mut Asm)) {
-    let flag = asm.machine.argument(asm, field);
-    asm.if_set(flag, body);
 }

@@ -20,6 +20,7 @@ mod word_dot;
 
 use crate::asm::Asm;
 use crate::recipe::{Backend, Preparation, Shape};
+use crate::scaling::Weights;
 use crate::schedule::layout::Layout;
 use crate::schedule::mmt4d::kernel;
 use crate::schedule::{columns::kernel as along_columns, prepare};
@@ -29,7 +30,7 @@ use byte_dot::{ByteDot, PreparedNibbles, SummedBytes, UnsignedBytes};
 use fma::Fma;
 use merged::Merged;
 use paired::Paired;
-use tilewright_spec::catalog::{Codes, Rhs};
+use tilewright_spec::catalog::Rhs;
 use tilewright_spec::{Element, Isa, Operand, Recipe};
 use widening::Widening;
 use winograd::Words;
@@ -95,9 +96,9 @@ impl Backend for X86 {
         }
     }
 
-    fn quantized(&self, asm: &mut Asm, _: Recipe, codes: Codes, shape: &Shape) {
-        let recipe = |asm: &mut Asm, shape: &Shape| quantized::Bytes::new(asm, shape, codes);
-        crate::schedule::quantized::kernel(asm, shape, codes.bits, self, self, recipe);
+    fn quantized(&self, asm: &mut Asm, _: Recipe, weights: &Weights, shape: &Shape) {
+        let recipe = |asm: &mut Asm, shape: &Shape| quantized::Bytes::new(asm, shape, weights);
+        crate::schedule::quantized::kernel(asm, shape, weights, self, self, recipe);
     }
 }
 

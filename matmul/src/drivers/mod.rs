@@ -1,6 +1,7 @@
 //! The loops around each form of kernel. A driver blocks one piece of a plan for the caches.
 
 mod cost;
+mod experts;
 mod offsets;
 mod quantized;
 mod sections;
@@ -12,6 +13,7 @@ use crate::select::Kernels;
 use crate::sink::Sink;
 use crate::view::View;
 use crate::{Caches, Problem};
+pub use experts::Routing;
 pub use offsets::Offsets;
 use quantized::Quantized;
 pub use sections::Sections;

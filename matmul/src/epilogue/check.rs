@@ -2,7 +2,7 @@
 
 use super::{Epilogue, More, Role};
 use crate::problem::Matrix;
-use crate::{Error, Memory, Problem, Strides};
+use crate::{Error, Experts, Memory, Problem, Strides};
 use core::slice;
 use tilewright_spec::{Element, MatmulType, Operand};
 
@@ -15,6 +15,7 @@ pub struct Extent {
     pub result: Element,
     pub reads_result: bool,
     has_offsets: bool,
+    experts: Experts,
 }
 
 /// A buffer that holds a number for each place in an [`Extent`].
@@ -57,6 +58,7 @@ impl Extent {
             result,
             reads_result: extras.reads_result,
             has_offsets,
+            experts: extras.experts,
         }
     }
 
@@ -83,7 +85,6 @@ impl Extent {
         let checked = epilogue.try_map(|role, buffer| match role {
             Role::Scale => self.columns("scale", memory(buffer)),
             Role::Bias => self.columns("bias", memory(buffer)),
-
             Role::Matrix(index) => self.matrix(
                 ["gate", "addend"][index],
                 memory(buffer),
@@ -95,7 +96,10 @@ impl Extent {
             }
             // SAFETY: the caller vouches for the buffer.
             Role::Scales(side) => unsafe { self.scales(memory(buffer), side) },
+            // SAFETY: the same.
+            Role::Experts => unsafe { self.experts(memory(buffer)) },
         })?;
+        self.check_routing(checked.more.as_ref().is_some_and(|it| it.experts.is_some()))?;
         let is_in_order = |bounds: [u32; 2]| match self.result.is_float() {
             true => bounds.map(f32::from_bits).is_sorted(),
             false => bounds.map(u32::cast_signed).is_sorted(),
@@ -103,6 +107,28 @@ impl Extent {
         checked.clamp.is_none_or(is_in_order).then_some(()).ok_or(Error::Clamp)?;
         checked.more.as_ref().map_or(Ok(()), |more| self.check_rules(more))?;
         Ok(checked)
+    }
+
+    /// Rows name their experts just where the problem says so.
+    #[inline(always)]
+    pub fn check_routing(&self, are_named: bool) -> Result<(), Error> {
+        let rule = "the rows must name their experts if the plan was made for that, and only then";
+        (are_named == (self.experts.choices > 0)).then_some(()).ok_or(Error::Extras(rule))
+    }
+
+    /// # Safety
+    /// The buffer must be null, or as long as it says.
+    unsafe fn experts(&self, buffer: Memory) -> Result<Table, Error> {
+        let (name, element, needed) = ("list of experts", Element::S32, self.sizes[2]);
+        let data = buffer.holding(name, needed.saturating_mul(size_of::<u32>()), element)?;
+        // SAFETY: they were just found to be there, and aligned.
+        let named = (0..needed).map(|row| unsafe { data.cast::<u32>().add(row).read() });
+        match named.max().filter(|&expert| expert >= self.experts.count) {
+            Some(expert) => {
+                Err(Error::Expert { found: expert as usize, count: self.experts.count as usize })
+            }
+            None => Ok(Table { element, data, strides: [0, 0, 1, 0] }),
+        }
     }
 
     fn check_rules(&self, more: &More<Table>) -> Result<(), Error> {

@@ -44,6 +44,8 @@ pub struct More<B> {
     pub scales: [Option<B>; 2],
     /// The scale and the zero point of a result of bytes.
     pub requantized: Option<(f32, i32)>,
+    /// For each row of the result, a u32 that says which of the [`Experts`](crate::Experts) makes it.
+    pub experts: Option<B>,
 }
 
 /// Which of an epilogue's buffers one is. An index is that in its array.
@@ -55,6 +57,7 @@ pub enum Role {
     Matrix(usize),
     ZeroPoints(usize),
     Scales(usize),
+    Experts,
 }
 
 impl<B> Default for Epilogue<B> {
@@ -74,6 +77,7 @@ impl<B> Default for More<B> {
             zero_points: [None, None],
             scales: [None, None],
             requantized: None,
+            experts: None,
         }
     }
 }
@@ -118,7 +122,7 @@ impl<B> More<B> {
             matrices: two(Role::Matrix, &self.matrices)?,
             zero_points: two(Role::ZeroPoints, &self.zero_points)?,
             scales: two(Role::Scales, &self.scales)?,
-
+            experts: one(Role::Experts, &self.experts)?,
             alpha,
             beta,
             function,

@@ -4,13 +4,14 @@ use crate::problem::Matrix;
 use crate::select::for_weights;
 use crate::view::View;
 use crate::{Error, Memory, QuantizedLayout, Strides};
+use core::ptr;
 use tilewright_spec::{Element, Operand};
 use tilewright_ukernels::Cpu;
 use tilewright_ukernels::cache::LINE;
 use tilewright_ukernels::quantized::{Activations, Kernels};
 
 /// How an M×K matrix of f32 lies once it is quantized: a cache line that says so, and then the strips
-/// that the kernels read. It suits all weights with the same K, bits, offset and padding.
+/// that the kernels read. It suits all weights with the same K and format.
 #[derive(Clone, Copy, Debug)]
 pub struct ActivationLayout {
     kernels: Kernels,
@@ -70,7 +71,7 @@ impl ActivationLayout {
         unsafe {
             to.cast::<Stamp>().write_unaligned(self.stamp());
             let strips = View::new(to.add(LINE), self.strips(), 0);
-            quantize(&self.kernels, View::new(lhs, matrix, 0), strips);
+            quantize(&self.kernels, View::new(lhs, matrix, 0), rows, |row| row, strips);
         }
         Ok(())
     }
@@ -96,16 +97,23 @@ impl ActivationLayout {
     }
 }
 
-/// Quantizes some rows, into a row of `strips` for each strip of them.
-pub(crate) fn quantize(kernels: &Kernels, rows: View<'_>, strips: View<'_, true>) {
-    let ([count, k], m0) = (rows.size(), kernels.tile().m0);
+/// Quantizes `count` rows of `lhs`, given the number of each, into a row of `strips` for each strip of them.
+pub(crate) fn quantize(
+    kernels: &Kernels,
+    lhs: View<'_>,
+    count: usize,
+    row: impl Fn(usize) -> usize,
+    strips: View<'_, true>,
+) {
+    let (len, stride, m0) = (lhs.size()[1], lhs.strides()[1], kernels.tile().m0);
     // With no columns, no memory bounds the rows.
-    for (index, top) in (0..if k > 0 { count } else { 0 }).step_by(m0).enumerate() {
-        let rows = rows.rows(top, m0.min(count - top));
-        let strip = strips.part([index, 0], [1, kernels.strip_bytes(rows.size()[0])]);
-        let rows =
-            Activations { data: rows.pointer().cast(), size: rows.size(), strides: rows.strides() };
-        // SAFETY: the rows are a view, and the strip was cut to its size.
-        unsafe { kernels.quantize(rows, strip.pointer()) };
+    for (index, top) in (0..if len > 0 { count } else { 0 }).step_by(m0).enumerate() {
+        let rows = &mut [ptr::null(); Kernels::MOST_ROWS][..m0.min(count - top)];
+        (top..)
+            .zip(&mut *rows)
+            .for_each(|(it, start)| *start = lhs.rows(row(it), 1).pointer().cast_const().cast());
+        let strip = strips.part([index, 0], [1, kernels.strip_bytes(rows.len())]);
+        // SAFETY: the rows are those of a view, and the strip was cut to its size.
+        unsafe { kernels.quantize(Activations { rows, len, stride }, strip.pointer()) };
     }
 }

@@ -1,6 +1,8 @@
 //! Quantized weights: how they are packed, and what they are made from.
 
 mod activations;
+mod gguf;
+mod group;
 mod import;
 mod layout;
 mod rounding;

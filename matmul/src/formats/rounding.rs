@@ -1,7 +1,7 @@
 //! Rounds a group of float weights to codes. In GGUF's formats the results are those of ggml.
 
-use super::layout::{Codes, Factors, run_of};
-use tilewright_spec::quantization::{Bits, Offset, Quantization, RUN, fixed_zero};
+use super::group::{Factors, Run};
+use tilewright_spec::quantization::{Bits, Offset, Quantization, RUN, Scheme};
 
 /// How the weights of one group become codes.
 #[derive(Clone, Copy)]
@@ -55,18 +55,19 @@ pub fn fit(format: Quantization, runs: impl Iterator<Item = [f32; RUN]> + Clone)
 }
 
 impl Rounder {
-    pub fn codes(&self, weights: &[f32; RUN]) -> Codes {
+    pub fn run(&self, weights: &[f32; RUN]) -> Run {
         let Self { format, factors: Factors { offset, .. }, inverse } = *self;
-        let (zero, top) = (f32::from(fixed_zero(format)), f32::from(greatest(format)));
+        let (zero, top) =
+            (f32::from(-Scheme::of(format.into()).integer(0)), f32::from(greatest(format)));
         let code = |value| whole_part(lesser(top, greater(0.0, value)));
         match (format.offset, format.bits) {
-            (Offset::Minimum, _) => run_of(|k| code((weights[k] - offset) * inverse + 0.5)),
+            (Offset::Minimum, _) => Run::of(|k| code((weights[k] - offset) * inverse + 0.5)),
             // Halves round away from zero. Adding a full half would carry what is just below one.
-            (Offset::None, Bits::Eight) => run_of(|k| {
+            (Offset::None, Bits::Eight) => Run::of(|k| {
                 let size = code((weights[k] * inverse).abs() + 0.5f32.next_down()).min(127);
                 if weights[k] < 0.0 { 128 - size } else { 128 + size }
             }),
-            _ => run_of(|k| code(weights[k] * inverse + (zero + offset + 0.5))),
+            _ => Run::of(|k| code(weights[k] * inverse + (zero + offset + 0.5))),
         }
     }
 }

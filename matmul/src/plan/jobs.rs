@@ -91,7 +91,11 @@ impl<'a> Batch<'a> {
                 let next = if follows_on { end } else { end.min((origin[side] / m + 1) * m) };
                 size[side] = next - origin[side];
                 // SAFETY: these are the plan's matrices.
-                let job = unsafe { self.job(&plan.matrices, batch) }.piece(origin, size);
+                let job = unsafe { self.job(&plan.matrices, batch) };
+                let job = match plan.route {
+                    Route::Experts(_) => Job { sink: job.sink.part(origin, size), ..job },
+                    _ => job.piece(origin, size),
+                };
                 self.run_job(job, self.position(batch, origin));
                 origin[side] = next;
             }
@@ -115,6 +119,11 @@ impl<'a> Batch<'a> {
         let job = Job { sink: unsafe { job.sink.with_ops(&ops) }, ..job };
         match plan.route {
             Route::Sections(sections) => sections.run(driver, &job),
+            Route::Experts(routing) => {
+                let named = epilogue.more.as_ref().and_then(|it| Some(it.experts?.at(position)));
+                // SAFETY: they were checked for the extent, in which the job lies.
+                unsafe { routing.run(driver, &job, position.indices, named) }
+            }
             _ => driver.run(&job),
         }
     }

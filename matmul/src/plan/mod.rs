@@ -10,11 +10,11 @@ pub use caches::Caches;
 pub use choice::Choice;
 pub use tasks::{Operands, Tasks};
 
-use crate::drivers::{Dims, Driver, Offsets, Sections, Small};
+use crate::drivers::{Dims, Driver, Offsets, Routing, Sections, Small};
 use crate::epilogue::Extent;
 use crate::problem::Matrix;
 use crate::select::Kernels;
-use crate::{ActivationLayout, Axis, Error, LhsForm, Memory, Problem, Rooms};
+use crate::{ActivationLayout, Axis, Error, Experts, LhsForm, Memory, Problem, Rooms};
 use pieces::Pieces;
 use tilewright_spec::Element;
 use tilewright_ukernels::{Cpu, cache::LINE};
@@ -55,6 +55,7 @@ enum Route {
     Sections(Sections),
     Offsets(Offsets),
     Activations(ActivationLayout),
+    Experts(Routing),
 }
 
 impl Plan {
@@ -105,6 +106,8 @@ impl Plan {
                 let layout = ActivationLayout::of(kernels, [asked.m, asked.k])?;
                 (matrices[0], strip) = (layout.strips(), Some(grain.m0));
                 Route::Activations(layout)
+            } else if asked.extras.experts != Experts::ONE {
+                Route::Experts(Routing::new(asked, piece, &mut rooms))
             } else if let Some(sections) = sections {
                 rooms.sums += Sections::bytes(piece);
                 Route::Sections(sections)

@@ -83,10 +83,14 @@ fn share(problem: &Problem, tile: Tile, threads: usize) -> ([usize; 2], usize) {
     // Each piece reads, and perhaps packs, its own rows of the LHS and columns of the RHS.
     let quantizes =
         matches!(problem.rhs, RhsLayout::Quantized(_)) && problem.lhs_form != LhsForm::Quantized;
-    let lhs_cost = if quantizes { QUANTIZING_COST } else { READ_COST };
+    let (lhs_cost, experts) =
+        (if quantizes { QUANTIZING_COST } else { READ_COST }, problem.extras.experts);
     let work = |[rows, columns]: [usize; 2]| {
+        // Each row may name other weights.
+        let rhs_cost =
+            READ_COST * if experts.choices > 0 { rows.min(experts.count as usize) } else { 1 };
         let reading =
-            rows.saturating_mul(lhs_cost).saturating_add(columns.saturating_mul(READ_COST));
+            rows.saturating_mul(lhs_cost).saturating_add(columns.saturating_mul(rhs_cost));
         rows.saturating_mul(columns).saturating_add(reading)
     };
     let tasks = threads.min(work([m, n]).saturating_mul(k).saturating_mul(batch) / TASK_WORK);

@@ -82,6 +82,10 @@ impl Plan {
         let lhs = match &self.route {
             // SAFETY: the caller vouches for the buffer.
             Route::Activations(layout) => unsafe { layout.strips_in(lhs.into())? },
+            Route::Experts(_) if epilogue.is_none() => {
+                self.extent.check_routing(false)?;
+                lhs.into().holding("LHS", self.spans[0], of_lhs)?
+            }
             _ => lhs.into().holding("LHS", self.spans[0], of_lhs)?,
         };
         let rhs = rhs.into().holding("RHS", self.spans[1], of_rhs)?;

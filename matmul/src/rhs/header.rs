@@ -3,16 +3,16 @@
 use super::{PackedLayout, RhsLayout};
 use crate::QuantizedLayout;
 use tilewright_spec::MatmulType;
-use tilewright_spec::quantization::{self, Quantization};
+use tilewright_spec::quantization::WeightFormat;
 
-/// The first word of a header. Its last byte counts the versions of the format.
-const MAGIC: u64 = u64::from_le_bytes(*b"twpackd1");
+/// How a header starts. The version of the format follows, as a digit.
+const MAGIC: u64 = u64::from_le_bytes(*b"twpackd\0");
 
-/// Eight little-endian words: `twpackd1`, the type, K, N, N0, K0, and for quantized weights their
-/// group and their format. It fills a cache line, so tiles after it are as well aligned as it is.
+/// Eight little-endian words: `twpackd` and the version, the type, K, N, N0, K0, and for quantized
+/// weights their group and their format. It fills a cache line, so tiles after it are as well aligned
+/// as it is.
 ///
-/// The type is its [`MatmulType::code`]. The format has the bits of a code in its first
-/// byte, then those of a scale, and then 1 for zero points or 2 for minimums.
+/// The type is its [`MatmulType::code`]. The format has a byte for each of its [`WeightFormat::numbers`].
 #[derive(Clone, Copy, Debug)]
 pub struct Header(pub [u8; Self::BYTES]);
 
@@ -26,13 +26,15 @@ impl Header {
             RhsLayout::Strided(_) => return None,
             RhsLayout::Packed(layout) => (layout.size(), layout.tile(), 0, [0; 3]),
             RhsLayout::Quantized(layout) => {
-                let Quantization { bits, group, scale, offset } = layout.format();
-                (layout.size(), layout.tile(), group, [bits as u8, scale as u8, offset as u8])
+                let (numbers, group) = layout.format().numbers();
+                (layout.size(), layout.tile(), group, numbers.map(|it| it as u8))
             }
         };
         let ty = ty.code() as usize;
         let mut bytes = [0; Self::BYTES];
-        let words = [MAGIC].into_iter().chain([ty, k, n, n0, k0, group].map(|word| word as u64));
+        let words = [MAGIC | u64::from(b'0' + layout.version()) << 56]
+            .into_iter()
+            .chain([ty, k, n, n0, k0, group].map(|word| word as u64));
         bytes
             .as_chunks_mut()
             .0
@@ -52,16 +54,16 @@ impl Header {
             [0, ..] => RhsLayout::Packed(PackedLayout::with_tile(ty.rhs(), k, n, tile)?),
             [bits, scale, offset, ..] => {
                 let format =
-                    quantization::numbered([bits, scale, offset].map(u32::from), word(6)?)?;
+                    WeightFormat::numbered([bits, scale, offset].map(u32::from), word(6)?)?;
                 RhsLayout::Quantized(QuantizedLayout::with_tile(format, k, n, tile).ok()?)
             }
         };
         (Self::new(ty, layout)? == *self).then_some((ty, layout))
     }
 
-    /// Whether it starts as every header of this version does.
+    /// Whether it starts as a header of any version does.
     pub fn has_magic(&self) -> bool {
-        self.word(0) == MAGIC
+        self.word(0) << 8 == MAGIC << 8
     }
 
     fn word(&self, index: usize) -> u64 {

@@ -34,6 +34,11 @@ impl RhsLayout {
         }
     }
 
+    /// The first version of the packed format that has it.
+    pub fn version(&self) -> u8 {
+        if matches!(self, Self::Quantized(it) if it.format().grouped().is_none()) { 2 } else { 1 }
+    }
+
     /// N0 and K0, if it is packed.
     pub fn tile(&self) -> Option<[usize; 2]> {
         match self {

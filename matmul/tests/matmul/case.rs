@@ -5,7 +5,7 @@ use tilewright_matmul::{
     ActivationLayout, Axis, Caches, Choice, Epilogue, Extras, LhsForm, Memory, Operands,
     PackedLayout, Plan, Problem, QuantizedLayout, RhsLayout, Rooms, Strides, Tasks, Weights,
 };
-use tilewright_spec::quantization::Quantization;
+use tilewright_spec::quantization::WeightFormat;
 use tilewright_spec::{Arch, Element, MatmulType, Rounding, Tier};
 use tilewright_testkit::oracle::{Line, Summation, dot};
 use tilewright_testkit::quantized::Quantized;
@@ -20,7 +20,7 @@ pub struct Case {
     pub strides: [Strides; 3],
     pub prepacked: bool,
     /// The format of weights that take the place of the RHS.
-    pub quantized: Option<Quantization>,
+    pub quantized: Option<WeightFormat>,
     /// Whether the LHS is then quantized beforehand.
     pub prequantized: bool,
     pub accumulate: bool,
@@ -130,7 +130,11 @@ impl Case {
         let ([batch, m, n, k], mut problem) = (self.size, self.problem());
         let mut data = [0, 1, 2].map(|operand| {
             let (sizes, strides) = (
-                [[batch.max(1), m, k], [batch.max(1), k, n], [batch, m, n]][operand],
+                [
+                    [batch.max(1), m / self.extras.experts.rows(), k],
+                    [batch.max(1), k, n],
+                    [batch, m, n],
+                ][operand],
                 self.strides[operand],
             );
             let unused = sizes.contains(&0) || operand == 1 && self.quantized.is_some();
@@ -148,11 +152,17 @@ impl Case {
             data[1] =
                 Data::from_fn(rhs.element, rhs.bytes.len(), |index| (rhs.get(index) / 2.0).ceil());
         }
-        let epilogue = self.random_epilogue(rng);
+        let (mut epilogue, experts) = (self.random_epilogue(rng), self.extras.experts);
+        if experts.choices > 0 {
+            let named = Vec::from_iter((0..m).map(|_| rng.u32(..experts.count)));
+            epilogue.more.get_or_insert_default().experts =
+                Some(Data::from_fn(Element::S32, m, |row| named[row].into()));
+        }
         let quantized = self.quantized.map(|format| {
             // Runs of one value reach the ends of the integer sums.
             let (lhs, value) = (&mut data[0], if rng.bool() { 1.5 } else { -1.5 });
             (0..(lhs.bytes.len() / 4).min(32)).for_each(|index| lhs.set(index, value));
+            let n = self.extras.experts.columns(n);
             let layout = QuantizedLayout::new(cpu.target(), format, k, n).unwrap();
             (layout, Quantized::random(rng, layout.format(), [k, n]))
         });
@@ -241,7 +251,7 @@ impl Case {
         } else {
             Summation::Fused
         };
-        let (Extras { outer, group, .. }, mut result) = (self.extras, out.clone());
+        let (Extras { outer, group, experts, .. }, mut result) = (self.extras, out.clone());
         for (o, b) in (0..outer.count).flat_map(|o| (0..batch).map(move |b| (o, b))) {
             let at = |operand: usize, strides, indices| {
                 o * outer.strides[operand] + place(strides, indices)
@@ -260,13 +270,16 @@ impl Case {
                 dense.map(|j| line(1, rhs, rhs_strides.transposed(), [b / group, j])),
             );
             for i in 0..m {
-                let row = line(0, lhs, lhs_strides, [b, i]);
+                let row = line(0, lhs, lhs_strides, [b, i / experts.rows()]);
+                let named = epilogue.more.as_ref().and_then(|it| it.experts.as_ref());
+                let expert =
+                    named.map_or(b / group % experts.count as usize, |it| it.get(i) as usize);
                 let places = (0..n).map(|j| at(2, out_strides, [b, i, j]));
                 let starts =
                     places.clone().map(|at| if self.accumulate { out.get(at) } else { 0.0 });
                 let dense = |(start, column)| dot(out.element, summation, start, &row, column);
                 let sums = match (weights, &row) {
-                    (Some(weights), Line::Floats(row)) => weights.multiply(row, starts),
+                    (Some(weights), Line::Floats(row)) => weights.multiply(row, starts, expert * n),
                     _ => starts.zip(&columns).map(dense).collect(),
                 };
                 for (j, (at, sum)) in places.zip(sums).enumerate() {

@@ -34,6 +34,7 @@ pub fn random_problems(cpu: Cpu, ty: MatmulType) {
             zero_points: ty.of_kernels() == MatmulType::S8S8S32 && round % 4 > 0,
             outer: Axis { count: outer, strides: [0, 1, 2].map(apart) },
             group,
+            ..Extras::NONE
         };
         case.accumulate &= ty.sum().is_float() || result == Element::S32;
         case.small_weights = ty == MatmulType::U8S8S32 && rng.bool();
@@ -106,6 +107,7 @@ impl Case {
                 .then(|| (rng.f32() * 500.0 + 2.0, rng.i32(..128).rem_euclid(128))),
             matrices,
             strides,
+            experts: None,
         }
     }
 

@@ -32,9 +32,9 @@ fn main() -> ExitCode {
                 Form::Strips(_) => {
                     trial(member, move || strips::every_variant(lesser, place, member))
                 }
-                Form::Quantized(codes) => trial(member, move || {
-                    quantized::every_format(lesser, place, member, codes.bits)
-                }),
+                Form::Quantized(_) => {
+                    trial(member, move || quantized::every_format(lesser, place, member))
+                }
             };
             Some(test.with_ignored_flag(!is_run))
         }));
@@ -72,6 +72,7 @@ fn main() -> ExitCode {
         released_tiles(cpu)
     }));
     trials.push(trial("quantized_tasks_give_the_same_bits", move || quantized::several_tasks(cpu)));
+    trials.push(trial("experts_are_a_batch_or_are_named_by_rows", move || quantized::experts(cpu)));
     trials.push(trial("tasks_cut_two_batch_axes", move || epilogue::several_tasks(cpu)));
     trials.push(trial("quantized_imports_lose_nothing", quantized::imports_lose_nothing));
     trials.push(trial("bad_problems_are_refused", move || refusals::of_problems(cpu)));

@@ -1,10 +1,12 @@
 //! Matmuls with quantized weights against their oracle, and the ways to get such weights.
 
 use crate::case::Case;
-use tilewright_matmul::{Caches, Header, QuantizedLayout, RhsLayout, Weights};
+use tilewright_matmul::{Caches, Experts, Header, QuantizedLayout, RhsLayout, Weights};
 use tilewright_spec::MatmulType::F32F32F32;
 use tilewright_spec::catalog::Family;
-use tilewright_spec::quantization::{Bits, Offset, Quantization, Scale};
+use tilewright_spec::quantization::{
+    Bits, GgufType, Offset, Quantization, Scale, Scheme, WeightFormat,
+};
 use tilewright_testkit::quantized::Quantized;
 use tilewright_testkit::{Rng, Values};
 use tilewright_ukernels::Cpu;
@@ -12,39 +14,72 @@ use tilewright_ukernels::quantized::Kernels;
 
 const OFFSETS: [Offset; 3] = [Offset::None, Offset::ZeroPoint, Offset::Minimum];
 
-fn random_format(rng: &mut Rng) -> Quantization {
-    Quantization {
+fn random_format(rng: &mut Rng) -> WeightFormat {
+    let grouped = Quantization {
         bits: [Bits::Four, Bits::Eight][rng.usize(..2)],
         group: [32, 32, 64, 128][rng.usize(..4)],
         scale: [Scale::F16, Scale::F32][rng.usize(..2)],
         offset: OFFSETS[rng.usize(..3)],
+    };
+    if rng.bool() { grouped.into() } else { rng.choice(GgufType::ALL).unwrap().format }
+}
+
+/// Each branch of each kernel of one member, on whole blocks and on a last one that repeats a panel.
+pub fn every_format(cpu: Cpu, place: usize, member: Family) {
+    let (tile, mut rng) = (member.tile_on(cpu.target()), Rng::with_seed(3));
+    for &GgufType { format, .. } in member.formats() {
+        let rounds = match format {
+            WeightFormat::Grouped(_) => {
+                &[(32, 64), (64, 100), (32, 33), (usize::MAX, 70), (32, 32), (32, 32), (32, 0)][..]
+            }
+            _ => &[(0, Scheme::of(format).group + 64)],
+        };
+        for (round, &(group, k)) in rounds.iter().enumerate() {
+            let (scale, offset) = ([Scale::F16, Scale::F32][round % 2], OFFSETS[round % 3]);
+            let format = format
+                .grouped()
+                .map_or(format, |it| Quantization { group, scale, offset, ..it }.into());
+            let kernels = Kernels::new(cpu, Some(place), format, 0);
+            assert!(Kernels::is_built(place, format) && kernels.block(tile.m0) == member.block);
+            assert_eq!(
+                QuantizedLayout::new(cpu.target(), format, k, 1).unwrap().tile(),
+                [tile.n0, tile.k0]
+            );
+            let size = [1, tile.m0, member.block.panels * tile.n0 + usize::from(round == 2), k];
+            let case = Case {
+                quantized: Some(format),
+                accumulate: rng.bool(),
+                ..Case::row_major(F32F32F32, size)
+            };
+            case.check(cpu, Caches::COMMON, 1, &mut rng);
+        }
     }
 }
 
-/// Each branch of one kernel, on whole blocks and on a last one that repeats a panel.
-pub fn every_format(cpu: Cpu, place: usize, member: Family, bits: Bits) {
-    let (tile, mut rng) = (member.tile_on(cpu.target()), Rng::with_seed(3));
-    for (round, (group, k)) in
-        [(32, 64), (64, 100), (32, 33), (usize::MAX, 70), (32, 32), (32, 32), (32, 0)]
-            .into_iter()
-            .enumerate()
-    {
-        let (scale, offset) = ([Scale::F16, Scale::F32][round % 2], OFFSETS[round % 3]);
-        let format = Quantization { bits, group, scale, offset };
-        let kernels = Kernels::portable(cpu, format, 0).generated(place).unwrap();
-        assert_eq!(kernels.block(tile.m0), member.block);
-        assert_eq!(
-            QuantizedLayout::new(cpu.target(), format, k, 1).unwrap().tile(),
-            [tile.n0, tile.k0]
-        );
-        let size = [1, tile.m0, member.block.panels * tile.n0 + usize::from(round == 2), k];
-        let case = Case {
-            quantized: Some(format),
-            accumulate: rng.bool(),
-            ..Case::row_major(F32F32F32, size)
+pub fn experts(cpu: Cpu) {
+    let mut rng = Rng::with_seed(8);
+    for round in 0..16 {
+        let (count, choices, group) = (rng.u32(1..5), [0, 1, 2, 3][round % 4], 1 + round % 8 / 4);
+        let (experts, batch) =
+            (Experts { count, choices }, if choices == 0 { count as usize * group } else { 1 });
+        let (size, threads) = match round {
+            0 | 2 => ([batch, 2 * experts.rows(), 700, 320], 2),
+            _ => ([batch, rng.usize(..12) * experts.rows(), rng.usize(..40), rng.usize(..70)], 1),
         };
-        case.check(cpu, Caches::COMMON, 1, &mut rng);
+        let mut case = Case {
+            quantized: Some(random_format(&mut rng)),
+            ..Case::random(&mut rng, F32F32F32, size)
+        };
+        (case.extras.experts, case.extras.group) = (experts, group.min(batch));
+        case.check(cpu, if rng.bool() { crate::TINY } else { Caches::COMMON }, threads, &mut rng);
     }
+    // More rows than are sorted at once.
+    let mut case = Case {
+        quantized: Some(Quantization::Q4_0.into()),
+        ..Case::row_major(F32F32F32, [1, 16_386, 1, 0])
+    };
+    case.extras.experts = Experts { count: 2, choices: 2 };
+    case.check(cpu, Caches::COMMON, 1, &mut rng);
 }
 
 pub fn random_problems(cpu: Cpu) {
@@ -66,7 +101,7 @@ pub fn random_problems(cpu: Cpu) {
 }
 
 pub fn several_tasks(cpu: Cpu) {
-    let (mut rng, quantized) = (Rng::with_seed(5), Some(Quantization::Q4_1));
+    let (mut rng, quantized) = (Rng::with_seed(5), Some(Quantization::Q4_1.into()));
     let case = Case {
         quantized,
         values: Values::Any,
@@ -85,10 +120,11 @@ pub fn several_tasks(cpu: Cpu) {
 /// Every source gives the same bytes in any tile, and those hold the oracle's weights.
 pub fn imports_lose_nothing() {
     let mut rng = Rng::with_seed(6);
-    let gguf = [Quantization::Q4_0, Quantization::Q4_1, Quantization::Q8_0];
     let others = [(); 12].map(|()| (random_format(&mut rng), rng.usize(1..300)));
-    for (format, k) in gguf.map(|format| (format, 96)).into_iter().chain(others) {
-        let (n, tile) = (rng.usize(1..7), [rng.usize(1..6), 1 << rng.usize(..5)]);
+    for (format, k) in GgufType::ALL.map(|it| (it.format, 288)).into_iter().chain(others) {
+        let steps = [1, 2, 4, 8, 16].into_iter().filter(|&k0| Scheme::of(format).suits(k0));
+        let (n, tile) =
+            (rng.usize(1..7), [rng.usize(1..6), rng.choice(Vec::from_iter(steps)).unwrap()]);
         let layout = QuantizedLayout::with_tile(format, k, n, tile).unwrap();
         let weights = Quantized::random(&mut rng, layout.format(), [k, n]);
         let by_column = weights.packed_by_column();
@@ -99,12 +135,15 @@ pub fn imports_lose_nothing() {
         assert_eq!(found, Vec::from_iter((0..k).map(|k| weights.weight(k, n - 1))), "{layout}");
         let back = QuantizedLayout::with_tile(format, k, n, [1, 1]).unwrap();
         assert_eq!(pack(back, Weights::Packed(tile, &packed)), by_column, "{layout}");
-        if gguf.contains(&format) && k % 32 == 0 {
+        let grouped = layout.format().grouped();
+        if grouped.is_some() && GgufType::of(format).is_some() && k % 32 == 0 {
             assert_eq!(pack(layout, Weights::Gguf(&weights.gguf())), packed, "{layout}");
         }
-        if format.offset != Offset::Minimum {
-            let ([codes, scales, zero_points], block) =
-                (&weights.matmul_nbits(), layout.format().group);
+        if let Some(Quantization {
+            group: block, offset: Offset::None | Offset::ZeroPoint, ..
+        }) = grouped
+        {
+            let [codes, scales, zero_points] = &weights.matmul_nbits();
             let inputs = Weights::NBits { block, codes, scales, zero_points };
             assert_eq!(pack(layout, inputs), packed, "{layout}");
         }

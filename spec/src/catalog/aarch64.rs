@@ -1,7 +1,7 @@
 //! The kernels of AArch64.
 
 use super::family::{Family, family};
-use super::{Codes, Rhs, Strided, Transposers};
+use super::{Bytes, Rhs, Strided, Transposers};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::Rounding::{EachStep, Fast};
@@ -105,14 +105,10 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::SVE_BF16, Bf16Bf16F32, Matrix).tile(8, 8, 4).rounding(Fast).unqueried(),
     family(Tier::SVE_BF16, Bf16Bf16Bf16, Matrix).tile(8, 8, 4).rounding(Fast).unqueried(),
 
-    family(Tier::DOTPROD, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Codes::FOUR),
-    family(Tier::DOTPROD, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Codes::EIGHT),
-    family(Tier::SVE, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Codes::FOUR),
-    family(Tier::SVE, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Codes::EIGHT),
-    family(Tier::I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Codes::FOUR),
-    family(Tier::I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Codes::EIGHT),
-    family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Codes::FOUR),
-    family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Codes::EIGHT),
+    family(Tier::DOTPROD, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Bytes::Signed),
+    family(Tier::SVE, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Bytes::Signed),
+    family(Tier::I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Bytes::Signed),
+    family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Bytes::Signed),
 ];
 
 #[rustfmt::skip]

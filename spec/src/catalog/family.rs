@@ -1,6 +1,7 @@
 //! One line of the catalog, and the kernels that follow from it.
 
-use super::{Codes, Edge, Form, Lhs, Rhs, Strided, Variant};
+use super::{Bytes, Edge, Form, Lhs, Rhs, Strided, Variant};
+use crate::quantization::{GgufType, Scheme};
 use crate::{Arch, Element, Isa, MatmulType, Recipe, Rounding, Target, Tier, Tile};
 use core::fmt;
 
@@ -75,8 +76,8 @@ impl Family {
         Self { form: Form::Strips(strided), rounding, ..self }
     }
 
-    pub(super) const fn quantized(self, codes: Codes) -> Self {
-        Self { form: Form::Quantized(codes), ..self }
+    pub(super) const fn quantized(self, bytes: Bytes) -> Self {
+        Self { form: Form::Quantized(bytes), ..self }
     }
 
     /// Whether it is one of mmt4d.
@@ -105,6 +106,17 @@ impl Family {
                 Variant::Sweep => sweeps && self.tile.m0 == 1,
             }
         })
+    }
+
+    /// Whether it multiplies by weights of this scheme.
+    pub const fn takes(&self, scheme: &Scheme) -> bool {
+        matches!(self.form, Form::Quantized(_)) && scheme.suits(self.tile.k0)
+    }
+
+    /// The formats for each of which it has a kernel.
+    pub fn formats(self) -> impl Iterator<Item = &'static GgufType> {
+        let has_own = |it: &GgufType| GgufType::serving(it.format) == it;
+        GgufType::ALL.iter().filter(move |it| has_own(it) && self.takes(&Scheme::of(it.format)))
     }
 
     /// The element of the LHS that its kernels read, which is not its type's if their caller widens it.
@@ -216,9 +228,7 @@ impl fmt::Display for Family {
         match self.form {
             Form::Tiles { .. } => write!(f, "mmt4d_{ty}_{m0}x{n0}{unit}x{k0}_{name}"),
             Form::Strips(_) => write!(f, "matmul_{ty}_{m0}x{n0}{unit}_{name}"),
-            Form::Quantized(Codes { bits, .. }) => {
-                write!(f, "matmul_q{}_{m0}x{n0}{unit}x{k0}_{name}", bits as u8)
-            }
+            Form::Quantized(_) => write!(f, "matmul_quantized_{m0}x{n0}{unit}x{k0}_{name}"),
         }?;
         f.write_str(match self.rhs() {
             Rhs::Turned => "_turned",

@@ -1,8 +1,7 @@
 //! The ways in which a family's kernels address their operands.
 
-use super::Block;
+use super::{Block, Bytes};
 use crate::Recipe;
-use crate::quantization::Bits;
 
 /// How a family's kernels address their operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,8 +17,8 @@ pub enum Form {
     /// row-major operands, and write the result, where those lie.
     Strips(Strided),
     /// A strip of 8-bit activations times panels of quantized weights. Each run is summed as
-    /// integers, and scaled into f32. The rest of the format is the call's.
-    Quantized(Codes),
+    /// integers, and scaled into f32. Each member has a kernel for each format.
+    Quantized(Bytes),
 }
 
 /// What a family of strips reads, and which kernels it has besides those for whole panels.
@@ -120,22 +119,4 @@ impl Variant {
         [Self::One, Self::Wide, Self::Half, Self::Masked, Self::Packing, Self::Sweep];
     /// The rows of the RHS that a sweep reads side by side. Memory slows down with more streams.
     pub const SWEPT_STEPS: usize = 8;
-}
-
-/// How a kernel multiplies the codes of quantized weights.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Codes {
-    /// Their width.
-    pub bits: Bits,
-    /// The code that it multiplies as zero.
-    pub zero: u8,
-    /// Whether it sums a run in the two 16-bit halves of a lane, which are then added.
-    pub in_halves: bool,
-}
-
-impl Codes {
-    /// Nibbles.
-    pub const FOUR: Self = Self { bits: Bits::Four, zero: 0, in_halves: false };
-    /// Bytes, for an instruction that takes them as signed.
-    pub const EIGHT: Self = Self { bits: Bits::Eight, zero: 128, in_halves: false };
 }

@@ -3,12 +3,14 @@
 mod aarch64;
 mod family;
 mod form;
+mod products;
 mod riscv;
 mod transposer;
 mod x86;
 
 pub use family::{Block, Family};
-pub use form::{Codes, Edge, Form, Lhs, Rhs, Strided, Variant};
+pub use form::{Edge, Form, Lhs, Rhs, Strided, Variant};
+pub use products::{Bytes, Products};
 pub use transposer::Transposer;
 
 use crate::{Arch, Tier};

@@ -1,7 +1,7 @@
 //! The kernels of 64-bit RISC-V.
 
 use super::family::{Family, family};
-use super::{Codes, Edge, Rhs, Strided, Transposers};
+use super::{Bytes, Edge, Rhs, Strided, Transposers};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::{Isa, Rounding, Tier, riscv};
@@ -57,8 +57,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::ZVFHMIN, F32F16F32, Fma).tile(6, 16, 1).strips(FLOATS),
     family(Tier::ZVFHMIN, F16F16F32, Fma).tile(6, 16, 1).strips(FLOATS.widened()),
 
-    family(Tier::RVV, S8S8S32, Widening).tile(3, 16, 1).quantized(Codes::FOUR),
-    family(Tier::RVV, S8S8S32, Widening).tile(3, 16, 1).quantized(Codes::EIGHT),
+    family(Tier::RVV, S8S8S32, Widening).tile(3, 16, 1).quantized(Bytes::Signed),
 ];
 
 #[rustfmt::skip]

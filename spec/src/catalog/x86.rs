@@ -1,7 +1,7 @@
 //! The kernels of x86-64.
 
 use super::family::{Family, family};
-use super::{Codes, Edge, Lhs, Rhs, Strided, Transposers};
+use super::{Bytes, Edge, Lhs, Rhs, Strided, Transposers};
 use crate::MatmulType::*;
 use crate::Recipe::*;
 use crate::{Features, Isa, Rounding, Tier, x86};
@@ -44,10 +44,6 @@ const SPLIT: Strided = Strided { rhs: Rhs::Split, ..TURNED };
 const fn clipped(strided: Strided) -> Strided {
     Strided { edge: Edge::Clipped, ..strided }
 }
-
-/// `vpdpbusd` takes a whole byte as unsigned.
-const UNSIGNED: Codes = Codes { zero: 0, ..Codes::EIGHT };
-const IN_HALVES: Codes = Codes { in_halves: true, ..Codes::FOUR };
 
 #[rustfmt::skip]
 pub const FAMILIES: &[Family] = &[
@@ -101,15 +97,13 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::AVX2, S16S16S32, WordDot).tile(6, 8, 2).block(6, 2).strips(WORDS),
     family(Tier::AVX2, U8S8S32, WordDot).tile(4, 8, 4).block(4, 2).strips(Strided { lhs: Lhs::Dealt, ..WORDS }),
     family(Tier::AVX2, U8S8S32, ByteDot).tile(4, 8, 4).block(4, 2).strips(Strided { saturates: true, ..WORDS }),
-    family(Tier::AVX2, S8S8S32, ByteDot).tile(6, 8, 4).quantized(IN_HALVES),
-    family(Tier::AVX2, S8S8S32, ByteDot).tile(6, 8, 4).quantized(Codes::EIGHT),
+    family(Tier::AVX2, S8S8S32, ByteDot).tile(6, 8, 4).quantized(Bytes::Small),
 
     family(Tier::AVXVNNI, S8S8S32, ByteDot).tile(8, 8, 4).block(4, 2).prepared(ByteDot, 4, 3).unqueried(),
     family(Tier::AVXVNNI, S16S16S32, WordDot).tile(8, 8, 2).block(4, 3).unqueried(),
     family(Tier::AVXVNNI, S8S4S32, ByteDot).tile(8, 8, 8).unqueried(),
     family(Tier::AVXVNNI, S8S8S32, ByteDot).tile(6, 8, 4).block(6, 2).strips(BYTES),
-    family(Tier::AVXVNNI, S8S8S32, ByteDot).tile(6, 8, 4).quantized(Codes::FOUR),
-    family(Tier::AVXVNNI, S8S8S32, ByteDot).tile(6, 8, 4).quantized(UNSIGNED),
+    family(Tier::AVXVNNI, S8S8S32, ByteDot).tile(6, 8, 4).quantized(Bytes::Unsigned),
 
     family(Tier::AVX512, F32F32F32, Fma).tile(16, 16, 1).block(8, 3),
     family(Tier::AVX512, F16F16F32, Fma).tile(16, 16, 1).block(8, 3),
@@ -133,8 +127,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::AVX512VNNI, S16U4S32, WordDot).tile(16, 16, 8).unqueried(),
     family(Tier::AVX512VNNI, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
     family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(6, 32, 4).block(6, 2).strips(Strided { halves: true, ..BYTES }),
-    family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(6, 16, 4).block(6, 2).quantized(Codes::FOUR),
-    family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(6, 16, 4).block(6, 2).quantized(UNSIGNED),
+    family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(6, 16, 4).block(6, 2).quantized(Bytes::Unsigned),
 
     family(Tier::AVX512BF16, Bf16Bf16F32, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),
     family(Tier::AVX512BF16, Bf16Bf16Bf16, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),

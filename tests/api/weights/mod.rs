@@ -1,5 +1,6 @@
 //! Reading models from files, and writing packed ones.
 
+mod gguf;
 mod refusals;
 
 use std::{fs, sync::LazyLock};
@@ -126,6 +127,19 @@ fn version_1_is_still_read() {
         let numbers = numbers(if tensor.name().starts_with("q4") { 4 } else { 8 });
         assert_eq!(tensor.quantization().is_some(), tensor.name().starts_with('q'));
         cpus().into_iter().for_each(|cpu| check(cpu, tensor, &numbers));
+    }
+}
+
+/// The file has each format that the version adds, with the gguf package's weights for it. It must never change.
+#[test]
+fn version_2_is_still_read() {
+    let file = WeightFile::from_bytes(include_bytes!("version-2.safetensors").into()).unwrap();
+    let packed = Vec::from_iter(file.tensors().filter(Tensor::is_packed));
+    assert_eq!(packed.len(), 8);
+    for tensor in packed {
+        assert_eq!(tensor.weight_format().unwrap().to_string(), tensor.name());
+        let expected = file.tensor(&format!("{} weights", tensor.name())).unwrap();
+        assert_eq!(tensor.to_f32().unwrap(), expected.to_f32().unwrap());
     }
 }
 

@@ -5,6 +5,7 @@ use std::{fs, io::ErrorKind};
 use serde_json::{Value, json};
 use tilewright::{Cpu, Quantization, weights::WeightFile};
 
+use super::gguf::{STRINGS, gguf};
 use super::{VERSION_1, file, model, pack, parts, safetensors};
 
 #[track_caller]
@@ -13,26 +14,6 @@ fn refused(file: Vec<u8>, reason: &str) -> ErrorKind {
     assert!(error.to_string().contains(reason), "{error}");
     error.kind()
 }
-
-/// A GGUF file with one value of metadata, and tensors that are each a name, sizes, a type and an
-/// offset into 256 bytes.
-fn gguf(value: &[u8], tensors: &[(&str, &[u64], u32, u64)]) -> Vec<u8> {
-    let wide = |number: usize| (number as u64).to_le_bytes();
-    let mut file =
-        [&b"GGUF\x03\0\0\0"[..], &wide(tensors.len()), &wide(1), &wide(0), value].concat();
-    for &(name, sizes, ty, offset) in tensors {
-        file.extend(
-            [&wide(name.len()), name.as_bytes(), &(sizes.len() as u32).to_le_bytes()].concat(),
-        );
-        file.extend(sizes.iter().flat_map(|size| size.to_le_bytes()));
-        file.extend([&ty.to_le_bytes()[..], &offset.to_le_bytes()].concat());
-    }
-    file.resize(file.len().next_multiple_of(32) + 256, 1);
-    file
-}
-
-/// An array of one empty string.
-const STRINGS: &[u8] = b"\x09\0\0\0\x08\0\0\0\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
 
 fn sound_files() -> [Vec<u8>; 3] {
     let gguf = gguf(STRINGS, &[("q", &[32, 3], 2, 0), ("f", &[16, 4], 1, 128)]);
@@ -65,6 +46,7 @@ fn a_file_with_any_byte_changed_is_refused_or_sound() {
             let mut changed = sound.clone();
             changed[index] ^= change;
             let Ok(file) = WeightFile::from_bytes(changed) else { continue };
+            assert!(file.metadata_keys().all(|key| file.metadata(key).is_ok()));
             let mut packed = Vec::new();
             if file.pack(&mut packed, Cpu::detect(), |_| None, |_| ()).is_ok() {
                 let packed = WeightFile::from_bytes(packed).unwrap();
@@ -84,7 +66,7 @@ fn a_packed_file_must_agree_with_itself() {
         header["__metadata__"][format!("tilewright.{key}")] = value;
         file(&header, &data)
     };
-    assert_eq!(refused(with("version", "2".into()), "version 2"), ErrorKind::Unsupported);
+    assert_eq!(refused(with("version", "3".into()), "version 3"), ErrorKind::Unsupported);
     refused(with("version", "0".into()), "`tilewright.version` is missing or invalid");
     refused(with("layout.absent", "{}".into()), "no such tensor");
     refused(with("layout.bias", "{}".into()), "`bias` does not start with a valid header");
@@ -141,12 +123,12 @@ fn a_safetensors_file_must_agree_with_itself() {
 
 #[test]
 fn a_tensor_that_cannot_be_read_blocks_no_other() {
-    let odd = [("w", &[4, 2][..], 0, 0), ("odd", &[256], 14, 32), ("video", &[1; 5], 0, 224)];
+    let odd = [("w", &[4, 2][..], 0, 0), ("odd", &[256], 11, 32), ("video", &[1; 5], 0, 224)];
     let ragged = [("w", &[4, 2][..], 0, 0), ("odd", &[33], 2, 32)];
     let unknown = [("w", &[4, 2][..], 0, 0), ("odd", &[7], 999, 32)];
     let w = ("w", "F32", &[2, 4][..], &[1; 32][..]);
     for (file, why) in [
-        (gguf(STRINGS, &odd), "GGUF type Q6_K"),
+        (gguf(STRINGS, &odd), "GGUF type Q3_K"),
         (gguf(STRINGS, &ragged), "rows that end inside a block"),
         (gguf(STRINGS, &unknown), "GGUF type number 999"),
         (
@@ -160,6 +142,10 @@ fn a_tensor_that_cannot_be_read_blocks_no_other() {
         assert!(pack(&again, Cpu::detect(), None) == packed);
         for (was, is) in source.tensors().zip(again.tensors()) {
             assert_eq!((was.name(), was.shape()), (is.name(), is.shape()));
+            assert!(
+                was.name() != "odd"
+                    || (was.raw_type(), was.raw_bytes()) == (is.raw_type(), is.raw_bytes())
+            );
             for tensor in [was, is] {
                 match tensor.to_bytes() {
                     Ok(bytes) => {

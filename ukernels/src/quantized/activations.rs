@@ -4,23 +4,25 @@
 //! integer sums start from, what its offsets are multiplied by, and its scale.
 
 use super::Kernels;
+use crate::cache::divide;
 use crate::vector::{self, Binary, LANES, Pass, ROUNDER, Vector};
 use core::mem::MaybeUninit;
 use core::slice;
-use tilewright_spec::quantization::{Offset, RUN, fixed_zero};
+use tilewright_spec::catalog::Products;
+use tilewright_spec::quantization::{Offset, RUN};
 
 /// The factors that a row has for each run.
 pub(super) const FACTORS: usize = 3;
 
-/// Some rows of f32.
+/// Some rows of f32, which may lie anywhere.
 #[derive(Clone, Copy, Debug)]
-pub struct Activations {
-    /// The first element.
-    pub data: *const f32,
-    /// The rows, and their length.
-    pub size: [usize; 2],
-    /// The elements from row to row, and from column to column.
-    pub strides: [usize; 2],
+pub struct Activations<'a> {
+    /// The first element of each.
+    pub rows: &'a [*const f32],
+    /// Their length.
+    pub len: usize,
+    /// The elements from column to column.
+    pub stride: usize,
 }
 
 /// The runs of a row whose scales are found before any is rounded. Each division is a long wait.
@@ -29,7 +31,7 @@ const CHUNK: usize = 16;
 /// The bits of a run.
 type Run = [[u32; LANES]; RUN / LANES];
 
-impl Activations {
+impl Activations<'_> {
     /// Some runs of `row` from element `first` on, with zeros outside the matrix. They are copied into
     /// `room` unless they lie so.
     #[inline(always)]
@@ -38,11 +40,11 @@ impl Activations {
         [row, first]: [usize; 2],
         room: &'a mut [MaybeUninit<Run>],
     ) -> &'a [Run] {
-        let len = if row < self.size[0] { self.size[1].saturating_sub(first) } else { 0 };
+        let len = if row < self.rows.len() { self.len.saturating_sub(first) } else { 0 };
         // SAFETY: the caller vouches for the matrix, and only elements inside it are read.
         unsafe {
-            let at = |k| self.data.add(row * self.strides[0] + (first + k) * self.strides[1]);
-            if len >= room.len() * RUN && self.strides[1] == 1 {
+            let at = |k| self.rows[row].add((first + k) * self.stride);
+            if len >= room.len() * RUN && self.stride == 1 {
                 return slice::from_raw_parts(at(0).cast(), room.len());
             }
             room.fill(MaybeUninit::zeroed());
@@ -56,21 +58,23 @@ impl Activations {
 impl Kernels {
     /// The size of a strip for `rows`.
     pub fn strip_bytes(&self, rows: usize) -> usize {
-        self.runs().saturating_mul(self.block(rows).rows * (RUN + 4 * FACTORS))
+        let factors = divide(RUN, self.scheme.run).0 * FACTORS;
+        (self.depth() / RUN).saturating_mul(self.block(rows).rows * (RUN + 4 * factors))
     }
 
     /// All that decides the bytes of the strips for `rows`, besides those and their values.
     pub fn strip_form(&self, rows: usize) -> [usize; 3] {
-        let (Self { format, codes, tile, .. }, last) =
+        let (Self { scheme, products, tile, .. }, last) =
             (*self, self.block(rows % self.tile.m0).rows);
-        let kind = [codes.zero, codes.in_halves.into(), format.bits as u8, format.offset as u8];
-        let heights = [tile.m0, last, tile.k0, 0].map(|size| size as u8);
-        [self.runs(), u32::from_le_bytes(kind) as usize, u32::from_le_bytes(heights) as usize]
+        let [low, high] = (products.lift + products.centre).to_le_bytes();
+        let kind = [low, high, products.in_halves.into(), scheme.offset as u8];
+        let sizes = [tile.m0, last, tile.k0, scheme.run].map(|size| size as u8);
+        [self.depth(), u32::from_le_bytes(kind) as usize, u32::from_le_bytes(sizes) as usize]
     }
 
     /// Where the factors are in a strip of this height.
     pub(super) fn factors(&self, strip: *const u8, height: usize) -> *const u8 {
-        strip.wrapping_add(self.runs() * height * RUN)
+        strip.wrapping_add(self.depth() * height)
     }
 
     /// Writes the strip for at most a tile's rows.
@@ -78,7 +82,7 @@ impl Kernels {
     /// # Safety
     /// The rows must be valid, and `strip` aligned for f32 with room for
     /// [`strip_bytes`](Self::strip_bytes).
-    pub unsafe fn quantize(&self, rows: Activations, strip: *mut u8) {
+    pub unsafe fn quantize(&self, rows: Activations<'_>, strip: *mut u8) {
         vector::run(self.cpu, Quantizing { kernels: self, rows, strip });
     }
 }
@@ -86,7 +90,7 @@ impl Kernels {
 /// The arguments of `quantize`, which its caller has vouched for.
 struct Quantizing<'a> {
     kernels: &'a Kernels,
-    rows: Activations,
+    rows: Activations<'a>,
     strip: *mut u8,
 }
 
@@ -105,17 +109,12 @@ impl Pass for Quantizing<'_> {
 impl Quantizing<'_> {
     #[inline(always)]
     fn write<V: Vector, const K0: usize>(self) {
-        let Self { kernels: kernels @ &Kernels { format, codes, .. }, rows, strip } = self;
-        let height = kernels.block(rows.size[0]).rows;
+        let Self { kernels: kernels @ &Kernels { scheme, products, .. }, rows, strip } = self;
+        let (height, count) = (kernels.block(rows.rows.len()).rows, kernels.depth() / RUN);
         let factors = kernels.factors(strip, height).cast_mut().cast::<u32>();
-        // A zero point is taken off, where a minimum is added.
-        let sign = if format.offset == Offset::ZeroPoint { -1 } else { 1 };
-        // Starting a sum from a multiple of the row's makes up for the code that counts as zero.
-        let (excess, in_halves) =
-            (i32::from(codes.zero) - i32::from(fixed_zero(format)), codes.in_halves);
         let (mut room, mut scales) = ([MaybeUninit::uninit(); CHUNK], [0.0; CHUNK]);
-        for first in (0..kernels.runs()).step_by(CHUNK) {
-            let room = &mut room[..CHUNK.min(kernels.runs() - first)];
+        for first in (0..count).step_by(CHUNK) {
+            let room = &mut room[..CHUNK.min(count - first)];
             for row in 0..height {
                 // SAFETY: the rows are valid.
                 let runs = unsafe { rows.runs([row, first * RUN], room) };
@@ -123,22 +122,56 @@ impl Quantizing<'_> {
                     *to = scale::<V>(run);
                 }
                 for (run, (values, scale)) in (first..).zip(runs.iter().zip(scales)) {
-                    let (codes, sum) = round::<V>(values, scale);
-                    let half = u32::from((excess / 2 * sum) as u16);
-                    let start = if in_halves { half << 16 | half } else { (excess * sum) as u32 };
-                    let values = [start, ((sign * sum) as f32).to_bits(), scale.to_bits()];
+                    let (codes, sums) = round::<V>(values, scale);
                     // SAFETY: the strip has room for every run of the rows.
                     unsafe {
                         let tiles = strip.add(run * height * RUN).cast::<[u8; K0]>();
                         for (tile, codes) in codes.as_chunks().0.iter().enumerate() {
                             tiles.add(tile * height + row).write(*codes);
                         }
-                        for (index, bits) in values.into_iter().enumerate() {
-                            factors.add((run * FACTORS + index) * height + row).write(bits);
+                        let to = |run: usize| factors.add(run * FACTORS * height + row);
+                        let of = |sums| Factors { products, offset: scheme.offset, sums, scale };
+                        if scheme.run == RUN {
+                            of(sums[0].integers(Binary::Add, sums[1])).write(to(run), height);
+                        } else {
+                            of(sums[0]).write(to(2 * run), height);
+                            of(sums[1]).write(to(2 * run + 1), height);
                         }
                     }
                 }
             }
+        }
+    }
+}
+
+/// What the factors of one of the weights' runs are made from.
+struct Factors<V> {
+    products: Products,
+    offset: Offset,
+    /// The low halves of its lanes add up to the activations of the run.
+    sums: V,
+    scale: f32,
+}
+
+impl<V: Vector> Factors<V> {
+    /// # Safety
+    /// There must be room for them, so far `apart`.
+    #[inline(always)]
+    unsafe fn write(self, to: *mut u32, apart: usize) {
+        let Self { products: Products { lift, in_halves, centre }, offset, sums, scale } = self;
+        let [a, b, c, d, ..] = sums.integers(Binary::Add, sums.after::<4>()).lanes();
+        let [low, high] = [a.wrapping_add(b), c.wrapping_add(d)].map(|sum| i32::from(sum as i16));
+        // Starting from a multiple of the activations takes off what the kernel adds to each weight.
+        let start = |sum: i32| (-i32::from(lift + centre) * sum).cast_unsigned();
+        let start =
+            if in_halves { start(high) << 16 | start(low) & 0xFFFF } else { start(low + high) };
+        // A zero point is taken off, where a minimum is added.
+        let sum = if offset == Offset::ZeroPoint { -(low + high) } else { low + high };
+        for (index, bits) in
+            [start, (sum as f32).to_bits(), scale.to_bits()].into_iter().enumerate()
+        {
+            // SAFETY: the caller vouches for the room.
+            unsafe { to.add(index * apart).write(bits) };
         }
     }
 }
@@ -156,14 +189,14 @@ fn scale<V: Vector>(run: &Run) -> f32 {
     if scale < f32::MIN_POSITIVE { f32::MIN_POSITIVE } else { scale }
 }
 
-/// Codes from −127 to 127, and their sum.
+/// Codes from −127 to 127, and the sums of each half of them.
 #[inline(always)]
-fn round<V: Vector>(run: &Run, scale: f32) -> ([u8; RUN], i32) {
+fn round<V: Vector>(run: &Run, scale: f32) -> ([u8; RUN], [V; 2]) {
     let (inverse, rounder) = (V::splat((1.0 / scale).to_bits()), V::splat(ROUNDER.to_bits()));
-    let (mut rounded, mut sums) = ([V::splat(0); RUN / LANES], V::splat(0));
+    let mut rounded = [V::splat(0); RUN / LANES];
     for (rounded, &values) in rounded.iter_mut().zip(run) {
         *rounded = V::of(values).floats(Binary::Multiply, inverse).floats(Binary::Add, rounder);
-        sums = sums.integers(Binary::Add, *rounded);
     }
-    (V::low_bytes(rounded), i32::from(sums.reduce(Binary::Add) as i16))
+    let [a, b, c, d] = rounded;
+    (V::low_bytes(rounded), [a.integers(Binary::Add, b), c.integers(Binary::Add, d)])
 }

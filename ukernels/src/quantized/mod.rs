@@ -1,8 +1,8 @@
 //! The kernels for quantized weights: a strip of activations times a few panels.
 //!
-//! A panel holds N0 columns, group after group. A group is its N0 scales, then any N0 offsets, and
-//! then its codes as `[K / K0][N0][K0]`. An 8-bit code has its top bit flipped. With four bits each
-//! two tiles share their bytes, and the first has the low nibbles.
+//! A panel holds N0 columns, group after group. A group is its N0 scales, any N0 offsets, and then its
+//! runs. A run is tiles of `[N0][K0]` bytes, in which its codes lie as their bundle says. Any N0
+//! multipliers of the scales follow those, and then any of the offsets.
 
 mod activations;
 mod portable;
@@ -10,8 +10,9 @@ mod portable;
 pub use activations::Activations;
 
 use crate::Cpu;
-use tilewright_spec::catalog::{self, Block, Codes, Form};
-use tilewright_spec::quantization::{Offset, Quantization, RUN, Scale};
+use crate::cache::divide;
+use tilewright_spec::catalog::{self, Block, Form, Products};
+use tilewright_spec::quantization::{GgufType, Offset, Scale, ScaleType, Scheme, WeightFormat};
 use tilewright_spec::{Arch, Tile};
 
 #[allow(unused_imports, dead_code, reason = "which names are used depends on the architecture")]
@@ -86,10 +87,10 @@ struct Entry {
 #[derive(Clone, Copy, Debug)]
 pub struct Kernels {
     cpu: Cpu,
-    format: Quantization,
+    scheme: Scheme,
     groups: usize,
     tile: Tile,
-    codes: Codes,
+    products: Products,
     /// Without any, the portable kernel runs.
     entries: &'static [Entry],
 }
@@ -98,31 +99,39 @@ impl Kernels {
     /// The tile of the portable kernel.
     pub const PORTABLE: Tile = portable::TILE;
 
-    /// Whether this build has kernels at this place in its own architecture's catalog.
-    pub fn is_built(family: usize) -> bool {
-        !generated::entries(family).is_empty()
+    /// No strip is taller.
+    pub const MOST_ROWS: usize = 12;
+
+    /// Whether this build has kernels for `format` at this place in its own architecture's catalog.
+    pub fn is_built(family: usize, format: WeightFormat) -> bool {
+        !generated::entries(family, GgufType::serving(format).number).is_empty()
     }
 
-    /// The portable kernel for `groups` groups along K. The size of a group must be a multiple of
-    /// [`RUN`].
-    pub fn portable(cpu: Cpu, format: Quantization, groups: usize) -> Self {
-        let codes = Codes { bits: format.bits, zero: 0, in_halves: false };
-        Self { cpu, format, groups, tile: portable::TILE, codes, entries: &[] }
-    }
-
-    /// The family at this place in the catalog instead, if it is built, takes the format's codes and
-    /// runs on the CPU.
-    pub fn generated(self, family: usize) -> Option<Self> {
-        let (target, entries) = (self.cpu.target(), generated::entries(family));
-        let line = &catalog::families(Arch::HOST)[family];
-        let Form::Quantized(codes) = line.form else { return None };
-        let serves = codes.bits == self.format.bits && line.tier.runs_on(target);
-        (serves && !entries.is_empty()).then(|| Self {
-            tile: line.tile_on(target),
-            codes,
-            entries,
-            ..self
-        })
+    /// The kernels for `groups` groups along K, each of whole runs. They are those of the family at this
+    /// place in the catalog, if it has any for the format and runs on the CPU. Or else they are portable.
+    pub fn new(cpu: Cpu, family: Option<usize>, format: WeightFormat, groups: usize) -> Self {
+        let (scheme, target) = (Scheme::of(format), cpu.target());
+        let portable = Self {
+            cpu,
+            scheme,
+            groups,
+            tile: portable::TILE,
+            products: Products::PLAIN,
+            entries: &[],
+        };
+        let generated = family.and_then(|family| {
+            let line = &catalog::families(Arch::HOST)[family];
+            let Form::Quantized(bytes) = line.form else { return None };
+            let entries = generated::entries(family, GgufType::serving(format).number);
+            let (tile, products) = (line.tile_on(target), Products::of(bytes, &scheme));
+            (line.tier.runs_on(target) && !entries.is_empty()).then_some(Self {
+                tile,
+                products,
+                entries,
+                ..portable
+            })
+        });
+        generated.unwrap_or(portable)
     }
 
     /// The most rows in a strip, and the tile of the weights.
@@ -154,7 +163,7 @@ impl Kernels {
             return unsafe { portable::run(self, self.block(rows).rows, operands) };
         };
         let Operands { strip, panels, out, out_row, out_panel, accumulate, room } = *operands;
-        let Quantization { group, scale, offset, .. } = self.format;
+        let Scheme { run, group, scale, offset, .. } = self.scheme;
         let call = Call {
             lhs: strip,
             factors: self.factors(strip, entry.block.rows),
@@ -166,8 +175,8 @@ impl Kernels {
             accumulate: accumulate.into(),
             room,
             groups: self.groups,
-            runs: group / RUN,
-            wide: (scale == Scale::F32).into(),
+            runs: divide(group, run).0,
+            wide: (scale == ScaleType::Float(Scale::F32)).into(),
             offsets: (offset != Offset::None).into(),
             zero_points: (offset == Offset::ZeroPoint).into(),
             minimums: (offset == Offset::Minimum).into(),
@@ -182,7 +191,8 @@ impl Kernels {
         self.entries.iter().find(|entry| entry.block.rows >= rows.min(self.tile.m0))
     }
 
-    fn runs(&self) -> usize {
-        self.groups * (self.format.group / RUN)
+    /// K, padded to whole groups.
+    fn depth(&self) -> usize {
+        self.groups * self.scheme.group
     }
 }

@@ -3,7 +3,7 @@
 cargo() {
     case "$*" in
     # Benchmarks and fuzzers take minutes, on a quiet machine.
-    "bench "* | "fuzz "* | "install --locked cargo-fuzz" | "xtask encoder" | "xtask iree"* | "xtask peers"*) ;;
+    "bench "* | "fuzz "* | "install --locked cargo-fuzz" | "xtask encoder" | "xtask iree"* | "xtask llama"* | "xtask peers"*) ;;
     "xtask dist "*) command cargo "$@" --debug ;;
     # `cargo xtask test` runs all of these itself, and they may rewrite the checkout.
     "test "*) ;;

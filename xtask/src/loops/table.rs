@@ -3,6 +3,7 @@
 
 use anyhow::{Context, Result};
 use tilewright_spec::catalog::{self, Block, Family, Form};
+use tilewright_spec::quantization::{GgufType, Scheme};
 use tilewright_spec::{Arch, Rounding, Tier};
 use xshell::Shell;
 
@@ -55,12 +56,14 @@ fn strips() -> String {
 }
 
 fn quantized() -> String {
-    let header = ["Tier", "Bits", "Tile", "Blocks", "Has run on"].map(String::from).to_vec();
+    let header = ["Tier", "Formats", "Tile", "Blocks", "Has run on"].map(String::from).to_vec();
     let cells = |family @ Family { tier, tile, form, .. }| {
-        let Form::Quantized(codes) = form else { return None };
+        let Form::Quantized(_) = form else { return None };
+        let lacked = GgufType::ALL.iter().filter(|it| !family.takes(&Scheme::of(it.format)));
+        let lacked = Vec::from_iter(lacked.map(|it| it.name)).join(", ");
         Some(vec![
             tier.name.into(),
-            (codes.bits as u8).to_string(),
+            if lacked.is_empty() { "all".into() } else { format!("all but {lacked}") },
             format!("{}×{}", columns(tier, tile.n0), tile.k0),
             blocks(family.members()),
             has_run_on(tier),

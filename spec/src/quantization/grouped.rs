@@ -1,4 +1,4 @@
-//! The formats of weights that are quantized in groups.
+//! The formats in which each group of weights has a float of its own.
 
 use crate::Element;
 use core::fmt;
@@ -57,34 +57,6 @@ impl Quantization {
     pub const Q4_1: Self = Self { offset: Offset::Minimum, ..Self::Q4_0 };
     /// GGUF's Q8_0: eight bits, and an f16 scale for each 32.
     pub const Q8_0: Self = Self { bits: Bits::Eight, ..Self::Q4_0 };
-}
-
-/// The products that are summed as integers, and then scaled. Activations are quantized in runs of
-/// this length.
-pub const RUN: usize = 32;
-
-/// The format whose bits, scale and offset have these discriminants, as C and files give them.
-pub fn numbered([bits, scale, offset]: [u32; 3], group: usize) -> Option<Quantization> {
-    let offsets = [Offset::None, Offset::ZeroPoint, Offset::Minimum];
-    Some(Quantization {
-        bits: [Bits::Four, Bits::Eight].into_iter().find(|&it| it as u32 == bits)?,
-        group,
-        scale: [Scale::F16, Scale::F32].into_iter().find(|&it| it as u32 == scale)?,
-        offset: offsets.into_iter().find(|&it| it as u32 == offset)?,
-    })
-}
-
-/// The bytes that hold `count` codes, of which there must be an even number.
-pub const fn code_bytes(bits: Bits, count: usize) -> usize {
-    count / (8 / bits as usize)
-}
-
-/// The code that is taken off every weight of a format, besides any zero point.
-pub const fn fixed_zero(format: Quantization) -> u8 {
-    match format.offset {
-        Offset::None => 1 << (format.bits as u8 - 1),
-        Offset::ZeroPoint | Offset::Minimum => 0,
-    }
 }
 
 impl Scale {
