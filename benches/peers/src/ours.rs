@@ -76,8 +76,9 @@ where
 
 pub fn quantized(weights: &Quantized) -> Result<Run> {
     let (product, Shape { n, k, .. }) = (weights.product.clone(), weights.product.shape);
-    let weights = QuantizedRhs::from_gguf(&weights.gguf(), [k, n], weights.format)?;
-    Ok(Box::new(move || multiply(&product, &weights)))
+    let copies =
+        vec![QuantizedRhs::from_gguf(&weights.blocks, [k, n], weights.ty.format)?; weights.copies];
+    Ok(Box::new(move || copies.iter().for_each(|weights| multiply(&product, weights))))
 }
 
 fn multiply<'a, L: Element, R: Element, O: Element>(

@@ -1,68 +1,64 @@
-//! A product whose weights are in groups of 32, in each form that a contestant takes them.
+//! A product whose weights have one of GGUF's types, in each form that a contestant takes them.
 
 use std::rc::Rc;
 
+use anyhow::{Result, ensure};
 use fastrand::Rng;
-use tilewright::{Quantization, f16};
+use tilewright::f16;
+use tilewright_spec::quantization::{GgufType, Scheme};
 
-use crate::product::{F32, Product};
+use crate::peers::Peers;
+use crate::product::{F32, Input, Product};
 use crate::shape::Shape;
 
+/// The weights that share a scale in Q4_0, and the fewest activations that do.
 pub const GROUP: usize = 32;
+/// So many columns differ. Quantizing is slow, and no rate depends on the numbers.
+const DISTINCT: usize = 61;
 
-/// Weights of type Q4_0 or Q8_0, and activations that lose nothing by becoming int8. So every
+/// Weights that ggml has quantized, and activations that lose nothing by becoming int8. So every
 /// contestant is held to the check of an f32 product.
 pub struct Quantized {
-    pub format: Quantization,
-    /// Its B is the weights, dequantized.
+    pub ty: GgufType,
+    /// Its B is the weights, as ggml dequantizes them.
     pub product: F32,
-    /// N×K.
-    numbers: Vec<i8>,
-    /// One for each group of `numbers`.
-    pub scales: Vec<f32>,
+    /// Those of a GGUF tensor.
+    pub blocks: Vec<u8>,
+    /// A run multiplies by so many copies of them, one after the other.
+    pub copies: usize,
 }
 
 impl Quantized {
-    /// K must be a multiple of [`GROUP`].
-    pub fn random(format: Quantization, shape: Shape) -> Self {
-        let (Shape { n, k, .. }, mut rng) = (shape, Rng::with_seed(0));
-        let range = if format == Quantization::Q4_0 { -8..=7 } else { -127..=127 };
-        let numbers = Vec::from_iter((0..n * k).map(|_| rng.i8(range.clone())));
-        let scale = |_| f16::from_f32(rng.f32() / f32::from(*range.end())).to_f32();
-        let scales = Vec::from_iter((0..n * k / GROUP).map(scale));
+    /// Random weights, in enough copies to fill `bytes`.
+    pub fn random(peers: &Peers, ty: GgufType, shape: Shape, bytes: usize) -> Result<Self> {
+        let (Shape { n, k, .. }, mut rng, group) =
+            (shape, Rng::with_seed(0), Scheme::of(ty.format).group);
+        ensure!(k % group == 0, "the K of {shape} is not a multiple of {group}");
+        let mut columns = Vec::from_iter((0..DISTINCT * k).map(|_| f32::random(&mut rng)));
+        let blocks = peers.quantize(ty, &mut columns)?;
+        let blocks =
+            Vec::from_iter(blocks.iter().cycle().take(blocks.len() / DISTINCT * n).copied());
 
         let mut product = Product::random(shape);
         let Product { a, b, .. } = Rc::get_mut(&mut product).expect("it is new");
+        // ggml keeps the sum of a group as an f16, which must hold that too.
         for group in a.chunks_mut(GROUP) {
-            group.fill_with(|| f32::from(rng.i8(-127..=127)) / 128.0);
+            group.fill_with(|| f32::from(rng.i8(-60..=60)) / 128.0);
             group[rng.usize(..GROUP)] = 127.0 / 128.0;
         }
-        for (index, &number) in numbers.iter().enumerate() {
-            b[index % k * n + index / k] = f32::from(number) * scales[index / GROUP];
+        for (index, weight) in b.iter_mut().enumerate() {
+            *weight = columns[index % n % DISTINCT * k + index / n];
         }
-        Self { format, product, numbers, scales }
+        Ok(Self { ty, product, copies: bytes.div_ceil(blocks.len()).max(1), blocks })
     }
 
-    /// The blocks of a GGUF tensor.
-    pub fn gguf(&self) -> Vec<u8> {
-        let mut blocks = Vec::new();
-        for (group, &scale) in self.numbers.chunks(GROUP).zip(&self.scales) {
-            blocks.extend(f16::from_f32(scale).to_le_bytes());
-            if self.format == Quantization::Q4_0 {
-                blocks.extend((0..GROUP / 2).map(|i| nibbles(group[i], group[i + GROUP / 2])));
-            } else {
-                blocks.extend(group.iter().map(|number| number.cast_unsigned()));
-            }
-        }
-        blocks
+    /// The inputs `B` and `scales` of MatMulNBits, for Q4_0.
+    pub fn nbits(&self) -> (Vec<u8>, Vec<f32>) {
+        let blocks = self.blocks.chunks(self.ty.block_bytes);
+        let code = |block: &[u8], k: usize| block[2 + k % 16] >> (k / 16 * 4) & 15;
+        let codes = blocks
+            .clone()
+            .flat_map(|it| (0..GROUP).step_by(2).map(move |k| code(it, k) | code(it, k + 1) << 4));
+        (codes.collect(), blocks.map(|it| f16::from_le_bytes([it[0], it[1]]).to_f32()).collect())
     }
-
-    /// The input B of MatMulNBits, for 4-bit weights.
-    pub fn nbits(&self) -> Vec<u8> {
-        self.numbers.chunks(2).map(|pair| nibbles(pair[0], pair[1])).collect()
-    }
-}
-
-fn nibbles(low: i8, high: i8) -> u8 {
-    (low + 8).cast_unsigned() | (high + 8).cast_unsigned() << 4
 }

@@ -16,7 +16,8 @@ const LONG: f64 = 1e9;
 pub struct Contestant {
     pub name: &'static str,
     operations: f64,
-    run: Run,
+    /// Until its race is settled.
+    run: Option<Run>,
     best: f64,
 }
 
@@ -31,7 +32,12 @@ impl Contestant {
         product.clear();
         let best = time(&mut run);
         product.check().with_context(|| format!("{name} at {}", product.shape))?;
-        Ok(Self { name, operations: product.shape.operations() * f64::from(times), run, best })
+        Ok(Self {
+            name,
+            operations: product.shape.operations() * f64::from(times),
+            run: Some(run),
+            best,
+        })
     }
 
     /// The best rate so far, in GOP/s.
@@ -81,9 +87,12 @@ impl Race {
 
     /// Gives everyone a turn, in a new order so that nobody always follows the same contestant.
     pub fn take_turns(&mut self) {
+        if self.ours.run.is_none() {
+            return;
+        }
         let mut field = Vec::from_iter(self.rivals.iter_mut().chain([&mut self.ours]));
         fastrand::shuffle(&mut field);
-        let runs = field.iter_mut().map(|contestant| &mut contestant.run);
+        let runs = field.iter_mut().filter_map(|contestant| contestant.run.as_mut());
         let times = if self.shape.operations() >= LONG {
             runs.map(time).collect()
         } else {
@@ -91,6 +100,15 @@ impl Race {
         };
         for (contestant, time) in field.into_iter().zip(times) {
             contestant.best = contestant.best.min(time);
+        }
+    }
+
+    /// Takes all its turns now, and frees what the contestants hold. Each run is so many products.
+    pub fn settle(&mut self, products: usize, turns: usize) {
+        (0..turns).for_each(|_| self.take_turns());
+        for contestant in self.rivals.iter_mut().chain([&mut self.ours]) {
+            (contestant.run, contestant.operations) =
+                (None, contestant.operations * products as f64);
         }
     }
 

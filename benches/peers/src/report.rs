@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use tilewright_spec::quantization::GgufType;
 
 use crate::chart;
 use crate::race::Race;
@@ -81,8 +82,18 @@ fn markdown(all: &[Series], columns: &[&Series], seed: u64) -> String {
         text += &row(race.shape.to_string(), &|series| cell(&series.races[index]));
     }
     text += "\n| Ratio | Measured |\n| --- | --- |\n";
-    for (what, figure) in all.iter().flat_map(summary) {
+    let is_quantized = |it: &&Series| matches!(it.section, Section::Quantized | Section::Memory);
+    let (quantized, others): (Vec<_>, Vec<_>) = all.iter().partition(is_quantized);
+    for (what, figure) in others.into_iter().flat_map(summary) {
         text += &format!("| {what} | {figure} |\n");
+    }
+    text += "\n| Quantized weights, 4096×4096 | 1 row | 128 rows | 1 row, from memory |\n| --- | --- | --- | --- |\n";
+    for (index, ty) in GgufType::ALL.iter().enumerate() {
+        let races =
+            quantized.iter().skip(index).step_by(GgufType::ALL.len()).flat_map(|it| &it.races);
+        let cells =
+            Vec::from_iter(races.map(|race| format!("{} = {}", cell(race), ratio(race.ratio()))));
+        text += &format!("| {} | {} |\n", ty.name, cells.join(" | "));
     }
     text += &format!("\nThe sweep is that of `--seed {seed}`.\n");
     text.extend(left_out(all));

@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::ValueEnum;
-use tilewright::{Element, Quantization, Rounding, Supported, bf16, f16};
+use tilewright::{Element, Rounding, Supported, bf16, f16};
+use tilewright_spec::quantization::GgufType;
 
 use crate::ours;
 use crate::peers::{Field, Peers, onnxruntime};
 use crate::product::{F32, Input, Product, Run};
-use crate::quantized::{GROUP, Quantized};
+use crate::quantized::Quantized;
 use crate::race::{Contestant, Race};
 use crate::shape::Shape;
 
@@ -36,8 +37,10 @@ pub enum Section {
     Tiny,
     /// Prepacked f16 and bf16 weights, against our own f32.
     Half,
-    /// Q4_0 and Q8_0 weights, against ggml and MatMulNBits.
+    /// Each of GGUF's types, against ggml. Q4_0 is against MatMulNBits too.
     Quantized,
+    /// The same for one row times 512 MB of weights. It ignores --seconds.
+    Memory,
     /// Two threads against one.
     Threads,
     /// 8192³ against 2048³. It takes as long as it takes, whatever --seconds says.
@@ -129,15 +132,18 @@ impl Section {
                     }
                 }
             }
-            Self::Quantized => {
-                for shape in or(&Shape::LANGUAGE_MODEL).into_iter().map(Shape::plain) {
-                    ensure!(shape.k % GROUP == 0, "the K of {shape} is not a multiple of {GROUP}");
-                    let formats = [("Q4_0", Quantization::Q4_0), ("Q8_0", Quantization::Q8_0)];
-                    for (name, format) in formats {
-                        let weights = Quantized::random(format, shape);
+            Self::Quantized | Self::Memory => {
+                let (own, bytes) = if self == Self::Memory { (1, 512_000_000) } else { (2, 0) };
+                for shape in or(&Shape::LANGUAGE_MODEL[..own]).into_iter().map(Shape::plain) {
+                    for ty in GgufType::ALL {
+                        let weights = Quantized::random(peers, ty, shape, bytes)?;
                         let mut race = Race::new(&weights.product, ours::quantized(&weights)?)?;
                         peers.quantized(&weights, &mut race)?;
-                        all.push(self.single(&format!("{name} over the best peer"), race));
+                        if self == Self::Memory {
+                            race.settle(weights.copies, 5);
+                        }
+                        let place = if self == Self::Memory { " from memory" } else { "" };
+                        all.push(self.single(&format!("{}{place}", ty.name), race));
                     }
                 }
             }

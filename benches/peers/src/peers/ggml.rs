@@ -1,23 +1,21 @@
-//! ggml's CPU backend, running a graph of one `mul_mat` that was planned beforehand.
+//! ggml's CPU backend, running a graph of `mul_mat` that was planned beforehand.
 
-use std::ffi::{c_char, c_int, c_void};
-use std::ptr::null_mut;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::{null, null_mut};
 
 use anyhow::{Result, ensure};
-use tilewright::Quantization;
+use tilewright_spec::quantization::{GgufType, Scheme};
 
 use super::Shared;
 use crate::product::Run;
 use crate::quantized::Quantized;
 use crate::shape::Shape;
 
-/// Any of ggml's objects. None is ever freed.
+/// Any of ggml's objects. Only the memory of weights is ever freed.
 type Handle = *mut c_void;
 
 /// `ggml_type`.
 const F32: c_int = 0;
-const Q4_0: c_int = 2;
-const Q8_0: c_int = 8;
 
 #[repr(C)]
 struct InitParams {
@@ -33,6 +31,34 @@ macro_rules! call {
             $($value),*
         )
     };
+}
+
+/// Calls the function on the handle when it is dropped.
+struct Owned(Handle, unsafe extern "C" fn(Handle));
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: the function frees that kind of object, and nothing uses this one any more.
+        unsafe { self.1(self.0) }
+    }
+}
+
+pub fn quantize(ggml: Shared, ty: GgufType, weights: &mut [f32]) -> Result<Vec<u8>> {
+    let (len, floats) = (weights.len(), weights.as_mut_ptr());
+    let mut blocks = vec![0; len / Scheme::of(ty.format).group * ty.block_bytes];
+    let name = format!("dequantize_row_{}", ty.name.to_lowercase().replace("_k", "_K"));
+    // SAFETY: the types are those of ggml's headers, and the blocks have room for the weights.
+    unsafe {
+        call!(ggml, ggml_quantize_chunk(
+            ty.number => u32, floats => *const f32, blocks.as_mut_ptr() => *mut u8, 0 => i64, 1 => i64, len as i64 => i64, null() => *const f32
+        ) -> usize);
+        ggml.function::<unsafe extern "C" fn(*const u8, *mut f32, i64)>(&name)?(
+            blocks.as_ptr(),
+            floats,
+            len as i64,
+        );
+    }
+    Ok(blocks)
 }
 
 /// The weights as a file has them, and then in each layout of ggml's own that suits them.
@@ -53,7 +79,11 @@ pub fn mul_mats(ggml: Shared, weights: &Quantized) -> Result<Vec<(&'static str, 
             registry => Handle, name => *const c_char
         ) -> unsafe extern "C" fn(Handle) -> *const Handle)(device);
         for extra in (0..).map(|index| *extras.add(index)).take_while(|extra| !extra.is_null()) {
-            runs.extend(mul_mat(ggml, backend, extra, weights)?.map(|run| ("ggml repacked", run)));
+            let name = CStr::from_ptr(
+                call!(ggml, ggml_backend_buft_name(extra => Handle) -> *const c_char),
+            );
+            let name = if name == c"AMX" { "ggml AMX" } else { "ggml repacked" };
+            runs.extend(mul_mat(ggml, backend, extra, weights)?.map(|run| (name, run)));
         }
         Ok(runs)
     }
@@ -71,9 +101,9 @@ unsafe fn mul_mat(
     kind: Handle,
     weights: &Quantized,
 ) -> Result<Option<Run>> {
-    let (product, blocks) = (weights.product.clone(), weights.gguf());
+    let (product, blocks) = (weights.product.clone(), &weights.blocks);
     let (Shape { m, n, k, .. }, (a, _, c)) = (product.shape, product.pointers());
-    let ty = if weights.format == Quantization::Q4_0 { Q4_0 } else { Q8_0 };
+    let ty = weights.ty.number as c_int;
     // SAFETY: the types are those of ggml's headers. Each tensor is given memory of its own size,
     // and the closure keeps that of A and C alive.
     unsafe {
@@ -95,29 +125,32 @@ unsafe fn mul_mat(
             Ok(())
         };
 
-        let w = tensor(ty, n)?;
+        let copies = (0..weights.copies).map(|_| tensor(ty, n)).collect::<Result<Vec<_>>>()?;
         let buffer = call!(ggml, ggml_backend_alloc_ctx_tensors_from_buft(
             context => Handle, kind => Handle
         ) -> Handle);
         ensure!(!buffer.is_null(), "ggml has no memory for the weights");
-        let x = tensor(F32, m)?;
-        let y = call!(ggml, ggml_mul_mat(context => Handle, w => Handle, x => Handle) -> Handle);
+        let (buffer, x) =
+            (Owned(buffer, ggml.function("ggml_backend_buffer_free")?), tensor(F32, m)?);
         place(x, a.cast_mut().cast(), m * k)?;
-        place(y, c.cast(), m * n)?;
-        if !call!(ggml, ggml_backend_supports_op(backend => Handle, y => Handle) -> bool) {
-            return Ok(None);
-        }
-        call!(ggml, ggml_backend_tensor_set(
-            w => Handle, blocks.as_ptr() => *const u8, 0 => usize, blocks.len() => usize
-        ));
-
         let graph = call!(ggml, ggml_new_graph(context => Handle) -> Handle);
-        call!(ggml, ggml_build_forward_expand(graph => Handle, y => Handle));
+        for w in copies {
+            let y =
+                call!(ggml, ggml_mul_mat(context => Handle, w => Handle, x => Handle) -> Handle);
+            place(y, c.cast(), m * n)?;
+            if !call!(ggml, ggml_backend_supports_op(backend => Handle, y => Handle) -> bool) {
+                return Ok(None);
+            }
+            call!(ggml, ggml_backend_tensor_set(
+                w => Handle, blocks.as_ptr() => *const u8, 0 => usize, blocks.len() => usize
+            ));
+            call!(ggml, ggml_build_forward_expand(graph => Handle, y => Handle));
+        }
         let plan = call!(ggml, ggml_backend_graph_plan_create(backend => Handle, graph => Handle) -> Handle);
         let compute: unsafe extern "C" fn(Handle, Handle) -> c_int =
             ggml.function("ggml_backend_graph_plan_compute")?;
         Ok(Some(Box::new(move || {
-            let _alive = &product;
+            let _alive = (&product, &buffer);
             assert_eq!(compute(backend, plan), 0, "ggml could not run its graph");
         })))
     }

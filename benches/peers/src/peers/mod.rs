@@ -12,7 +12,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
-use tilewright::Quantization;
+use tilewright_spec::quantization::GgufType;
 
 use crate::product::{F32, Input, Product};
 use crate::quantized::Quantized;
@@ -140,10 +140,15 @@ impl Peers {
         for (name, run) in ggml::mul_mats(self.ggml, weights)? {
             race.enter(name, &weights.product, Ok(run));
         }
-        if weights.format == Quantization::Q4_0 {
+        if weights.ty.name == "Q4_0" && weights.copies == 1 {
             race.enter("MatMulNBits", &weights.product, self.onnxruntime.matmul_nbits(weights));
         }
         Ok(())
+    }
+
+    /// The blocks that ggml makes of some weights, which it then replaces with what those stand for.
+    pub fn quantize(&self, ty: GgufType, weights: &mut [f32]) -> Result<Vec<u8>> {
+        ggml::quantize(self.ggml, ty, weights)
     }
 }
 

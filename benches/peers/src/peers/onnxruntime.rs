@@ -58,8 +58,9 @@ impl Onnxruntime {
     /// MatMulNBits on 4-bit weights, at the level of accuracy that makes the activations int8.
     pub fn matmul_nbits(&self, weights: &Quantized) -> Result<Run> {
         let (Shape { n, k, .. }, mut graph) = (weights.product.shape, Graph::new()?);
-        graph.add_initializer("b", tensor(&weights.nbits(), [n, k / GROUP, GROUP / 2])?, false)?;
-        graph.add_initializer("scales", tensor(&weights.scales, [n, k / GROUP])?, false)?;
+        let (codes, scales) = weights.nbits();
+        graph.add_initializer("b", tensor(&codes, [n, k / GROUP, GROUP / 2])?, false)?;
+        graph.add_initializer("scales", tensor(&scales, [n, k / GROUP])?, false)?;
         let numbers =
             [("K", k), ("N", n), ("bits", 4), ("block_size", GROUP), ("accuracy_level", 4)];
         let attributes =
