@@ -23,11 +23,17 @@ fn remarks(op: &str, body: &str, types: [&str; 3]) -> String {
 
 #[test]
 fn only_a_type_with_no_kernel_gets_a_remark() {
-    assert_eq!(remarks("matmul", "", ["i8", "i4", "i32"]), "");
-    let remark = remarks("matmul {cast = #linalg.type_fn<cast_unsigned>}", "", ["i8", "i8", "i32"]);
+    let unsigned = "matmul {cast = #linalg.type_fn<cast_unsigned>}";
+    for (op, types) in [
+        ("matmul", ["i8", "i4", "i32"]),
+        ("matmul", ["i4", "i8", "i32"]),
+        (unsigned, ["i8", "i8", "i32"]),
+    ] {
+        assert_eq!(remarks(op, "", types), "");
+    }
+    let remark = remarks(unsigned, "", ["i16", "i16", "i32"]);
     assert!(remark.starts_with("remark: 'linalg.matmul' op runs in plain loops"), "{remark}");
-    assert!(remark.contains("multiplies ui8 by ui8 into i32\n --> f.mlir:2:17"), "{remark}");
-    assert!(remarks("matmul", "", ["i4", "i8", "i32"]).contains("i4 only as the second operand"));
+    assert!(remark.contains("multiplies ui16 by ui16 into i32\n --> f.mlir:2:17"), "{remark}");
 }
 
 #[test]

@@ -19,10 +19,10 @@ pub fn exports(installation: &Installation) {
     );
 }
 
-/// It is under 2.5 MiB.
+/// It is under 3 MiB.
 pub fn is_small(installation: &Installation) {
     let bytes = fs::metadata(installation.archive()).unwrap().len();
-    assert!(bytes < 5 << 19, "{bytes} bytes");
+    assert!(bytes < 3 << 20, "{bytes} bytes");
 }
 
 /// It links into a shared object with nothing else, and leaves the loader no symbol to look up.

@@ -21,7 +21,7 @@ mod functions {
         MatmulExtras as tw_matmul_extras_t, MatmulOperands as tw_matmul_operands_t,
         MatmulPlan as tw_matmul_plan_t, MatmulProblem as tw_matmul_problem_t,
         Mmt4dParams as iree_uk_mmt4d_params_t, Output as tw_output_t,
-        PackParams as iree_uk_pack_params_t,
+        PackParams as iree_uk_pack_params_t, Quantization as tw_quantization_t,
         QueryOutParams as iree_uk_query_tile_sizes_2d_out_params_t,
         QueryParams as iree_uk_query_tile_sizes_2d_params_t, Status as tw_status_t,
         UnpackParams as iree_uk_unpack_params_t,
@@ -47,7 +47,7 @@ fn every_function_has_the_signature_of_its_definition() {
         tw_matmul_cpu_detect tw_matmul_row_major tw_matmul_plan tw_matmul_run
         tw_matmul_packed_bytes tw_matmul_pack tw_matmul_pack_gguf tw_matmul_pack_nbits
         tw_matmul_repack tw_matmul_quantized_bytes tw_matmul_quantize
-        tw_matmul_plan_with tw_matmul_run_with tw_apply tw_quantize_dynamic
+        tw_matmul_plan_with tw_matmul_run_with tw_apply tw_quantize_dynamic tw_quantization_of_gguf
     };
     let declared = include_str!(concat!(env!("OUT_DIR"), "/functions.rs")).matches("pub fn ");
     assert_eq!(compared.len(), declared.count());
@@ -113,11 +113,11 @@ fn every_type_has_the_layout_of_its_definition() {
     compare!(tw_input_t, Input: data, bytes);
     compare!(tw_output_t, Output: data, bytes);
     compare!(tw_matmul_operands_t, MatmulOperands: lhs, rhs, packed_rhs, out, scale, bias, clamp, reserved);
-    compare!(tw_matmul_extras_t, MatmulExtras: size, flags, result, outer, outer_strides, group);
+    compare!(tw_matmul_extras_t, MatmulExtras: size, flags, result, outer, outer_strides, group, experts, choices);
     compare!(tw_matmul_matrix_t, MatmulMatrix: numbers, outer_stride, strides);
     compare!(tw_matmul_epilogue_t, MatmulEpilogue:
         size, lhs_zero_points, rhs_zero_points, lhs_scales, rhs_scales, alpha, beta, times, plus,
-        function, result_scale, result_zero_point);
+        experts, function, result_scale, result_zero_point);
     let _: fn(types::tw_status_t) -> Status = Status;
 }
 

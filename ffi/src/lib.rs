@@ -19,7 +19,8 @@ pub use matmul::{
     MatmulProblem, Output, Quantization, Strides, tw_apply, tw_matmul_cpu_detect, tw_matmul_pack,
     tw_matmul_pack_gguf, tw_matmul_pack_nbits, tw_matmul_packed_bytes, tw_matmul_plan,
     tw_matmul_plan_with, tw_matmul_quantize, tw_matmul_quantized_bytes, tw_matmul_repack,
-    tw_matmul_row_major, tw_matmul_run, tw_matmul_run_with, tw_quantize_dynamic,
+    tw_matmul_row_major, tw_matmul_run, tw_matmul_run_with, tw_quantization_of_gguf,
+    tw_quantize_dynamic,
 };
 pub use mmt4d::{
     Mmt4dParams, iree_uk_mmt4d, iree_uk_mmt4d_info, iree_uk_mmt4d_info_p, iree_uk_mmt4d_p,

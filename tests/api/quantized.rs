@@ -183,7 +183,7 @@ fn bad_weights_are_refused_with_the_reason() {
     let refusals = [
         (QuantizedRhs::from_gguf(bytes, [32, 2], Q4_0), "GGUF tensor of length 36, found 40"),
         (QuantizedRhs::from_gguf(bytes, [32, usize::MAX >> 12], Q4_0), "found 40"),
-        (QuantizedRhs::from_gguf(&bytes[..36], [40, 1], Q4_0), "K is a multiple of 32"),
+        (QuantizedRhs::from_gguf(&bytes[..36], [40, 1], Q4_0), "K is a multiple of their length"),
         (QuantizedRhs::from_gguf(&[0xFF; 18], [32, 1], Q4_0), "no finite scale"),
         (QuantizedRhs::from_gguf(bytes, huge, Q4_0), "too large"),
         (

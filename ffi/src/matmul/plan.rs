@@ -99,7 +99,7 @@ pub unsafe extern "C" fn tw_matmul_plan(
     plan: *mut MatmulPlan,
 ) -> Status {
     // SAFETY: the caller vouches for the pointers and the features.
-    unsafe { tw_matmul_plan_with(cpu, problem, ptr::null(), threads, plan) }
+    unsafe { make(cpu, problem, ptr::null(), threads, plan) }
 }
 
 /// The same with extras, unless those are null.
@@ -108,6 +108,19 @@ pub unsafe extern "C" fn tw_matmul_plan(
 /// As for [`tw_matmul_plan`].
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_matmul_plan_with(
+    cpu: *const MatmulCpu,
+    problem: *const MatmulProblem,
+    extras: *const MatmulExtras,
+    threads: usize,
+    plan: *mut MatmulPlan,
+) -> Status {
+    // SAFETY: the caller vouches for the pointers and the features.
+    unsafe { make(cpu, problem, extras, threads, plan) }
+}
+
+/// The work of both. An export that called another would leave the loader a symbol to look up.
+#[inline(never)]
+unsafe fn make(
     cpu: *const MatmulCpu,
     problem: *const MatmulProblem,
     extras: *const MatmulExtras,
@@ -151,7 +164,7 @@ pub unsafe extern "C" fn tw_matmul_run(
     workspace: Output,
 ) -> Status {
     // SAFETY: the caller vouches for all of it.
-    unsafe { tw_matmul_run_with(plan, operands, ptr::null(), task, workspace) }
+    unsafe { run(plan, operands, ptr::null(), task, workspace) }
 }
 
 /// The same with more of an epilogue, unless that is null.
@@ -160,6 +173,18 @@ pub unsafe extern "C" fn tw_matmul_run(
 /// As for [`tw_matmul_run`].
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_matmul_run_with(
+    plan: *const MatmulPlan,
+    operands: *const MatmulOperands,
+    epilogue: *const MatmulEpilogue,
+    task: usize,
+    workspace: Output,
+) -> Status {
+    // SAFETY: the caller vouches for all of it.
+    unsafe { run(plan, operands, epilogue, task, workspace) }
+}
+
+#[inline(never)]
+unsafe fn run(
     plan: *const MatmulPlan,
     operands: *const MatmulOperands,
     epilogue: *const MatmulEpilogue,

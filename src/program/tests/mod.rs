@@ -154,7 +154,7 @@ fn other_types_reach_the_kernels_and_later_steps_join_them() {
         "u8u8s32",
         "u8s8s32",
         "s16s16s32",
-        "s16s8s32",
+        "s16s16s32",
         "f16f16f16",
     ];
     assert_eq!(Vec::from_iter(lines), types);

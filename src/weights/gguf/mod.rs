@@ -13,6 +13,8 @@ pub use self::metadata::{Keys, Value, value_at};
 use super::error::{ensure, invalid};
 use super::{Encoding, Entry};
 
+type Entries = Vec<(String, Entry)>;
+
 pub const MAGIC: &[u8] = b"GGUF";
 
 const MAX_TENSORS: u64 = 1 << 18;
@@ -53,7 +55,7 @@ impl Part {
     }
 }
 
-pub fn entries(file: &[u8]) -> Result<(Vec<(String, Entry)>, Keys, Part)> {
+pub fn entries(file: &[u8]) -> Result<(Entries, Keys, Part)> {
     let mut header = Header::new(file)?;
     let (tensors, pairs) = (header.u64()?, header.u64()?);
     ensure!(tensors <= MAX_TENSORS, "it claims {tensors} tensors, and the limit is {MAX_TENSORS}");
