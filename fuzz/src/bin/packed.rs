@@ -6,6 +6,7 @@
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::{Value, json};
+use tilewright::WeightFormat;
 use tilewright_fuzz::read_weights;
 use tilewright_matmul::{Header, RhsLayout};
 
@@ -36,19 +37,26 @@ fn around_header(bytes: &[u8]) -> Option<Vec<u8>> {
             (layout.bytes(), json!({ "shape": [n, k], "tile": layout.tile(), "element": element }))
         }
         RhsLayout::Quantized(layout) => {
-            let ([k, n], format) = (layout.size(), layout.format());
-            let offset = ["none", "zero_point", "minimum"][format.offset as usize];
-            let description = json!({
-                "shape": [n, k], "tile": layout.tile(), "bits": format.bits as u8,
-                "group": format.group, "scale": format!("{:?}", format.scale), "offset": offset,
-            });
+            let [k, n] = layout.size();
+            let description = match layout.format() {
+                WeightFormat::Grouped(format) => {
+                    let offset = ["none", "zero_point", "minimum"][format.offset as usize];
+                    json!({
+                        "shape": [n, k], "tile": layout.tile(), "bits": format.bits as u8,
+                        "group": format.group, "scale": format!("{:?}", format.scale), "offset": offset,
+                    })
+                }
+                named => {
+                    json!({ "shape": [n, k], "tile": layout.tile(), "format": named.to_string() })
+                }
+            };
             (layout.bytes(), description)
         }
         RhsLayout::Strided(_) => return None,
     };
     let len = (len < 1 << 16).then(|| Header::BYTES + len)?;
     let table = json!({
-        "__metadata__": { "tilewright.version": "1", "tilewright.layout.w": layout.to_string() },
+        "__metadata__": { "tilewright.version": "2", "tilewright.layout.w": layout.to_string() },
         "w": { "dtype": "U8", "shape": [len], "data_offsets": [0, len] },
     });
     Some(file(&table, &Vec::from_iter(tensor.iter().copied().cycle().take(len))))

@@ -14,8 +14,15 @@ const START: &str = "<!-- `cargo xtask loops --bless` writes the tables from her
 const END: &str = "<!-- The tables end here. -->";
 
 /// The tiers that have run on hardware, and not only on an emulator.
-const MEASURED: [Tier; 6] =
-    [Tier::SSE2, Tier::AVX2_SHORT, Tier::AVX2, Tier::AVX512, Tier::AVX512VNNI, Tier::AVX512BF16];
+const MEASURED: [Tier; 7] = [
+    Tier::SSE2,
+    Tier::AVX2_SHORT,
+    Tier::AVX2,
+    Tier::AVXVNNI,
+    Tier::AVX512,
+    Tier::AVX512VNNI,
+    Tier::AVX512BF16,
+];
 
 /// Rewrites stale tables if asked to, and otherwise returns the complaint about them.
 pub fn update(sh: &Shell, shares: &Shares, bless: bool) -> Result<Option<String>> {
