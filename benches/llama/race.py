@@ -53,7 +53,9 @@ def speed(options: argparse.Namespace) -> None:
 def perplexity(options: argparse.Namespace) -> None:
     pages = sorted(options.manual.glob("*.md"))
     Path("manual.txt").write_bytes(b"".join(page.read_bytes() for page in pages))
-    command = f"llama-perplexity -m {quantized(options, models.smollm2)} -f manual.txt --chunks 40"
+    model = quantized(options, models.smollm2)
+    # The plug-in's README explains -ot.
+    command = f"llama-perplexity -m {model} -f manual.txt --chunks 40 -ot ^$=CPU"
     for plugged in [False, True]:
         log = "".join(tool(options, command, plugged))
         found = re.findall(r"tilewright: took.*|PPL = .*", log)

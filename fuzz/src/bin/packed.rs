@@ -29,7 +29,7 @@ fn with_true_length(bytes: &[u8]) -> Option<Vec<u8>> {
 
 /// A file of one tensor, which agrees with the first packed tensor's header in `bytes`.
 fn around_header(bytes: &[u8]) -> Option<Vec<u8>> {
-    let tensor = &bytes[bytes.windows(8).position(|word| word == b"twpackd1")?..];
+    let tensor = &bytes[bytes.windows(7).position(|word| word == b"twpackd")?..];
     let (ty, layout) = Header(*tensor.first_chunk()?).read()?;
     let (len, layout) = match layout {
         RhsLayout::Packed(layout) => {
