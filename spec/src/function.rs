@@ -34,4 +34,10 @@ impl Function {
         (Self::Gelu, "gelu"),
         (Self::GeluTanh, "gelu_tanh"),
     ];
+
+    /// Its name in [`NAMED`](Self::NAMED).
+    #[doc(hidden)]
+    pub fn name(self) -> &'static str {
+        Self::NAMED.iter().find(|it| it.0 == self).expect("every function is named").1
+    }
 }

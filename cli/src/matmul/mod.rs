@@ -58,9 +58,17 @@ pub struct Args {
     execution: Execution,
 }
 
-const ONLY_BYTES: &str = "only i8 and ui8 matrices have zero points";
-
 impl Args {
+    /// Refuses zero points, unless this operand is of bytes.
+    fn check_zero_points(&self, operand: &Tensor) -> Result<()> {
+        let has_none = self.a_zero_point.is_none() && self.b_zero_point.is_none();
+        ensure!(
+            has_none || operand.element().bits() == 8,
+            "only i8 and ui8 matrices have zero points"
+        );
+        Ok(())
+    }
+
     fn rounding(&self) -> Rounding {
         if self.fast { Rounding::Fast } else { Rounding::Reproducible }
     }
@@ -68,8 +76,7 @@ impl Args {
 
 pub fn main(args: Args) -> Result<()> {
     let a = value::read(&args.a, None).context("A")?;
-    let has_zero_point = args.a_zero_point.is_some() || args.b_zero_point.is_some();
-    ensure!(!has_zero_point || a.element().bits() == 8, ONLY_BYTES);
+    args.check_zero_points(&a)?;
     let result = match Stored::open(&args.b).context("B")? {
         Some(b) if weights::suit(&args, &a, b.tensor()) => {
             let (name, shape) = (b.tensor().name(), b.tensor().shape());
@@ -105,10 +112,7 @@ fn product(args: &Args, a: &Tensor, b: &Tensor) -> Result<Tensor> {
              i8 by i8 or i4; ui8 by i8 or ui8; or i16 by i16, i8 or ui4"
         ),
     };
-    ensure!(
-        b.element().bits() == 8 || args.a_zero_point.is_none() && args.b_zero_point.is_none(),
-        ONLY_BYTES
-    );
+    args.check_zero_points(b)?;
     let shapes = Shapes::new(a.shape(), b.shape(), args.transpose_b)?;
     let mut result = Tensor::zeros(if a.element().is_float() { F32 } else { I32 }, &shapes.result)?;
     if result.is_empty() {

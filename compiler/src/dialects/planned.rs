@@ -197,10 +197,7 @@ impl Builder<'_> {
         .with("type", Attribute::String(ty.to_string()))
         .with("loops", Attribute::String(letters.join(",")));
         let bounds = clamp.map(|bounds| Attribute::Array(bounds.map(Attribute::Scalar).into()));
-        let name = Function::NAMED
-            .iter()
-            .find(|it| Some(it.0) == function)
-            .map(|it| Attribute::String(it.1.into()));
+        let name = function.map(|it| Attribute::String(it.name().into()));
         let units = OPTIONAL.into_iter().zip(optional.map(|it| it.and(Some(Attribute::Unit))));
         for (name, given) in units.chain([("function", name), ("clamp", bounds)]) {
             op = given.into_iter().fold(op, |op, attribute| op.with(name, attribute));

@@ -142,18 +142,15 @@ impl Emitter<'_> {
             }));
         }
         let run = if more.is_empty() {
-            "run(&{}, &operands"
+            format!("run(&{matmul}, &operands")
         } else {
-            "run_with(&{}, &operands, &epilogue"
-        }
-        .replace("{}", &matmul);
-        if !more.is_empty() {
             lines.extend(
                 ["const tw_matmul_epilogue_t epilogue = {", ".size = sizeof epilogue,"]
                     .map(String::from),
             );
             lines.extend(more.into_iter().chain(["};".into()]));
-        }
+            format!("run_with(&{matmul}, &operands, &epilogue")
+        };
         lines.extend([
             "const tw_output_t own = {".into(),
             format!("{},", self.thread_part(skipped)),

@@ -23,8 +23,7 @@ const BLOCK: usize = 256;
 const MOST_BLOCKS: usize = 8;
 
 pub(super) fn function_name(function: Function) -> String {
-    let name = Function::NAMED.iter().find(|it| it.0 == function).map_or("", |it| it.1);
-    format!("TW_FUNCTION_{}", name.to_uppercase())
+    format!("TW_FUNCTION_{}", function.name().to_uppercase())
 }
 
 pub(super) fn literal(value: Scalar) -> String {
