@@ -1,27 +1,20 @@
 //! IREE's `cpu_data`: filling it in, and taking its word.
 
-use crate::Status;
+use crate::{Status, exports, reply};
 use tilewright_spec::Features;
 use tilewright_ukernels::Cpu;
 
 /// The length of `cpu_data`. Only the first word holds features.
 pub const CPU_DATA_WORDS: usize = 8;
 
-/// Fills in the features that this CPU has and its operating system has enabled.
-///
-/// # Safety
-/// `cpu_data` must be null, or point to [`CPU_DATA_WORDS`] writable words.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_cpu_detect(cpu_data: *mut u64) -> Status {
-    if cpu_data.is_null() {
-        return Status::NULL_POINTER;
+exports!(
+    /// Fills in the features that this CPU has and its operating system has enabled.
+    fn tw_cpu_detect(cpu_data: *mut u64) {
+        let mut words = [0; CPU_DATA_WORDS];
+        words[0] = Cpu::detect().features().cpu_data();
+        reply(cpu_data.cast(), words)
     }
-    let mut words = [0; CPU_DATA_WORDS];
-    words[0] = Cpu::detect().features().cpu_data();
-    // SAFETY: the pointer is not null, so it has room for the words.
-    unsafe { cpu_data.cast::<[u64; CPU_DATA_WORDS]>().write(words) };
-    Status::OK
-}
+);
 
 /// The CPU that `cpu_data` describes.
 ///

@@ -72,3 +72,30 @@ macro_rules! operation {
     };
 }
 use operation;
+
+/// Defines functions for C. Each body may trust its arguments, and its result becomes a status.
+macro_rules! exports {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $ty:ty),* $(,)?) $body:block)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Safety
+        /// Each pointer must be null or valid, and each buffer null or as long as it says. This CPU must
+        /// have the features that are given. What is written must be used by nothing else meanwhile.
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($($argument: $ty),*) -> Status {
+            // SAFETY: the caller has promised all that.
+            let run = || -> Result<(), Status> { unsafe { $body } };
+            run().into()
+        }
+    )*};
+}
+use exports;
+
+/// Writes an answer where the caller wants it.
+///
+/// # Safety
+/// `place` must be null or writable.
+unsafe fn reply<T>(place: *mut T, answer: T) -> Result<(), Status> {
+    // SAFETY: the caller vouches for a place that is not null.
+    Status::NULL_POINTER.unless(!place.is_null()).map(|()| unsafe { place.write(answer) })
+}

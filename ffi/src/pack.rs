@@ -3,7 +3,7 @@
 use crate::{Status, cpu, operation};
 use core::ffi::c_void;
 use tilewright_spec::flags;
-use tilewright_ukernels::{Packing, Strided};
+use tilewright_ukernels::{Direction, Packing, Strided};
 
 const KNOWN_FLAGS: u32 = flags::TYPE_MASK | flags::TRANSPOSE_INNER | flags::TRANSPOSE_OUTER;
 
@@ -34,15 +34,10 @@ impl PackParams {
     unsafe fn run(&self) -> Result<(), Status> {
         let stored = [self.out_size0, self.out_size1, self.out_size2, self.out_size3];
         let packing = packing([self.in_size0, self.in_size1], stored, self.flags)?;
-        let flat = side(self.in_buffer.cast(), self.in_offset, [self.in_stride0, self.in_stride1]);
-        let packed =
-            side(self.out_buffer.cast(), self.out_offset, [self.out_stride0, self.out_stride1]);
-        check_buffers(&packing, self.in_buffer, self.out_buffer)?;
-        // SAFETY: no side with elements is null, so the caller vouches for both, and for the CPU.
-        unsafe {
-            let cpu = cpu::granted(self.cpu_data)?;
-            Ok(packing.pack_unchecked(cpu, flat, packed, self.padding_value)?)
-        }
+        let flat = side(self.in_buffer, self.in_offset, [self.in_stride0, self.in_stride1]);
+        let packed = side(self.out_buffer, self.out_offset, [self.out_stride0, self.out_stride1]);
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { run(packing, Direction::Pack, [flat, packed], self.padding_value, self.cpu_data) }
     }
 }
 
@@ -51,14 +46,25 @@ impl UnpackParams {
     unsafe fn run(&self) -> Result<(), Status> {
         let stored = [self.in_size0, self.in_size1, self.in_size2, self.in_size3];
         let packing = packing([self.out_size0, self.out_size1], stored, self.flags)?;
-        let packed =
-            side(self.in_buffer.cast(), self.in_offset, [self.in_stride0, self.in_stride1]);
-        let flat =
-            side(self.out_buffer.cast(), self.out_offset, [self.out_stride0, self.out_stride1]);
-        check_buffers(&packing, self.out_buffer, self.in_buffer)?;
-        // SAFETY: no side with elements is null, so the caller vouches for both, and for the CPU.
-        unsafe { Ok(packing.unpack_unchecked(cpu::granted(self.cpu_data)?, packed, flat)?) }
+        let packed = side(self.in_buffer, self.in_offset, [self.in_stride0, self.in_stride1]);
+        let flat = side(self.out_buffer, self.out_offset, [self.out_stride0, self.out_stride1]);
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { run(packing, Direction::Unpack, [flat, packed], 0, self.cpu_data) }
     }
+}
+
+#[inline(always)]
+unsafe fn run(
+    packing: Packing,
+    direction: Direction,
+    [flat, packed]: [Strided<*mut u8>; 2],
+    padding: u64,
+    cpu_data: *const u64,
+) -> Result<(), Status> {
+    Status::NULL_POINTER.unless(!flat.data.is_null() || packing.size.contains(&0))?;
+    Status::NULL_POINTER.unless(!packed.data.is_null() || packing.tiles.contains(&0))?;
+    // SAFETY: no side with elements is null, so the caller vouches for both, and for the CPU.
+    unsafe { Ok(packing.run(cpu::granted(cpu_data)?, direction, flat, packed, padding)?) }
 }
 
 /// The ABI gives the packed sizes as they are stored, and a `Packing` as they are in the matrix.
@@ -80,17 +86,6 @@ fn packing(size: [isize; 2], stored: [isize; 4], bits: u32) -> Result<Packing, S
 }
 
 #[inline(always)]
-fn side<B>(data: B, offset: isize, strides: [isize; 2]) -> Strided<B> {
-    Strided { data, offset, strides }
-}
-
-/// Only a side with no elements may be null.
-#[inline(always)]
-fn check_buffers(
-    packing: &Packing,
-    flat: *const c_void,
-    packed: *const c_void,
-) -> Result<(), Status> {
-    Status::NULL_POINTER.unless(!flat.is_null() || packing.size.contains(&0))?;
-    Status::NULL_POINTER.unless(!packed.is_null() || packing.tiles.contains(&0))
+fn side(data: *const c_void, offset: isize, strides: [isize; 2]) -> Strided<*mut u8> {
+    Strided { data: data.cast_mut().cast(), offset, strides }
 }

@@ -1,6 +1,6 @@
 //! `iree_uk_query_tile_sizes_2d`.
 
-use crate::{Status, cpu};
+use crate::{Status, cpu, exports, reply};
 use tilewright_spec::{choice, flags};
 
 const KNOWN_FLAGS: u32 = flags::TYPE_MASK | flags::QUERY_TILE_SIZES_OPERATION_MASK;
@@ -29,27 +29,16 @@ pub struct QueryOutParams {
     pub tile_size1: isize,
 }
 
-/// Gives the tile to pack one operand of a matmul in.
-///
-/// # Safety
-/// Each pointer must be null or valid, and `cpu_data` must hold features that this CPU has.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn iree_uk_query_tile_sizes_2d(
-    params: *const QueryParams,
-    out_params: *mut QueryOutParams,
-) -> Status {
-    let answer = || {
+exports!(
+    /// Gives the tile to pack one operand of a matmul in.
+    fn iree_uk_query_tile_sizes_2d(params: *const QueryParams, out_params: *mut QueryOutParams) {
         Status::NULL_POINTER.unless(!params.is_null() && !out_params.is_null())?;
-        // SAFETY: `params` is not null, so the caller vouches for these two fields.
-        let (bits, cpu) = unsafe { ((*params).flags, cpu::granted((*params).cpu_data)?) };
+        let (bits, cpu) = ((*params).flags, cpu::granted((*params).cpu_data)?);
         Status::INVALID_FLAGS.unless(bits & !KNOWN_FLAGS == 0)?;
         let ty = flags::QUERY_OPERATION.decode(bits).ok_or(Status::INVALID_FLAGS)?;
         let operand = flags::QUERY_OPERAND.decode(bits).ok_or(Status::INVALID_FLAGS)?;
         let tile = choice::query(cpu.target(), ty);
         let [tile_size0, tile_size1] = tile.of(operand).map(usize::cast_signed);
-        // SAFETY: `out_params` is not null, so it can be written.
-        unsafe { out_params.write(QueryOutParams { tile_size0, tile_size1 }) };
-        Ok(())
-    };
-    answer().into()
-}
+        reply(out_params, QueryOutParams { tile_size0, tile_size1 })
+    }
+);

@@ -9,7 +9,7 @@ use core::slice;
 use tilewright_spec::Element;
 use tilewright_ukernels::cache::covering;
 use tilewright_ukernels::strips::Upcoming;
-use tilewright_ukernels::{Cpu, Packing, Strided};
+use tilewright_ukernels::{Axis, Cpu, Direction, Packing, Strided, copy};
 
 /// A matrix whose every element can be read for `'a`. Every pair is (rows, columns).
 #[derive(Clone, Copy)]
@@ -133,9 +133,9 @@ impl<'a, const WRITABLE: bool> View<'a, WRITABLE> {
         let (packing, flat) = self.packing(tile);
         let panels =
             room.matrix(self.element, [packing.tiles[0], packing.tiles[1] * tile[0] * tile[1]]);
-        let (flat, packed) = (flat.map(<*mut u8>::cast_const), panels.tiles(tile));
+
         // SAFETY: both sides are views.
-        let done = unsafe { packing.pack_unchecked(cpu, flat, packed, padding) };
+        let done = unsafe { packing.run(cpu, Direction::Pack, flat, panels.tiles(tile), padding) };
         debug_assert_eq!(done, Ok(()));
         panels
     }
@@ -184,9 +184,7 @@ impl ViewMut<'_> {
         let panels = panels.part([0, 0], [packing.tiles[0], packing.tiles[1] * tile[0] * tile[1]]);
         assert!(panels.element == self.element && panels.is_row_major());
         // SAFETY: both sides are views, and the panels were just found to hold the tiles.
-        let done = unsafe {
-            packing.unpack_unchecked(cpu, panels.tiles(tile).map(<*mut u8>::cast_const), flat)
-        };
+        let done = unsafe { packing.run(cpu, Direction::Unpack, flat, panels.tiles(tile), 0) };
         debug_assert_eq!(done, Ok(()));
     }
 
@@ -201,49 +199,18 @@ impl ViewMut<'_> {
     pub fn copy_from(self, from: View<'_>) {
         assert!(from.element == self.element);
         let (to, width) = (self.part([0, 0], from.size), self.element.bytes(1));
-        let side =
-            |it: View<'_>| (it.pointer(), it.strides.map(|stride| stride.wrapping_mul(width)));
-        let (source, target, [rows, columns]) = (side(from), side(to.read_only()), from.size);
-        let (runs, bytes) = if from.is_row_major() && to.is_row_major() {
-            (1, columns * width)
-        } else {
-            (columns, width)
+        let [rows, columns] = [0, 1].map(|side| Axis {
+            len: from.size[side],
+            flat: from.strides[side].wrapping_mul(width),
+            packed: to.strides[side].wrapping_mul(width),
+        });
+        let (unit, across) = match from.is_row_major() && to.is_row_major() {
+            true => (columns.len * width, Axis::NONE),
+            false => (width, columns),
         };
-        // SAFETY: both sides are views of this size, and the runs are their rows or their elements.
-        unsafe { copy_runs(source, target, [rows, runs], bytes) }
-    }
-}
-
-/// A start, and strides in bytes.
-type Runs = (*mut u8, [usize; 2]);
-
-/// Copies a grid of runs. They are mostly short, and then a call of `memcpy` for each would cost
-/// more than multiplying it.
-unsafe fn copy_runs(from: Runs, to: Runs, grid: [usize; 2], bytes: usize) {
-    let at = |(start, [down, across]): Runs, i, j| start.wrapping_add(i * down + j * across);
-    // Moves so many bytes from each of these places in each run.
-    macro_rules! moves {
-        ($len:literal, $offsets:expr) => {
-            for j in 0..grid[1] {
-                for i in 0..grid[0] {
-                    let (from, to) = (at(from, i, j), at(to, i, j));
-                    for offset in $offsets {
-                        // SAFETY: the caller vouches for the runs, and each move lies within one.
-                        unsafe { to.add(offset).copy_from_nonoverlapping(from.add(offset), $len) };
-                    }
-                }
-            }
-        };
-    }
-    match bytes {
-        0 => {}
-        1 => moves!(1, [0]),
-        2..4 => moves!(2, [0, bytes - 2]),
-        4 => moves!(4, [0]),
-        5..8 => moves!(4, [0, bytes - 4]),
-        8..16 => moves!(8, [0, bytes - 8]),
-        16..32 => moves!(16, [0, bytes - 16]),
-        32..64 => moves!(32, [0, bytes - 32]),
-        64.. => moves!(32, (0..bytes - 32).step_by(32).chain([bytes - 32])),
+        // SAFETY: both sides are views of this size, and the units are their rows or their elements.
+        unsafe {
+            copy(Direction::Pack, from.pointer(), to.pointer(), unit, [Axis::NONE, across, rows])
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The microkernels: mmt4d, pack and unpack, with no allocation, libc or global state.
 //!
 //! Each operation has a safe form on byte slices, which checks that the operands hold what the
-//! sizes describe, and an `_unchecked` form on pointers for the C ABI. Both validate the sizes.
+//! sizes describe, and an unsafe form on pointers for the C ABI. Both validate the sizes.
 //! The kernels of [`strips`] and [`quantized`] check nothing: whole matmuls are built from them.
 //!
 //! This crate is an internal part of `tilewright`, and has no stable API.
@@ -25,5 +25,5 @@ mod view;
 pub use cpu::Cpu;
 pub use error::Error;
 pub use mmt4d::{Kernel, Mmt4d, Stack};
-pub use pack::Packing;
+pub use pack::{Axis, Direction, Packing, copy};
 pub use view::{Panels, Strided};

@@ -1,6 +1,6 @@
 //! What a plan knows of the CPU, which is more than IREE's `cpu_data` can say.
 
-use crate::{CPU_DATA_WORDS, Status};
+use crate::{CPU_DATA_WORDS, Status, exports, reply};
 use tilewright_matmul::Caches;
 use tilewright_spec::{Features, x86};
 use tilewright_ukernels::Cpu;
@@ -54,20 +54,12 @@ impl MatmulCpu {
     }
 }
 
-/// Fills in this CPU's features and caches.
-///
-/// # Safety
-/// `cpu` must be null or writable.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_matmul_cpu_detect(cpu: *mut MatmulCpu) -> Status {
-    if cpu.is_null() {
-        return Status::NULL_POINTER;
+exports!(
+    /// Fills in this CPU's features and caches.
+    fn tw_matmul_cpu_detect(cpu: *mut MatmulCpu) {
+        reply(cpu, MatmulCpu::describing(Cpu::detect().features(), Caches::detect()))
     }
-    let detected = MatmulCpu::describing(Cpu::detect().features(), Caches::detect());
-    // SAFETY: the pointer is not null, so it can be written.
-    unsafe { cpu.write(detected) };
-    Status::OK
-}
+);
 
 #[cfg(test)]
 mod tests {

@@ -1,7 +1,7 @@
 //! A prepacked RHS in the caller's memory: a header that says what it is, and then its tiles.
 
 use super::{Input, MatmulCpu, MatmulProblem, Output, all, given};
-use crate::Status;
+use crate::{Status, exports, reply};
 use core::slice;
 use tilewright_matmul::{Experts, Header, RhsLayout, Weights};
 use tilewright_spec::{Element, MatmulType};
@@ -92,40 +92,23 @@ impl Packing<'_> {
     }
 }
 
-/// Gives the size of the problem's RHS when packed.
-///
-/// # Safety
-/// Each pointer must be null or valid, and `cpu` must hold features that this CPU has.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_matmul_packed_bytes(
-    cpu: *const MatmulCpu,
-    problem: *const MatmulProblem,
-    bytes: *mut usize,
-) -> Status {
-    let answer = || {
-        // SAFETY: the caller vouches for the pointers and the features.
-        let packing = unsafe { Packing::new(cpu, problem)? };
-        Status::NULL_POINTER.unless(!bytes.is_null())?;
-        // SAFETY: `bytes` is not null, so it can be written.
-        unsafe { bytes.write(Header::BYTES + packing.bytes) };
-        Ok(())
-    };
-    answer().into()
-}
+exports!(
+    /// Gives the size of the problem's RHS when packed.
+    fn tw_matmul_packed_bytes(
+        cpu: *const MatmulCpu,
+        problem: *const MatmulProblem,
+        bytes: *mut usize,
+    ) {
+        reply(bytes, Header::BYTES + Packing::new(cpu, problem)?.bytes)
+    }
 
-/// Packs the problem's RHS, and quantizes it if the problem says so.
-///
-/// # Safety
-/// As for [`tw_matmul_packed_bytes`]. The buffers must be null or as long as they say, and apart.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_matmul_pack(
-    cpu: *const MatmulCpu,
-    problem: *const MatmulProblem,
-    rhs: Input,
-    packed: Output,
-) -> Status {
-    // SAFETY: the caller vouches for the pointers, the features and the buffers.
-    let pack = || unsafe {
+    /// Packs the problem's RHS, and quantizes it if the problem says so.
+    fn tw_matmul_pack(
+        cpu: *const MatmulCpu,
+        problem: *const MatmulProblem,
+        rhs: Input,
+        packed: Output,
+    ) {
         let packing @ Packing { cpu, problem, .. } = Packing::new(cpu, problem)?;
         let (element, strides) = (problem.checked_type()?.rhs(), problem.rhs);
         // Packing checks the length of the RHS, which it does not read if there are no tiles.
@@ -139,63 +122,40 @@ pub unsafe extern "C" fn tw_matmul_pack(
                 packing.import(Weights::Floats(element, rhs, strides), packed)
             }
         }
-    };
-    pack().into()
-}
+    }
 
-/// Packs the blocks of a GGUF tensor.
-///
-/// # Safety
-/// As for [`tw_matmul_pack`].
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_matmul_pack_gguf(
-    cpu: *const MatmulCpu,
-    problem: *const MatmulProblem,
-    blocks: Input,
-    packed: Output,
-) -> Status {
-    // SAFETY: the caller vouches for the pointers, the features and the buffers.
-    let pack =
-        || unsafe { Packing::new(cpu, problem)?.import(Weights::Gguf(all(blocks)?), packed) };
-    pack().into()
-}
+    /// Packs the blocks of a GGUF tensor.
+    fn tw_matmul_pack_gguf(
+        cpu: *const MatmulCpu,
+        problem: *const MatmulProblem,
+        blocks: Input,
+        packed: Output,
+    ) {
+        Packing::new(cpu, problem)?.import(Weights::Gguf(all(blocks)?), packed)
+    }
 
-/// Packs the inputs of onnxruntime's MatMulNBits.
-///
-/// # Safety
-/// As for [`tw_matmul_pack`].
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_matmul_pack_nbits(
-    cpu: *const MatmulCpu,
-    problem: *const MatmulProblem,
-    codes: Input,
-    scales: Input,
-    zero_points: Input,
-    packed: Output,
-) -> Status {
-    // SAFETY: the caller vouches for the pointers, the features and the buffers.
-    let pack = || unsafe {
+    /// Packs the inputs of onnxruntime's MatMulNBits.
+    fn tw_matmul_pack_nbits(
+        cpu: *const MatmulCpu,
+        problem: *const MatmulProblem,
+        codes: Input,
+        scales: Input,
+        zero_points: Input,
+        packed: Output,
+    ) {
         let packing = Packing::new(cpu, problem)?;
         let (codes, scales, zero_points) = (all(codes)?, all(scales)?, all(zero_points)?);
         let block = packing.problem.quantization.group;
         packing.import(Weights::NBits { block, codes, scales, zero_points }, packed)
-    };
-    pack().into()
-}
+    }
 
-/// Packs the problem's RHS from a buffer in which it was packed for any CPU.
-///
-/// # Safety
-/// As for [`tw_matmul_pack`].
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_matmul_repack(
-    cpu: *const MatmulCpu,
-    problem: *const MatmulProblem,
-    from: Input,
-    packed: Output,
-) -> Status {
-    // SAFETY: the caller vouches for the pointers, the features and the buffers.
-    let pack = || unsafe {
+    /// Packs the problem's RHS from a buffer in which it was packed for any CPU.
+    fn tw_matmul_repack(
+        cpu: *const MatmulCpu,
+        problem: *const MatmulProblem,
+        from: Input,
+        packed: Output,
+    ) {
         let packing = Packing::new(cpu, problem)?;
         let (ty, found) = header_of(from)?.read().ok_or(Status::NOT_PACKED)?;
         Status::WRONG_PACKING.unless(ty == packing.ty)?;
@@ -212,6 +172,5 @@ pub unsafe extern "C" fn tw_matmul_repack(
             }
             _ => Err(Status::WRONG_PACKING),
         }
-    };
-    pack().into()
-}
+    }
+);

@@ -4,9 +4,9 @@ use super::packed::tiles;
 use super::{
     Input, MatmulCpu, MatmulEpilogue, MatmulExtras, MatmulProblem, Output, given, numbers, optional,
 };
-use crate::Status;
+use crate::{Status, exports, reply};
 use core::{mem::MaybeUninit, ptr};
-use tilewright_matmul::{Epilogue, Header, Operands, Plan};
+use tilewright_matmul::{Epilogue, Extras, Header, Operands, Plan};
 
 /// Tells a plan from storage that was never planned.
 const MAGIC: u64 = u64::from_le_bytes(*b"tw plan ");
@@ -72,128 +72,17 @@ impl Planned {
         }
     }
 
-    /// The operands, in the plan's terms.
-    ///
     /// # Safety
-    /// Each buffer must be null, or as long as it says.
-    #[inline(always)]
-    unsafe fn operands(&self, given: &MatmulOperands) -> Result<Operands<Input, Output>, Status> {
-        let rhs = match &self.header {
-            // SAFETY: the caller vouches for the buffer.
-            Some(header) => unsafe { tiles(given.packed_rhs, header)? },
-            None => given.rhs,
-        };
-        Ok(Operands { lhs: given.lhs, rhs, out: given.out, summary: self.plan.summary_in(rhs) })
-    }
-}
-
-/// Plans `problem` as at most `threads` tasks.
-///
-/// # Safety
-/// Each pointer must be null or valid, and `cpu` must hold features that this CPU has.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_matmul_plan(
-    cpu: *const MatmulCpu,
-    problem: *const MatmulProblem,
-    threads: usize,
-    plan: *mut MatmulPlan,
-) -> Status {
-    // SAFETY: the caller vouches for the pointers and the features.
-    unsafe { make(cpu, problem, ptr::null(), threads, plan) }
-}
-
-/// The same with extras, unless those are null.
-///
-/// # Safety
-/// As for [`tw_matmul_plan`].
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_matmul_plan_with(
-    cpu: *const MatmulCpu,
-    problem: *const MatmulProblem,
-    extras: *const MatmulExtras,
-    threads: usize,
-    plan: *mut MatmulPlan,
-) -> Status {
-    // SAFETY: the caller vouches for the pointers and the features.
-    unsafe { make(cpu, problem, extras, threads, plan) }
-}
-
-/// The work of both. An export that called another would leave the loader a symbol to look up.
-#[inline(never)]
-unsafe fn make(
-    cpu: *const MatmulCpu,
-    problem: *const MatmulProblem,
-    extras: *const MatmulExtras,
-    threads: usize,
-    plan: *mut MatmulPlan,
-) -> Status {
-    let answer = || {
-        Status::NULL_POINTER.unless(!plan.is_null())?;
-        // SAFETY: the caller vouches for the pointers and the features.
-        let (caches, cpu, asked) =
-            unsafe { (given(cpu)?.caches(), given(cpu)?.granted(), given(problem)?) };
-        // SAFETY: the caller vouches for the pointer.
-        let problem = asked.decode(cpu, unsafe { MatmulExtras::decode(extras)? })?;
-        let planned = Planned {
-            magic: MAGIC,
-            plan: Plan::new(cpu, caches, &problem, threads)?,
-            header: Header::new(problem.ty, problem.rhs),
-        };
-        // SAFETY: `plan` is not null, so it can be written, and its storage fits a `Planned`.
-        unsafe {
-            (*plan).tasks = planned.plan.tasks();
-            (*plan).workspace_bytes = planned.plan.workspace_bytes();
-            (&raw mut (*plan).opaque).cast::<Planned>().write(planned);
-        }
-        Ok(())
-    };
-    answer().into()
-}
-
-/// Runs one of a plan's tasks.
-///
-/// # Safety
-/// Each pointer must be null or valid, and each buffer null or as long as it says. The result and
-/// the workspace must overlap nothing else. No other thread may be using the workspace, or running
-/// this task on this result.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_matmul_run(
-    plan: *const MatmulPlan,
-    operands: *const MatmulOperands,
-    task: usize,
-    workspace: Output,
-) -> Status {
-    // SAFETY: the caller vouches for all of it.
-    unsafe { run(plan, operands, ptr::null(), task, workspace) }
-}
-
-/// The same with more of an epilogue, unless that is null.
-///
-/// # Safety
-/// As for [`tw_matmul_run`].
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_matmul_run_with(
-    plan: *const MatmulPlan,
-    operands: *const MatmulOperands,
-    epilogue: *const MatmulEpilogue,
-    task: usize,
-    workspace: Output,
-) -> Status {
-    // SAFETY: the caller vouches for all of it.
-    unsafe { run(plan, operands, epilogue, task, workspace) }
-}
-
-#[inline(never)]
-unsafe fn run(
-    plan: *const MatmulPlan,
-    operands: *const MatmulOperands,
-    epilogue: *const MatmulEpilogue,
-    task: usize,
-    workspace: Output,
-) -> Status {
-    let run = || {
-        // SAFETY: the caller vouches for the pointer.
-        let planned @ Planned { plan, .. } = unsafe { Planned::within(plan)? };
+    /// As for [`tw_matmul_run_with`].
+    #[inline(never)]
+    unsafe fn run(
+        &self,
+        operands: *const MatmulOperands,
+        epilogue: *const MatmulEpilogue,
+        task: usize,
+        workspace: Output,
+    ) -> Result<(), Status> {
+        let Self { plan, header, .. } = self;
         Status::INVALID_TASK.unless(task < plan.tasks())?;
         // SAFETY: the task was just checked. The caller vouches for the buffers, and keeps them apart.
         unsafe {
@@ -205,10 +94,82 @@ unsafe fn run(
             if !epilogue.is_null() {
                 steps.more = Some(MatmulEpilogue::decode(epilogue, plan.result())?);
             }
-            let tasks = plan.bind_raw(planned.operands(given)?, &steps, task..task + 1)?;
-            tasks.run_in(plan.rooms(workspace)?);
+            let rhs = header.as_ref().map_or(Ok(given.rhs), |it| tiles(given.packed_rhs, it))?;
+            let operands =
+                Operands { lhs: given.lhs, rhs, out: given.out, summary: plan.summary_in(rhs) };
+            plan.bind_raw(operands, &steps, task..task + 1)?.run_in(plan.rooms(workspace)?);
         }
         Ok(())
+    }
+}
+
+exports!(
+    /// Plans `problem` as at most `threads` tasks.
+    fn tw_matmul_plan(
+        cpu: *const MatmulCpu,
+        problem: *const MatmulProblem,
+        threads: usize,
+        plan: *mut MatmulPlan,
+    ) {
+        make(given(cpu)?, given(problem)?, Extras::NONE, threads, plan)
+    }
+
+    /// The same with extras, unless those are null.
+    fn tw_matmul_plan_with(
+        cpu: *const MatmulCpu,
+        problem: *const MatmulProblem,
+        extras: *const MatmulExtras,
+        threads: usize,
+        plan: *mut MatmulPlan,
+    ) {
+        make(given(cpu)?, given(problem)?, MatmulExtras::decode(extras)?, threads, plan)
+    }
+
+    /// Runs one of a plan's tasks. Other threads may write the result meanwhile, in other tasks.
+    fn tw_matmul_run(
+        plan: *const MatmulPlan,
+        operands: *const MatmulOperands,
+        task: usize,
+        workspace: Output,
+    ) {
+        Planned::within(plan)?.run(operands, ptr::null(), task, workspace)
+    }
+
+    /// The same with more of an epilogue, unless that is null.
+    fn tw_matmul_run_with(
+        plan: *const MatmulPlan,
+        operands: *const MatmulOperands,
+        epilogue: *const MatmulEpilogue,
+        task: usize,
+        workspace: Output,
+    ) {
+        Planned::within(plan)?.run(operands, epilogue, task, workspace)
+    }
+);
+
+/// # Safety
+/// As for [`tw_matmul_plan`].
+#[inline(never)]
+unsafe fn make(
+    cpu: &MatmulCpu,
+    asked: &MatmulProblem,
+    extras: Extras,
+    threads: usize,
+    plan: *mut MatmulPlan,
+) -> Result<(), Status> {
+    Status::NULL_POINTER.unless(!plan.is_null())?;
+    // SAFETY: the caller vouches for the features.
+    let (caches, cpu) = (cpu.caches(), unsafe { cpu.granted() });
+    let problem = asked.decode(cpu, extras)?;
+    let planned = Planned {
+        magic: MAGIC,
+        plan: Plan::new(cpu, caches, &problem, threads)?,
+        header: Header::new(problem.ty, problem.rhs),
     };
-    run().into()
+    // SAFETY: `plan` is not null, so it can be written, and its storage fits a `Planned`.
+    unsafe {
+        (*plan).tasks = planned.plan.tasks();
+        (*plan).workspace_bytes = planned.plan.workspace_bytes();
+        reply((&raw mut (*plan).opaque).cast(), planned)
+    }
 }

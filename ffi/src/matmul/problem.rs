@@ -1,6 +1,6 @@
 //! A matmul's types, sizes and strides, as C gives them.
 
-use crate::Status;
+use crate::{Status, exports, reply};
 use tilewright_matmul::{
     Experts, Extras, LhsForm, PackedLayout, Problem, QuantizedLayout, RhsLayout, Strides,
 };
@@ -120,22 +120,11 @@ pub extern "C" fn tw_matmul_row_major(ty: u32, m: usize, n: usize, k: usize) -> 
     MatmulProblem { ty, batch: 1, m, n, k, lhs, rhs, out, ..MatmulProblem::default() }
 }
 
-/// Gives the quantization of one of GGUF's types.
-///
-/// # Safety
-/// The pointer must be null or valid.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_quantization_of_gguf(
-    ggml_type: u32,
-    quantization: *mut Quantization,
-) -> Status {
-    let answer = || {
-        Status::NULL_POINTER.unless(!quantization.is_null())?;
+exports!(
+    /// Gives the quantization of one of GGUF's types.
+    fn tw_quantization_of_gguf(ggml_type: u32, quantization: *mut Quantization) {
         let ty = GgufType::numbered(ggml_type).ok_or(Status::INVALID_QUANTIZATION)?;
         let ([bits, scale_bits, offset], group) = ty.format.numbers();
-        // SAFETY: the pointer is not null, so it can be written.
-        unsafe { quantization.write(Quantization { bits, scale_bits, offset, group }) };
-        Ok(())
-    };
-    answer().into()
-}
+        reply(quantization, Quantization { bits, scale_bits, offset, group })
+    }
+);

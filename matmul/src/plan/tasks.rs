@@ -50,9 +50,7 @@ impl Plan {
         epilogue: &'a Epilogue<impl AsRef<[u8]> + Sync>,
     ) -> Result<Tasks<'a>, Error> {
         // SAFETY: the slices are borrowed for as long as the tasks live.
-        unsafe {
-            self.bind_any(operands, (!epilogue.is_empty()).then_some(epilogue), 0..self.tasks())
-        }
+        unsafe { self.bind_raw(operands, epilogue, 0..self.tasks()) }
     }
 
     /// [`bind`](Self::bind) for memory that cannot be borrowed, and some of the tasks.
@@ -61,31 +59,24 @@ impl Plan {
     /// Each buffer must be null, or as long as it says for `'a`. The result must overlap no input.
     /// The tasks must exist, and not be bound to this result elsewhere.
     #[inline(always)]
-    pub unsafe fn bind_raw<'a>(
-        &'a self,
-        operands: Operands<Memory, Memory>,
-        epilogue: &'a Epilogue<Memory>,
-        range: Range<usize>,
-    ) -> Result<Tasks<'a>, Error> {
-        // SAFETY: the caller vouches for all of it.
-        unsafe { self.bind_any(operands, (!epilogue.is_empty()).then_some(epilogue), range) }
-    }
-
-    #[inline(always)]
-    unsafe fn bind_any<'a>(
+    pub unsafe fn bind_raw<'a, B>(
         &'a self,
         Operands { lhs, rhs, out, summary }: Operands<impl Into<Memory>, impl Into<Memory>>,
-        epilogue: Option<&'a dyn Given>,
+        epilogue: &'a Epilogue<B>,
         range: Range<usize>,
-    ) -> Result<Tasks<'a>, Error> {
+    ) -> Result<Tasks<'a>, Error>
+    where
+        Epilogue<B>: Given,
+    {
+        let epilogue = (!epilogue.is_empty()).then_some::<&dyn Given>(epilogue);
+        if matches!(self.route, Route::Experts(_)) && epilogue.is_none() {
+            self.extent.check_routing(false)?;
+        }
         let [of_lhs, of_rhs, of_out] = self.elements;
         let lhs = match &self.route {
             // SAFETY: the caller vouches for the buffer.
             Route::Activations(layout) => unsafe { layout.strips_in(lhs.into())? },
-            Route::Experts(_) if epilogue.is_none() => {
-                self.extent.check_routing(false)?;
-                lhs.into().holding("LHS", self.spans[0], of_lhs)?
-            }
+
             _ => lhs.into().holding("LHS", self.spans[0], of_lhs)?,
         };
         let rhs = rhs.into().holding("RHS", self.spans[1], of_rhs)?;

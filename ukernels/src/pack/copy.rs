@@ -1,16 +1,19 @@
 //! Strided copying, which is all of pack and unpack that needs no shuffles.
 
-use core::{ptr, slice};
+use core::slice;
 
 /// Which side is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
+    /// The packed one.
     Pack,
+    /// The flat one.
     Unpack,
 }
 
 /// One dimension of a copy, with its stride in bytes on each side.
 #[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "they are said above")]
 pub struct Axis {
     pub len: usize,
     pub flat: usize,
@@ -47,43 +50,32 @@ pub unsafe fn copy(
     };
     // A very short loop would cost more than it moves.
     let [a, b, c] = axes;
-    let axes = if c.len < 4 && b.len > c.len { [a, c, b] } else { axes };
-    // A unit whose size the compiler knows becomes a few moves, and not a call.
-    let copy = match unit {
-        1 => copy_units::<1>,
-        2 => copy_units::<2>,
-        4 => copy_units::<4>,
-        8 => copy_units::<8>,
-        16 => copy_units::<16>,
-        32 => copy_units::<32>,
-        64 => copy_units::<64>,
-        _ => copy_units::<0>,
-    };
-    // SAFETY: the caller vouches for the bytes.
-    unsafe { copy(from, to, unit, axes) }
-}
-
-/// Copies from the axes' flat side to their packed side. `UNIT` is `unit`, or 0 for any.
-unsafe fn copy_units<const UNIT: usize>(
-    from: *const u8,
-    to: *mut u8,
-    unit: usize,
-    [a, b, c]: [Axis; 3],
-) {
-    let unit = if UNIT == 0 { unit } else { UNIT };
-    for (a_from, a_to) in a.places() {
-        for (b_from, b_to) in b.places() {
-            for (c_from, c_to) in c.places() {
-                // SAFETY: the caller vouches for the bytes.
-                unsafe {
-                    ptr::copy_nonoverlapping(
-                        from.add(a_from + b_from + c_from),
-                        to.add(a_to + b_to + c_to),
-                        unit,
-                    );
+    let [a, b, c] = if c.len < 4 && b.len > c.len { [a, c, b] } else { axes };
+    // Moves so many bytes from each of these places in each unit. A call of `memcpy` would cost more.
+    macro_rules! moves {
+        ($len:literal, $offsets:expr) => {
+            for (a, b) in a.places().flat_map(|a| b.places().map(move |b| (a, b))) {
+                let (from, to) = (from.wrapping_add(a.0 + b.0), to.wrapping_add(a.1 + b.1));
+                for (i, j) in c.places() {
+                    for at in $offsets {
+                        // SAFETY: the caller vouches for the units, and each move lies within one.
+                        unsafe { to.add(j + at).copy_from_nonoverlapping(from.add(i + at), $len) };
+                    }
                 }
             }
-        }
+        };
+    }
+    match unit {
+        0 => {}
+        1 => moves!(1, [0]),
+        2 => moves!(2, [0]),
+        3 => moves!(2, [0, 1]),
+        4 => moves!(4, [0]),
+        5..=8 => moves!(4, [0, unit - 4]),
+        9..=16 => moves!(8, [0, unit - 8]),
+        17..=32 => moves!(16, [0, unit - 16]),
+        33..=64 => moves!(32, [0, unit - 32]),
+        65.. => moves!(32, (0..unit - 32).step_by(32).chain([unit - 32])),
     }
 }
 

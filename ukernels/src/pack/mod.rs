@@ -7,7 +7,7 @@ mod tiles;
 
 use crate::view::{distance, size_in_bytes};
 use crate::{Cpu, Error, Strided};
-use copy::{Axis, Direction};
+pub use copy::{Axis, Direction, copy};
 use tiles::Tiles;
 use tilewright_spec::Element;
 
@@ -41,9 +41,10 @@ impl Packing {
         padding: u64,
     ) -> Result<(), Error> {
         self.check(&flat, &packed)?;
-        let (flat, packed) = (flat.map(<[u8]>::as_ptr), packed.map(<[u8]>::as_mut_ptr));
+        let (flat, packed) =
+            (flat.map(|it| it.as_ptr().cast_mut()), packed.map(<[u8]>::as_mut_ptr));
         // SAFETY: both slices were just found to be aligned and to hold their sides.
-        unsafe { self.pack_unchecked(cpu, flat, packed, padding) }
+        unsafe { self.run(cpu, Direction::Pack, flat, packed, padding) }
     }
 
     /// Copies tiles back into a matrix, dropping the padding.
@@ -54,39 +55,10 @@ impl Packing {
         flat: Strided<&mut [u8]>,
     ) -> Result<(), Error> {
         self.check(&flat, &packed)?;
+        let (flat, packed) =
+            (flat.map(<[u8]>::as_mut_ptr), packed.map(|it| it.as_ptr().cast_mut()));
         // SAFETY: both slices were just found to be aligned and to hold their sides.
-        unsafe {
-            self.unpack_unchecked(cpu, packed.map(<[u8]>::as_ptr), flat.map(<[u8]>::as_mut_ptr))
-        }
-    }
-
-    /// [`pack`](Self::pack) on pointers, which may lie anywhere until their offsets are added.
-    ///
-    /// # Safety
-    /// Every element of both sides must be valid and aligned, and the sides must not overlap.
-    pub unsafe fn pack_unchecked(
-        &self,
-        cpu: Cpu,
-        flat: Strided<*const u8>,
-        packed: Strided<*mut u8>,
-        padding: u64,
-    ) -> Result<(), Error> {
-        // SAFETY: the caller vouches for both sides, and packing only reads the flat one.
-        unsafe { self.run(cpu, Direction::Pack, flat.map(<*const u8>::cast_mut), packed, padding) }
-    }
-
-    /// [`unpack`](Self::unpack) on pointers, which may lie anywhere until their offsets are added.
-    ///
-    /// # Safety
-    /// Every element of both sides must be valid and aligned, and the sides must not overlap.
-    pub unsafe fn unpack_unchecked(
-        &self,
-        cpu: Cpu,
-        packed: Strided<*const u8>,
-        flat: Strided<*mut u8>,
-    ) -> Result<(), Error> {
-        // SAFETY: the caller vouches for both sides, and unpacking only reads the packed one.
-        unsafe { self.run(cpu, Direction::Unpack, flat, packed.map(<*const u8>::cast_mut), 0) }
+        unsafe { self.run(cpu, Direction::Unpack, flat, packed, 0) }
     }
 
     fn check(
@@ -126,7 +98,11 @@ impl Packing {
         }
     }
 
-    unsafe fn run(
+    /// Packs or unpacks on pointers, which may lie anywhere until their offsets are added.
+    ///
+    /// # Safety
+    /// Every element of both sides must be valid and aligned, and the sides must not overlap.
+    pub unsafe fn run(
         &self,
         cpu: Cpu,
         direction: Direction,
