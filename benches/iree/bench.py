@@ -5,16 +5,13 @@ import math
 import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
-import onnxruntime
+from cases import CASES, Case
 from iree.runtime.flags import parse_flags
-from modules import ELEMENTS, Array, Module, matmul, read, tensor
+from modules import Module, read
 
 HOST = [
     "--iree-hal-target-device=local",
@@ -26,68 +23,9 @@ STOCK = {
     "data-tiled": ["--iree-opt-data-tiling"],
     "tiled early": ["--iree-global-opt-data-tiling"],
 }
+# For a case with convolutions, stock IREE is also built in each way with this.
+IM2COL = "--iree-global-opt-use-im2col-for-convs"
 OURS = "tilewright"
-# Each leaves out one of the things that `tilewright iree-compile` does.
-VARIANTS = {
-    "one tile a call": ["--iree-codegen-tuning-spec-path="],
-    "IREE's packing": ["--iree-llvmcpu-enable-ukernels=mmt4d"],
-}
-TOKENS = 128
-TOLERANCE = 1e-5
-
-
-@dataclass
-class Case:
-    write: Callable[[Path], object]
-    function: str
-    inputs: list[Array]
-    expected: Array
-    onnxruntime: Callable[[], Any] | None = None
-
-
-def product(m: int, n: int, k: int, operands: str, result: str, *, constant: bool = False) -> Case:
-    """Its operands are small integers, so that every build must give the exact result."""
-    random = np.random.default_rng(0)
-    a, b = (random.integers(-9, 10, s).astype(ELEMENTS[operands][0]) for s in [(m, k), (k, n)])
-    types = tensor(a.shape, operands), tensor(b.shape, operands), tensor((m, n), result)
-    return Case(
-        lambda path: path.write_text(matmul("main", *types, b if constant else None)),
-        "main",
-        [a] if constant else [a, b],
-        a.astype(np.float64) @ b.astype(np.float64),
-    )
-
-
-def minilm(options: argparse.Namespace) -> Case:
-    model = onnx.load(options.model)
-    for value in [*model.graph.input, *model.graph.output]:
-        batch, tokens, *_ = value.type.tensor_type.shape.dim
-        batch.dim_value, tokens.dim_value = 1, TOKENS
-
-    def write(path: Path) -> None:
-        fixed = path.with_suffix(".onnx")
-        onnx.save(model, fixed)
-        subprocess.run(["iree-import-onnx", fixed, "--opset-version=17", "-o", path], check=True)
-
-    ids = np.random.default_rng(0).integers(1000, 30000, (1, TOKENS))
-    inputs = [ids, np.ones_like(ids), np.zeros_like(ids)]
-    settings = onnxruntime.SessionOptions()
-    settings.intra_op_num_threads = options.threads
-    # A worker that spins after its turn would slow the next contestant.
-    settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(model.SerializeToString(), settings)
-    run = partial(session.run, None, {v.name: a for v, a in zip(model.graph.input, inputs)})
-    return Case(write, model.graph.name.replace("-", "_"), inputs, run()[0], run)
-
-
-CASES: dict[str, Callable[[argparse.Namespace], Case]] = {
-    "minilm": minilm,
-    "f32": lambda _: product(1000, 1000, 1000, "f32", "f32"),
-    "i8": lambda _: product(1000, 1000, 1000, "i8", "i32"),
-    "f16": lambda _: product(1000, 1000, 1000, "f16", "f32"),
-    "bf16": lambda _: product(1000, 1000, 1000, "bf16", "f32"),
-    "decode": lambda _: product(1, 4096, 4096, "f32", "f32", constant=True),
-}
 
 
 def build(name: str, case: Case, options: argparse.Namespace) -> dict[str, Path]:
@@ -96,15 +34,23 @@ def build(name: str, case: Case, options: argparse.Namespace) -> dict[str, Path]
     if not source.exists():
         case.write(draft)
         draft.rename(source)
-    ours = {OURS: [], **(VARIANTS if options.variants else {})}
+    stock = dict(STOCK)
+    if b"onnx.Conv" in source.read_bytes():
+        stock |= {f"{way}, im2col": [*flags, IM2COL] for way, flags in STOCK.items()}
     modules = {}
-    for way, flags in {**STOCK, **ours}.items():
-        module = modules[way] = options.folder / f"{name}, {way}.vmfb"
-        wrapper = [options.program] if way in ours else []
-        if not module.exists() or (way in ours and not options.reuse):
-            command = [*wrapper, "iree-compile", source, *HOST, *flags, "-o", draft]
-            subprocess.run(command, check=True)
+    for way, flags in {**stock, OURS: case.options}.items():
+        module = options.folder / f"{name}, {way}.vmfb"
+        if not module.exists() or (way == OURS and not options.reuse):
+            wrapper = [options.program] if way == OURS else []
+            command = [*wrapper, "iree-compile", *flags, source, *HOST, "-o", draft]
+            is_needed = way in ["default", OURS]
+            errors = None if is_needed else subprocess.DEVNULL
+            if subprocess.run(command, check=is_needed, stderr=errors).returncode:
+                # An empty module stands for a build that fails.
+                draft.write_bytes(b"")
             draft.rename(module)
+        if module.stat().st_size:
+            modules[way] = module
     return modules
 
 
@@ -124,19 +70,29 @@ def measure(name: str, options: argparse.Namespace) -> None:
     case = CASES[name](options)
     driver = "local-sync" if options.threads == 1 else "local-task"
     allocators = [] if options.no_caching else ["caching"]
-    calls, errors = {}, {}
+    calls, errors, expected = {}, {}, case.expected
+    inputs: list[Any] = []
     for way, path in build(name, case, options).items():
-        calls[way] = Module(path, driver, *allocators).bind(case.function, case.inputs)
-        errors[way] = np.abs(read(calls[way]()) - case.expected).max()
-        if not errors[way] <= TOLERANCE:
-            raise SystemExit(f"{name}, {way}: the result is off by {errors[way]:.1e}")
+        module = Module(path, driver, *allocators)
+        # All read the same buffers, since the speed of memory depends on where they lie.
+        inputs = inputs or [module.upload(array) for array in case.inputs]
+        calls[way] = module.bind(case.function, inputs)
+        found = read(calls[way]())
+        expected = found if expected is None else expected
+        errors[way] = np.abs(found - expected).max() / np.abs(expected).max()
+        if not errors[way] <= case.tolerance:
+            message = f"{name}, {way}: the result is off by {errors[way]:.1e}"
+            if way == OURS:
+                raise SystemExit(message)
+            print(f"{message}, and is raced all the same")
+    stock = [way for way in calls if way != OURS]
     if case.onnxruntime:
         calls["onnxruntime"] = case.onnxruntime
     best = race(calls, options.seconds)
-    ratio = min(best[way] for way in STOCK) / best[OURS]
+    ratio = min(best[way] for way in stock) / best[OURS]
     print(f"{name}: {ratio:.2f}x the fastest stock build, with an error of {errors[OURS]:.1e}")
     for way, seconds in best.items():
-        print(f"  {way:16}{seconds * 1e3:9.2f} ms", flush=True)
+        print(f"  {way:20}{seconds * 1e3:9.3f} ms", flush=True)
 
 
 def main() -> None:
@@ -144,11 +100,10 @@ def main() -> None:
     # xtask passes these three.
     parser.add_argument("program", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("folder", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("model", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("models", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--only", nargs="+", choices=CASES, default=CASES, help="the cases to run")
     parser.add_argument("--seconds", type=float, default=20, help="how long to time each case")
     parser.add_argument("--threads", type=int, default=1, help="more than one use local-task")
-    parser.add_argument("--variants", action="store_true", help="also time lesser swaps")
     parser.add_argument("--no-caching", action="store_true", help="allocate anew in every call")
     parser.add_argument("--reuse", action="store_true", help="keep our modules of the last run")
     options = parser.parse_args()

@@ -2,6 +2,7 @@
 //! way to time them that holds up on a shared machine.
 
 mod buffer;
+mod convolution;
 mod mmt4d;
 mod pack;
 mod peak;
@@ -51,7 +52,7 @@ pub struct Case {
 
 /// The cases of every kernel that `cpu` runs.
 pub fn cases(cpu: Cpu) -> Vec<Case> {
-    mmt4d::cases(cpu).chain(pack::cases(cpu)).collect()
+    mmt4d::cases(cpu).chain(pack::cases(cpu)).chain([convolution::case(cpu)]).collect()
 }
 
 /// What one case achieved.

@@ -33,6 +33,9 @@ void iree_uk_pack(const void *, I, I, I, void *, I, I, I, I, I, I, I, I, I, unsi
 #define IREE_BUILTINS_UKERNEL_UNPACK_H_
 void iree_uk_unpack(const void *, I, I, I, void *, I, I, I, I, I, I, I, I, I, unsigned, CPU);
 
+#define IREE_BUILTINS_UKERNEL_CONV_NCHWC_H_
+unsigned iree_uk_conv_nchwc_info(int, int, unsigned, CPU);
+
 #define IREE_BUILTINS_UKERNEL_QUERY_TILE_SIZES_H_
 STRUCT(iree_uk_query_tile_sizes_2d_params_t);
 STRUCT(iree_uk_query_tile_sizes_2d_out_params_t);
@@ -54,6 +57,9 @@ PARAMS(pack)
 
 #define IREE_BUILTINS_UKERNEL_UNPACK_INTERNAL_H_
 PARAMS(unpack)
+
+#define IREE_BUILTINS_UKERNEL_CONV_NCHWC_INTERNAL_H_
+PARAMS(conv_nchwc)
 #endif
 
 #ifdef __cplusplus

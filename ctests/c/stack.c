@@ -24,6 +24,12 @@ static void run_unpack(void) {
   status = flat_unpack(&unpack);
 }
 
+static void run_convolution(void) {
+  status = iree_uk_conv_nchwc(in, 0, 0, 0, 1024, in, 0, 0, 0, 768, out, 0, 0, 0, 1024, 1, 1, 2, 56, 2,
+                              3, 3, 16, 16, 1, 1, IREE_UK_FLAG_CONV_NCHWC_TYPE_F32F32F32,
+                              matmul_cpu.cpu_data);
+}
+
 static void run_matmul(void) {
   static uint32_t workspace[WORDS];
   static tw_matmul_plan_t plan;
@@ -100,6 +106,7 @@ int main(void) {
   CHECK_OK(tw_cpu_detect(cpus[1]));
   for (size_t cpu = 0; cpu < COUNT(cpus); cpu++) {
     measure_matmuls(cpus[cpu]);
+    CHECK(stack_used(run_convolution, LIMIT) <= LIMIT, "a convolution");
     for (uint32_t type = 1; type < IREE_UK_FLAG_MMT4D_TYPE_END; type++) {
       uint32_t flags = type | IREE_UK_FLAG_MMT4D_SKIP_INTERMEDIATE_ROUNDINGS;
       each_tile(flags, cpus[cpu], measure_tile);

@@ -17,7 +17,8 @@ mod types {
 #[allow(non_snake_case)]
 mod functions {
     use tilewright_ffi::{
-        Input as tw_input_t, MatmulCpu as tw_matmul_cpu_t, MatmulEpilogue as tw_matmul_epilogue_t,
+        ConvolutionParams as iree_uk_conv_nchwc_params_t, Input as tw_input_t,
+        MatmulCpu as tw_matmul_cpu_t, MatmulEpilogue as tw_matmul_epilogue_t,
         MatmulExtras as tw_matmul_extras_t, MatmulOperands as tw_matmul_operands_t,
         MatmulPlan as tw_matmul_plan_t, MatmulProblem as tw_matmul_problem_t,
         Mmt4dParams as iree_uk_mmt4d_params_t, Output as tw_output_t,
@@ -43,7 +44,8 @@ fn every_function_has_the_signature_of_its_definition() {
     let compared = compare! {
         iree_uk_mmt4d iree_uk_mmt4d_p iree_uk_mmt4d_info iree_uk_mmt4d_info_p
         iree_uk_pack iree_uk_pack_p iree_uk_unpack iree_uk_unpack_p
-        iree_uk_query_tile_sizes_2d tw_cpu_detect tw_status_message
+        iree_uk_conv_nchwc iree_uk_conv_nchwc_p iree_uk_conv_nchwc_info iree_uk_conv_nchwc_info_p
+        iree_uk_query_tile_sizes_2d tw_iree_dispatch tw_cpu_detect tw_status_message
         tw_matmul_cpu_detect tw_matmul_row_major tw_matmul_plan tw_matmul_run
         tw_matmul_packed_bytes tw_matmul_pack tw_matmul_pack_gguf tw_matmul_pack_nbits
         tw_matmul_repack tw_matmul_quantized_bytes tw_matmul_quantize
@@ -102,6 +104,12 @@ fn every_type_has_the_layout_of_its_definition() {
         in_buffer, in_offset, in_stride0, in_stride1,
         out_buffer, out_offset, out_stride0, out_stride1,
         in_size0, in_size1, in_size2, in_size3, out_size0, out_size1, flags, cpu_data);
+    compare!(iree_uk_conv_nchwc_params_t, ConvolutionParams:
+        input_buffer, input_offset, input_stride_n, input_stride_ic_outer, input_stride_h,
+        filter_buffer, filter_offset, filter_stride_oc_outer, filter_stride_ic_outer, filter_stride_fh,
+        output_buffer, output_offset, output_stride_n, output_stride_oc_outer, output_stride_oh,
+        n = N, oc_outer = OC_outer, oh = OH, ow = OW, ic_outer = IC_outer, fh = FH, fw = FW,
+        k0, c0, stride_h, stride_w, flags, ow_count, cpu_data);
     compare!(iree_uk_query_tile_sizes_2d_params_t, QueryParams: flags, size0, size1, cpu_data);
     compare!(iree_uk_query_tile_sizes_2d_out_params_t, QueryOutParams: tile_size0, tile_size1);
     compare!(tw_matmul_cpu_t, MatmulCpu: cpu_data, extra_features, l1_bytes, l2_bytes, reserved);
@@ -131,10 +139,18 @@ fn rust_flags() -> Vec<(String, u32)> {
     add_constants! {
         MMT4D_ACCUMULATE MMT4D_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION
         MMT4D_SKIP_INTERMEDIATE_ROUNDINGS MMT4D_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION
-        QUERY_TILE_SIZES_OPERATION_MASK
+        CONV_NCHWC_TYPE_F32F32F32 CONV_NCHWC_ACCUMULATE CONV_NCHWC_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION
+        CONV_NCHWC_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION QUERY_TILE_SIZES_OPERATION_MASK
     }
+    add("CONV_NCHWC_TYPE_END", flags::CONV_NCHWC_TYPE_F32F32F32 + 1);
     add("QUERY_TILE_SIZES_OPERATION_NONE", 0);
-    for field in ["MMT4D_TYPE", "PACK_TYPE", "UNPACK_TYPE", "QUERY_TILE_SIZES_OPERAND_ROLE"] {
+    for field in [
+        "MMT4D_TYPE",
+        "PACK_TYPE",
+        "UNPACK_TYPE",
+        "CONV_NCHWC_TYPE",
+        "QUERY_TILE_SIZES_OPERAND_ROLE",
+    ] {
         add(&format!("{field}_MASK"), flags::TYPE_MASK);
         add(&format!("{field}_NONE"), 0);
     }

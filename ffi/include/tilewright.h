@@ -36,9 +36,9 @@ typedef int32_t tw_status_t;
 #define TW_STATUS_INVALID_FLAGS 1
 /* A pointer that the call needs is null. */
 #define TW_STATUS_NULL_POINTER 2
-/* A size is negative or too large. */
+/* A size is negative or too large, or a convolution's stride_h or stride_w is 0. */
 #define TW_STATUS_INVALID_SIZE 3
-/* A tile size is below 1, or for mmt4d above 2^15 - 1. */
+/* A tile size is below 1, or for mmt4d or a convolution above 2^15 - 1. */
 #define TW_STATUS_INVALID_TILE 4
 /* The tiles of a pack or unpack do not cover its matrix. */
 #define TW_STATUS_UNCOVERED_MATRIX 5
@@ -429,6 +429,18 @@ typedef intptr_t iree_uk_index_t;
 
 #endif /* IREE_BUILTINS_UKERNEL_EXPORTED_BITS_H_ */
 
+/* IREE's older releases lack these. */
+#ifndef IREE_UK_FLAG_CONV_NCHWC_TYPE_MASK
+#define IREE_UK_FLAG_CONV_NCHWC_TYPE_MASK 0xFF
+#define IREE_UK_FLAG_CONV_NCHWC_TYPE_NONE 0x00
+#define IREE_UK_FLAG_CONV_NCHWC_TYPE_F32F32F32 0x01
+#define IREE_UK_FLAG_CONV_NCHWC_TYPE_END 0x02
+/* These mean what they do for mmt4d. */
+#define IREE_UK_FLAG_CONV_NCHWC_ACCUMULATE 0x100
+#define IREE_UK_FLAG_CONV_NCHWC_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION 0x200
+#define IREE_UK_FLAG_CONV_NCHWC_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION 0x1
+#endif
+
 /* IREE reserves this value without defining it. */
 #ifndef IREE_UK_FLAG_UNPACK_TYPE_I8I8
 #define IREE_UK_FLAG_UNPACK_TYPE_I8I8 0x02
@@ -562,6 +574,63 @@ tw_status_t iree_uk_unpack_p(const iree_uk_unpack_params_t *params);
 
 #endif /* IREE_BUILTINS_UKERNEL_UNPACK_INTERNAL_H_ */
 
+/* ---- conv_nchwc ---- */
+
+#ifndef IREE_BUILTINS_UKERNEL_CONV_NCHWC_H_
+
+/* Convolves images whose channels lie in blocks, with no padding or dilation:
+ *
+ *   output[n][oc][y][x][k] (+)= the sum over ic, fy, fx and c, in that order, of
+ *       input[n][ic][y * stride_h + fy][x * stride_w + fx][c] * filter[oc][ic][fy][fx][c][k]
+ *
+ * where the output is [N][OC_outer][OH][OW][k0] and the filter [OC_outer][IC_outer][FH][FW][c0][k0].
+ * The dimensions that have no stride are dense.
+ *
+ * Sizes are from 0 to 2^31 - 1, stride_h and stride_w from 1, and k0 and c0 from 1 to 2^15 - 1. An
+ * empty sum is zero. */
+tw_status_t iree_uk_conv_nchwc(
+    const void *input_buffer, iree_uk_index_t input_offset, iree_uk_index_t input_stride_n,
+    iree_uk_index_t input_stride_ic_outer, iree_uk_index_t input_stride_h,
+    const void *filter_buffer, iree_uk_index_t filter_offset,
+    iree_uk_index_t filter_stride_oc_outer, iree_uk_index_t filter_stride_ic_outer,
+    iree_uk_index_t filter_stride_fh, void *output_buffer, iree_uk_index_t output_offset,
+    iree_uk_index_t output_stride_n, iree_uk_index_t output_stride_oc_outer,
+    iree_uk_index_t output_stride_oh, iree_uk_index_t N, iree_uk_index_t OC_outer,
+    iree_uk_index_t OH, iree_uk_index_t OW, iree_uk_index_t IC_outer, iree_uk_index_t FH,
+    iree_uk_index_t FW, int32_t k0, int32_t c0, int32_t stride_h, int32_t stride_w, uint32_t flags,
+    const uint64_t *cpu_data);
+
+/* Returns the IREE_UK_FLAG_CONV_NCHWC_INFO_ bits of a convolution with these arguments, or 0 if they
+ * are invalid. */
+uint32_t iree_uk_conv_nchwc_info(int32_t k0, int32_t c0, uint32_t flags, const uint64_t *cpu_data);
+
+#endif /* IREE_BUILTINS_UKERNEL_CONV_NCHWC_H_ */
+
+#ifndef IREE_BUILTINS_UKERNEL_CONV_NCHWC_INTERNAL_H_
+
+typedef struct iree_uk_conv_nchwc_params_t {
+  const void *input_buffer;
+  iree_uk_index_t input_offset, input_stride_n, input_stride_ic_outer, input_stride_h;
+  const void *filter_buffer;
+  iree_uk_index_t filter_offset, filter_stride_oc_outer, filter_stride_ic_outer, filter_stride_fh;
+  void *output_buffer;
+  iree_uk_index_t output_offset, output_stride_n, output_stride_oc_outer, output_stride_oh;
+  iree_uk_index_t N, OC_outer, OH, OW, IC_outer, FH, FW;
+  int32_t k0, c0, stride_h, stride_w;
+  uint32_t flags;
+  /* It is not read. */
+  iree_uk_index_t ow_count;
+  const uint64_t *cpu_data;
+} iree_uk_conv_nchwc_params_t;
+
+/* iree_uk_conv_nchwc, with its arguments in a struct. */
+tw_status_t iree_uk_conv_nchwc_p(const iree_uk_conv_nchwc_params_t *params);
+
+/* iree_uk_conv_nchwc_info, with its arguments in a struct. The other fields are not read. */
+uint32_t iree_uk_conv_nchwc_info_p(const iree_uk_conv_nchwc_params_t *params);
+
+#endif /* IREE_BUILTINS_UKERNEL_CONV_NCHWC_INTERNAL_H_ */
+
 /* ---- query_tile_sizes ---- */
 
 #ifndef IREE_BUILTINS_UKERNEL_QUERY_TILE_SIZES_H_
@@ -584,6 +653,12 @@ tw_status_t iree_uk_query_tile_sizes_2d(const iree_uk_query_tile_sizes_2d_params
                                         iree_uk_query_tile_sizes_2d_out_params_t *out_params);
 
 #endif /* IREE_BUILTINS_UKERNEL_QUERY_TILE_SIZES_H_ */
+
+/* ---- Not for programs ---- */
+
+/* What a module of `tilewright iree-compile` calls. Only the program of the same release knows its
+ * words, and it traps on bad ones. */
+void tw_iree_dispatch(const size_t *words);
 
 #ifdef __cplusplus
 }

@@ -4,7 +4,9 @@
 //! `--cfg sealed`, which adds the little runtime that lets it stand alone as `libtilewright.a`.
 #![no_std]
 
+mod convolution;
 mod cpu;
+mod dispatch;
 mod matmul;
 mod mmt4d;
 mod pack;
@@ -13,7 +15,12 @@ mod query;
 mod runtime;
 mod status;
 
+pub use convolution::{
+    ConvolutionParams, iree_uk_conv_nchwc, iree_uk_conv_nchwc_info, iree_uk_conv_nchwc_info_p,
+    iree_uk_conv_nchwc_p,
+};
 pub use cpu::{CPU_DATA_WORDS, tw_cpu_detect};
+pub use dispatch::{Operation, tw_iree_dispatch};
 pub use matmul::{
     Input, MatmulCpu, MatmulEpilogue, MatmulExtras, MatmulMatrix, MatmulOperands, MatmulPlan,
     MatmulProblem, Output, Quantization, Strides, tw_apply, tw_matmul_cpu_detect, tw_matmul_pack,
@@ -32,17 +39,22 @@ pub use query::{QueryOutParams, QueryParams, iree_uk_query_tile_sizes_2d};
 pub use status::{Status, tw_status_message};
 
 /// Defines an operation's struct of arguments and its two entry points: one that takes the fields
-/// in order, and one that takes the struct. Both call the struct's `run`.
+/// in order, and one that takes the struct. Both call the struct's `run`. A name in brackets is a
+/// spare word that only the struct has.
 macro_rules! operation {
     (
         $(#[$doc:meta])*
-        $flat:ident, $by_pointer:ident, $params:ident { $($field:ident: $ty:ty,)* }
+        $flat:ident, $by_pointer:ident, $params:ident { $($([$spare:ident])? $field:ident: $ty:ty,)* }
     ) => {
         #[doc = concat!("The arguments of [`", stringify!($flat), "`].")]
         #[derive(Clone, Copy, Debug)]
         #[repr(C)]
         pub struct $params {
             $(
+                $(
+                    /// It is not read.
+                    pub $spare: isize,
+                )?
                 #[doc = concat!("The argument `", stringify!($field), "`.")]
                 pub $field: $ty,
             )*
@@ -57,7 +69,7 @@ macro_rules! operation {
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $flat($($field: $ty),*) -> Status {
             // SAFETY: the caller has promised what `run` needs.
-            unsafe { $params { $($field),* }.run() }.into()
+            unsafe { $params { $($($spare: 0,)? $field),* }.run() }.into()
         }
 
         #[doc = concat!("[`", stringify!($flat), "`], with its arguments in a struct.")]

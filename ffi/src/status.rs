@@ -38,7 +38,7 @@ statuses! {
     INVALID_FLAGS = 1, "the flags name no valid type or operand, or an unknown or reserved bit is set";
     NULL_POINTER = 2, "a pointer that the call needs is null";
     INVALID_SIZE = 3, "a size is negative or too large";
-    INVALID_TILE = 4, "a tile size is below 1, or for mmt4d above 32767";
+    INVALID_TILE = 4, "a tile size is below 1, or for mmt4d or a convolution above 32767";
     UNCOVERED_MATRIX = 5, "the tiles do not cover the matrix";
     NEGATIVE_STRIDE = 6, "a stride of a pack or unpack is negative";
     ODD_NIBBLE = 7, "the K0, offset or stride of a 4-bit operand is odd";

@@ -3,6 +3,7 @@
 use crate::{Error, PackedLayout, RhsLayout};
 use core::mem;
 use tilewright_spec::{Element, MatmulType, Operand, Rounding};
+use tilewright_ukernels::Stack;
 
 /// Elements between neighbours in a batch of matrices. A stride of 0 repeats an input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,6 +61,8 @@ pub struct Extras {
     pub group: usize,
     /// How quantized weights are several matrices.
     pub experts: Experts,
+    /// How much of its thread's stack a task may take.
+    pub stack: Stack,
 }
 
 impl Extras {
@@ -71,6 +74,7 @@ impl Extras {
         outer: Axis::ONE,
         group: 1,
         experts: Experts::ONE,
+        stack: Stack::Large,
     };
 }
 

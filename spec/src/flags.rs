@@ -13,6 +13,14 @@ pub const MMT4D_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION: u32 = 0x200;
 pub const MMT4D_SKIP_INTERMEDIATE_ROUNDINGS: u32 = 0x400;
 /// The answer of `iree_uk_mmt4d_info` when the tile has a generated kernel.
 pub const MMT4D_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION: u32 = 1;
+/// The one type of a convolution.
+pub const CONV_NCHWC_TYPE_F32F32F32: u32 = 1;
+/// A convolution adds to the result instead of overwriting it.
+pub const CONV_NCHWC_ACCUMULATE: u32 = 0x100;
+/// It may use a tile that has no kernel of its own.
+pub const CONV_NCHWC_ALLOW_GENERIC_FALLBACK_TILE_FUNCTION: u32 = 0x200;
+/// The answer of `iree_uk_conv_nchwc_info` when the tile has a generated kernel.
+pub const CONV_NCHWC_INFO_HAVE_ARCHITECTURE_SPECIFIC_TILE_FUNCTION: u32 = 1;
 /// pack and unpack swap the last two dimensions of the packed side.
 pub const TRANSPOSE_INNER: u32 = 0x100;
 /// pack and unpack swap the first two dimensions of the packed side.

@@ -2,11 +2,13 @@
 //!
 //! Nothing here uses the kernels, so that they are checked against something independent.
 
+mod convolution;
 mod data;
 mod guarded;
 pub mod oracle;
 pub mod quantized;
 
+pub use convolution::Convolution;
 pub use data::{Data, Values};
 pub use fastrand::Rng;
 pub use guarded::{Edge, Guarded};

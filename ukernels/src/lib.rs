@@ -1,6 +1,6 @@
-//! The microkernels: mmt4d, pack and unpack, with no allocation, libc or global state.
+//! The microkernels: mmt4d, pack, unpack and a convolution, with no allocation, libc or global state.
 //!
-//! Each operation has a safe form on byte slices, which checks that the operands hold what the
+//! Each of the first three has a safe form on byte slices, which checks that the operands hold what the
 //! sizes describe, and an unsafe form on pointers for the C ABI. Both validate the sizes.
 //! The kernels of [`strips`] and [`quantized`] check nothing: whole matmuls are built from them.
 //!
@@ -11,6 +11,7 @@
 extern crate std;
 
 pub mod cache;
+mod convolution;
 mod cpu;
 pub mod dynamic;
 mod error;
@@ -22,6 +23,7 @@ pub mod strips;
 pub mod vector;
 mod view;
 
+pub use convolution::{Convolution, Image};
 pub use cpu::Cpu;
 pub use error::Error;
 pub use mmt4d::{Kernel, Mmt4d, Stack};

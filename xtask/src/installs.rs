@@ -1,4 +1,4 @@
-//! `cargo xtask installs`: gets tilewright as a Rust user would, in a temporary folder.
+//! `cargo xtask installs`: gets tilewright as a user would, in a temporary folder.
 
 use std::path::{Path, PathBuf};
 
@@ -24,6 +24,23 @@ pub fn program() -> Result<()> {
     let (sh, url) = (&user.sh, user.repository()?);
     cmd!(sh, "cargo install --locked --debug --root . --git {url} tilewright-cli").run()?;
     try_commands(sh, &user.checkout)
+}
+
+/// Installs the wheel with pip, and compiles a module with it.
+pub fn wheel() -> Result<()> {
+    let User { sh, checkout, _folder } = User::new()?;
+    let wheel = crate::wheel::build(&sh.current_dir(), true)?;
+    cmd!(
+        sh,
+        "python3 -m pip install --quiet --no-deps --no-warn-script-location --target env {wheel}"
+    )
+    .run()?;
+    let compile = cmd!(sh, "sh -c 'env/bin/tilewright iree-compile - -o module.vmfb'");
+    let compile = compile.stdin(sh.read_file(checkout.join("examples/matmul.mlir"))?);
+    let said =
+        compile.envs(crate::iree::environment()?).env_remove("TILEWRIGHT_PREFIX").read_stderr()?;
+    ensure!(said.contains("1 of 1 contractions"), "the wheel's program said: {said}");
+    Ok(())
 }
 
 /// Runs the README's example as a new crate, on the library from a git URL and from its packages.

@@ -12,6 +12,8 @@ use crate::dist::Prefix;
 use crate::download::{self, Model};
 
 pub(crate) const SOURCES: &str = "benches/iree";
+/// The one that `tilewright iree-compile` is written for.
+pub(crate) const RELEASE: &str = "3.14";
 const RUNTIME: &str = "iree-base-runtime==3.14.0";
 const IREE: &[&str] = &["iree-base-compiler==3.14.0", RUNTIME];
 
@@ -23,8 +25,8 @@ pub fn run(arguments: &[String]) -> Result<()> {
     Prefix::create(&folder)?.install_library(&Target::host()?, None)?;
     // The program only passes flags on, so it need not be optimized.
     cmd!(sh, "cargo build --package tilewright-cli --target-dir {dir}").run()?;
-    let model = Model::MINILM_ONNX.folder()?.join("onnx/model.onnx");
-    let python = cmd!(sh, "python3 {SOURCES}/bench.py {program} {folder} {model}");
+    let models = Model::MINILM_ONNX.folder()?.join("onnx");
+    let python = cmd!(sh, "python3 {SOURCES}/bench.py {program} {folder} {models}");
     let python = python.args(arguments).env("TILEWRIGHT_PREFIX", &folder);
     Ok(python.envs(environment_with(&[download::ONNX])?).quiet().run()?)
 }

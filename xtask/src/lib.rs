@@ -21,6 +21,7 @@ pub mod setup;
 mod sysroot;
 mod target;
 pub mod test;
+pub mod wheel;
 
 pub use apt::allow_apt;
 pub use gaps::Gaps;

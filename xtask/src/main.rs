@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Parser;
 use xtask::dist::Prefix;
 use xtask::machine::Machine;
-use xtask::{Gaps, Target, emulate};
+use xtask::{Gaps, Target, emulate, installs};
 
 /// Builds, installs and tests tilewright.
 #[derive(Parser)]
@@ -35,7 +35,7 @@ enum Task {
         #[arg(default_value = "")]
         filter: String,
     },
-    /// Installs from a git URL and from packages, and builds a new crate on each.
+    /// Installs from a git URL, from packages and from the wheel, and uses each as a new user would.
     Installs,
     /// Installs other matmul libraries, and times whole matmuls beside theirs.
     #[command(disable_help_flag = true)]
@@ -75,6 +75,15 @@ enum Task {
         #[arg(long)]
         debug: bool,
     },
+    /// Builds a package for pip that holds the program and the C library, and prints its path.
+    Wheel {
+        /// The directory that gets it.
+        #[arg(long, value_name = "DIR", default_value = "target/wheel")]
+        out: PathBuf,
+        /// Leaves the program unoptimized, which is quicker to build.
+        #[arg(long)]
+        debug: bool,
+    },
 }
 
 fn main() -> ExitCode {
@@ -87,9 +96,14 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Test { quick } => xtask::test::run(quick),
         Task::Docs { filter } => xtask::docs::run(&filter),
-        Task::Installs => xtask::installs::program().and_then(|()| xtask::installs::crates()),
+        Task::Installs => {
+            [installs::program, installs::wheel, installs::crates].iter().try_for_each(|it| it())
+        }
         Task::Loops(options) => xtask::loops::run(&options),
         Task::Peers { arguments } => xtask::peers::run(&arguments),
+        Task::Wheel { out, debug } => {
+            xtask::wheel::build(&out, debug).map(|it| println!("{}", it.display()))
+        }
         Task::Encoder => xtask::peers::encoder(),
         Task::Llama { arguments } => xtask::llama::run(&arguments),
         Task::Iree { arguments } => xtask::iree::run(&arguments),

@@ -115,5 +115,7 @@ fn k_loops(gaps: &mut Gaps) -> Result<()> {
 
 fn commands(gaps: &mut Gaps) -> Result<()> {
     let tools = gaps.allow("the docs' commands", Target::set_up(X86_64))?;
-    tools.map_or(Ok(()), |_| docs::run("").and_then(|()| installs::program()))
+    tools.map_or(Ok(()), |_| {
+        docs::run("").and_then(|()| installs::wheel()).and_then(|()| installs::program())
+    })
 }

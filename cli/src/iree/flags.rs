@@ -36,9 +36,14 @@ pub struct Flag {
 }
 
 impl Flag {
-    /// Whether it leads IREE to our kernels. The others name the target and the linker.
+    /// Whether it leads IREE to our ukernels. The others name the target and the linker.
     pub fn calls_kernels(&self) -> bool {
-        [DATA_TILING[0], UKERNELS, BITCODE, TUNING_SPEC].contains(&self.name)
+        self.tiles() || [UKERNELS, BITCODE, TUNING_SPEC].contains(&self.name)
+    }
+
+    /// Whether it has IREE pack the operands of contractions.
+    pub fn tiles(&self) -> bool {
+        self.name == DATA_TILING[0]
     }
 
     /// As a word of a shell's command line. Only a path can need quotes.
@@ -55,27 +60,61 @@ impl fmt::Display for Flag {
 }
 
 /// The user's arguments, with each `@FILE` replaced by those that it holds.
-pub struct Given(Vec<String>);
+pub struct Given {
+    words: Vec<String>,
+    /// The same, even where they are not UTF-8.
+    exact: Vec<OsString>,
+}
 
 impl Given {
     pub fn new(arguments: &[OsString]) -> Self {
         let expand = |argument: &OsString| {
-            let argument = argument.to_string_lossy();
             // The compiler reports a bad file.
-            let file = argument.strip_prefix('@');
+            let file = argument.to_str().and_then(|it| it.strip_prefix('@'));
             let text = file.and_then(|path| fs::read_to_string(files::input(path)).ok());
             let words = text.and_then(|text| shlex::split(&text.replace('\r', "")));
-            words.unwrap_or_else(|| vec![argument.into_owned()])
+            words.map_or_else(
+                || vec![argument.clone()],
+                |it| it.into_iter().map(Into::into).collect(),
+            )
         };
-        Self(arguments.iter().flat_map(expand).collect())
+        let exact = Vec::from_iter(arguments.iter().flat_map(expand));
+        Self { words: exact.iter().map(|it| it.to_string_lossy().into()).collect(), exact }
+    }
+
+    /// The same arguments with another source file, if it is clear which they have.
+    pub fn with_source(&self, source: &Path) -> Option<Vec<OsString>> {
+        let before = |index: usize| index.checked_sub(1).map_or("", |it| &self.words[it]);
+        let is_file = |&it: &usize| {
+            Path::new(&self.exact[it]).is_file() && !["-o", "--o"].contains(&before(it))
+        };
+        let mut files = Vec::from_iter((0..self.exact.len()).filter(is_file));
+        if files.len() > 1 {
+            // The others are the values of flags.
+            files.retain(|&it| {
+                !before(it).starts_with('-') || before(it).contains('=') || before(it) == "--"
+            });
+        }
+        let ([index], mut arguments) = (files.try_into().ok()?, self.exact.clone());
+        arguments[index] = source.into();
+        Some(arguments)
+    }
+
+    /// Whether the user has chosen how IREE tiles or which phases it runs, so that we cannot.
+    pub fn steers(&self) -> bool {
+        let stops_early =
+            matches!(self.value("compile-to"), Some("start" | "input" | "abi" | "preprocessing"));
+        let others =
+            [UKERNELS, BITCODE, TUNING_SPEC, "compile-from", "compile-mode", "split-input-file"];
+        stops_early || self.has_any(&DATA_TILING) || self.has_any(&others)
     }
 
     /// Each value of a flag. LLVM takes one dash or two, and a value after `=` or as the next
     /// argument. A switch takes none there, so what follows one is never `false`.
     fn values(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().enumerate().filter_map(move |(index, argument)| {
+        self.words.iter().enumerate().filter_map(move |(index, argument)| {
             match argument.strip_prefix('-')?.trim_start_matches('-').strip_prefix(name)? {
-                "" => Some(self.0.get(index + 1).map_or("", String::as_str)),
+                "" => Some(self.words.get(index + 1).map_or("", String::as_str)),
                 rest => rest.strip_prefix('='),
             }
         })
@@ -110,13 +149,29 @@ impl Given {
     pub fn check_output(&self) -> Result<()> {
         let Some(output) = self.value("o") else { return Ok(()) };
         let mut paths =
-            Vec::from_iter(self.0.iter().map(|argument| match argument.starts_with('-') {
+            Vec::from_iter(self.words.iter().map(|argument| match argument.starts_with('-') {
                 true => argument.rsplit('=').next().unwrap_or_default(),
                 false => argument,
             }));
         paths.iter().position(|&path| path == output).map(|position| paths.remove(position));
         paths.into_iter().for_each(|path| _ = files::input(path));
         files::check_output(output.as_ref())
+    }
+
+    /// More flags for the run whose IR we rewrite. It must keep its constants, and IREE is to split a
+    /// product with zero points now, as it would later.
+    pub fn preprocessing(&self) -> Vec<String> {
+        const PIPELINE: &str = "iree-preprocessing-pass-pipeline";
+        const SPLIT: &str = "builtin.module(util.func(iree-global-opt-quantized-matmul-to-matmul))";
+        let eliding =
+            ["mlir-elide-elementsattrs-if-larger", "mlir-elide-resource-strings-if-larger"];
+        let undone = eliding
+            .into_iter()
+            .filter(|it| self.has_any(&[it]))
+            .map(|it| format!("--{it}={}", u32::MAX));
+        undone
+            .chain((!self.has_any(&[PIPELINE])).then(|| format!("--{PIPELINE}={SPLIT}")))
+            .collect()
     }
 
     /// What IREE asks of a call's sums.
@@ -151,8 +206,7 @@ impl Given {
             // Someone who has named a target expects the module to run wherever it did before.
             (CPU, "host", !names_target && !self.has_any(&[TRIPLE, CPU_FEATURES])),
             (DATA_TILING[0], "true", !self.has_any(&DATA_TILING)),
-            // By name, since IREE has others that we lack.
-            (UKERNELS, "mmt4d,pack,unpack", true),
+            (UKERNELS, "mmt4d,pack,unpack,conv_nchwc", true),
             (BITCODE, "false", true),
             (TUNING_SPEC, tuning_spec, calls_mmt4d),
         ];
@@ -194,6 +248,14 @@ mod tests {
         fs::write(&file, "-o 'a b'\r\n--iree-llvmcpu-target-cpu=generic\r\n").unwrap();
         let from_file = Given::new(&[format!("@{}", file.path().display()).into()]);
         assert_eq!(from_file.value(CPU), Some("generic"));
+    }
+
+    #[test]
+    fn the_source_is_told_from_the_files_that_flags_name() {
+        let replaced = |line| Some(given(line).with_source("new".as_ref())?.join(" ".as_ref()));
+        assert_eq!(replaced("-o Cargo.toml --x src/main.rs").unwrap(), "-o Cargo.toml --x new");
+        assert_eq!(replaced("--x Cargo.toml src/main.rs").unwrap(), "--x Cargo.toml new");
+        assert_eq!(replaced("--x Cargo.toml --y src/main.rs"), None);
     }
 
     #[test]

@@ -86,8 +86,16 @@ impl Library {
 
     /// Whether it was built with the generated kernels of `ty`.
     pub fn has_kernels_for(&self, ty: MatmulType) -> bool {
-        let stem = format!("mmt4d_{ty}_");
-        self.symbols.iter().any(|symbol| symbol.contains(&stem))
+        self.mentions(&format!("mmt4d_{ty}_"))
+    }
+
+    /// The same for quantized weights.
+    pub fn has_quantized_kernels(&self) -> bool {
+        self.mentions("matmul_q4_")
+    }
+
+    fn mentions(&self, stem: &str) -> bool {
+        self.symbols.iter().any(|symbol| symbol.contains(stem))
     }
 
     /// Looks in the prefix, and in its folder named for the target.

@@ -21,9 +21,10 @@ pub const REPORT: &str = "TILEWRIGHT_IREE_REPORT";
 /// IREE's own way to name a linker, which the flag for the hook overrides.
 pub const LINKER: &str = "IREE_LLVM_EMBEDDED_LINKER_PATH";
 
-const UKERNEL_PREFIX: &str = "iree_uk_";
+/// What the names of our library's functions for IREE start with.
+const PREFIXES: [&str; 2] = ["iree_uk_", "tw_iree_"];
 
-/// The ukernels that a dispatch calls, such as `mmt4d`.
+/// The functions that a dispatch calls, less their prefix: `mmt4d`, for one.
 pub type Dispatch = BTreeSet<String>;
 
 /// Whether IREE has started this program as its linker.
@@ -68,8 +69,10 @@ fn link(arguments: &[OsString]) -> Result<Vec<Dispatch>> {
         let library = Library::find(Target::of_architecture(object.architecture())?)?;
         for kernel in dispatches.iter().flatten() {
             ensure!(
-                library.defines(&format!("{UKERNEL_PREFIX}{kernel}")),
-                "we have no ukernel `{kernel}`: leave it out of --iree-llvmcpu-enable-ukernels"
+                PREFIXES.iter().any(|prefix| library.defines(&format!("{prefix}{kernel}"))),
+                "{} has no `{kernel}`: install the library of this release, or leave the ukernel out of \
+                 --iree-llvmcpu-enable-ukernels",
+                library.archive.display()
             );
         }
         // Exported, our functions would be called through a PLT, which IREE's loader leaves
@@ -94,8 +97,9 @@ fn dispatches(object: &object::File) -> Vec<Dispatch> {
         listed.filter_map(|symbol| object.section_by_index(symbol.section_index()?).ok());
     let calls = |function| {
         let imports = references(object, &function).into_iter().filter(Symbol::is_undefined);
-        imports
-            .filter_map(|it| Some(it.name().ok()?.strip_prefix(UKERNEL_PREFIX)?.into()))
+        let names = imports.filter_map(|it| it.name().ok());
+        names
+            .filter_map(|name| Some(PREFIXES.iter().find_map(|it| name.strip_prefix(it))?.into()))
             .collect()
     };
     sections.filter(|section| section.kind() == SectionKind::Text).map(calls).collect()

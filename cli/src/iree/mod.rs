@@ -3,22 +3,26 @@
 mod flags;
 mod library;
 pub mod link;
+mod phases;
+mod report;
+mod rewrite;
 mod survey;
 
 use std::{
-    collections::BTreeMap,
+    env,
     ffi::OsString,
     fs::{self, File},
     io,
     path::Path,
-    process::Command,
+    process::{Command, ExitStatus, Stdio},
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::files::{self, tell};
 use flags::{Flag, Given};
+use library::Library;
 use link::Dispatch;
 
 const COMPILER: &str = "iree-compile";
@@ -30,55 +34,88 @@ pub struct Args {
     /// Print the flags that would be added, one to a line, and compile nothing
     #[arg(long)]
     dry_run: bool,
+    /// Run constant 4-bit weights on our quantized kernels, which round the activations to 8 bits
+    #[arg(long)]
+    quantize_activations: bool,
     /// iree-compile's arguments
     #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
     arguments: Vec<OsString>,
 }
 
-pub fn main(Args { dry_run, mut arguments }: Args) -> Result<()> {
+pub fn main(Args { dry_run, quantize_activations, mut arguments }: Args) -> Result<()> {
     // clap leaves an option of ours among the arguments if it comes after the first of them.
-    let late_dry_runs = arguments.extract_if(.., |argument| argument == "--dry-run").count();
+    let mut is_late = |option: &str| arguments.extract_if(.., |it| it == option).count() > 0;
+    let dry_run = dry_run | is_late("--dry-run");
+    let quantizes = quantize_activations | is_late("--quantize-activations");
     let _copies = copy_pipes(&mut arguments)?;
     let given = Given::new(&arguments);
-    if dry_run || late_dry_runs > 0 {
-        let flags = additions(&given, &arguments)?;
+    if !dry_run {
+        check_version()?;
+        given.check_output()?;
+    }
+    let library = given.library()?;
+    if let Some(library) = library.as_ref().filter(|_| !dry_run && !given.steers())
+        && let Some(outcomes) = phases::compile(&given, library, &arguments, quantizes)?
+    {
+        tell(report::of_contractions(&outcomes));
+        return Ok(());
+    }
+
+    ensure!(
+        !quantizes,
+        "--quantize-activations needs one source file, compiled whole for one CPU, with no flag for tiling \
+         or ukernels and no --dry-run"
+    );
+    let flags = library.map_or(Ok(Vec::new()), |it| for_tiles(&given, &it, &arguments))?;
+    if dry_run {
         let lines = flags.iter().map(Flag::quoted).collect::<Result<Vec<_>>>()?;
         return files::print(|out| lines.iter().try_for_each(|line| writeln!(out, "{line}")));
     }
-    check_version()?;
-    given.check_output()?;
+    tell(report::of_dispatches(&compile(&given, &with(&arguments, &flags))?));
+    Ok(())
+}
 
-    let arguments = with(&arguments, &additions(&given, &arguments)?);
-    let report = tempfile::NamedTempFile::new().context("cannot create a temporary file")?;
-    let status = Command::new(COMPILER)
+/// The flags that have IREE tile every contraction, or else none.
+fn for_tiles(given: &Given, library: &Library, arguments: &[OsString]) -> Result<Vec<Flag>> {
+    let mut flags = given.additions(library)?;
+    if !survey::has_every_kernel(&with(arguments, &flags), library, given.rounding()) {
+        flags.retain(|flag| !flag.calls_kernels());
+    }
+    Ok(flags)
+}
+
+/// The one on the PATH, or else beside this program, as in an environment of pip's that is not activated.
+fn compiler() -> Command {
+    let beside = env::current_exe().ok().map(|it| it.with_file_name(""));
+    let path =
+        env::join_paths(env::split_paths(&env::var_os("PATH").unwrap_or_default()).chain(beside));
+    let mut command = Command::new(COMPILER);
+    command.envs(path.map(|it| ("PATH", it)));
+    command
+}
+
+/// Runs the compiler, which must succeed, and gives the module's dispatches.
+fn compile(given: &Given, arguments: &[OsString]) -> Result<Vec<Dispatch>> {
+    let (status, dispatches) = run(given, arguments, Stdio::inherit())?;
+    ensure!(status.success(), "{COMPILER} failed with {status}");
+    Ok(dispatches)
+}
+
+/// Only a link's failure is an error here. The compiler's own report of that lies under pages of IR.
+fn run(
+    given: &Given,
+    arguments: &[OsString],
+    errors: Stdio,
+) -> Result<(ExitStatus, Vec<Dispatch>)> {
+    let report = NamedTempFile::new().context("cannot create a temporary file")?;
+    let status = compiler()
         .args(arguments)
+        .stderr(errors)
         .env(link::REPORT, report.path())
         .envs(given.value(flags::LINKER).map(|linker| (link::LINKER, linker)))
         .status()
         .with_context(|| format!("cannot run {COMPILER}"))?;
-
-    // A link's error comes before the compiler's, which lies under pages of IR.
-    let dispatches = link::read_report(&fs::read_to_string(report.path())?)?;
-    ensure!(status.success(), "{COMPILER} failed with {status}");
-    tell(summary(&dispatches));
-    Ok(())
-}
-
-/// The flags to add. Unless we have a kernel for every call, IREE is left to write its own code.
-fn additions(given: &Given, arguments: &[OsString]) -> Result<Vec<Flag>> {
-    let Some(library) = given.library()? else { return Ok(Vec::new()) };
-    let mut flags = given.additions(&library)?;
-    let surveyed = |more: &[String]| with(&with(arguments, &flags), more);
-    let missing = Vec::from_iter(survey::missing_kernels(surveyed, &library, given.rounding()));
-    if !missing.is_empty() {
-        tell(format_args!(
-            "warning: for this CPU, the library has no fast kernel for {}, so the module keeps \
-             IREE's own code",
-            missing.join(" or ")
-        ));
-        flags.retain(|flag| !flag.calls_kernels());
-    }
-    Ok(flags)
+    Ok((status, link::read_report(&fs::read_to_string(report.path())?)?))
 }
 
 /// Ours come last, where the linker hook takes the place of a linker that the user names.
@@ -88,7 +125,7 @@ fn with(arguments: &[OsString], flags: &[impl ToString]) -> Vec<OsString> {
     [&arguments[..end], &flags, &arguments[end..]].concat()
 }
 
-/// The compiler runs twice, so it gets a temporary file in place of an input that can be read once.
+/// The compiler runs more than once, so it gets a temporary file in place of an input that can be read once.
 fn copy_pipes(arguments: &mut [OsString]) -> Result<Vec<TempPath>> {
     let (mut copies, mut is_output) = (Vec::new(), false);
     for argument in arguments {
@@ -96,7 +133,7 @@ fn copy_pipes(arguments: &mut [OsString]) -> Result<Vec<TempPath>> {
         let (sigil, name) = text.split_at(usize::from(text.starts_with('@')));
         let path = Path::new(if name == "-" { "/dev/stdin" } else { name });
         if !is_output && files::is_stream(path) && !path.is_dir() {
-            let mut copy = tempfile::NamedTempFile::new()?;
+            let mut copy = NamedTempFile::new()?;
             let copying = match name {
                 "-" => io::copy(&mut io::stdin(), &mut copy),
                 _ => File::open(path).and_then(|mut pipe| io::copy(&mut pipe, &mut copy)),
@@ -113,7 +150,7 @@ fn copy_pipes(arguments: &mut [OsString]) -> Result<Vec<TempPath>> {
 
 fn check_version() -> Result<()> {
     let install = format!("pip install 'iree-base-compiler=={TRIED_RELEASE}.*'");
-    let output = match Command::new(COMPILER).arg("--version").output() {
+    let output = match compiler().arg("--version").output() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             bail!("there is no {COMPILER} on the PATH: get it with `{install}`")
         }
@@ -129,24 +166,4 @@ fn check_version() -> Result<()> {
         ));
     }
     Ok(())
-}
-
-/// How many dispatches call our kernels, or a warning if none does.
-fn summary(dispatches: &[Dispatch]) -> String {
-    let mut callers = BTreeMap::<&str, usize>::new();
-    dispatches.iter().flatten().for_each(|kernel| *callers.entry(kernel).or_default() += 1);
-    let each: Vec<_> = callers.iter().map(|(kernel, count)| format!("{count} {kernel}")).collect();
-    match (dispatches.iter().filter(|kernels| !kernels.is_empty()).count(), dispatches.len()) {
-        (0, 0) => "warning: no dispatch calls tilewright's kernels, as IREE linked none into an \
-                   embedded library for llvm-cpu"
-            .to_owned(),
-        (0, all) => format!(
-            "warning: no dispatch of {all} calls tilewright's kernels. Either the model has no \
-             matmul that IREE tiles and we have a kernel for on this CPU, or its flags turn off data tiling or ukernels, or \
-             link IREE's own"
-        ),
-        (some, all) => {
-            format!("{some} of {all} dispatches call tilewright's kernels: {}", each.join(", "))
-        }
-    }
 }

@@ -5,14 +5,15 @@ use std::{
     collections::BTreeSet,
     ffi::OsString,
     io::{BufRead, BufReader},
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
 use tilewright::compiler::mmt4d_type;
 use tilewright_spec::catalog::{self, Family};
 use tilewright_spec::{Arch, Isa, MatmulType, Rounding, Target, Tile};
 
-use super::{COMPILER, library::Library};
+use super::library::Library;
+use crate::files::tell;
 
 /// These stop IREE once it has chosen every tile, and leave out the constants.
 const FLAGS: [&str; 6] = [
@@ -24,16 +25,12 @@ const FLAGS: [&str; 6] = [
     "-o=-",
 ];
 
-/// Each type and tile that `library` has no kernel for. `arguments` gives those of the real compile,
-/// with more flags. If IREE fails there are none: the real compile will say why.
-pub fn missing_kernels(
-    arguments: impl FnOnce(&[String]) -> Vec<OsString>,
-    library: &Library,
-    rounding: Rounding,
-) -> BTreeSet<String> {
-    let mut command = Command::new(COMPILER);
-    command.args(arguments(&FLAGS.map(String::from))).stdin(Stdio::null()).stderr(Stdio::null());
-    let Ok(mut compiler) = command.stdout(Stdio::piped()).spawn() else { return BTreeSet::new() };
+/// Whether `library` has a kernel for each type and tile of a compile with these arguments. If not, it
+/// tells the user. If IREE fails there are none: the real compile will say why.
+pub fn has_every_kernel(arguments: &[OsString], library: &Library, rounding: Rounding) -> bool {
+    let mut command = super::compiler();
+    command.args(super::with(arguments, &FLAGS)).stdin(Stdio::null()).stderr(Stdio::null());
+    let Ok(mut compiler) = command.stdout(Stdio::piped()).spawn() else { return true };
     let lines = compiler.stdout.take().into_iter().flat_map(|ir| BufReader::new(ir).lines());
     let calls = calls(lines.map_while(Result::ok));
     _ = compiler.wait();
@@ -47,7 +44,15 @@ pub fn missing_kernels(
         !(library.has_kernels_for(ty) && catalog::tiles().any(serves))
     };
     let name = |(_, ty, Tile { m0, n0, k0 }): Call| format!("{ty} in tiles of {m0}x{n0}x{k0}");
-    calls.into_iter().filter(is_missing).map(name).collect()
+    let missing = BTreeSet::from_iter(calls.into_iter().filter(is_missing).map(name));
+    if !missing.is_empty() {
+        tell(format_args!(
+            "warning: for this CPU, the library has no fast kernel for {}, so the module keeps \
+             IREE's own code",
+            Vec::from_iter(missing.iter().cloned()).join(" or ")
+        ));
+    }
+    missing.is_empty()
 }
 
 /// Whether IREE's own code would have longer vectors of floats. It picks its tile by the feature `avx`
@@ -59,6 +64,13 @@ fn is_outclassed(member: Family, target: Target) -> bool {
         && target.features.names(target.arch).any(implies_avx)
 }
 
+/// The CPU of the first executable target in `text`.
+pub fn target(text: &str) -> Option<Target> {
+    let field = |name| text.split_once(name)?.1.split('"').nth(1);
+    let arch = Arch::of_triple(field("target_triple = ")?);
+    Some(Target::of_llvm(arch, field("cpu_features = ").unwrap_or("")))
+}
+
 type Call = (Target, MatmulType, Tile);
 
 /// The calls in IREE's executables. Each variant names its CPU before its ops.
@@ -66,9 +78,7 @@ fn calls(lines: impl Iterator<Item = String>) -> Vec<Call> {
     let (mut calls, mut target) = (Vec::new(), None);
     for line in lines {
         if line.trim_start().starts_with("hal.executable.variant") {
-            let field = |name| line.split_once(name)?.1.split('"').nth(1);
-            let arch = field("target_triple = ").map(Arch::of_triple);
-            target = arch.map(|it| Target::of_llvm(it, field("cpu_features = ").unwrap_or("")));
+            target = self::target(&line);
         } else if let Some((target, (ty, tile))) = target.zip(mmt4d(&line)) {
             calls.push((target, ty, tile));
         }

@@ -18,6 +18,9 @@ use crate::{Expect, Folder, stderr};
 /// A name that a shell would make something else of.
 const PREFIX: &str = "it's a $HOME; `true`";
 const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/iree_cases.py");
+const MODELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/iree_models.py");
+/// With it, every contraction is left to IREE's calls of our ukernels.
+const TILES: &str = "--iree-global-opt-data-tiling";
 const ODD: &str = "f32_f32_f32_37x131x301";
 const SIGILL: i32 = 4;
 
@@ -65,12 +68,10 @@ impl Installed {
         self.command(self.path("bin/tilewright"), &[&["iree-compile"], args].concat())
     }
 
-    /// Compiles `source` to `out.vmfb`, and returns the last line of the messages.
+    /// Compiles `source` to `out.vmfb`, and returns the messages.
     fn compile(&self, source: &str, flags: &[&str]) -> Result<String, String> {
         let output = self.iree_compile(&[source, "-o", "out.vmfb"]).args(flags).output().unwrap();
-        let messages = stderr(&output);
-        let last = messages.lines().last().unwrap_or_default().to_owned();
-        if output.status.success() { Ok(last) } else { Err(messages) }
+        if output.status.success() { Ok(stderr(&output)) } else { Err(stderr(&output)) }
     }
 
     /// Writes `square.mlir`, a product of 256×256 matrices.
@@ -85,8 +86,8 @@ impl Installed {
         self.folder.write("square.mlir", function);
     }
 
-    /// Makes each f32 kernel of several tiles start with an illegal instruction.
-    fn break_block_kernels(&self) {
+    /// Makes each kernel whose name has all these words start with an illegal instruction.
+    fn break_kernels(&self, words: &[&str]) {
         const UD2: [u8; 2] = [0x0F, 0x0B];
         let path = self.path("lib/libtilewright.a");
         let (whole, mut broken) = (fs::read(&path).unwrap(), fs::read(&path).unwrap());
@@ -94,7 +95,7 @@ impl Installed {
         let object = object::File::parse(member.data(&*whole).unwrap()).unwrap();
         for symbol in object.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
             let name = symbol.name().unwrap();
-            if name.contains("mmt4d_f32f32f32") && name.contains("_block") {
+            if words.iter().all(|word| name.contains(word)) {
                 let section = object.section_by_index(symbol.section_index().unwrap()).unwrap();
                 let at = member.file_range().0 + section.file_range().unwrap().0 + symbol.address();
                 broken[at as usize..][..UD2.len()].copy_from_slice(&UD2);
@@ -107,7 +108,7 @@ impl Installed {
 #[test]
 fn every_type_and_shape_agrees_with_numpy() {
     let installed = Installed::new();
-    let summary = installed.compile("all.mlir", &[]).unwrap();
+    let summary = installed.compile("all.mlir", &[TILES]).unwrap();
     let expected =
         format!("dispatches call tilewright's kernels: {} mmt4d", installed.calling_mmt4d);
     assert!(summary.contains(&expected), "{summary}");
@@ -115,10 +116,97 @@ fn every_type_and_shape_agrees_with_numpy() {
 }
 
 #[test]
+fn every_type_and_shape_agrees_with_numpy_as_a_whole_matmul() {
+    let installed = Installed::new();
+    let report = installed.compile("all.mlir", &[]).unwrap();
+    assert!(
+        report.ends_with("contractions call tilewright's kernels\n") && !report.contains("keeps"),
+        "{report}"
+    );
+    assert_eq!(installed.cases("out.vmfb").succeeds(), "all");
+}
+
+#[test]
+fn imported_forms_agree_with_numpy_and_the_rest_is_listed() {
+    let installed = Installed::new();
+    installed.command("python3", &[MODELS, "write"]).succeeds();
+    let reasons = |flags| {
+        let report = installed.compile("models.mlir", flags).unwrap();
+        installed.command("python3", &[MODELS, "out.vmfb"]).succeeds();
+        let line =
+            |it: &str| it.split_once(": ").map_or(it, |it| it.1).replace(" keeps IREE's code", "");
+        Vec::from_iter(report.lines().map(line))
+    };
+    let mut expected = vec![
+        "9x8x30xf32 by 30x8x20xf32: its dimensions interleave, or make no matrices",
+        "9x33100xi32 by 33100x24xi32: its sums are not known to fit in 32 bits",
+        "40x40xi32 by 40x40xi32: its factors are not known to fit in 16 bits",
+        "3x3x32xf32 by 350x3x32xf32: its weights are quantized, and --quantize-activations is not given",
+        "1x3x32xf32 by 350x3x32xf32: its weights are widened as they are read, for what may be few rows",
+        "2x192xf32 by 200x192xf32: its weights are quantized, and --quantize-activations is not given",
+        "1x8x12x12xf32 by 16x8x3x3xf32: it is dilated, grouped, or not in two dimensions",
+        "9 of 16 contractions call tilewright's kernels",
+    ];
+    // This way the weights are packed as the module is loaded.
+    assert_eq!(reasons(&["--iree-opt-const-eval=false"]), expected);
+    expected.retain(|it| !it.contains("--quantize-activations") && !it.starts_with("9 of"));
+    expected.push("11 of 16 contractions call tilewright's kernels");
+    assert_eq!(reasons(&["--quantize-activations"]), expected);
+    let error = installed.compile("odd.mlir", &["--quantize-activations", TILES]).unwrap_err();
+    assert!(error.contains("--quantize-activations needs"), "{error}");
+}
+
+#[test]
+fn our_strips_are_what_runs_for_a_matmul_and_a_convolution() {
+    let installed = Installed::new();
+    installed.break_kernels(&["matmul_f32f32f32"]);
+    for source in ["odd.mlir", "convolution.mlir"] {
+        installed.compile(source, &[]).unwrap();
+        assert_eq!(installed.cases("out.vmfb").output().unwrap().status.signal(), Some(SIGILL));
+    }
+}
+
+#[test]
+fn on_a_cpu_that_is_left_open_only_what_gains_is_tiled() {
+    let installed = Installed::new();
+    let [a, b] = ["256x256", "4096x3x3"].map(|it| format!("tensor<{it}xf32>"));
+    let function = format!(
+        "func.func @f(%a: {a}, %c: {a}, %b: {b}, %d: {b}) -> ({a}, {b}) {{
+           %0 = linalg.matmul ins(%a, %a : {a}, {a}) outs(%c : {a}) -> {a}
+           %1 = linalg.batch_matmul ins(%b, %b : {b}, {b}) outs(%d : {b}) -> {b}
+           return %0, %1 : {a}, {b}
+         }}"
+    );
+    installed.folder.write("both.mlir", function);
+    let flags =
+        ["--iree-llvmcpu-target-cpu=generic", "--iree-hal-dump-executable-sources-to=sources"];
+    let report = installed.compile("both.mlir", &flags).unwrap();
+    assert!(report.contains("too small for our kernels\n1 of 2 contractions"), "{report}");
+    let sources = fs::read_dir(installed.folder.path("sources")).unwrap();
+    let sources =
+        String::from_iter(sources.map(|it| fs::read_to_string(it.unwrap().path()).unwrap()));
+    assert!(sources.contains("linalg.mmt4d") && !sources.contains("linalg.batch_mmt4d"));
+}
+
+#[test]
+fn a_module_that_fails_with_our_calls_is_compiled_without_them() {
+    let installed = Installed::new();
+    installed.write_square("f32", "f32");
+    let square = fs::read_to_string(installed.folder.path("square.mlir")).unwrap();
+    installed.folder.write("clash.mlir", square.replace("@f", "@tilewright_matmul"));
+    let report = installed.compile("clash.mlir", &[]).unwrap();
+    assert!(
+        report.starts_with("warning: with our calls") && report.contains("no contraction of 1"),
+        "{report}"
+    );
+    assert!(installed.folder.path("out.vmfb").exists());
+}
+
+#[test]
 fn our_kernels_for_many_tiles_are_what_runs() {
     let installed = Installed::new();
-    installed.break_block_kernels();
-    installed.compile("odd.mlir", &[]).unwrap();
+    installed.break_kernels(&["mmt4d_f32f32f32", "_block"]);
+    installed.compile("odd.mlir", &[TILES]).unwrap();
     assert_eq!(installed.cases("out.vmfb").output().unwrap().status.signal(), Some(SIGILL));
 
     // And so they are with nothing but the flags of a dry run.
@@ -135,7 +223,7 @@ fn the_users_flags_win() {
         ("--iree-llvmcpu-link-ukernel-bitcode=true", "warning: no dispatch of 4 calls"),
         ("--iree-hal-target-backends=vmvx", "warning: no dispatch calls"),
         ("--iree-opt-data-tiling", "dispatches call tilewright's kernels: 1 mmt4d"),
-        ("--iree-llvmcpu-target-cpu=generic", "4 of 4 dispatches call"),
+        ("--iree-llvmcpu-target-cpu=generic", "1 of 1 contractions call"),
     ] {
         let found = installed.compile("odd.mlir", &[flag]).unwrap();
         assert!(found.contains(summary), "{flag}: {found}");
@@ -149,11 +237,15 @@ fn the_users_flags_win() {
 fn an_int8_module_runs_on_the_default_stack_of_a_worker() {
     let installed = Installed::new();
     installed.write_square("i8", "i32");
-    assert!(installed.compile("square.mlir", &[]).unwrap().contains("1 mmt4d"));
-    let line = "--device=local-task --task_worker_stack_size=0 --module=out.vmfb \
+    for flags in [&[][..], &[TILES]] {
+        assert!(
+            installed.compile("square.mlir", flags).unwrap().contains(" call tilewright's kernels")
+        );
+        let line = "--device=local-task --task_worker_stack_size=0 --module=out.vmfb \
         --input=256x256xi8=1 --input=256x256xi8=1 --input=256x256xi32=0 \
         --expected_output=256x256xi32=256";
-    installed.command("iree-run-module", &Vec::from_iter(line.split_whitespace())).succeeds();
+        installed.command("iree-run-module", &Vec::from_iter(line.split_whitespace())).succeeds();
+    }
 }
 
 #[test]
@@ -169,7 +261,10 @@ fn a_type_or_cpu_without_a_kernel_keeps_irees_own_code() {
         let source = fs::File::open(installed.folder.path("square.mlir")).unwrap();
         let output = installed.iree_compile(&["-", &cpu, "-o", "out.vmfb"]).stdin(source).output();
         let messages = stderr(&output.unwrap());
-        assert!(messages.contains(missing) && messages.contains("no dispatch of 1"), "{messages}");
+        assert!(
+            messages.contains(missing) && messages.contains("no contraction of 1"),
+            "{messages}"
+        );
     }
 }
 
@@ -188,17 +283,14 @@ fn the_output_may_not_be_the_source() {
 }
 
 #[test]
-fn a_tiled_convolution_does_without_the_ukernel_that_we_lack() {
-    let installed = Installed::new();
-    let mut flags = vec![
+fn irees_own_tiled_convolution_links_our_ukernel() {
+    let flags = [
         "--iree-llvmcpu-target-cpu=znver4",
         "--iree-opt-data-tiling",
         "--iree-dispatch-creation-experimental-set-data-tiling-ops=convolution",
     ];
-    installed.compile("convolution.mlir", &flags).unwrap();
-    flags.push("--iree-llvmcpu-enable-ukernels=all");
-    let error = installed.compile("convolution.mlir", &flags).unwrap_err();
-    assert!(error.lines().last().unwrap().starts_with("error: we have no ukernel `conv_nchwc`"));
+    let summary = Installed::new().compile("convolution.mlir", &flags).unwrap();
+    assert!(summary.contains("1 conv_nchwc"), "{summary}");
 }
 
 mod emulated {
@@ -214,7 +306,7 @@ mod emulated {
                 .fails_with(&format!("cargo xtask dist --target {triple}"));
             installed.install(triple, target);
             let summary = installed.compile("odd.mlir", flags).unwrap();
-            assert!(summary.contains("kernels: 1 mmt4d"), "{triple}: {summary}");
+            assert!(summary.contains("1 of 1 contractions"), "{triple}: {summary}");
         };
 
         let machine = Machine::named("neoverse-n1").unwrap();

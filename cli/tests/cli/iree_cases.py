@@ -81,7 +81,7 @@ F32 = ["f32"] * 3
 TILED = ["f32 f32 f32", "f16 f16 f32", "f16 f16 f16", "bf16 bf16 f32", "bf16 bf16 bf16"]
 for types in map(str.split, [*TILED, "i8 i8 i32", "i16 i16 i32"]):
     static(types, 37, 131, 301)
-    static(types, 1, 203, 67)
+    static(types, 1, 503, 67)
     shapes = [(19, 45), (45, 111), (19, 111)]
     accumulating(f"{'_'.join(types)}_dynamic", "matmul", "mk,kn", shapes, types, dynamic=True)
 static(F32, 3, 50, 21)
@@ -95,7 +95,7 @@ four_bit("s8s4", "i8", extend=False)
 four_bit("s16u4", "i16", extend=True)
 calling_mmt4d = len(functions)
 
-# IREE has no call for these types, so the tuning spec must leave their mmt4d alone.
+# IREE has no ukernel for these types, so the tuning spec must leave their mmt4d alone.
 static(["f32", "f16", "f32"], 200, 200, 30)
 
 # IREE evaluates this while it compiles, with the tuning spec in force.
@@ -135,6 +135,6 @@ else:
     names = [name for name in functions if name in module.module.function_names]
     for name in names:
         _, inputs, expected = functions[name]
-        found = read(module.bind(name, inputs)())
+        found = read(module.bind(name, list(map(module.upload, inputs)))())
         np.testing.assert_array_equal(found, expected, err_msg=name, strict=True)
     print("all" if len(names) == len(functions) else " ".join(names), end="")

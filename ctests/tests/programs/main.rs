@@ -14,7 +14,7 @@ use xtask::machine::{Machine, Runner};
 use xtask::{Gaps, Target, setup};
 
 /// What each program that uses the C library shows, and its file.
-const HOSTED: [(&str, &str); 13] = [
+const HOSTED: [(&str, &str); 14] = [
     ("every_type_multiplies_through_a_plan", "plans.c"),
     ("quantized_weights_multiply_from_every_source", "quantized.c"),
     ("whole_layers_run_with_extras_and_an_epilogue", "layers.c"),
@@ -23,6 +23,7 @@ const HOSTED: [(&str, &str); 13] = [
     ("tasks_run_at_once_on_threads", "threads.c"),
     ("every_type_multiplies_through_pack_mmt4d_and_unpack", "matmul.c"),
     ("pack_and_unpack_follow_transposes_strides_and_padding", "layouts.c"),
+    ("images_convolve_in_blocks_of_channels", "convolution.c"),
     ("a_flag_decides_how_often_a_narrow_result_is_rounded", "rounding.c"),
     ("kernels_follow_the_features_in_cpu_data", "features.c"),
     ("bad_arguments_get_a_status_and_write_nothing", "statuses.c"),

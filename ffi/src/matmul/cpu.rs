@@ -25,7 +25,8 @@ impl MatmulCpu {
     /// AVX-VNNI, in `extra_features`.
     pub const EXTRA_AVXVNNI: u64 = 1;
 
-    fn describing(features: Features, Caches { l1, l2 }: Caches) -> Self {
+    /// The one that has these.
+    pub fn describing(features: Features, Caches { l1, l2 }: Caches) -> Self {
         let mut cpu = Self { l1_bytes: l1, l2_bytes: l2, ..Self::default() };
         cpu.cpu_data[0] = features.cpu_data();
         cpu.extra_features = if features.contains(x86::AVXVNNI) { Self::EXTRA_AVXVNNI } else { 0 };
@@ -40,7 +41,7 @@ impl MatmulCpu {
 
     /// # Safety
     /// The running CPU must have these features.
-    pub(super) unsafe fn granted(&self) -> Cpu {
+    pub(crate) unsafe fn granted(&self) -> Cpu {
         // SAFETY: the caller vouches for them.
         unsafe { Cpu::assume(self.features()) }
     }

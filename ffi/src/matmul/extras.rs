@@ -120,6 +120,7 @@ impl MatmulExtras {
             },
             group: group.max(1),
             experts: Experts { count: experts.max(1), choices },
+            ..Extras::NONE
         })
     }
 }

@@ -46,7 +46,7 @@ unsafe fn given<'a, T>(pointer: *const T) -> Result<&'a T, Status> {
 ///
 /// # Safety
 /// It must be null, or as long as it says for `'a`.
-unsafe fn all<'a>(input: Input) -> Result<&'a [u8], Status> {
+pub(crate) unsafe fn all<'a>(input: Input) -> Result<&'a [u8], Status> {
     let start = input.holding("input", input.bytes, Element::S8)?;
     // SAFETY: the start is not null if there are bytes, and the caller vouches for them.
     Ok(if input.bytes > 0 { unsafe { slice::from_raw_parts(start, input.bytes) } } else { &[] })

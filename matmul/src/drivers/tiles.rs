@@ -7,7 +7,7 @@ use crate::view::{View, ViewMut};
 use crate::{Caches, Problem, RhsLayout, Rooms};
 use tilewright_spec::{MatmulType, Operand, Rounding, Tile};
 use tilewright_ukernels::cache::{even, parts};
-use tilewright_ukernels::{Kernel, Mmt4d, Panels};
+use tilewright_ukernels::{Kernel, Mmt4d, Panels, Stack};
 
 /// The blocking of one problem.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,7 @@ pub struct InTiles {
     /// That of the kernels.
     ty: MatmulType,
     rounding: Rounding,
+    stack: Stack,
     tile: Tile,
     /// The most that is worked on together.
     part: Dims,
@@ -51,7 +52,8 @@ impl InTiles {
         let (lhs, rhs) =
             (lhs.bytes(m), if is_packed { 0 } else { rhs.bytes(n.next_multiple_of(2)) });
         let k = even(piece.k, budget / lhs.max(rhs), 8 * tile.k0);
-        let driver = Self { ty, rounding: problem.rounding, tile, part: Dims { m, n, k } };
+        let (rounding, stack) = (problem.rounding, problem.extras.stack);
+        let driver = Self { ty, rounding, stack, tile, part: Dims { m, n, k } };
         (Driver::Tiles(driver), Rooms { lhs: lhs * k, rhs: rhs * k, sums: sum.bytes(m * n) })
     }
 
@@ -113,7 +115,7 @@ impl InTiles {
         let done = Kernel::new(job.cpu, self.ty, tile, self.rounding).and_then(|kernel| {
             let (op, out) = (Mmt4d { m, n, k, accumulate }, panels(sums.pointer(), sums.strides()));
             // SAFETY: each view was just cut to its panels.
-            unsafe { kernel.run_unchecked(op, inputs[0], inputs[1], out) }
+            unsafe { kernel.within(self.stack).run_unchecked(op, inputs[0], inputs[1], out) }
         });
         debug_assert_eq!(done, Ok(()));
     }

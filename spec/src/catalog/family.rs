@@ -199,8 +199,13 @@ impl Family {
         self.tier.runs_on(target)
             && (widest == tile || fewer && widest == Tile { n0: widest.n0, ..tile })
             && self.rounds(rounding)
-            // Where AVX2 runs, the bits would then depend on the tile.
-            && !(self.is_unfused() && Tier::AVX2.runs_on(target))
+            && !self.is_outdone(target)
+    }
+
+    /// Whether `target` must not use it, since it can fuse, and the bits would depend on the tile.
+    #[inline(always)]
+    pub fn is_outdone(&self, target: Target) -> bool {
+        self.is_unfused() && Tier::AVX2.runs_on(target)
     }
 
     /// Whether it rounds each product before it adds it, as SSE2 must.

@@ -1,6 +1,7 @@
 //! Runs every kernel of the catalog, and the portable ones, against the oracle between guard
 //! pages. A kernel that this CPU cannot run is reported as ignored.
 
+mod convolution;
 mod functions;
 mod hazards;
 mod mmt4d;
@@ -15,7 +16,7 @@ use std::cell::RefCell;
 use std::process::ExitCode;
 use tilewright_spec::{Arch, Features, Function, MatmulType, catalog, riscv};
 use tilewright_testkit::Guarded;
-use tilewright_ukernels::{Cpu, Kernel};
+use tilewright_ukernels::{Convolution, Cpu, Kernel};
 
 fn main() -> ExitCode {
     let cpu = cpu();
@@ -41,6 +42,11 @@ fn main() -> ExitCode {
                 mmt4d::portable_takes_any_tile(cpu, ty)
             }));
         }
+        let kernels = Convolution::kernels(cpu, [16, 16]).unwrap();
+        let tier = kernels.map_or("portable", |it| it.family().tier.name);
+        trials.push(trial(format!("convolution_{name}_{tier}"), true, move || {
+            convolution::agrees_with_the_oracle(cpu)
+        }));
         trials.push(trial(format!("any_layout_packs_{name}"), true, move || pack::any_layout(cpu)));
     }
     trials.push(trial("same_f32_bits_on_every_instruction_set", true, move || {
