@@ -143,13 +143,12 @@ fn imported_forms_agree_with_numpy_and_the_rest_is_listed() {
         "40x40xi32 by 40x40xi32: its factors are not known to fit in 16 bits",
         "3x3x32xf32 by 350x3x32xf32: its weights are quantized, and --quantize-activations is not given",
         "1x3x32xf32 by 350x3x32xf32: its weights are widened as they are read, for what may be few rows",
-        "2x192xf32 by 200x192xf32: its weights are quantized, and --quantize-activations is not given",
         "1x8x12x12xf32 by 16x8x3x3xf32: it is dilated, grouped, or not in two dimensions",
-        "9 of 16 contractions call tilewright's kernels",
+        "10 of 16 contractions call tilewright's kernels",
     ];
     // This way the weights are packed as the module is loaded.
     assert_eq!(reasons(&["--iree-opt-const-eval=false"]), expected);
-    expected.retain(|it| !it.contains("--quantize-activations") && !it.starts_with("9 of"));
+    expected.retain(|it| !it.contains("--quantize-activations") && !it.starts_with("10 of"));
     expected.push("11 of 16 contractions call tilewright's kernels");
     assert_eq!(reasons(&["--quantize-activations"]), expected);
     let error = installed.compile("odd.mlir", &["--quantize-activations", TILES]).unwrap_err();

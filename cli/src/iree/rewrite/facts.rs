@@ -79,8 +79,8 @@ pub fn recipe<'a>(module: &Module, names: impl Iterator<Item = &'a str>) -> Stri
     lines.flat_map(|&line| [line, "\n"]).collect()
 }
 
-/// The width of the narrowest numbers that a tensor is made from, element by element.
-pub fn narrowest_source(module: &Module, value: &Value) -> usize {
+/// The tensors that one is made from element by element, from itself back.
+pub fn sources(module: &Module, value: &Value) -> Vec<Value> {
     let before = |value: &Value| {
         let op = module.producer(&value.name)?;
         if RESHAPES.contains(&op.name) || op.name == DEQUANTIZE {
@@ -90,9 +90,7 @@ pub fn narrowest_source(module: &Module, value: &Value) -> usize {
         inputs.pop();
         inputs.into_iter().rev().max_by_key(|it| it.long().count()).map(|it| it.value)
     };
-    std::iter::successors(Some(value.clone()), before)
-        .map(|it| it.ty.bits())
-        .fold(usize::MAX, usize::min)
+    std::iter::successors(Some(value.clone()), before).collect()
 }
 
 pub type Integers = RangeInclusive<i128>;

@@ -40,14 +40,21 @@ pub fn rewrite(
         return Err("each product is too small for our kernels");
     }
     let is_shared = cx.is_constant(&rhs.value) && axes.batch.is_empty();
-    let is_widened = 2 * facts::narrowest_source(cx.module, &rhs.value) < ty.rhs().bits();
+    let sources = facts::sources(cx.module, &rhs.value);
+    let is_widened = sources.iter().any(|it| 2 * it.ty.bits() < ty.rhs().bits());
+    // IREE's own code widens weights in registers, but writes out those of this op.
+    let is_written = sources
+        .iter()
+        .any(|it| cx.module.producer(&it.name).is_some_and(|it| it.name == facts::DEQUANTIZE));
     let has_rows = m >= MANY_ROWS;
     let grouped =
         Grouped::of(cx, rhs, axes, [k, n]).filter(|_| is_shared && *ty == MatmulType::F32F32F32);
     if let Some(grouped) = grouped.as_ref().filter(|_| cx.options.quantizes) {
         let packed = grouped.pack(cx, builder)?;
         return Ok(Verdict::Called(matmul.call(cx, builder, Some(packed))));
-    } else if is_widened && !(has_rows && axes.m.iter().all(|&it| contraction.count(it).is_some()))
+    } else if is_widened
+        && !is_written
+        && !(has_rows && axes.m.iter().all(|&it| contraction.count(it).is_some()))
     {
         return Err(match grouped {
             Some(_) => "its weights are quantized, and --quantize-activations is not given",
@@ -244,15 +251,15 @@ impl<'a> Matmul<'a> {
     fn shares(&self, layout: Option<RhsLayout>) -> (usize, usize) {
         let [batch, m, n, k] =
             self.axes.all().map(|it| self.contraction.likely(it.iter().copied()) as f64);
-        let tasks = (batch * (m + 8.0) * n * k / f64::from(1 << 22)).sqrt().clamp(1.0, 64.0);
-        let (copied, strip) = match layout {
-            None => (k * n, 0.0),
-            Some(RhsLayout::Quantized(_)) => (0.0, 16.0 * k),
-            Some(_) => (0.0, 0.0),
+        let (least, copied, strip) = match layout {
+            None => (1 << 24, k * n, 0.0),
+            Some(RhsLayout::Quantized(_)) => (1 << 22, 0.0, 16.0 * k),
+            Some(_) => (1 << 22, 0.0, 0.0),
         };
+        let tasks = (batch * (m + 8.0) * n * k / f64::from(least)).sqrt().clamp(1.0, 64.0);
         let bytes =
             (4.0 * (m * k + copied + m * n)).clamp(f64::from(1 << 18), f64::from(1 << 21)) + strip;
-        (tasks as usize, (bytes as usize).next_multiple_of(64))
+        ((tasks as usize).next_power_of_two(), (bytes as usize).next_multiple_of(64))
     }
 }
 
