@@ -41,7 +41,7 @@ impl<'a, T: Element> MatRef<'a, T> {
     ///
     /// # Errors
     ///
-    /// [`Error::BatchOutOfBounds`] if the slice is too short.
+    /// [`Error::BatchOutOfBounds`] if the slice is too short, and [`Error::NotContiguous`] if there is none.
     pub fn batch(self, count: usize, stride: usize) -> Result<Batch<Self>> {
         Batch { first: self, counts: [1, count], strides: [0, stride] }.within_bounds(1)
     }
@@ -66,7 +66,7 @@ impl<'a, T: Element> MatRef<'a, T> {
         strides: [usize; 3],
     ) -> Result<Batch<Self>> {
         let ([count, shape @ ..], [stride, strides @ ..]) = (shape, strides);
-        Self { data, layout: Layout { shape, strides } }.batch(count, stride)
+        Self::of(data, Layout { shape, strides }).batch(count, stride)
     }
 }
 
@@ -92,8 +92,8 @@ impl<'a, T: Element> MatMut<'a, T> {
         strides: [usize; 3],
     ) -> Result<Batch<Self>> {
         let Batch { first, counts, strides } = MatRef::strided_batch(data, shape, strides)?;
-        let layout = first.layout.check_disjoint()?;
-        Ok(Batch { first: Self { data, layout }, counts, strides })
+        let layout = first.layout().check_disjoint()?;
+        Ok(Batch { first: Self::of(data, layout), counts, strides })
     }
 }
 
@@ -132,12 +132,13 @@ impl<T: Element> Batch<MatRef<'_, T>> {
     /// Checks it, and blames `axis`.
     #[inline]
     fn within_bounds(self, axis: usize) -> Result<Self> {
-        let (Self { first, counts, strides }, len) =
-            (self, self.first.data.len().saturating_mul(T::NUMBERS));
+        let Self { first, counts, strides } = self;
+        let len = first.slice().ok_or(Error::NotContiguous)?.len().saturating_mul(T::NUMBERS);
         let repeated = |extent, axis: usize| {
             Layout { shape: [counts[axis], extent], strides: [strides[axis], 1] }.extent()
         };
-        match first.layout.extent().and_then(|it| repeated(it, 1)).and_then(|it| repeated(it, 0)) {
+        match first.layout().extent().and_then(|it| repeated(it, 1)).and_then(|it| repeated(it, 0))
+        {
             Some(extent) if extent <= len => Ok(self),
             _ => Err(Error::BatchOutOfBounds { count: counts[axis], stride: strides[axis], len }),
         }

@@ -14,7 +14,7 @@ pub trait Element: Copy + Debug + Send + Sync + sealed::Element {
     /// One number: `Self`, or a byte for a 4-bit type.
     type Value: Copy + Debug + PartialOrd + Num + NumCast;
 
-    /// What products of these numbers are summed in: `f32` for floats, and else `i32`.
+    /// What products of these numbers are summed in: `f64` for itself, `f32` for other floats, and else `i32`.
     type Sum: Debug + PartialOrd + Num + Send + Sync + sealed::Sum;
 
     /// The number at `index` in `data`, which must have it.
@@ -58,6 +58,11 @@ pub(crate) mod sealed {
         const GREATEST: Self = Self::INFINITY;
     }
 
+    #[cfg(feature = "f64")]
+    impl Sum for f64 {
+        const GREATEST: Self = Self::INFINITY;
+    }
+
     impl Sum for i32 {
         const GREATEST: Self = Self::MAX;
     }
@@ -89,6 +94,16 @@ numbers! {
     i8: S8, i32;
     u8: U8, i32;
 }
+
+#[cfg(feature = "f64")]
+numbers! { f64: F64, f64; }
+
+/// `f32` or `f64`: an element that is summed in its own type.
+pub trait Float: Element<Value = Self, Sum = Self> + PartialOrd + Num + sealed::Sum {}
+
+impl Float for f32 {}
+#[cfg(feature = "f64")]
+impl Float for f64 {}
 
 /// `i8` or `u8`: an element that can have a zero point.
 pub trait Byte: Element<Sum = i32> + Into<i32> {}
@@ -152,10 +167,12 @@ pairs! {
 }
 
 macro_rules! supported {
-    ($($triple:ty: $ty:ident,)*) => {
+    ($($(#[$feature:meta])? $triple:ty: $ty:ident,)*) => {
         $(
+            $(#[$feature])?
             impl Supported for $triple {}
 
+            $(#[$feature])?
             impl sealed::Supported for $triple {
                 const TYPE: MatmulType = MatmulType::$ty;
             }
@@ -167,7 +184,7 @@ macro_rules! supported {
                 [L::TYPE, R::TYPE, O::TYPE]
             }
             assert_eq!([$(MatmulType::$ty),*], MatmulType::ALL);
-            $(assert_eq!(elements(None::<$triple>), MatmulType::$ty.elements());)*
+            $($(#[$feature])? assert_eq!(elements(None::<$triple>), MatmulType::$ty.elements());)*
         }
     };
 }
@@ -187,6 +204,8 @@ supported! {
     (f32, bf16, f32): F32Bf16F32,
     (u8, i8, i32): U8S8S32,
     (u8, u8, i32): U8U8S32,
+    #[cfg(feature = "f64")]
+    (f64, f64, f64): F64F64F64,
 }
 
 #[cfg(test)]

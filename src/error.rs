@@ -44,9 +44,12 @@ pub enum Error {
     /// The matrices of a result's batch run into each other.
     #[error("the matrices of the result overlap or interleave")]
     BatchOverlap,
-    /// An `ndarray` view has gaps or reversed axes.
-    #[cfg(feature = "ndarray")]
-    #[error("the array has gaps or reversed axes: copy it with `as_standard_layout`")]
+    /// A view that borrows no slice was given to [`batch`](crate::MatRef::batch),
+    /// [`times`](crate::Matmul::times) or [`plus`](crate::Matmul::plus). That is one from a pointer, a
+    /// split, or an array with gaps or reversed axes.
+    #[error(
+        "`batch`, `times` and `plus` need a view of a slice, or of an array with no gaps or reversed axes"
+    )]
     NotContiguous,
     /// A size overflows, cannot be allocated, or is 2³¹ tiles or more.
     #[error("a {} matrix is too large", by(.shape))]
@@ -156,6 +159,14 @@ pub enum Error {
         expected: [usize; 4],
         /// The same of that matrix.
         found: [usize; 4],
+    },
+    /// A view was to be split past its end.
+    #[error("cannot split {len} rows or columns at {at}")]
+    InvalidSplit {
+        /// Where the second part was to start.
+        at: usize,
+        /// The rows or the columns that it has.
+        len: usize,
     },
 }
 

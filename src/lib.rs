@@ -27,17 +27,21 @@
 //! | `compiler` | An MLIR compiler, and running what it compiles on the same kernels |
 //! | `spirv` | Vulkan shaders from that compiler |
 //! | `weights` | Reading models from safetensors, GGUF and packed files |
-//! | `ndarray` | `TryFrom` that crate's views |
+//! | `ndarray` | `TryFrom` that crate's views, and its products in `linalg` |
+//! | `f64` | That element type. With it, a matrix of bare literals such as `1.0` is of f64 and no longer of f32 |
 //! | `f32`, `f16`, `bf16`, `int8`, `int16`, `quantized` | The generated kernels of those types. These are the default features; a type that is left out runs on the portable kernel |
 #![deny(unsafe_code)]
 
 #[cfg(feature = "ndarray")]
+#[allow(unsafe_code)]
 mod arrays;
 mod batch;
 mod buffer;
 mod element;
 pub mod encoding;
 mod error;
+#[cfg(feature = "ndarray")]
+pub mod linalg;
 mod mat;
 mod matmul;
 mod mmt4d;
@@ -50,7 +54,7 @@ mod view;
 pub mod weights;
 
 pub use batch::Batch;
-pub use element::{Byte, Element, I4x2, Supported, U4x2};
+pub use element::{Byte, Element, Float, I4x2, Supported, U4x2};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use mat::Mat;
@@ -80,6 +84,10 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/matmul.md")]
 struct MatmulPage;
+
+#[cfg(all(doctest, feature = "ndarray"))]
+#[doc = include_str!("../docs/drop-in.md")]
+struct DropInPage;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/layers.md")]

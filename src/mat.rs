@@ -57,12 +57,12 @@ impl<T: Element> Mat<T> {
 
     /// The matrix, for reading.
     pub fn view(&self) -> MatRef<'_, T> {
-        MatRef { data: self.as_slice(), layout: self.layout }
+        MatRef::of(self.as_slice(), self.layout)
     }
 
     /// The matrix, for writing.
     pub fn view_mut(&mut self) -> MatMut<'_, T> {
-        MatMut { layout: self.layout, data: self.as_mut_slice() }
+        MatMut::of(self.buffer.as_mut_slice(), self.layout)
     }
 
     /// The rows, one after another.

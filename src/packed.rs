@@ -72,14 +72,16 @@ impl<T: Element> Packed<T> {
         self.buffer.as_slice()
     }
 
-    /// Replaces the contents with `source`, without allocating.
+    /// Replaces the contents with `source`. That allocates nothing if it is a view of a slice.
     ///
     /// # Errors
     ///
     /// [`Error::WrongShape`] if `source` has another shape.
     pub fn pack(&mut self, source: MatRef<'_, T>) -> Result<()> {
         let (strides, too_large) = (self.strides(), self.too_large());
-        let flat = self.flat_side(source.layout, bytemuck::cast_slice(source.data))?;
+        Error::check_shape(self.operand, self.shape(), source.shape())?;
+        let (source, layout) = source.in_slice()?;
+        let flat = self.flat_side(layout, bytemuck::cast_slice(source.as_slice()));
         let data = bytemuck::cast_slice_mut(self.buffer.as_mut_slice());
         // Padding then multiplies to -0, the only float that changes no sum, not even a sum of -0.
         let negative = self.operand == Operand::Lhs && T::TYPE.is_float();
@@ -95,10 +97,11 @@ impl<T: Element> Packed<T> {
     ///
     /// [`Error::WrongShape`] if `destination` has another shape.
     pub fn unpack(&self, destination: MatMut<'_, T>) -> Result<()> {
-        let flat =
-            self.flat_side(destination.layout, bytemuck::cast_slice_mut(destination.data))?;
+        Error::check_shape(self.operand, self.shape(), destination.view().shape())?;
         let packed = Strided { data: self.panels().data, offset: 0, strides: self.strides() };
-        self.packing.unpack(self.cpu, packed, flat).or(self.too_large())
+        destination.write_in_slice(|data, layout| {
+            self.packing.unpack(self.cpu, packed, self.flat_side(layout, data)).or(self.too_large())
+        })
     }
 
     /// Checks that this is the `operand` that a kernel for `tile` needs.
@@ -147,10 +150,9 @@ impl<T: Element> Packed<T> {
         signed(tiles, [tiles[1].saturating_mul(tile_len), tile_len])
     }
 
-    fn flat_side<B>(&self, layout: Layout, data: B) -> Result<Strided<B>> {
-        Error::check_shape(self.operand, self.shape(), layout.shape)?;
+    fn flat_side<B>(&self, layout: Layout, data: B) -> Strided<B> {
         let strides = signed(self.packing.size, as_stored(self.operand, layout.strides));
-        Ok(Strided { data, offset: 0, strides })
+        Strided { data, offset: 0, strides }
     }
 }
 

@@ -20,6 +20,7 @@ fn is_kept(family: &Family) -> bool {
     match family.ty {
         _ if matches!(family.form, Form::Quantized(_)) => cfg!(feature = "quantized"),
         F32F32F32 => cfg!(feature = "f32"),
+        F64F64F64 => cfg!(feature = "f64"),
         F16F16F32 | F16F16F16 | F32F16F32 => cfg!(feature = "f16"),
         Bf16Bf16F32 | Bf16Bf16Bf16 | F32Bf16F32 => cfg!(feature = "bf16"),
         S8S8S32 | S8S4S32 | U8S8S32 | U8U8S32 => cfg!(feature = "int8"),

@@ -69,7 +69,7 @@ static void problems(void) {
   for (size_t i = 0; i < COUNT(calls); i++) {
     WRITES(calls[i](), (void)0);
     REFUSES(INVALID_FLAGS, calls[i](), a.problem.type = 0);
-    REFUSES(INVALID_FLAGS, calls[i](), a.problem.type = TW_MATMUL_TYPE_U8U8S32 + 1);
+    REFUSES(INVALID_FLAGS, calls[i](), a.problem.type = TW_MATMUL_TYPE_F64F64F64 + 1);
     REFUSES(INVALID_FLAGS, calls[i](), a.problem.flags = 1u << 31);
     REFUSES(INVALID_FLAGS, calls[i](), a.problem.reserved[3] = 1);
     REFUSES(INVALID_SIZE, calls[i](), a.problem.k = (size_t)-1);

@@ -46,7 +46,8 @@ impl Case {
         let sizes = [(); 4]
             .map(|()| [None, Some(rng.usize(1..18)), Some(rng.usize(1..300))][rng.usize(..3)]);
         // The answers were recorded for these.
-        let types = MatmulType::ALL.iter().filter(|ty| ty.lhs() != Element::U8);
+        let types =
+            MatmulType::ALL.iter().filter(|ty| !matches!(ty.lhs(), Element::U8 | Element::F64));
         let elements = rng.choice(Vec::from_iter(types)).unwrap().elements();
         Self { triple, features: features.join(","), elements, dims, sizes }
     }

@@ -112,8 +112,8 @@ typedef struct tw_matmul_cpu_t {
 /* Fills in this CPU's features and caches. Detection is slow, so do it once. */
 tw_status_t tw_matmul_cpu_detect(tw_matmul_cpu_t *cpu);
 
-/* The elements of the LHS, the RHS and the result. Sums are f32 or int32, and an f16 or bf16
- * result is rounded once. Integer sums are exact, and wrap at 32 bits. */
+/* The elements of the LHS, the RHS and the result. Sums are f64, f32 or int32, and an f16 or
+ * bf16 result is rounded once. Integer sums are exact, and wrap at 32 bits. */
 #define TW_MATMUL_TYPE_F32F32F32 1
 #define TW_MATMUL_TYPE_S8S8S32 2
 #define TW_MATMUL_TYPE_F16F16F32 3
@@ -128,6 +128,7 @@ tw_status_t tw_matmul_cpu_detect(tw_matmul_cpu_t *cpu);
 #define TW_MATMUL_TYPE_F32BF16F32 12
 #define TW_MATMUL_TYPE_U8S8S32 13
 #define TW_MATMUL_TYPE_U8U8S32 14
+#define TW_MATMUL_TYPE_F64F64F64 15
 
 /* Start the sums from the result. Without this the result is never read. */
 #define TW_MATMUL_ACCUMULATE 0x1
@@ -212,8 +213,8 @@ typedef struct tw_matmul_operands_t {
   tw_input_t lhs, rhs, packed_rhs;
   tw_output_t out;
   /* out = clamp(sum * scale + bias), less each step whose data is null. scale and bias hold a
-   * number for each column, and clamp the least result and then the greatest. All are float for
-   * a float matmul, and int32_t otherwise. Each step rounds or wraps, and a NaN stays one. */
+   * number for each column, and clamp the least result and then the greatest. All are double for
+   * f64, float for other floats, and else int32_t. Each step rounds or wraps, and a NaN stays one. */
   tw_input_t scale, bias, clamp;
   /* Room for later releases. It must be zeros. */
   tw_input_t reserved[2];

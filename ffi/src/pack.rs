@@ -63,6 +63,8 @@ unsafe fn run(
 ) -> Result<(), Status> {
     Status::NULL_POINTER.unless(!flat.data.is_null() || packing.size.contains(&0))?;
     Status::NULL_POINTER.unless(!packed.data.is_null() || packing.tiles.contains(&0))?;
+    Status::NEGATIVE_STRIDE
+        .unless(flat.strides.iter().chain(&packed.strides).all(|&it| it >= 0))?;
     // SAFETY: no side with elements is null, so the caller vouches for both, and for the CPU.
     unsafe { Ok(packing.run(cpu::granted(cpu_data)?, direction, flat, packed, padding)?) }
 }

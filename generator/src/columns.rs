@@ -23,19 +23,19 @@ pub trait Columns {
     fn turn(&self, asm: &mut Asm, shape: &Shape, at: Address, steps: usize) -> Vec<Vec<Reg>>;
 
     /// How many lanes a sum is split among.
-    fn split_steps(&self) -> usize;
+    fn split_steps(&self, shape: &Shape) -> usize;
 
-    /// Loads so many steps of a row or a column, as f32.
+    /// Loads so many steps of a row or a column, as wide as the sums.
     fn load_steps(&self, asm: &mut Asm, element: Element, at: Address) -> Reg;
 
     /// Adds the product in each lane to the same lane of `sum`.
-    fn multiply_add_lanes(&self, asm: &mut Asm, sum: Reg, factors: [Reg; 2]);
+    fn multiply_add_lanes(&self, asm: &mut Asm, shape: &Shape, sum: Reg, factors: [Reg; 2]);
 
     /// A register for each of `sums`, which has it in one lane. The first is `sums` itself.
-    fn split(&self, asm: &mut Asm, sums: Reg) -> [Reg; SPLIT_COLUMNS];
+    fn split(&self, asm: &mut Asm, shape: &Shape, sums: Reg) -> [Reg; SPLIT_COLUMNS];
 
     /// Undoes `split`, by adding up the lanes of each.
-    fn join(&self, asm: &mut Asm, sums: [Reg; SPLIT_COLUMNS]);
+    fn join(&self, asm: &mut Asm, shape: &Shape, sums: [Reg; SPLIT_COLUMNS]);
 }
 
 /// Where one column of the panel at `at` is. Past the last, the call repeats that one.

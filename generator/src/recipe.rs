@@ -43,6 +43,11 @@ impl Shape {
         }
     }
 
+    /// The bytes in a sum.
+    pub fn sum_bytes(&self) -> usize {
+        self.ty.sum().bytes(1)
+    }
+
     /// The bytes that one row of the LHS has in a step.
     pub fn lhs_row_bytes(&self) -> usize {
         self.lhs.bytes(self.tile.k0)
@@ -90,7 +95,7 @@ pub trait Results {
 
     fn zero(&self, asm: &mut Asm, sum: Reg);
 
-    /// Loads the result, widening it to 32 bits.
+    /// Loads the result, widening it to the sums.
     fn load(&self, asm: &mut Asm, shape: &Shape, sums: &[Reg], at: Address);
 
     /// Stores the sums, rounding them to the result's type.

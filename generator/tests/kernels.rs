@@ -28,7 +28,9 @@ fn each_recipe_writes_what_was_reviewed() {
             _ => continue,
         };
         let vnni = if kernel.tier().has_vnni() { "_vnni" } else { "" };
-        let name = format!("{:?}_{recipe}{vnni}", kernel.tier().isa).to_lowercase();
+        let double =
+            if kernel.member().is_some_and(|it| it.ty.sum().bits() == 64) { "_f64" } else { "" };
+        let name = format!("{:?}_{recipe}{vnni}{double}", kernel.tier().isa).to_lowercase();
         if shortest.get(&name).is_none_or(|known| source.len() < known.len()) {
             shortest.insert(name, source);
         }

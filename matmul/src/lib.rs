@@ -22,7 +22,7 @@ mod sink;
 mod sums;
 mod view;
 
-pub use epilogue::{Epilogue, More, Role};
+pub use epilogue::{Epilogue, More, Number, Role};
 pub use error::Error;
 pub use formats::{ActivationLayout, QuantizedLayout, Weights};
 pub use memory::{Memory, Rooms};

@@ -61,6 +61,9 @@ pub struct Extras {
     pub group: usize,
     /// How quantized weights are several matrices.
     pub experts: Experts,
+    /// Whether the strides of the LHS, the RHS and the result are signed, but for those of nibbles. A buffer
+    /// then starts at its first element, and its length counts what lies before that too.
+    pub signed: bool,
     /// How much of its thread's stack a task may take.
     pub stack: Stack,
 }
@@ -74,6 +77,7 @@ impl Extras {
         outer: Axis::ONE,
         group: 1,
         experts: Experts::ONE,
+        signed: false,
         stack: Stack::Large,
     };
 }
@@ -135,6 +139,13 @@ impl Strides {
     /// The strides of the transposed matrices.
     pub const fn transposed(self) -> Self {
         Self { row: self.column, column: self.row, ..self }
+    }
+
+    /// The lengths of signed ones.
+    pub fn forwards(self) -> Self {
+        let [batch, row, column] =
+            [self.batch, self.row, self.column].map(|it| it.cast_signed().unsigned_abs());
+        Self { batch, row, column }
     }
 
     /// The same places. A dimension of size 1 is called contiguous, and so are those of an empty
@@ -269,8 +280,8 @@ impl Problem {
     fn broken_rule(&self) -> Option<&'static str> {
         let (Self { ty, batch, extras, .. }, result) = (*self, self.result());
         let is_converted = result.is_float() != ty.sum().is_float() || result.bits() == 8;
-        let is_result =
-            result.is_float() || !ty.sum().is_float() && matches!(result.bits(), 8 | 32);
+        let is_result = (result.bits() == 64) == (ty.sum().bits() == 64)
+            && (result.is_float() || !ty.sum().is_float() && matches!(result.bits(), 8 | 32));
         let strides = [self.rhs.strides().map_or(0, |it| it.batch), extras.outer.strides[1]];
         let splits_a_byte = |(stride, count): (usize, usize)| count > 1 && stride % 2 == 1;
         Some(match () {
@@ -327,6 +338,16 @@ impl Problem {
 
     /// The bytes that they span, if the problem is a valid one.
     pub(crate) fn spans(&self) -> Result<[usize; 3], Error> {
+        if self.extras.signed {
+            let rhs = if let RhsLayout::Strided(it) = self.rhs {
+                RhsLayout::Strided(it.forwards())
+            } else {
+                self.rhs
+            };
+            let (lhs, out, extras) =
+                (self.lhs.forwards(), self.out.forwards(), Extras { signed: false, ..self.extras });
+            return Self { lhs, rhs, out, extras, ..*self }.spans();
+        }
         let (mut matrices, Extras { outer, group, .. }) = (self.matrices(), self.extras);
         self.broken_rule().map_or(Ok(()), |rule| Err(Error::Extras(rule)))?;
         if self.lhs_form == LhsForm::Quantized {
@@ -403,9 +424,7 @@ impl Problem {
                 (rhs.simplified(self.k, self.n).transposed(), form)
             }
             // Unpacking it pays only where the result would otherwise be transposed.
-            (None, RhsLayout::Packed(layout))
-                if self.ty == MatmulType::F32F32F32 && self.out.column > 1 =>
-            {
+            (None, RhsLayout::Packed(layout)) if narrow.bits() >= 32 && self.out.column > 1 => {
                 (Strides::default(), LhsForm::Packed(layout))
             }
             (None, _) => return None,

@@ -49,7 +49,7 @@ impl Kernels {
                     |it: &Self| PackedLayout::with_tile(ty.rhs(), k, n, tile(it)) == Some(found);
                 // The first release packed most types in the tiles of mmt4d.
                 let released = || Self::Tiles(choice::tuned(cpu.target(), ty.of_kernels(), None));
-                let others = iter::once_with(released).filter(|_| ty.lhs() != Element::F32);
+                let others = iter::once_with(released).filter(|_| ty.lhs().bits() < 32);
                 let refusal = Error::Packing { needed: tile(&best), found: found.tile() };
                 offer([best].into_iter().chain(others).find(reads_it).ok_or(refusal)?);
             }

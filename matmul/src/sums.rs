@@ -3,8 +3,8 @@
 use crate::view::View;
 use core::slice;
 use tilewright_spec::Element;
-use tilewright_ukernels::Cpu;
 use tilewright_ukernels::vector::{self, Binary, LANES, Pass, Vector};
+use tilewright_ukernels::{Cpu, place};
 
 /// Writes the sum of each row of a matrix of bytes.
 pub fn of_rows(cpu: Cpu, matrix: View<'_>, sums: &mut [i32]) {
@@ -53,7 +53,10 @@ impl Pass for Rows<'_> {
         sums.fill((columns as i32).wrapping_mul(-i32::from(flip)));
         // SAFETY: it is asked only for elements of the view that follow each other.
         let run = |row, column, len| unsafe {
-            slice::from_raw_parts(matrix.pointer().add(row * down + column * across), len)
+            slice::from_raw_parts(
+                matrix.pointer().wrapping_add(place([row, column], [down, across])),
+                len,
+            )
         };
         match (down, across) {
             _ if rows == 0 || columns == 0 => {}

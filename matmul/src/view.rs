@@ -9,7 +9,7 @@ use core::slice;
 use tilewright_spec::Element;
 use tilewright_ukernels::cache::covering;
 use tilewright_ukernels::strips::Upcoming;
-use tilewright_ukernels::{Axis, Cpu, Direction, Packing, Strided, copy};
+use tilewright_ukernels::{Axis, Cpu, Direction, Packing, Strided, copy, place};
 
 /// A matrix whose every element can be read for `'a`. Every pair is (rows, columns).
 #[derive(Clone, Copy)]
@@ -70,11 +70,7 @@ impl<'a, const WRITABLE: bool> View<'a, WRITABLE> {
     /// The part of `size` that starts at `origin`.
     pub fn part(self, origin: [usize; 2], size: [usize; 2]) -> Self {
         assert!(origin[0] + size[0] <= self.size[0] && origin[1] + size[1] <= self.size[1]);
-        // Those of an empty part may overflow.
-        let skipped = origin[0]
-            .wrapping_mul(self.strides[0])
-            .wrapping_add(origin[1].wrapping_mul(self.strides[1]));
-        Self { offset: self.offset.wrapping_add(skipped), size, ..self }
+        Self { offset: self.offset.wrapping_add(place(origin, self.strides)), size, ..self }
     }
 
     /// Some of its rows.

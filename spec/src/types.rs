@@ -24,6 +24,8 @@ pub enum Element {
     U4,
     /// An unsigned 8-bit integer.
     U8,
+    /// IEEE binary64.
+    F64,
 }
 
 impl Element {
@@ -31,6 +33,7 @@ impl Element {
     #[inline]
     pub const fn bits(self) -> usize {
         match self {
+            Self::F64 => 64,
             Self::F32 | Self::S32 => 32,
             Self::F16 | Self::Bf16 | Self::S16 => 16,
             Self::S8 | Self::U8 => 8,
@@ -57,7 +60,7 @@ impl Element {
 
     /// Whether this is a floating-point type.
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F16 | Self::Bf16)
+        matches!(self, Self::F64 | Self::F32 | Self::F16 | Self::Bf16)
     }
 }
 
@@ -73,6 +76,7 @@ impl fmt::Display for Element {
             Self::S4 => "s4",
             Self::U4 => "u4",
             Self::U8 => "u8",
+            Self::F64 => "f64",
         })
     }
 }
@@ -128,6 +132,7 @@ matmul_types! {
     F32Bf16F32 = 12: F32, Bf16, F32;
     U8S8S32 = 13: U8, S8, S32;
     U8U8S32 = 14: U8, U8, S32;
+    F64F64F64 = 15: F64, F64, F64;
 }
 
 impl MatmulType {
@@ -162,7 +167,10 @@ impl MatmulType {
     /// The element type that products are summed in.
     #[inline]
     pub const fn sum(self) -> Element {
-        if self.out().is_float() { Element::F32 } else { Element::S32 }
+        match self.out() {
+            Element::F16 | Element::Bf16 => Element::F32,
+            wide => wide,
+        }
     }
 
     /// The same type, but with the sums as its result.

@@ -1,11 +1,11 @@
 //! The steps that take a sum into the result.
 
-use bytemuck::{cast, cast_slice};
-use tilewright_matmul::{Epilogue, Experts, Extras, More, Problem};
+use bytemuck::{bytes_of, cast_slice};
+use tilewright_matmul::{Epilogue, Experts, Extras, More, Number, Problem};
 
 use super::Matmul;
 use crate::element::sealed::{Half, Sum};
-use crate::{Batch, Element, Error, Function, MatRef, Result, Supported};
+use crate::{Batch, Element, Error, Float, Function, MatRef, Result, Supported};
 
 /// An epilogue as it was asked for.
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,8 +13,16 @@ pub(super) struct Steps<'a> {
     pub given: Epilogue<&'a [u8]>,
     /// The sizes of the gate and of the addend, if there is either.
     sizes: Option<[[usize; 4]; 2]>,
-    /// Whether numbers were given before their type was changed.
-    pub is_out_of_order: bool,
+    /// Why they cannot be done, if that was seen when they were asked for.
+    pub fault: Option<Fault>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Fault {
+    /// Numbers were given before their type was changed.
+    OutOfOrder,
+    /// A matrix borrows no slice.
+    NoSlice,
 }
 
 impl<'a> Steps<'a> {
@@ -45,16 +53,20 @@ impl<'a> Steps<'a> {
     #[inline(always)]
     pub fn epilogue(
         &self,
-        &Problem { batch, m, n, extras, .. }: &Problem,
+        &Problem { ty, batch, m, n, extras, .. }: &Problem,
     ) -> Result<&Epilogue<&'a [u8]>> {
-        if self.is_out_of_order {
-            return Err(Error::InvalidCombination(
-                "`dequantize` must come before the steps of the epilogue",
-            ));
+        match self.fault {
+            Some(Fault::OutOfOrder) => {
+                return Err(Error::InvalidCombination(
+                    "`dequantize` must come before the steps of the epilogue",
+                ));
+            }
+            Some(Fault::NoSlice) => return Err(Error::NotContiguous),
+            None => {}
         }
         for (name, numbers) in [("scale", self.given.scale), ("bias", self.given.bias)] {
             numbers.map_or(Ok(()), |bytes| {
-                Error::check_length(name, n, bytes.len() / size_of::<u32>())
+                Error::check_length(name, n, bytes.len() / ty.sum().bytes(1))
             })?;
         }
         let expected = [extras.outer.count, batch, m, n];
@@ -80,7 +92,10 @@ impl<'a> Steps<'a> {
         self.sizes.get_or_insert([[1; 4]; 2])[index] = sizes;
         self.more().strides[index] =
             std::array::from_fn(|it| if sizes[it] == 1 { 0 } else { strides[it] });
-        self.more().matrices[index] = Some(cast_slice(first.data));
+        self.more().matrices[index] = first.slice().map(cast_slice);
+        if first.slice().is_none() {
+            self.fault = Some(Fault::NoSlice);
+        }
     }
 }
 
@@ -90,7 +105,7 @@ where
 {
     /// Multiplies every sum by one factor.
     pub fn alpha(mut self, alpha: N) -> Self {
-        self.steps.more().alpha = Some(cast(alpha));
+        self.steps.more().alpha = Some(Number::new(bytes_of(&alpha)));
         self
     }
 
@@ -108,7 +123,7 @@ where
 
     /// Adds so many times the number that was in the result, after any bias. With 0 that is not read.
     pub fn beta(mut self, beta: N) -> Self {
-        self.steps.more().beta = (!beta.is_zero()).then(|| cast(beta));
+        self.steps.more().beta = (!beta.is_zero()).then(|| Number::new(bytes_of(&beta)));
         self
     }
 
@@ -134,13 +149,31 @@ where
 
     /// Keeps the results from `min` to `max`, after every other step. A NaN result stays one.
     pub fn clamp(mut self, min: N, max: N) -> Self {
-        self.steps.given.clamp = Some([cast(min), cast(max)]);
+        self.steps.given.clamp = Some([Number::new(bytes_of(&min)), Number::new(bytes_of(&max))]);
         self
     }
 
     /// A [`clamp`](Self::clamp) from zero up, in place of any other.
     pub fn relu(self) -> Self {
         self.clamp(N::zero(), N::GREATEST)
+    }
+}
+
+impl<T: Float> Matmul<'_, T, T, T>
+where
+    (T, T, T): Supported,
+{
+    /// [`alpha`](Self::alpha) and [`beta`](Self::beta), in the fewest steps. With factors of 1 the
+    /// sums start from the result, as for [`accumulate`](Self::accumulate).
+    #[doc(hidden)]
+    #[inline]
+    pub fn scaled(self, alpha: T, beta: T) -> Self {
+        match (alpha.is_one(), beta) {
+            (true, beta) if beta.is_zero() => self,
+            (true, beta) if beta.is_one() => self.accumulate(),
+            (true, _) => self.beta(beta),
+            (false, _) => self.alpha(alpha).beta(beta),
+        }
     }
 }
 

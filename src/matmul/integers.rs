@@ -4,6 +4,7 @@ use bytemuck::cast_slice;
 use tilewright_matmul::{Epilogue, More};
 
 use super::Matmul;
+use super::epilogue::Fault;
 use crate::element::sealed::Sum;
 use crate::{Byte, Element, Supported};
 
@@ -40,9 +41,12 @@ where
     ) -> Matmul<'a, L, R, i32, f32, f32> {
         let More { alpha, beta, matrices: [gate, addend], .. } = *self.steps.more();
         let Epilogue { scale, bias, clamp, .. } = self.steps.given;
-        self.steps.is_out_of_order = alpha.or(beta).is_some()
+        if alpha.or(beta).is_some()
             || clamp.is_some()
-            || scale.or(bias).or(gate).or(addend).is_some();
+            || scale.or(bias).or(gate).or(addend).is_some()
+        {
+            self.steps.fault = Some(Fault::OutOfOrder);
+        }
         self.with_scales([lhs_scales, rhs_scales])
     }
 

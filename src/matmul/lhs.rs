@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use tilewright_matmul::{ActivationLayout, LhsForm, Strides};
+use tilewright_matmul::{ActivationLayout, LhsForm, Memory, Strides};
 
 use crate::{Batch, Cpu, Element, Error, MatRef, Operand, QuantizedRhs, Result, buffer::Buffer};
 
@@ -48,12 +48,14 @@ impl QuantizedLhs {
     ///
     /// As there.
     pub fn for_cpu(cpu: Cpu, lhs: MatRef<'_, f32>, weights: &QuantizedRhs<'_>) -> Result<Self> {
-        let (shape @ [rows, _], [row, column]) = (lhs.shape(), lhs.strides());
+        let shape @ [rows, _] = lhs.shape();
         Error::check_shape(Operand::Lhs, [rows, weights.shape()[0]], shape)?;
         let layout = ActivationLayout::new(cpu, weights.layout, rows).map_err(Error::of)?;
         let mut buffer = Buffer::zeros(layout.bytes(), 1).ok_or(Error::TooLarge { shape })?;
-        let (strides, room) = (Strides { batch: 0, row, column }, buffer.as_mut_slice());
-        layout.quantize(cast_slice(lhs.data), strides, cast_slice_mut(room)).map_err(Error::of)?;
+        let ((data, flat), room) = (lhs.in_slice()?, buffer.as_mut_slice());
+        layout
+            .quantize(cast_slice(data.as_slice()), flat.alone(), cast_slice_mut(room))
+            .map_err(Error::of)?;
         Ok(Self { buffer, shape })
     }
 }
@@ -92,7 +94,7 @@ impl<'a> IntoLhs<'a, f32> for &'a QuantizedLhs {
     }
 }
 
-impl<'a, L: Element> Lhs<'a, L> {
+impl<L: Element> Lhs<'_, L> {
     pub(super) fn shape(&self) -> [usize; 2] {
         match self {
             Self::Strided(batch) => batch.first.shape(),
@@ -100,10 +102,10 @@ impl<'a, L: Element> Lhs<'a, L> {
         }
     }
 
-    pub(super) fn bytes(&self) -> &'a [u8] {
+    pub(super) fn memory(&self) -> Memory {
         match *self {
-            Self::Strided(batch) => cast_slice(batch.first.data),
-            Self::Quantized(quantized) => cast_slice(quantized.buffer.as_slice()),
+            Self::Strided(batch) => batch.first.memory(),
+            Self::Quantized(quantized) => cast_slice::<_, u8>(quantized.buffer.as_slice()).into(),
         }
     }
 

@@ -10,8 +10,7 @@ pub(crate) mod threads;
 
 use std::marker::PhantomData;
 
-use bytemuck::cast_slice_mut;
-use tilewright_matmul::{Axis, Experts, Extras, Operands, Problem};
+use tilewright_matmul::{Axis, Experts, Extras, Memory, Operands, Problem, RhsLayout, Strides};
 
 use self::epilogue::Steps;
 pub use self::lhs::QuantizedLhs;
@@ -21,7 +20,8 @@ pub use self::quantized::QuantizedRhs;
 pub use self::rhs::{PackedRhs, Rhs};
 use self::sealed::ResultOf;
 use crate::{
-    Batch, Cpu, Element, Error, MatRef, Operand, Result, Rounding, Supported, element::sealed::Sum,
+    Batch, Cpu, Element, Error, MatMut, MatRef, Operand, Result, Rounding, Supported,
+    element::sealed::Sum,
 };
 
 /// The product of an M×K matrix of `L` and a K×N matrix of `R`, as an M×N matrix of `O`.
@@ -140,16 +140,14 @@ where
     /// - [`Error::InvalidExpert`] for an expert that there is not.
     /// - [`Error::InvalidCombination`] for steps that cannot go together.
     #[inline]
+    #[allow(unsafe_code)]
     pub fn run<'b>(&self, result: impl ResultOf<'b, L, R, Y>) -> Result<()> {
         let result = result.into();
         let problem = self.problem(result.view())?;
-        let operands = Operands {
-            lhs: self.lhs.bytes(),
-            rhs: self.rhs.bytes(),
-            out: cast_slice_mut(result.first.data),
-            summary: self.rhs.summary_for(&problem),
-        };
-        threads::run(self.cpu, &problem, self.threads, operands, self.steps.epilogue(&problem)?)
+        let operands = operands(&self.lhs, &self.rhs, result.first, &problem);
+        let epilogue = self.steps.epilogue(&problem)?;
+        // SAFETY: the problem has the layouts of the views, which are borrowed.
+        unsafe { threads::run(self.cpu, &problem, self.threads, operands, epilogue) }
             .map_err(Error::of)
     }
 
@@ -174,6 +172,21 @@ where
         let Self { lhs, rhs, accumulate, group, steps, rounding, cpu, threads, .. } = self;
         Matmul { lhs, rhs, accumulate, group, steps, rounding, cpu, threads, elements: PhantomData }
     }
+}
+
+/// The memory of the operands that `problem` was made of.
+#[inline(always)]
+fn operands<L: Element, R: Element, O: Element, Y: Element>(
+    lhs: &Lhs<'_, L>,
+    rhs: &Rhs<'_, L, R, O>,
+    result: MatMut<'_, Y>,
+    problem: &Problem,
+) -> Operands<Memory, Memory>
+where
+    (L, R, O): Supported,
+{
+    let summary = rhs.summary_for(problem).map(Into::into);
+    Operands { lhs: lhs.memory(), rhs: rhs.memory(), out: result.view().memory(), summary }
 }
 
 /// The problem of some operands, if their shapes agree.
@@ -209,8 +222,11 @@ where
     let (of_rhs, rhs) = rhs.layout_as([count, groups], [k, n])?;
     let (of_result, out) = result.strides_as(Operand::Result, counts, [m, n])?;
     let outer = Axis { count, strides: [of_lhs, of_rhs, of_result] };
-    let extras =
-        Extras { result: (Y::TYPE != O::TYPE).then_some(Y::TYPE), outer, experts, ..extras };
+    let is_signed = |Strides { batch, row, column }| (batch | row | column).cast_signed() < 0;
+    let signed =
+        is_signed(lhs) || is_signed(out) || matches!(rhs, RhsLayout::Strided(it) if is_signed(it));
+    let result = (Y::TYPE != O::TYPE).then_some(Y::TYPE);
+    let extras = Extras { result, outer, experts, signed, ..extras };
     Ok(Problem { ty, batch, m, n, k, lhs, lhs_form, rhs, out, accumulate, rounding, extras })
 }
 

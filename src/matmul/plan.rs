@@ -3,12 +3,11 @@
 use std::marker::PhantomData;
 use std::{fmt, iter};
 
-use bytemuck::cast_slice_mut;
-use tilewright_matmul::{self as matmul, Epilogue, Operands, Problem, Tasks};
+use tilewright_matmul::{self as matmul, Epilogue, Problem, Tasks};
 
 use super::lhs::IntoLhs;
 use super::sealed::ResultOf;
-use super::{Rhs, problem, threads};
+use super::{Rhs, operands, problem, threads};
 use crate::buffer::Buffer;
 use crate::{Cpu, Element, Error, Operand, Result, Supported};
 
@@ -110,6 +109,7 @@ where
     }
 
     #[inline(always)]
+    #[allow(unsafe_code)]
     fn bind<'a>(
         &'a self,
         lhs: impl IntoLhs<'a, L>,
@@ -122,17 +122,9 @@ where
         if given != self.problem {
             return Err(Error::NotAsPlanned(stranger(&given, &self.problem)));
         }
-        let out = cast_slice_mut(result.first.data);
-        self.plan
-            .bind(
-                Operands {
-                    lhs: lhs.bytes(),
-                    rhs: rhs.bytes(),
-                    out,
-                    summary: rhs.summary_for(&given),
-                },
-                &self.epilogue,
-            )
+        let operands = operands(&lhs, &rhs, result.first, &given);
+        // SAFETY: the plan has the layouts of the views, which are borrowed for as long as the tasks live.
+        unsafe { self.plan.bind_raw(operands, &self.epilogue, 0..self.plan.tasks()) }
             .map_err(Error::of)
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use tilewright_matmul::{QuantizedLayout, Strides, Weights};
+use tilewright_matmul::{QuantizedLayout, Weights};
 
 use crate::{
     Cpu, Element, Error, MatRef, Matmul, Quantization, Result, Rhs, WeightFormat,
@@ -49,10 +49,9 @@ impl<'a> QuantizedRhs<'a> {
         weights: MatRef<'_, T>,
         format: Quantization,
     ) -> Result<Self> {
-        let [row, column] = weights.strides();
-        let strides = Strides { batch: 0, row, column };
-        let floats = Weights::Floats(T::TYPE, cast_slice(weights.data), strides);
-        Self::pack(Cpu::detect(), floats, weights.shape(), format.into())
+        let (data, layout) = weights.in_slice()?;
+        let floats = Weights::Floats(T::TYPE, cast_slice(data.as_slice()), layout.alone());
+        Self::pack(Cpu::detect(), floats, layout.shape, format.into())
     }
 
     /// Imports the data of a GGUF tensor without loss. `shape` is K and N, which is the order in

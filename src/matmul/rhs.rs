@@ -3,7 +3,7 @@
 use std::{fmt, marker::PhantomData, sync::OnceLock};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use tilewright_matmul::{PackedLayout, Problem, RhsLayout, Strides};
+use tilewright_matmul::{PackedLayout, Problem, RhsLayout};
 use tilewright_spec::MatmulType;
 
 use crate::{
@@ -95,11 +95,11 @@ where
     /// [`Error::WrongLength`] unless `memory` has the [`packed_len`](Self::packed_len), and
     /// [`Error::TooLarge`] as there.
     pub fn pack_into(cpu: Cpu, rhs: MatRef<'_, R>, memory: &'a mut [R]) -> Result<Self> {
-        let (shape, [row, column]) = (rhs.shape(), rhs.strides());
-        let (layout, strides) = (Self::layout(cpu, shape)?, Strides { batch: 0, row, column });
+        let layout = Self::layout(cpu, rhs.shape())?;
         check_length(layout, memory)?;
+        let (data, flat) = rhs.in_slice()?;
         layout
-            .pack(cpu, cast_slice(rhs.data), strides, cast_slice_mut(memory))
+            .pack(cpu, cast_slice(data.as_slice()), flat.alone(), cast_slice_mut(memory))
             .map_err(Error::of)?;
         Ok(Self::of(Memory::Borrowed(memory), layout))
     }
@@ -254,10 +254,10 @@ where
         }
     }
 
-    pub(super) fn bytes(&self) -> &'a [u8] {
+    pub(super) fn memory(&self) -> tilewright_matmul::Memory {
         match self.0 {
-            Source::Strided(batch) => cast_slice(batch.first.data),
-            Source::Packed { bytes, .. } => bytes,
+            Source::Strided(batch) => batch.first.memory(),
+            Source::Packed { bytes, .. } => bytes.into(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use tilewright_matmul::{Caches, Epilogue, Error, Operands, Plan, Problem, Tasks};
+use tilewright_matmul::{Caches, Epilogue, Error, Memory, Operands, Plan, Problem, Tasks};
 
 use crate::Cpu;
 
@@ -31,12 +31,16 @@ fn for_the_pool(cpu: Cpu, problem: &Problem) -> Result<Plan, Error> {
 }
 
 /// Plans `problem` likewise, and computes it.
+///
+/// # Safety
+/// As for [`Plan::bind_raw`].
 #[inline]
-pub fn run(
+#[allow(unsafe_code)]
+pub unsafe fn run(
     cpu: Cpu,
     problem: &Problem,
     threads: Option<usize>,
-    operands: Operands<&[u8], &mut [u8]>,
+    operands: Operands<impl Into<Memory>, impl Into<Memory>>,
     epilogue: &Epilogue<&[u8]>,
 ) -> Result<(), Error> {
     let offered = threads.unwrap_or(TRIAL);
@@ -50,12 +54,14 @@ pub fn run(
             }
         };
         if trial.tasks() == 1 {
-            return run_here(trial.bind(operands, epilogue)?);
+            // SAFETY: the caller vouches for the operands.
+            return run_here(unsafe { trial.bind_raw(operands, epilogue, 0..1)? });
         }
         let plan = if threads.is_some() { *trial } else { for_the_pool(cpu, problem)? };
         // While it waits for the others, this thread may start another matmul.
         drop(last);
-        share(plan.bind(operands, epilogue)?)
+        // SAFETY: likewise.
+        share(unsafe { plan.bind_raw(operands, epilogue, 0..plan.tasks())? })
     })
 }
 

@@ -6,7 +6,8 @@ use tilewright_compiler::{
     machine::{self, Input, Machine, Output, Product, Window},
 };
 use tilewright_matmul::{
-    Epilogue, Extras, Header, LhsForm, More, Operands, PackedLayout, Problem, RhsLayout, Strides,
+    Epilogue, Extras, Header, LhsForm, More, Number, Operands, PackedLayout, Problem, RhsLayout,
+    Strides,
 };
 use tilewright_spec::{Element, MatmulType, Rounding, Target, Tile, choice};
 use tilewright_ukernels::{Cpu, Kernel, Mmt4d, Packing, Panels, Strided};
@@ -106,7 +107,9 @@ impl Machine for Native {
         let epilogue = Epilogue {
             scale: scale.map(bytes),
             bias: bias.map(bytes),
-            clamp: clamp.map(|bounds| bounds.map(|bound| bound.bits() as u32)),
+            clamp: clamp.map(|bounds| {
+                bounds.map(|bound| Number::new(&(bound.bits() as u32).to_ne_bytes()))
+            }),
             more: (function.is_some() || times.or(plus).is_some()).then_some(more),
         };
         let summary = match rhs {
@@ -117,7 +120,9 @@ impl Machine for Native {
         };
         let (lhs, rhs, start) = (bytes(&inputs[0]), bytes(&inputs[1]), start(&out));
         let operands = Operands { lhs, rhs, out: &mut out.data[start..], summary };
-        threads::run(self.0, &problem, None, operands, &epilogue).map_err(Error::new)
+        // SAFETY: the operands are slices, and no stride is signed.
+        #[allow(unsafe_code)]
+        unsafe { threads::run(self.0, &problem, None, operands, &epilogue) }.map_err(Error::new)
     }
 
     fn pack(

@@ -41,10 +41,11 @@ impl Data {
             bytes.truncate((len * element.bits()).div_ceil(8));
             return Self { element, bytes };
         }
-        let range = 1i64 << element.bits();
+        let range = 1i64 << element.bits().min(32);
         let least = if matches!(element, Element::U4 | Element::U8) { 0 } else { -range / 2 };
         let scales = match element {
             Element::F16 => [6e-8, 1e-4, 1.0, 200.0],
+            Element::F64 => [1e-310, 1e-160, 1e-154, 1e150],
             _ => [1e-40, 1e-20, 1e-19, 1e18],
         };
         Self::from_fn(element, len, |_| match (values, element.is_float()) {
@@ -59,18 +60,20 @@ impl Data {
     }
 
     /// The bits of one element.
-    pub fn bits(&self, index: usize) -> u32 {
-        let bytes = &self.bytes;
-        match self.element.bits() {
-            4 => u32::from(bytes[index / 2] >> (index % 2 * 4) & 0xF),
-            8 => bytes[index].into(),
-            16 => u16::from_le_bytes(bytes.as_chunks().0[index]).into(),
-            _ => u32::from_le_bytes(bytes.as_chunks().0[index]),
+    pub fn bits(&self, index: usize) -> u64 {
+        let (width, mut bytes) = (self.element.bytes(1), [0; 8]);
+        match width {
+            0 => bytes[0] = self.bytes[index / 2] >> (index % 2 * 4) & 0xF,
+            1 => bytes[0] = self.bytes[index],
+            2 => bytes.as_chunks_mut::<2>().0[0] = self.bytes.as_chunks().0[index],
+            4 => bytes.as_chunks_mut::<4>().0[0] = self.bytes.as_chunks().0[index],
+            _ => bytes = self.bytes.as_chunks().0[index],
         }
+        u64::from_le_bytes(bytes)
     }
 
     /// Sets one element to the low bits of `bits`.
-    pub(crate) fn set_bits(&mut self, index: usize, bits: u32) {
+    pub(crate) fn set_bits(&mut self, index: usize, bits: u64) {
         match self.element.bits() {
             4 => {
                 let (byte, shift) = (&mut self.bytes[index / 2], index % 2 * 4);
@@ -78,29 +81,32 @@ impl Data {
             }
             8 => self.bytes[index] = bits as u8,
             16 => self.bytes.as_chunks_mut().0[index] = (bits as u16).to_le_bytes(),
+            32 => self.bytes.as_chunks_mut().0[index] = (bits as u32).to_le_bytes(),
             _ => self.bytes.as_chunks_mut().0[index] = bits.to_le_bytes(),
         }
     }
 
     /// The value of one element. An f64 holds every one exactly.
     pub fn get(&self, index: usize) -> f64 {
-        let (bits, unused) = (self.bits(index), 32 - self.element.bits());
+        let (bits, unused) = (self.bits(index), 64 - self.element.bits());
         match self.element {
-            Element::F32 => f32::from_bits(bits).into(),
+            Element::F64 => f64::from_bits(bits),
+            Element::F32 => f32::from_bits(bits as u32).into(),
             Element::F16 => f16::from_bits(bits as u16).into(),
             Element::Bf16 => bf16::from_bits(bits as u16).into(),
-            Element::U4 | Element::U8 => bits.into(),
-            _ => ((bits << unused).cast_signed() >> unused).into(),
+            Element::U4 | Element::U8 => bits as f64,
+            _ => ((bits << unused).cast_signed() >> unused) as f64,
         }
     }
 
-    /// Sets one element, rounding a float through f32.
+    /// Sets one element, rounding a 16-bit float through f32.
     pub fn set(&mut self, index: usize, value: f64) {
         let bits = match self.element {
-            Element::F32 => (value as f32).to_bits(),
+            Element::F64 => value.to_bits(),
+            Element::F32 => (value as f32).to_bits().into(),
             Element::F16 => f16::from_f32(value as f32).to_bits().into(),
             Element::Bf16 => bf16::from_f32(value as f32).to_bits().into(),
-            _ => value as i64 as u32,
+            _ => value as i64 as u64,
         };
         self.set_bits(index, bits);
     }

@@ -8,7 +8,7 @@ use tilewright_spec::{Element, Tile};
 /// How products of floats are summed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Summation {
-    /// Fused multiply-adds in f32.
+    /// Fused multiply-adds in f32, or in f64.
     Fused,
     /// A rounded product and then a sum, as on a CPU without FMA.
     Unfused,
@@ -19,7 +19,9 @@ pub enum Summation {
 /// A row of the LHS or a column of the RHS. Converting it once, and not for each product, spares
 /// an emulator's time.
 pub enum Line {
-    /// Of any float type.
+    /// Of f64.
+    Doubles(Vec<f64>),
+    /// Of any other float type.
     Floats(Vec<f32>),
     /// Of any integer type.
     Integers(Vec<i32>),
@@ -29,7 +31,9 @@ impl Line {
     /// The elements at some places of `data`.
     pub fn new(data: &Data, places: impl Iterator<Item = usize>) -> Self {
         let values = places.map(|place| data.get(place));
-        if data.element.is_float() {
+        if data.element == Element::F64 {
+            Self::Doubles(values.collect())
+        } else if data.element.is_float() {
             Self::Floats(values.map(|value| value as f32).collect())
         } else {
             Self::Integers(values.map(|value| value as i32).collect())
@@ -46,6 +50,9 @@ pub fn dot(element: Element, summation: Summation, start: f64, lhs: &Line, rhs: 
         _ => a.mul_add(b, sum),
     };
     match (lhs, rhs) {
+        (Line::Doubles(a), Line::Doubles(b)) => zip(a, b).fold(start, |sum, (a, &b)| {
+            if summation == Summation::Unfused { sum + a * b } else { a.mul_add(b, sum) }
+        }),
         (Line::Floats(a), Line::Floats(b)) => zip(a, b).fold(start as f32, step).into(),
         (Line::Integers(a), Line::Integers(b)) => {
             zip(a, b).fold(start as i32, |sum, (a, b)| sum.wrapping_add(a * b)).into()
@@ -172,7 +179,7 @@ impl Packing {
     }
 
     /// Packs `flat` into `packed`.
-    pub fn pack(self, flat: &Data, packed: &mut Data, padding: u32) {
+    pub fn pack(self, flat: &Data, packed: &mut Data, padding: u64) {
         self.places().for_each(|(to, from)| {
             packed.set_bits(to, from.map_or(padding, |from| flat.bits(from)))
         });

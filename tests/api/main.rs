@@ -1,5 +1,7 @@
 //! The safe API, used as another crate uses it.
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod hazards;
 mod layers;
 mod matmul;

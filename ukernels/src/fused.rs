@@ -1,11 +1,40 @@
-//! A fused multiply-add without libm, which `core` does not have.
+//! A fused multiply-add, which `core` does not have.
 
 use crate::Cpu;
 
 /// Computes `a * b + c` with one rounding, by instruction if the CPU has one.
 #[derive(Clone, Copy)]
+#[allow(dead_code, reason = "only x86 has to ask")]
 pub struct Fused(Cpu);
 
+/// Gives the result, if the CPU has the instruction. The letters name its floats on x86 and on the others.
+macro_rules! by_instruction {
+    ($cpu:expr, $x86:literal, $others:literal, $a:ident, $b:ident, $c:ident) => {
+        cfg_select! {
+            target_arch = "x86_64" => {
+                if $cpu.features().contains(tilewright_spec::x86::FMA) {
+                    by_instruction!(concat!("vfmadd231", $x86, " {}, {}, {}"), xmm_reg, $a, $b, $c)
+                }
+            }
+            all(target_arch = "aarch64", target_feature = "neon") => {
+                by_instruction!(concat!("fmadd {0:", $others, "}, {1:", $others, "}, {2:", $others, "}, {0:", $others, "}"), vreg, $a, $b, $c)
+            }
+            // Linux requires the F and D extensions.
+            all(target_arch = "riscv64", target_os = "linux") => {
+                by_instruction!(concat!("fmadd.", $others, " {0}, {1}, {2}, {0}"), freg, $a, $b, $c)
+            }
+            _ => {}
+        }
+    };
+    ($template:expr, $class:tt, $a:ident, $b:ident, $c:ident) => {{
+        let mut sum = $c;
+        // SAFETY: the CPU has the instruction, which touches only these registers.
+        unsafe { core::arch::asm!($template, inout($class) sum, in($class) $a, in($class) $b, options(nomem, nostack)) };
+        return sum;
+    }};
+}
+
+#[allow(unreachable_code, reason = "some architectures always have the instruction")]
 impl Fused {
     pub fn new(cpu: Cpu) -> Self {
         Self(cpu)
@@ -13,28 +42,14 @@ impl Fused {
 
     #[inline(always)]
     pub fn multiply_add(self, a: f32, b: f32, c: f32) -> f32 {
-        instruction(self.0, a, b, c).unwrap_or_else(|| software(a, b, c))
+        by_instruction!(self.0, "ss", "s", a, b, c);
+        software(a, b, c)
     }
-}
 
-#[inline(always)]
-#[allow(unused, reason = "which arguments are used depends on the architecture")]
-fn instruction(cpu: Cpu, a: f32, b: f32, mut c: f32) -> Option<f32> {
-    macro_rules! fused {
-        ($template:literal, $class:tt) => {{
-            // SAFETY: the CPU has the instruction, which touches only these registers.
-            unsafe { core::arch::asm!($template, inout($class) c, in($class) a, in($class) b, options(nomem, nostack)) };
-            Some(c)
-        }};
-    }
-    cfg_select! {
-        target_arch = "x86_64" => {
-            if cpu.features().contains(tilewright_spec::x86::FMA) { fused!("vfmadd231ss {}, {}, {}", xmm_reg) } else { None }
-        }
-        all(target_arch = "aarch64", target_feature = "neon") => { fused!("fmadd {0:s}, {1:s}, {2:s}, {0:s}", vreg) }
-        // Linux requires the F extension.
-        all(target_arch = "riscv64", target_os = "linux") => { fused!("fmadd.s {0}, {1}, {2}, {0}", freg) }
-        _ => { None }
+    #[inline(always)]
+    pub fn multiply_add_doubles(self, a: f64, b: f64, c: f64) -> f64 {
+        by_instruction!(self.0, "sd", "d", a, b, c);
+        libm::fma(a, b, c)
     }
 }
 

@@ -28,4 +28,4 @@ pub use cpu::Cpu;
 pub use error::Error;
 pub use mmt4d::{Kernel, Mmt4d, Stack};
 pub use pack::{Axis, Direction, Packing, copy};
-pub use view::{Panels, Strided};
+pub use view::{Panels, Strided, place};

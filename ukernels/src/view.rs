@@ -57,6 +57,12 @@ pub(crate) fn size_in_bytes(element: Element, count: usize) -> Result<usize, Err
     element.checked_bytes(count).ok_or(Error::TooLarge)
 }
 
+/// How far some indices lead. It wraps, because a stride may be a negative one.
+#[inline(always)]
+pub fn place<const RANK: usize>(indices: [usize; RANK], strides: [usize; RANK]) -> usize {
+    (0..RANK).fold(0, |sum, it| sum.wrapping_add(indices[it].wrapping_mul(strides[it])))
+}
+
 /// A signed distance in elements, as bytes. It wraps, because a base pointer may lie anywhere.
 #[inline]
 pub(crate) fn distance(element: Element, count: isize) -> isize {

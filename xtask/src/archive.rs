@@ -1,8 +1,9 @@
-//! Builds the sealed archive: one object that needs no symbol and exports only the C interface.
+//! Builds the sealed archives. Each is one object that exports only its C interface.
 //!
 //! A plain Rust static library also exports the compiler's builtins. A C program that calls `fmaf`
 //! would get Rust's copy, and with it a reference to an unwinder that is not there.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -11,28 +12,47 @@ use xshell::Shell;
 
 use crate::Target;
 
-/// What the name of every exported symbol starts with.
-const EXPORTED_PREFIXES: [&str; 2] = ["iree_uk_", "tw_"];
+/// A library for C programs.
+pub(crate) struct Library {
+    /// What follows `-l` to link it.
+    pub name: &'static str,
+    package: &'static str,
+    /// What the name of every exported symbol starts with.
+    exports: &'static [&'static str],
+    /// Whether it brings its own runtime, and so needs no symbol.
+    is_freestanding: bool,
+}
 
-/// Cargo's arguments that select the archive's code: `ffi` with its freestanding runtime.
-const SEALED: [&str; 5] =
-    ["--package=tilewright-ffi", "--lib", "--profile=sealed", "--", "--cfg=sealed"];
+pub(crate) const KERNELS: Library = Library {
+    name: "tilewright",
+    package: "tilewright-ffi",
+    exports: &["iree_uk_", "tw_"],
+    is_freestanding: true,
+};
 
-/// Builds `libtilewright.a` in Cargo's target folder, and returns its path. `types` lists the Cargo
+pub(crate) const BLAS: Library = Library {
+    name: "tilewright_blas",
+    package: "tilewright-blas",
+    exports: &["cblas_", "sgem", "dgem"],
+    is_freestanding: false,
+};
+
+/// Builds a library's archive in Cargo's target folder, and returns its path. `types` lists the Cargo
 /// features whose kernels to keep, if not all.
-pub(crate) fn build(target: &Target, types: Option<&str>) -> Result<PathBuf> {
+pub(crate) fn build(of: &Library, target: &Target, types: Option<&str>) -> Result<PathBuf> {
     let sh = crate::workspace()?;
     let features =
         types.into_iter().flat_map(|types| ["--no-default-features", "--features", types]);
     target
         .cargo(&sh, "rustc")
         .args(features)
-        .args(["--crate-type", "staticlib"])
-        .args(SEALED)
+        .args(["--package", of.package, "--lib", "--crate-type=staticlib", "--profile=sealed"])
+        .args(["--", "--cfg=sealed"])
         .run()?;
     let dir = crate::target_dir(&sh).join(target.triple()).join("sealed");
 
-    let [library, archive] = ["libtilewright_ffi.a", "libtilewright.a"].map(|name| dir.join(name));
+    let library = dir.join(format!("lib{}.a", of.package.replace('-', "_")));
+    let archive = dir.join(format!("{}.sealed.a", of.name));
     // An archive has the time of the library that it was sealed from.
     let built = fs::metadata(&library)?.modified()?;
     if fs::metadata(&archive).and_then(|it| it.modified()).is_ok_and(|sealed| sealed == built) {
@@ -42,25 +62,52 @@ pub(crate) fn build(target: &Target, types: Option<&str>) -> Result<PathBuf> {
     // Tests build at the same time, so only a finished archive gets the final name.
     let scratch = tempfile::tempdir_in(&dir)?;
     let [object, draft] = ["tilewright.o", "draft.a"].map(|name| scratch.path().join(name));
-    seal(&sh, target, &library, &object)?;
+    seal(&sh, of, target, &library, &object)?;
     sh.cmd(target.tool("ar")).quiet().arg("crsD").args([&draft, &object]).run()?;
     File::options().append(true).open(&draft)?.set_modified(built)?;
     fs::rename(draft, &archive)?;
     Ok(archive)
 }
 
-/// The bytes of a shared library with all that `archive` holds, and no dependency.
-pub(crate) fn share(target: &Target, archive: &Path, soname: &str) -> Result<Vec<u8>> {
+/// The bytes of a shared library with all that `archive` holds.
+pub(crate) fn share(
+    of: &Library,
+    target: &Target,
+    archive: &Path,
+    soname: &str,
+) -> Result<Vec<u8>> {
     let sh = crate::workspace()?;
     let library = tempfile::NamedTempFile::new()?.into_temp_path();
-    let ld = sh.cmd(target.tool("ld")).quiet().args(["-shared", "-soname", soname]);
-    let ld = ld.args(["--no-undefined", "-z", "text", "-z", "noexecstack", "--whole-archive"]);
-    ld.arg(archive).arg("-o").arg(&library).run()?;
+    let options = [
+        "-shared",
+        "-soname",
+        soname,
+        "--no-undefined",
+        "-z",
+        "text",
+        "-z",
+        "noexecstack",
+        "--whole-archive",
+    ];
+    let options = options
+        .map(OsStr::new)
+        .into_iter()
+        .chain([archive.as_ref(), "--no-whole-archive".as_ref()]);
+    let link = match of.is_freestanding {
+        true => sh.cmd(target.tool("ld")).args(options),
+        // Its threads outlive a `dlclose`, and its Fortran names must reach its own C names.
+        false => sh
+            .cmd("cc")
+            .arg("-shared")
+            .args(options.flat_map(|it| ["-Xlinker".as_ref(), it]))
+            .args(["-Wl,-z,nodelete,-Bsymbolic-functions", "-lpthread", "-ldl", "-lm"]),
+    };
+    link.quiet().arg("-o").arg(&library).run()?;
     Ok(fs::read(library)?)
 }
 
 /// Merges what the exports reach in `library` into `object`, and makes all else in it local.
-fn seal(sh: &Shell, target: &Target, library: &Path, object: &Path) -> Result<()> {
+fn seal(sh: &Shell, of: &Library, target: &Target, library: &Path, object: &Path) -> Result<()> {
     let tool = |name| sh.cmd(target.tool(name)).quiet();
     // The RISC-V linker takes its input for 64-bit unless it is told.
     let format = target.triple().starts_with("riscv32").then_some("-melf32lriscv");
@@ -78,7 +125,7 @@ fn seal(sh: &Shell, target: &Target, library: &Path, object: &Path) -> Result<()
 
     merge(&["--whole-archive".into()])?;
     let mut exports = symbols(sh, target, object, "--defined-only")?;
-    exports.retain(|name| EXPORTED_PREFIXES.iter().any(|prefix| name.starts_with(prefix)));
+    exports.retain(|name| of.exports.iter().any(|prefix| name.starts_with(prefix)));
     let for_each_export = |option| exports.iter().map(move |name| format!("{option}={name}"));
 
     merge(&Vec::from_iter(for_each_export("--undefined").chain(["--gc-sections".into()])))?;
@@ -86,7 +133,7 @@ fn seal(sh: &Shell, target: &Target, library: &Path, object: &Path) -> Result<()
 
     let undefined = symbols(sh, target, object, "--undefined-only")?;
     ensure!(
-        undefined.is_empty(),
+        undefined.is_empty() || !of.is_freestanding,
         "the archive needs {}: avoid the call, or define it in ffi/src/runtime.rs",
         undefined.join(", ")
     );

@@ -7,7 +7,8 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result};
 use xshell::cmd;
 
-use crate::{Target, archive};
+use crate::Target;
+use crate::archive::{self, BLAS, KERNELS, Library};
 
 /// The text files that come with the archive, and the directory of each under the prefix.
 const TEXT_FILES: [(&str, &str); 6] = [
@@ -18,9 +19,6 @@ const TEXT_FILES: [(&str, &str); 6] = [
     ("cli/src/iree/iree-tuning.mlir", "share/tilewright"),
     ("LICENSE", "share/doc/tilewright"),
 ];
-
-/// Its number never changes, as no release breaks a program.
-const SONAME: &str = "libtilewright.so.0";
 
 const READABLE: u32 = 0o644;
 const EXECUTABLE: u32 = 0o755;
@@ -38,18 +36,15 @@ impl Prefix {
     /// Builds and installs the library, with everything that a C build needs to use it. `types`
     /// lists the Cargo features whose kernels to keep, if not all.
     pub fn install_library(&self, target: &Target, types: Option<&str>) -> Result<()> {
-        let sh = crate::workspace()?;
-        let archive = archive::build(target, types)?;
-        self.install("lib/libtilewright.a".as_ref(), &sh.read_binary_file(&archive)?, READABLE)?;
-        if target.triple().contains("linux") {
-            let shared = archive::share(target, &archive, SONAME)?;
-            self.install(&Path::new("lib").join(SONAME), &shared, EXECUTABLE)?;
-            self.link("lib/libtilewright.so", SONAME)?;
-        }
-        for (source, dir) in TEXT_FILES {
-            let text = sh.read_file(source)?.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
-            let name = Path::new(source).file_name().unwrap_or_default();
-            self.install(&Path::new(dir).join(name), text.as_bytes(), READABLE)?;
+        self.install_binaries(&KERNELS, target, types)?;
+        TEXT_FILES.into_iter().try_for_each(|(source, dir)| self.install_text(source, dir))
+    }
+
+    /// Builds and installs the BLAS library for this machine, if that runs Linux.
+    pub fn install_blas(&self) -> Result<()> {
+        if cfg!(target_os = "linux") {
+            self.install_binaries(&BLAS, &Target::host()?, None)?;
+            self.install_text("blas/package/tilewright-blas.pc", "lib/pkgconfig")?;
         }
         Ok(())
     }
@@ -63,6 +58,31 @@ impl Prefix {
         cmd!(sh, "cargo build {release...} --package tilewright-cli --target-dir {dir}").run()?;
         let program = sh.read_binary_file(dir.join(folder).join("tilewright"))?;
         self.install("bin/tilewright".as_ref(), &program, EXECUTABLE)
+    }
+
+    fn install_binaries(
+        &self,
+        library: &Library,
+        target: &Target,
+        types: Option<&str>,
+    ) -> Result<()> {
+        let (archive, name) = (archive::build(library, target, types)?, library.name);
+        self.install(format!("lib/lib{name}.a").as_ref(), &fs::read(&archive)?, READABLE)?;
+        if target.triple().contains("linux") {
+            // Its number never changes, as no release breaks a program.
+            let soname = format!("lib{name}.so.0");
+            let shared = archive::share(library, target, &archive, &soname)?;
+            self.install(&Path::new("lib").join(&soname), &shared, EXECUTABLE)?;
+            self.link(&format!("lib/lib{name}.so"), &soname)?;
+        }
+        Ok(())
+    }
+
+    fn install_text(&self, source: &str, dir: &str) -> Result<()> {
+        let text =
+            crate::workspace()?.read_file(source)?.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
+        let name = Path::new(source).file_name().unwrap_or_default();
+        self.install(&Path::new(dir).join(name), text.as_bytes(), READABLE)
     }
 
     /// Makes `name` stand for `neighbour`.

@@ -89,6 +89,7 @@ impl User {
         let Self { sh, checkout, .. } = self;
         let private = [
             "--exclude=xtask",
+            "--exclude=tilewright-blas",
             "--exclude=tilewright-ctests",
             "--exclude=tilewright-encoder",
             "--exclude=tilewright-llm",

@@ -65,10 +65,10 @@ enum Task {
         /// Installs only the C library, built for this target. Its tools are set up if missing.
         #[arg(long, value_name = "TRIPLE")]
         target: Option<String>,
-        /// Installs only the C library, built for this machine.
+        /// Installs only the C libraries, built for this machine.
         #[arg(long)]
         library: bool,
-        /// Keeps generated kernels only for these of f32,f16,bf16,int8,int16,quantized.
+        /// Keeps generated kernels only for these of f32,f64,f16,bf16,int8,int16,quantized.
         #[arg(long, value_name = "LIST")]
         types: Option<String>,
         /// Leaves the program unoptimized, which is quicker to build. The library is the same.
@@ -118,6 +118,7 @@ fn run(task: Task) -> Result<()> {
         Task::Dist { prefix, target: None, library, types, debug } => {
             let prefix = Prefix::create(&prefix)?;
             prefix.install_library(&Target::host()?, types.as_deref())?;
+            prefix.install_blas()?;
             if library { Ok(()) } else { prefix.install_program(debug) }
         }
     }

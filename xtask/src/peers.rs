@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
 use crate::cache::Entry;
+use crate::dist::Prefix;
 use crate::download::{self, Model};
 use crate::{apt, llama};
 
@@ -20,7 +21,10 @@ const DEBIAN: &str = "bookworm";
 pub fn run(arguments: &[String]) -> Result<()> {
     let sh = crate::workspace()?;
 
-    let folders = [others(&sh)?, download::conda(&FROM_CONDA)?.join("lib"), llama::ggml()?];
+    let ours = crate::target_dir(&sh).join("peers-blas");
+    Prefix::create(&ours)?.install_blas()?;
+    let folders =
+        [ours.join("lib"), others(&sh)?, download::conda(&FROM_CONDA)?.join("lib"), llama::ggml()?];
     let libraries = folders.iter().flat_map(|folder| ["--libraries".as_ref(), folder.as_path()]);
     Ok(benchmark(&sh, "tilewright-peers").args(libraries).args(arguments).run()?)
 }

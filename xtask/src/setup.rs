@@ -1,6 +1,6 @@
 //! Finds the tools that the tests need, and installs the missing ones.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use xshell::cmd;
@@ -40,6 +40,9 @@ pub(crate) fn install_missing(gaps: &mut Gaps) -> Result<()> {
 
     apt::require(sh, &PROGRAMS)?;
     gaps.allow("the tests under valgrind", valgrind())?;
+    for package in ["libblas-test", "python3-numpy"] {
+        gaps.allow("the tests of the BLAS library", debian_package(package).map(drop))?;
+    }
     // This is the search that bindgen makes.
     if clang_sys::load_manually().is_err() {
         apt::install(sh, &["libclang-dev"])?;
@@ -53,4 +56,14 @@ pub(crate) fn install_missing(gaps: &mut Gaps) -> Result<()> {
 /// Makes sure of valgrind, which some platforms lack.
 pub fn valgrind() -> Result<()> {
     apt::require(&crate::workspace()?, &[("valgrind", "valgrind")])
+}
+
+/// Makes sure of one of Debian's packages, and lists its files.
+pub fn debian_package(name: &str) -> Result<Vec<PathBuf>> {
+    let sh = &crate::workspace()?;
+    let list = || cmd!(sh, "dpkg-query --listfiles {name}").ignore_stderr().read();
+    if list().is_err() {
+        apt::install(sh, &[name])?;
+    }
+    Ok(list()?.lines().map(Into::into).collect())
 }

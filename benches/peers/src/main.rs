@@ -71,7 +71,7 @@ fn run(Options { shapes, only, seconds, seed, libraries }: Options) -> Result<()
         if full {
             eprintln!("setting up and checking: {section:?}");
         }
-        if section == Section::Random {
+        if section.is_sweep() {
             println!("The sweep has seed {seed}.");
         }
         all.extend(section.set_up(&peers, &shapes, seed)?);

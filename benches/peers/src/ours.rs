@@ -7,7 +7,7 @@ use tilewright::{
     Element, MatMut, MatRef, Matmul, PackedRhs, QuantizedRhs, Rhs, Rounding, Supported,
 };
 
-use crate::product::{F32, Product, Run};
+use crate::product::{F32, Plain, Product, Real, Run};
 use crate::quantized::Quantized;
 use crate::shape::Shape;
 
@@ -36,7 +36,10 @@ where
     if shape.accumulates { matmul.accumulate() } else { matmul }
 }
 
-pub fn as_given(product: &F32, rounding: Rounding) -> Run {
+pub fn as_given<T: Real>(product: &Plain<T>, rounding: Rounding) -> Run
+where
+    (T, T, T): Supported,
+{
     let product = product.clone();
     Box::new(move || {
         let Product { shape, ref a, ref b, ref c } = *product;

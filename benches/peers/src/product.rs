@@ -6,7 +6,7 @@ use std::rc::Rc;
 use aligned_vec::{AVec, ConstAlign};
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use tilewright::{bf16, f16};
+use tilewright::{Float, bf16, f16};
 
 use crate::shape::Shape;
 
@@ -34,6 +34,7 @@ macro_rules! inputs {
 
 inputs! {
     f32: |rng: &mut Rng| rng.f32() * 2.0 - 1.0,
+    f64: |rng: &mut Rng| rng.f64() * 2.0 - 1.0,
     f16: |rng| f16::from_f32(f32::random(rng)),
     bf16: |rng| bf16::from_f32(f32::random(rng)),
     i8: |rng: &mut Rng| rng.i8(..),
@@ -56,6 +57,13 @@ impl Output for f32 {
     const SLACK: f64 = 2.0 * f32::EPSILON as f64;
 }
 
+impl Output for f64 {
+    const UNWRITTEN: Self = f64::NAN;
+    const START: Self = 1.0;
+    /// The check itself rounds more than the product does.
+    const SLACK: f64 = 1e-11;
+}
+
 impl Output for i32 {
     const UNWRITTEN: Self = i32::MIN;
     const START: Self = 1;
@@ -70,8 +78,25 @@ pub struct Product<L, R, O> {
     pub c: RefCell<Buffer<O>>,
 }
 
+/// A product of one type of floats.
+pub type Plain<T> = Rc<Product<T, T, T>>;
+
 /// The product that every peer has.
-pub type F32 = Rc<Product<f32, f32, f32>>;
+pub type F32 = Plain<f32>;
+
+/// A type that BLAS has.
+pub trait Real: Input + Output + Float + From<bool> {
+    /// What its routines' names start with.
+    const LETTER: char;
+}
+
+impl Real for f32 {
+    const LETTER: char = 's';
+}
+
+impl Real for f64 {
+    const LETTER: char = 'd';
+}
 
 impl Product<u8, i8, i32> {
     /// Weights from −64 to 64, which no CPU's byte instructions saturate on.

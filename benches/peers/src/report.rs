@@ -28,7 +28,7 @@ fn summary(series: &Series) -> Vec<(String, String)> {
         (format!("{title}: geometric mean"), ratio(series.mean())),
         (format!("{title}: worst shape{shape}"), lowest),
     ];
-    if series.section == Section::Random {
+    if series.section.is_sweep() {
         let share = format!("{} of {}", series.below(0.7), series.races.len());
         figures.push((format!("{title}: under 0.7×"), share));
     }

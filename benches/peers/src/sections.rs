@@ -9,7 +9,7 @@ use tilewright_spec::quantization::GgufType;
 
 use crate::ours;
 use crate::peers::{Field, Peers, onnxruntime};
-use crate::product::{F32, Input, Product, Run};
+use crate::product::{F32, Input, Plain, Product, Real, Run};
 use crate::quantized::Quantized;
 use crate::race::{Contestant, Race};
 use crate::shape::Shape;
@@ -29,6 +29,10 @@ pub enum Section {
     Prepacked,
     /// Exact int8 with B prepacked, against onnxruntime.
     Int8,
+    /// f64 with B as given, against the best peer.
+    Double,
+    /// The sweep of `random` through our cblas_sgemm and cblas_dgemm, against OpenBLAS's.
+    Blas,
     /// u8 × u8, and u8 × s8 with weights within ±64, against the same in onnxruntime.
     Unsigned,
     /// Random shapes, layouts and accumulation, against OpenBLAS. int8 is against onnxruntime.
@@ -61,7 +65,13 @@ pub const AGAINST_PEERS: [Section; 5] =
 impl Section {
     /// Whether each of its series spans all its shapes. The others have a series for each shape.
     pub fn has_mean(self) -> bool {
-        matches!(self, Self::Unsigned | Self::Random | Self::Tiny) || AGAINST_PEERS.contains(&self)
+        matches!(self, Self::Double | Self::Blas | Self::Unsigned | Self::Random | Self::Tiny)
+            || AGAINST_PEERS.contains(&self)
+    }
+
+    /// Whether its shapes are drawn at random.
+    pub fn is_sweep(self) -> bool {
+        matches!(self, Self::Random | Self::Blas)
     }
 
     /// Sets up and checks every contestant. `shapes`, if there are any, replace the section's own.
@@ -79,6 +89,33 @@ impl Section {
                 };
                 let shapes = Vec::from_iter(or(&Shape::LISTED).into_iter().map(laid_out));
                 all.push(self.against(peers, Field::All, &shapes)?);
+            }
+            Self::Double => {
+                let ours = |product: &Plain<f64>| Ok(ours::as_given(product, DEFAULT));
+                all.push(self.floats(
+                    "f64, B as given",
+                    peers,
+                    Field::All,
+                    &or(&Shape::LISTED),
+                    ours,
+                )?);
+            }
+            Self::Blas => {
+                let (shapes, field) = (or(&Shape::sweep(seed)), Field::Openblas);
+                all.push(self.floats::<f32>(
+                    "Sweep, cblas_sgemm",
+                    peers,
+                    field,
+                    &shapes,
+                    |it| peers.our_gemm(it),
+                )?);
+                all.push(self.floats::<f64>(
+                    "Sweep, cblas_dgemm",
+                    peers,
+                    field,
+                    &shapes,
+                    |it| peers.our_gemm(it),
+                )?);
             }
             Self::Unsigned => {
                 let shapes = Vec::from_iter(or(&Shape::LISTED).into_iter().map(Shape::plain));
@@ -149,7 +186,7 @@ impl Section {
             }
             Self::Threads => {
                 for shape in or(&[Shape::cube(1024)]) {
-                    let product = Product::random(shape);
+                    let product: F32 = Product::random(shape);
                     let mut race = Race::new(&product, ours::on_two_threads(&product)?)?;
                     // A core that has been idle can take longer to wake than one product does.
                     race.ours = repeated("tilewright", &product, ours::on_two_threads(&product)?)?;
@@ -201,6 +238,28 @@ impl Section {
         Ok(Series { section: self, title: title.into(), races })
     }
 
+    /// Races `ours` with those of the field that have both types of floats.
+    fn floats<T: Real>(
+        self,
+        title: &str,
+        peers: &Peers,
+        field: Field,
+        shapes: &[Shape],
+        ours: impl Fn(&Plain<T>) -> Result<Run>,
+    ) -> Result<Series> {
+        let race = |&shape| {
+            let product = Product::random(shape);
+            let mut race = Race::new(&product, ours(&product)?)?;
+            peers.of_any_type(field, &product, &mut race);
+            Ok(race)
+        };
+        Ok(Series {
+            section: self,
+            title: title.into(),
+            races: shapes.iter().map(race).collect::<Result<_>>()?,
+        })
+    }
+
     fn single(self, title: &str, race: Race) -> Series {
         let title = format!("{title}, {}", race.shape);
         Series { section: self, title, races: vec![race] }
@@ -233,7 +292,7 @@ fn repeated(name: &'static str, product: &F32, mut once: Run) -> Result<Contesta
 
 /// A run of many seconds cannot slip between interruptions, so its rival is a long run too.
 fn large(shape: Shape) -> Result<Race> {
-    let (large, small) = (Product::random(shape), Product::random(Shape::cube(2048)));
+    let (large, small): (F32, F32) = (Product::random(shape), Product::random(Shape::cube(2048)));
     let mut race = Race::new(&large, ours::as_given(&large, DEFAULT))?;
     race.rivals.push(repeated("2048³", &small, ours::as_given(&small, DEFAULT))?);
     Ok(race)

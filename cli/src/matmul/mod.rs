@@ -96,6 +96,7 @@ fn product(args: &Args, a: &Tensor, b: &Tensor) -> Result<Tensor> {
     use ElementType::*;
     let multiply = match (a.element(), b.element()) {
         (F32, F32) => plain::<f32, f32, f32>,
+        (F64, F64) => plain::<f64, f64, f64>,
         (F32, F16) => plain::<f32, f16, f32>,
         (F32, BF16) => plain::<f32, bf16, f32>,
         (F16, F16) => plain::<f16, f16, f32>,
@@ -108,13 +109,18 @@ fn product(args: &Args, a: &Tensor, b: &Tensor) -> Result<Tensor> {
         (I16, I8) => plain::<i16, i8, i32>,
         (I16, U4) => plain::<i16, U4x2, i32>,
         _ => bail!(
-            "the types must be f32 by f32, f16 or bf16; f16 by f16; bf16 by bf16; \
+            "the types must be f32 by f32, f16 or bf16; f64 by f64; f16 by f16; bf16 by bf16; \
              i8 by i8 or i4; ui8 by i8 or ui8; or i16 by i16, i8 or ui4"
         ),
     };
     args.check_zero_points(b)?;
     let shapes = Shapes::new(a.shape(), b.shape(), args.transpose_b)?;
-    let mut result = Tensor::zeros(if a.element().is_float() { F32 } else { I32 }, &shapes.result)?;
+    let sum = match a.element() {
+        F64 => F64,
+        it if it.is_float() => F32,
+        _ => I32,
+    };
+    let mut result = Tensor::zeros(sum, &shapes.result)?;
     if result.is_empty() {
         args.execution.repeat(|| Ok(()))?;
     } else {

@@ -120,11 +120,21 @@ fn bad_requests_are_named_and_leave_no_file() {
 #[test]
 fn a_contraction_without_a_kernel_gets_a_remark() {
     let folder = Folder::new();
-    folder.write("f64.mlir", folder.read("matmul.mlir").replace("f32", "f64"));
+    folder.write("i64.mlir", folder.read("matmul.mlir").replace("f32", "i64"));
     let output = folder
-        .tilewright(&["run", "f64.mlir", "--input", "1x1xf64=2", "1x1xf64=3"])
+        .tilewright(&["run", "i64.mlir", "--input", "1x1xi64=2", "1x1xi64=3"])
         .output()
         .unwrap();
-    assert_eq!(output.stdout, b"1x1xf64=[6]\n");
-    assert!(stderr(&output).contains("f64.mlir:12:8"), "{}", stderr(&output));
+    assert_eq!(output.stdout, b"1x1xi64=[6]\n");
+    assert!(stderr(&output).contains("i64.mlir:12:8"), "{}", stderr(&output));
+}
+
+#[test]
+fn f64_runs_on_a_kernel() {
+    let folder = Folder::new();
+    folder.write("f64.mlir", folder.read("matmul.mlir").replace("f32", "f64"));
+    let lowered = folder.tilewright(&["compile", "f64.mlir", "--emit=mlir"]).succeeds();
+    assert!(lowered.contains("f64f64f64"), "{lowered}");
+    let inputs = ["run", "f64.mlir", "--input", "1x2xf64=1e10 1", "2x1xf64=2 3"];
+    assert_eq!(folder.tilewright(&inputs).succeeds(), "1x1xf64=[20000000003]\n");
 }

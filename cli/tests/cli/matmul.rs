@@ -16,7 +16,7 @@ fn every_pair_of_types_multiplies() {
     let floats =
         [("f32", "f32"), ("f32", "f16"), ("f32", "bf16"), ("f16", "f16"), ("bf16", "bf16")];
     let integers = [("i8", "i8"), ("i8", "i4"), ("i16", "i16"), ("i16", "i8"), ("i16", "ui4")];
-    for (pairs, sums) in [(floats, "f32"), (integers, "i32")] {
+    for (pairs, sums) in [(&floats[..], "f32"), (&[("f64", "f64")], "f64"), (&integers, "i32")] {
         for (a, b) in pairs {
             let (a, b) = (format!("2x3x{a}=1 2 3 -4 -5 -6"), format!("3x2x{b}=1 2 3 4 5 6"));
             for options in [&[][..], &["--prepack", "--cpu=none", "--threads=2"]] {
@@ -83,7 +83,7 @@ fn bad_operands_are_named_and_leave_no_file() {
         ("2x1x1xi8", "3x1x1xi8", "batches of 2 and 3 cannot be broadcast"),
         ("f32=1", "1xf32", "A has no dimensions"),
         ("1xf32", "f32=1", "B has no dimensions"),
-        ("2xf64", "2xf64", "the types must be"),
+        ("2xf64", "2xf32", "the types must be"),
         ("2xf32", "2xi8", "the types must be"),
         ("2xf32", "@missing.npy", "B: cannot read missing.npy"),
         ("4294967296x0xi8", "0x4294967296xi8", "does not fit in memory"),

@@ -105,9 +105,13 @@ pub(crate) fn kernel_element(element: ElementType) -> Option<Element> {
     })
 }
 
-/// The same for a planned matmul, which also takes unsigned bytes.
+/// The same for a planned matmul, which also takes unsigned bytes and f64.
 pub(crate) fn planned_element(element: ElementType) -> Option<Element> {
-    kernel_element(element).or((element == ElementType::U8).then_some(Element::U8))
+    match element {
+        ElementType::U8 => Some(Element::U8),
+        ElementType::F64 => Some(Element::F64),
+        _ => kernel_element(element),
+    }
 }
 
 /// The type of the planned matmul on these elements, if there is one.

@@ -83,9 +83,9 @@ impl Planned {
         [self.scale, self.bias, self.times, self.plus]
     }
 
-    /// Whether the sums are rounded no further, so that an epilogue equals ops on the result.
+    /// Whether the sums have 32 bits and are rounded no further, so that an epilogue equals ops on the result.
     pub fn takes_epilogue(&self) -> bool {
-        !self.ty.has_narrow_result()
+        self.ty.elements()[2].bits() == 32
     }
 
     /// Whether the kernels' clamp is a maximum and then a minimum with these.

@@ -14,8 +14,9 @@ use xtask::machine::{Machine, Runner};
 use xtask::{Gaps, Target, setup};
 
 /// What each program that uses the C library shows, and its file.
-const HOSTED: [(&str, &str); 14] = [
+const HOSTED: [(&str, &str); 15] = [
     ("every_type_multiplies_through_a_plan", "plans.c"),
+    ("f64_keeps_its_precision", "doubles.c"),
     ("quantized_weights_multiply_from_every_source", "quantized.c"),
     ("whole_layers_run_with_extras_and_an_epilogue", "layers.c"),
     ("bad_matmuls_get_a_status_and_write_nothing", "refusals.c"),

@@ -135,8 +135,8 @@ impl MatmulEpilogue {
         // SAFETY: the caller vouches for the pointer.
         let it = unsafe { sized(pointer)? };
         // SAFETY: and for the buffers.
-        let [alpha, beta] =
-            unsafe { [numbers(it.alpha)?, numbers(it.beta)?] }.map(|it| it.map(|[bits]| bits));
+        let [alpha, beta] = unsafe { [numbers(it.alpha, result)?, numbers(it.beta, result)?] }
+            .map(|it| it.map(|[only]| only));
         let strides =
             |MatmulMatrix { outer_stride, strides: Strides { batch, row, column }, .. }| {
                 [outer_stride, batch, row, column]

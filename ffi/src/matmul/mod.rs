@@ -25,7 +25,7 @@ pub use tilewright_matmul::Strides;
 
 use crate::Status;
 use core::slice;
-use tilewright_matmul::Memory;
+use tilewright_matmul::{Memory, Number};
 use tilewright_spec::{Element, Function};
 
 /// A `tw_input_t`.
@@ -58,16 +58,22 @@ fn optional(input: Input) -> Option<Input> {
     (!input.data.is_null()).then_some(input)
 }
 
-/// The bits of the first few numbers of an input, unless it is null.
+/// The first few numbers of an input, unless it is null.
 ///
 /// # Safety
 /// It must be null, or as long as it says.
 #[inline(always)]
-unsafe fn numbers<const COUNT: usize>(input: Input) -> Result<Option<[u32; COUNT]>, Status> {
-    let start =
-        optional(input).map(|it| it.holding("input", size_of::<[u32; COUNT]>(), Element::S32));
-    // SAFETY: the numbers were just found to be there, and aligned.
-    Ok(start.transpose()?.map(|at| unsafe { at.cast::<[u32; COUNT]>().read() }))
+unsafe fn numbers<const COUNT: usize>(
+    input: Input,
+    result: Element,
+) -> Result<Option<[Number; COUNT]>, Status> {
+    let element = if result == Element::F64 { result } else { Element::S32 };
+    let start = optional(input).map(|it| it.holding("input", element.bytes(COUNT), element));
+    // SAFETY: the numbers were just found to be there.
+    let read = |at: *mut u8, index| unsafe {
+        slice::from_raw_parts(at.add(element.bytes(index)), element.bytes(1))
+    };
+    Ok(start.transpose()?.map(|at| core::array::from_fn(|index| Number::new(read(at, index)))))
 }
 
 /// The function of a `TW_FUNCTION_` number.

@@ -90,7 +90,8 @@ impl Planned {
             Status::INVALID_FLAGS
                 .unless(given.reserved.iter().all(|input| input.data.is_null()))?;
             let (scale, bias) = (optional(given.scale), optional(given.bias));
-            let mut steps = Epilogue { scale, bias, clamp: numbers(given.clamp)?, more: None };
+            let mut steps =
+                Epilogue { scale, bias, clamp: numbers(given.clamp, plan.result())?, more: None };
             if !epilogue.is_null() {
                 steps.more = Some(MatmulEpilogue::decode(epilogue, plan.result())?);
             }

@@ -8,9 +8,13 @@ use crate::recipe::Shape;
 use crate::schedule::transpose::perfect_shuffle;
 use tilewright_spec::Element;
 
-/// The width of a column's step once it is widened: 16 bits for `smlal`, and else 32.
+/// The width of a column's step once it is widened: 16 bits for `smlal`, and else that of a sum.
 fn step_lanes(shape: &Shape) -> Lanes {
-    if shape.lhs.is_float() || shape.tile.k0 > 1 { Lanes::S } else { Lanes::H }
+    if shape.lhs.is_float() || shape.tile.k0 > 1 {
+        Lanes::of_bytes(shape.sum_bytes())
+    } else {
+        Lanes::H
+    }
 }
 
 /// Makes a whole register of the `bytes` at the bottom of `reg`.
@@ -52,22 +56,22 @@ impl Columns for Arm {
         turned
     }
 
-    fn split_steps(&self) -> usize {
+    fn split_steps(&self, _: &Shape) -> usize {
         Lanes::S.count()
     }
 
     fn load_steps(&self, asm: &mut Asm, element: Element, at: Address) -> Reg {
-        let (reg, bytes) = (Neon.vector(asm), element.bytes(self.split_steps()));
+        let (reg, bytes) = (Neon.vector(asm), element.bytes(Lanes::S.count()));
         Neon.load_segment(asm, reg, at, bytes);
         widened(asm, element, reg, bytes)
     }
 
-    fn multiply_add_lanes(&self, asm: &mut Asm, sum: Reg, [a, b]: [Reg; 2]) {
+    fn multiply_add_lanes(&self, asm: &mut Asm, _: &Shape, sum: Reg, [a, b]: [Reg; 2]) {
         Neon.set(asm, "fmla", Lanes::S, &[sum, a, b]);
     }
 
     /// Writing one element clears the rest of its register.
-    fn split(&self, asm: &mut Asm, sums: Reg) -> [Reg; SPLIT_COLUMNS] {
+    fn split(&self, asm: &mut Asm, _: &Shape, sums: Reg) -> [Reg; SPLIT_COLUMNS] {
         let split = [sums, Neon.vector(asm), Neon.vector(asm), Neon.vector(asm)];
         for (lane, sum) in split.into_iter().enumerate().rev() {
             emit!(asm, "mov {}, {sums}.s[{lane}]", sum.view("s"));
@@ -75,7 +79,7 @@ impl Columns for Arm {
         split
     }
 
-    fn join(&self, asm: &mut Asm, [a, b, c, d]: [Reg; SPLIT_COLUMNS]) {
+    fn join(&self, asm: &mut Asm, _: &Shape, [a, b, c, d]: [Reg; SPLIT_COLUMNS]) {
         for [to, other] in [[a, b], [c, d], [a, c]] {
             Neon.set(asm, "faddp", Lanes::S, &[to, to, other]);
         }

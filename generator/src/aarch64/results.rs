@@ -15,7 +15,7 @@ pub struct Rows {
 
 /// The width of a kernel's sums.
 pub fn sum_lanes(shape: &Shape) -> Lanes {
-    if shape.rounding == Rounding::EachStep { Lanes::H } else { Lanes::S }
+    if shape.rounding == Rounding::EachStep { Lanes::H } else { Lanes::of_bytes(shape.sum_bytes()) }
 }
 
 /// The registers that a row of a tile's sums fills.

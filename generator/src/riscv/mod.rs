@@ -1,6 +1,6 @@
 //! RISC-V's vector extension, for any VLEN.
 //!
-//! A row of a tile is a group of four registers of 32-bit sums. Narrower elements take smaller
+//! A row of a tile is a group of four registers of sums. Narrower elements take smaller
 //! groups with as many lanes, so the vector length is set once, to N0, and only the width changes.
 
 mod fma;

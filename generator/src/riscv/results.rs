@@ -7,7 +7,7 @@ use tilewright_spec::{Element, Rounding};
 
 /// The width of a sum.
 pub fn sum_bits(shape: &Shape) -> usize {
-    if shape.rounding == Rounding::EachStep { shape.ty.out().bits() } else { 32 }
+    if shape.rounding == Rounding::EachStep { shape.ty.out().bits() } else { shape.ty.sum().bits() }
 }
 
 /// Sets up the vector unit for the sums.

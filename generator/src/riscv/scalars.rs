@@ -56,6 +56,7 @@ impl Load {
             return float;
         };
         let (instruction, to) = match (element.is_float(), element.bits()) {
+            (true, 64) => ("fld", float(asm)),
             (true, 32) => ("flw", float(asm)),
             (true, _) => ("flh", float(asm)),
             (false, 16) => ("lh", general(asm)),

@@ -18,20 +18,25 @@ pub fn part(asm: &mut Asm, whole: Reg, index: usize) -> Reg {
     part
 }
 
+/// The registers that the columns of a tile fill. A tile of f64 has half as many columns.
+fn registers(bits: usize) -> usize {
+    bits.min(32) / 8
+}
+
 /// A new group for elements of `bits`.
 pub fn columns(asm: &mut Asm, bits: usize) -> Reg {
-    group(asm, bits / 8)
+    group(asm, registers(bits))
 }
 
 /// Sets the vector length to N0, and the width of elements to `bits`.
 pub fn set_columns(asm: &mut Asm, bits: usize) {
     let n0 = asm.field("n0");
-    emit!(asm, "vsetvli zero, {n0}, e{bits}, m{}, ta, ma", bits / 8);
+    emit!(asm, "vsetvli zero, {n0}, e{bits}, m{}, ta, ma", registers(bits));
 }
 
 /// Changes the width of elements, and keeps their number. Loads and stores have their own width.
 pub fn set_width(asm: &mut Asm, bits: usize) {
-    emit!(asm, "vsetvli zero, zero, e{bits}, m{}, ta, ma", bits / 8);
+    emit!(asm, "vsetvli zero, zero, e{bits}, m{}, ta, ma", registers(bits));
 }
 
 /// Where the elements for the columns are.

@@ -50,10 +50,10 @@ impl<R: Turnable> Schedule<'_, R> {
 
     /// The loop in which each sum has a whole vector. It gives the steps in a pass.
     fn split(&self, asm: &mut Asm, streams: &mut Streams, isa: &dyn Columns, steps: Reg) -> usize {
-        let (Shape { lhs, ty, block, .. }, at_once) = (*self.shape, isa.split_steps());
+        let (Shape { lhs, ty, block, .. }, at_once) = (*self.shape, isa.split_steps(self.shape));
         asm.if_at_least(steps, at_once, |asm| {
             let mut split = |row: &Vec<Vec<Reg>>| {
-                Vec::from_iter(row.iter().map(|sums| isa.split(asm, sums[0])))
+                Vec::from_iter(row.iter().map(|sums| isa.split(asm, self.shape, sums[0])))
             };
             let sums = Vec::from_iter(self.sums.iter().map(&mut split));
             asm.repeat_at_least_once(steps, at_once, |asm| {
@@ -64,7 +64,12 @@ impl<R: Turnable> Schedule<'_, R> {
                         let at = column(asm, at, index);
                         let column = isa.load_steps(asm, ty.rhs(), at);
                         for (sums, &row) in sums.iter().zip(&rows) {
-                            isa.multiply_add_lanes(asm, sums[panel][index], [row, column]);
+                            isa.multiply_add_lanes(
+                                asm,
+                                self.shape,
+                                sums[panel][index],
+                                [row, column],
+                            );
                         }
                     }
                 }
@@ -72,7 +77,7 @@ impl<R: Turnable> Schedule<'_, R> {
                 streams.advance_panels(asm, at_once);
                 streams.settle(asm);
             });
-            sums.into_iter().flatten().for_each(|sums| isa.join(asm, sums));
+            sums.into_iter().flatten().for_each(|sums| isa.join(asm, self.shape, sums));
         });
         at_once
     }

@@ -50,7 +50,10 @@ fn along_rows(
             let flat = if band == 0 {
                 flat
             } else {
-                asm.input("lower", &format!("call.flat.add({rows} * call.stride)"))
+                asm.input(
+                    "lower",
+                    &format!("call.flat.wrapping_add(call.stride.wrapping_mul({rows}))"),
+                )
             };
             step(asm, flat.into(), Stride::Held(stride), rows, &stream);
             asm.add(flat, vector);

@@ -1,62 +1,81 @@
 //! Reads columns that are contiguous along K. Once it is widened, a step of a column is one lane.
 
-use super::X86;
 use super::machine::memory;
+use super::{X86, packed};
 use crate::asm::{Address, Asm, Reg};
 use crate::columns::{Columns, SPLIT_COLUMNS, column};
 use crate::recipe::Shape;
 use crate::schedule::transpose::perfect_shuffle;
 use tilewright_spec::{Element, Isa};
 
-/// The 32-bit lanes that a shuffle reaches.
-const SQUARE: usize = 4;
+/// The bytes that a shuffle reaches.
+const HALF: usize = 16;
 
 impl Columns for X86 {
-    fn turned_steps(&self, _: &Shape) -> usize {
-        SQUARE
+    fn turned_steps(&self, shape: &Shape) -> usize {
+        HALF / shape.sum_bytes()
     }
 
-    /// A column shares its register with the fourth after it, so no shuffle has to cross the halves.
+    /// A column shares its register with the one half a panel after it, so no shuffle has to cross the halves.
     fn turn(&self, asm: &mut Asm, shape: &Shape, at: Address, steps: usize) -> Vec<Vec<Reg>> {
-        let element = shape.ty.rhs();
+        let (element, lane) = (shape.ty.rhs(), shape.sum_bytes());
         let bytes = element.bytes(shape.tile.k0 * steps);
         let load = |first| {
-            let columns = Vec::from_iter((first..self.lanes()).step_by(steps));
+            let columns = Vec::from_iter((first..self.columns(shape)).step_by(steps));
             let gathered = self.gather(asm, at, &columns, bytes);
-            if bytes == 4 * steps { gathered } else { self.widened(asm, element, gathered) }
+            if bytes == lane * steps { gathered } else { self.widened(asm, element, gathered) }
         };
         let loaded = (0..steps).map(load).collect();
-        let turned = perfect_shuffle(loaded, steps.ilog2(), |a, b| self.zip(asm, 4, a, b));
+        let turned = perfect_shuffle(loaded, steps.ilog2(), |a, b| self.zip(asm, lane, a, b));
         turned.into_iter().map(|step| vec![step]).collect()
     }
 
-    fn split_steps(&self) -> usize {
-        X86::of(Isa::Avx).lanes()
+    fn split_steps(&self, shape: &Shape) -> usize {
+        X86::of(Isa::Avx).columns(shape)
     }
 
     fn load_steps(&self, asm: &mut Asm, element: Element, at: Address) -> Reg {
         let long = X86::of(Isa::Avx);
         match element {
-            Element::F32 => long.load(asm, at),
+            Element::F32 | Element::F64 => long.load(asm, at),
             half => long.widened(asm, half, memory(at)),
         }
     }
 
-    fn multiply_add_lanes(&self, asm: &mut Asm, sum: Reg, [a, b]: [Reg; 2]) {
-        emit!(asm, "vfmadd231ps {}, {a}, {b}", sum.view("ymm"));
+    fn multiply_add_lanes(&self, asm: &mut Asm, shape: &Shape, sum: Reg, [a, b]: [Reg; 2]) {
+        emit!(asm, "vfmadd231{} {}, {a}, {b}", packed(shape), sum.view("ymm"));
     }
 
-    /// Each is moved to the first lane, and the others are cleared.
-    fn split(&self, asm: &mut Asm, sums: Reg) -> [Reg; SPLIT_COLUMNS] {
+    /// Each gets a register in which the other lanes are cleared.
+    fn split(&self, asm: &mut Asm, shape: &Shape, sums: Reg) -> [Reg; SPLIT_COLUMNS] {
         let split = [sums, self.vector(asm), self.vector(asm), self.vector(asm)];
+        let zeros = (shape.sum_bytes() == 8).then(|| self.zeroed(asm));
         for (lane, sum) in split.into_iter().enumerate().rev() {
-            self.set(asm, sum, "insertps", sums, format!("{sums}, {:#04X}", lane << 6 | 0b1110));
+            match zeros {
+                Some(zeros) => {
+                    self.set(asm, sum, "blendpd", zeros, format!("{sums}, {}", 1 << lane))
+                }
+                None => self.set(
+                    asm,
+                    sum,
+                    "insertps",
+                    sums,
+                    format!("{sums}, {:#04X}", lane << 6 | 0b1110),
+                ),
+            }
         }
         split
     }
 
-    fn join(&self, asm: &mut Asm, sums: [Reg; SPLIT_COLUMNS]) {
+    fn join(&self, asm: &mut Asm, shape: &Shape, sums: [Reg; SPLIT_COLUMNS]) {
         let (long, [a, b, c, d]) = (X86::of(Isa::Avx), sums.map(|sum| sum.view("ymm")));
+        if shape.sum_bytes() == 8 {
+            let [low, high] =
+                [[a, b], [c, d]].map(|[to, other]| long.update(asm, "haddpd", to, other));
+            long.set(asm, b, "perm2f128", low, format!("{high}, 0x21"));
+            long.update(asm, "blendpd", low, format!("{high}, 0xC"));
+            return long.set(asm, a, "addpd", low, b);
+        }
         for [to, other] in [[a, b], [c, d], [a, c]] {
             long.update(asm, "haddps", to, other);
         }

@@ -1,8 +1,8 @@
 //! Floats: each row's element is broadcast, and multiplied into a vector of columns.
 
-use super::X86;
 use super::machine::memory;
 use super::vector::{Broadcast, ZERO};
+use super::{X86, packed};
 use crate::asm::{Address, Asm, Bank, Machine, Reg};
 use crate::columns::Turnable;
 use crate::recipe::{Recipe, Shape};
@@ -14,7 +14,7 @@ pub struct Fma {
     shape: Shape,
     /// The operand that makes `pshufb` widen eight bf16, which otherwise takes two instructions.
     bf16_pattern: Option<String>,
-    /// AVX2's mask for a partial panel of f32. One of halves is padded instead.
+    /// AVX2's mask for a partial panel. One of halves is padded instead.
     mask: Option<Reg>,
 }
 
@@ -29,25 +29,31 @@ impl Fma {
                     < x86.registers(Bank::Vector);
                 if room { x86.load(asm, at).to_string() } else { memory(at) }
             });
-        let masks = shape.masked && shape.tier.isa == Isa::Avx && shape.ty.rhs() == Element::F32;
-        Self { x86, shape: *shape, bf16_pattern, mask: masks.then(|| x86.mask(asm)).flatten() }
+        let masks = shape.masked && shape.tier.isa == Isa::Avx && shape.ty.rhs().bits() >= 32;
+        Self {
+            x86,
+            shape: *shape,
+            bf16_pattern,
+            mask: masks.then(|| x86.mask(asm, shape)).flatten(),
+        }
     }
 
-    /// The recipe for columns that have been made f32 as they were turned.
+    /// The recipe for columns that have been widened as they were turned.
     pub fn turned(asm: &mut Asm, shape: &Shape) -> Self {
-        Self::new(asm, &Shape { ty: MatmulType::F32F32F32, masked: false, ..*shape })
+        let ty = MatmulType::of([shape.ty.sum(); 3]).expect("each float has a type of its own");
+        Self::new(asm, &Shape { ty, masked: false, ..*shape })
     }
 
     /// The vectors in a row of a tile.
     fn vectors(&self) -> usize {
-        self.shape.tile.n0 / self.x86.lanes()
+        self.shape.tile.n0 / self.x86.columns(&self.shape)
     }
 
-    /// One vector of elements, as f32.
+    /// One vector of elements, as wide as the sums.
     fn load_vector(&self, asm: &mut Asm, at: Address) -> Reg {
         let x86 = self.x86;
         match (self.shape.ty.rhs(), &self.bf16_pattern) {
-            (Element::F32, _) => x86.load(asm, at),
+            (Element::F32 | Element::F64, _) => x86.load(asm, at),
             (half, None) => x86.load_widened(asm, half, at, x86.bytes / 2),
             (_, Some(pattern)) => {
                 let twice = x86.unary(asm, "broadcasti128", memory(at));
@@ -62,13 +68,16 @@ impl Recipe for Fma {
     type Rhs = Vec<Reg>;
 
     fn load_lhs(&self, asm: &mut Asm, rows: &[Address]) -> Broadcast {
-        self.x86.broadcast_for(asm, rows[0], self.shape.block.panels * self.vectors() > 1)
+        match self.shape.lhs {
+            Element::F64 => Broadcast::Held(self.x86.broadcast_double(asm, rows[0])),
+            _ => self.x86.broadcast_for(asm, rows[0], self.shape.block.panels * self.vectors() > 1),
+        }
     }
 
     fn load_rhs(&self, asm: &mut Asm, at: Address) -> Vec<Reg> {
         let (x86, element) = (self.x86, self.shape.ty.rhs());
         let load = |index| {
-            let at = at + element.bytes(index * x86.lanes());
+            let at = at + element.bytes(index * x86.columns(&self.shape));
             if !x86.is_masked(&self.shape, index) || x86.bytes < 64 && self.mask.is_none() {
                 return self.load_vector(asm, at);
             }
@@ -79,30 +88,31 @@ impl Recipe for Fma {
     }
 
     fn multiply_add(&self, asm: &mut Asm, sums: &[Reg], lhs: &Broadcast, rhs: &Vec<Reg>) {
+        let floats = packed(&self.shape);
         for (&sum, &columns) in sums.iter().zip(rhs) {
             if self.x86.avx {
-                emit!(asm, "vfmadd231ps {sum}, {columns}, {}", self.x86.operand(asm, *lhs));
+                emit!(asm, "vfmadd231{floats} {sum}, {columns}, {}", self.x86.operand(asm, *lhs));
             } else {
                 let lhs = self.x86.in_register(asm, *lhs);
-                let products = self.x86.binary(asm, "mulps", lhs, columns);
-                self.x86.update(asm, "addps", sum, products);
+                let products = self.x86.binary(asm, &format!("mul{floats}"), lhs, columns);
+                self.x86.update(asm, &format!("add{floats}"), sum, products);
             }
         }
     }
 
     fn multiply_add_once(&self, asm: &mut Asm, sums: &[Reg], lhs: &Broadcast, rhs: Address) {
-        if !self.x86.avx || self.shape.ty.rhs() != Element::F32 {
+        if !self.x86.avx || self.shape.ty.rhs().bits() < 32 {
             let rhs = self.load_rhs(asm, rhs);
             return self.multiply_add(asm, sums, lhs, &rhs);
         }
-        let lhs = self.x86.in_register(asm, *lhs);
+        let (lhs, floats) = (self.x86.in_register(asm, *lhs), packed(&self.shape));
         for (index, sum) in sums.iter().enumerate() {
-            emit!(asm, "vfmadd231ps {sum}, {lhs}, {}", memory(rhs + index * self.x86.bytes));
+            emit!(asm, "vfmadd231{floats} {sum}, {lhs}, {}", memory(rhs + index * self.x86.bytes));
         }
     }
 
     fn staged_row_bytes(&self) -> Option<usize> {
-        (self.shape.lhs != Element::F32).then_some(4)
+        (self.shape.lhs.bits() < 32).then_some(4)
     }
 
     fn stage(&self, asm: &mut Asm, from: Address, to: Address) {

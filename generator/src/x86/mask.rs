@@ -9,14 +9,15 @@ use tilewright_spec::Element;
 impl X86 {
     /// Whether vector `index` of a panel's columns is the masked one.
     pub(super) fn is_masked(self, shape: &Shape, index: usize) -> bool {
-        shape.masked && (index + 1) * self.lanes() == shape.tile.n0
+        shape.masked && (index + 1) * self.columns(shape) == shape.tile.n0
     }
 
-    /// Sets the lanes that count: in `k1` with AVX-512, and else in a new vector.
-    pub(super) fn mask(self, asm: &mut Asm) -> Option<Reg> {
+    /// Sets the lanes that count: in `k1` with AVX-512, and else in a new vector. An f64 has two.
+    pub(super) fn mask(self, asm: &mut Asm, shape: &Shape) -> Option<Reg> {
         let (call, field) = (asm.input("call", "call"), asm.offset_of("lanes"));
         let count = self.unary(asm, "pbroadcastd", format!("dword ptr [{call} + {field}]"));
-        let indices = memory(asm.constant((0..self.lanes() as u32).collect()));
+        let column = |lane| (4 * lane / shape.sum_bytes()) as u32;
+        let indices = memory(asm.constant((0..self.lanes()).map(column).collect()));
         if self.bytes < 64 {
             return Some(self.update(asm, "pcmpgtd", count, indices));
         }
@@ -46,7 +47,7 @@ impl X86 {
 
     /// AMD's cores take dozens of cycles for a masked store of AVX2, so there the last vectors are
     /// stored in a piece for each bit of their length.
-    pub(super) fn store_masked(self, asm: &mut Asm, each: EachResult<'_>) {
+    pub(super) fn store_masked(self, asm: &mut Asm, shape: &Shape, each: EachResult<'_>) {
         let last =
             |sums: &[Reg], at: Address| (sums[sums.len() - 1], at + (sums.len() - 1) * self.bytes);
         each(asm, &|asm, sums, at| {
@@ -62,10 +63,13 @@ impl X86 {
         }
         let done = asm.reg(Class::GENERAL, "");
         emit!(asm, "mov {done}, 0");
+        let each_column = shape.sum_bytes() / 4;
         let pieces = [(8, "vmovups"), (4, "vmovups"), (2, "vmovlps"), (1, "vmovss")];
-        for (lanes, store) in pieces.into_iter().filter(|&(lanes, _)| lanes <= self.lanes()) {
+        for (lanes, store) in
+            pieces.into_iter().filter(|&(lanes, _)| (each_column..=self.lanes()).contains(&lanes))
+        {
             let bit = self.argument(asm, "lanes");
-            emit!(asm, "and {bit}, {lanes}");
+            emit!(asm, "and {bit}, {}", lanes / each_column);
             asm.if_set(bit, |asm| {
                 each(asm, &|asm, sums, at| {
                     let (sum, at) = last(sums, at);

@@ -60,16 +60,26 @@ impl X86 {
         self.bytes / 4
     }
 
+    /// The sums in a vector.
+    fn columns(self, shape: &Shape) -> usize {
+        self.bytes / shape.sum_bytes()
+    }
+
     /// The narrowest vectors that hold `bytes`.
     fn fitted(self, bytes: usize) -> Self {
         Self { bytes: bytes.clamp(16, self.bytes), ..self }
     }
 }
 
+/// How the names of instructions on a kernel's floats end.
+fn packed(shape: &Shape) -> &'static str {
+    if shape.sum_bytes() == 8 { "pd" } else { "ps" }
+}
+
 impl Backend for X86 {
     fn mmt4d(&self, asm: &mut Asm, recipe: Recipe, shape: &Shape, layout: Layout) {
         if shape.masked && self.bytes == 64 {
-            self.mask(asm);
+            self.mask(asm, shape);
         }
         match (recipe, paired::suits(shape)) {
             (Recipe::Fma, _) if shape.rhs != Rhs::Panels => {

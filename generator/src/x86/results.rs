@@ -8,7 +8,7 @@ use tilewright_spec::Element;
 
 impl Results for X86 {
     fn sums(&self, asm: &mut Asm, shape: &Shape, _: usize) -> Vec<Reg> {
-        (0..shape.tile.n0 / self.lanes()).map(|_| self.vector(asm)).collect()
+        (0..shape.tile.n0 / self.columns(shape)).map(|_| self.vector(asm)).collect()
     }
 
     fn zero(&self, asm: &mut Asm, sum: Reg) {
@@ -18,10 +18,10 @@ impl Results for X86 {
     fn load(&self, asm: &mut Asm, shape: &Shape, sums: &[Reg], at: Address) {
         let element = shape.ty.out();
         for (index, &sum) in sums.iter().enumerate() {
-            let at = at + element.bytes(index * self.lanes());
+            let at = at + element.bytes(index * self.columns(shape));
             match element {
                 _ if self.is_masked(shape, index) => {
-                    let mask = if self.bytes < 64 { self.mask(asm) } else { None };
+                    let mask = if self.bytes < 64 { self.mask(asm, shape) } else { None };
                     self.load_masked(asm, mask, element, sum, at);
                 }
                 Element::F16 => emit!(asm, "vcvtph2ps {sum}, {}", memory(at)),
@@ -37,7 +37,7 @@ impl Results for X86 {
     fn store(&self, asm: &mut Asm, shape: &Shape, sums: &[Reg], at: Address) {
         let element = shape.ty.out();
         for (index, &sum) in sums.iter().enumerate() {
-            let at = at + element.bytes(index * self.lanes());
+            let at = at + element.bytes(index * self.columns(shape));
             match element {
                 // The 0 rounds to nearest even, whatever MXCSR says.
                 Element::F16 => emit!(asm, "vcvtps2ph {}, {sum}, 0", memory(at)),
@@ -49,7 +49,7 @@ impl Results for X86 {
 
     fn store_block(&self, asm: &mut Asm, shape: &Shape, each: EachResult<'_>) {
         match shape.masked {
-            true => self.store_masked(asm, each),
+            true => self.store_masked(asm, shape, each),
             false => each(asm, &|asm, sums, at| Results::store(self, asm, shape, sums, at)),
         }
     }

@@ -115,6 +115,15 @@ impl X86 {
         reg
     }
 
+    /// The same for eight.
+    pub(super) fn broadcast_double(self, asm: &mut Asm, at: Address) -> Reg {
+        if self.avx {
+            return self.unary(asm, "broadcastsd", format!("qword ptr {}", memory(at)));
+        }
+        let reg = self.load_bytes(asm, at, 8);
+        self.update(asm, "punpcklqdq", reg, reg)
+    }
+
     /// Four bytes for every lane, loaded now if `shared` among several uses. AVX-512 could load them
     /// in each use, but Ice Lake then waits for the loads, at half speed.
     pub(super) fn broadcast_for(self, asm: &mut Asm, at: Address, shared: bool) -> Broadcast {

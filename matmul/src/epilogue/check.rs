@@ -1,6 +1,6 @@
 //! The check of an epilogue against its problem.
 
-use super::{Epilogue, More, Role};
+use super::{Epilogue, More, Number, Role};
 use crate::problem::Matrix;
 use crate::{Error, Experts, Memory, Problem, Strides};
 use core::slice;
@@ -65,7 +65,11 @@ impl Extent {
     /// The element of the epilogue's numbers.
     #[inline]
     pub fn number(&self) -> Element {
-        if self.result.is_float() { Element::F32 } else { Element::S32 }
+        match self.result {
+            Element::F64 => Element::F64,
+            result if result.is_float() => Element::F32,
+            _ => Element::S32,
+        }
     }
 
     /// Whether integer sums become floats or bytes.
@@ -100,10 +104,8 @@ impl Extent {
             Role::Experts => unsafe { self.experts(memory(buffer)) },
         })?;
         self.check_routing(checked.more.as_ref().is_some_and(|it| it.experts.is_some()))?;
-        let is_in_order = |bounds: [u32; 2]| match self.result.is_float() {
-            true => bounds.map(f32::from_bits).is_sorted(),
-            false => bounds.map(u32::cast_signed).is_sorted(),
-        };
+        let is_in_order =
+            |bounds: [Number; 2]| bounds.map(|it| it.value(self.number())).is_sorted();
         checked.clamp.is_none_or(is_in_order).then_some(()).ok_or(Error::Clamp)?;
         checked.more.as_ref().map_or(Ok(()), |more| self.check_rules(more))?;
         Ok(checked)
@@ -138,8 +140,8 @@ impl Extent {
             _ if any(&more.zero_points) && !self.has_offsets => {
                 "the plan was not made for zero points"
             }
-            _ if more.function.is_some() && !self.result.is_float() => {
-                "a function needs a result of floats"
+            _ if more.function.is_some() && self.number() != Element::F32 => {
+                "a function needs a result of f32, f16 or bf16"
             }
             _ if any(&more.scales) && !self.converts() => {
                 "only integer sums that become floats or bytes have scales"

@@ -1,16 +1,18 @@
 //! What is done to the sums on their way into the result.
 
 mod check;
+mod number;
 mod ops;
 
 pub(crate) use check::{Extent, Given, Table};
+pub use number::Number;
 pub(crate) use ops::Position;
 use tilewright_spec::Function;
 
 /// `clamp(function(sum × α × scale + bias + β × result) × gate + addend)`, where each step is optional and
 /// rounds or wraps by itself.
 ///
-/// Its numbers are f32 for a result of floats, and else i32. Integer sums become floats before all
+/// Its numbers are f64 for such a result, f32 for other floats, and else i32. Integer sums become floats before all
 /// that, and bytes after it. `B` is a byte slice, or [`Memory`](crate::Memory).
 #[derive(Clone, Copy, Debug)]
 pub struct Epilogue<B> {
@@ -18,8 +20,8 @@ pub struct Epilogue<B> {
     pub scale: Option<B>,
     /// A term for each column.
     pub bias: Option<B>,
-    /// The bits of the least and the greatest result. A NaN result stays one.
-    pub clamp: Option<[u32; 2]>,
+    /// The least and the greatest result. A NaN result stays one.
+    pub clamp: Option<[Number; 2]>,
     /// The rest, which a small product would notice looking through.
     pub more: Option<More<B>>,
 }
@@ -27,11 +29,11 @@ pub struct Epilogue<B> {
 /// The rest of an [`Epilogue`].
 #[derive(Clone, Copy, Debug)]
 pub struct More<B> {
-    /// The bits of α.
-    pub alpha: Option<u32>,
-    /// The bits of β. The problem must read its result, which is not done if β is zero.
-    pub beta: Option<u32>,
-    /// For floats only.
+    /// α.
+    pub alpha: Option<Number>,
+    /// β. The problem must read its result, which is not done if β is zero.
+    pub beta: Option<Number>,
+    /// For f32 only.
     pub function: Option<Function>,
     /// The gate and the addend.
     pub matrices: [Option<B>; 2],

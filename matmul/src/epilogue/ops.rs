@@ -1,10 +1,10 @@
 //! A checked epilogue as the ops of the sink, for one rectangle of the result.
 
-use super::{Epilogue, Extent, More, Table};
+use super::{Epilogue, Extent, More, Number, Table};
 use crate::sink::{Numbers, Op, Ops};
 use crate::view::ViewMut;
-use core::slice;
 use tilewright_spec::Element;
+use tilewright_ukernels::place;
 
 /// Where a rectangle starts.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ impl Table {
     #[inline]
     pub fn at(&self, Position { indices, transposed }: Position) -> Numbers {
         let Self { element, data, strides: strides @ [.., row, column] } = *self;
-        let skipped = indices.into_iter().zip(strides).map(|(index, stride)| index * stride).sum();
+        let skipped = place(indices, strides);
         let strides = if transposed { [column, row] } else { [row, column] };
         Numbers { element, data: data.wrapping_add(element.bytes(skipped)), strides }
     }
@@ -45,7 +45,8 @@ impl Epilogue<Table> {
         out: ViewMut<'_>,
     ) {
         let at = |table: &Option<Table>| table.as_ref().map(|it| it.at(position));
-        let constant = |bits: &u32| Numbers::of(slice::from_ref(bits), [0, 0]);
+        let element = extent.number();
+        let constant = |it: &Number| Numbers { element, data: it.pointer(), strides: [0, 0] };
         let (more, is_float) = (self.more.as_ref(), extent.result.is_float());
         let scaling = |divisor| {
             let scale = |side: usize| {
@@ -63,21 +64,21 @@ impl Epilogue<Table> {
         if let Some(More { beta, function, matrices: [gate, addend], .. }) = more {
             let result =
                 Numbers { element: out.element(), data: out.pointer(), strides: out.strides() };
-            let beta = beta.as_ref().filter(|&&bits| bits << u32::from(is_float) != 0);
+            let beta = beta.as_ref().filter(|it| it.value(element) != 0.0);
             ops.extend(beta.map(|beta| Op::AddProduct(constant(beta), result)));
             ops.extend(function.map(Op::Function));
             ops.extend(at(gate).map(Op::Multiply));
             ops.extend(at(addend).map(Op::Add));
         }
         if let Some([least, most]) = self.clamp {
-            let greatest = if is_float { f32::INFINITY.to_bits() } else { i32::MAX as u32 };
+            let greatest = if is_float { f64::INFINITY } else { i32::MAX.into() };
             ops.push(Op::AtLeast(least));
-            ops.extend((most != greatest).then_some(Op::AtMost(most)));
+            ops.extend((most.value(element) != greatest).then_some(Op::AtMost(most)));
         }
         if matches!(extent.result, Element::S8 | Element::U8) {
             let (scale, zero) = more.and_then(|it| it.requantized).unwrap_or((1.0, 0));
-            let [least, most] =
-                [0, 255].map(|above| ((extent.least() + above - zero) as f32).to_bits());
+            let [least, most] = [0, 255]
+                .map(|above| Number::new(&((extent.least() + above - zero) as f32).to_ne_bytes()));
             ops.extend([
                 scaling(Some(scale)),
                 Op::AtLeast(least),

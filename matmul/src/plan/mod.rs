@@ -27,6 +27,7 @@ pub struct Plan {
     /// Those of the inputs and the result, which a small product would notice looking up.
     elements: [Element; 3],
     accumulate: bool,
+    is_signed: bool,
     /// What is computed, which may be the transpose of what was asked.
     matrices: [Matrix; 3],
     k: usize,
@@ -126,6 +127,7 @@ impl Plan {
             extent: Extent::of(asked),
             elements: [asked.ty.lhs(), asked.ty.rhs(), asked.result()],
             accumulate: asked.accumulate,
+            is_signed: asked.extras.signed,
             matrices,
             k: problem.k,
             strip: strip.map(|rows| rows as u16),

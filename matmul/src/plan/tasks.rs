@@ -49,6 +49,9 @@ impl Plan {
         operands: Operands<&'a [u8], &'a mut [u8]>,
         epilogue: &'a Epilogue<impl AsRef<[u8]> + Sync>,
     ) -> Result<Tasks<'a>, Error> {
+        if self.is_signed {
+            return Err(Error::Extras("no slice starts within a matrix whose strides are signed"));
+        }
         // SAFETY: the slices are borrowed for as long as the tasks live.
         unsafe { self.bind_raw(operands, epilogue, 0..self.tasks()) }
     }
@@ -56,7 +59,8 @@ impl Plan {
     /// [`bind`](Self::bind) for memory that cannot be borrowed, and some of the tasks.
     ///
     /// # Safety
-    /// Each buffer must be null, or as long as it says for `'a`. The result must overlap no input.
+    /// Each buffer must be null, or valid for `'a` at each place that the problem has within its length.
+    /// The result must overlap no input.
     /// The tasks must exist, and not be bound to this result elsewhere.
     #[inline(always)]
     pub unsafe fn bind_raw<'a, B>(

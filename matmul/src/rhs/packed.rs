@@ -119,7 +119,8 @@ impl PackedLayout {
             }),
             8 => copy::<1>(source, packed, moves),
             16 => copy::<2>(source, packed, moves),
-            _ => copy::<4>(source, packed, moves),
+            32 => copy::<4>(source, packed, moves),
+            _ => copy::<8>(source, packed, moves),
         }
         Ok(())
     }

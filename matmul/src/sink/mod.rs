@@ -1,6 +1,7 @@
 //! The output stage of every driver. It starts sums from the result, and takes finished ones through
 //! the epilogue into it, whatever its element and its strides.
 
+mod doubles;
 mod ops;
 mod pass;
 mod side;

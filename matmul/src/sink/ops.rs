@@ -1,8 +1,10 @@
 //! The steps that the sink can take.
 
+use crate::Number;
 use core::mem::MaybeUninit;
 use core::slice;
 use tilewright_spec::{Element, Function};
+use tilewright_ukernels::place;
 
 /// A number for each place in a part of the result. They need not be aligned.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +20,12 @@ impl Numbers {
     pub fn of<T>(numbers: &[T], strides: [usize; 2]) -> Self {
         const { assert!(size_of::<T>() == 4) };
         Self { element: Element::S32, data: numbers.as_ptr().cast(), strides }
+    }
+
+    /// Where the one at a row and a column is.
+    #[inline(always)]
+    pub fn at(&self, indices: [usize; 2]) -> *const u8 {
+        self.data.wrapping_add(self.element.bytes(place(indices, self.strides)))
     }
 
     /// Whether a row of them is one number, or whole lanes that follow each other.
@@ -45,8 +53,8 @@ pub enum Op {
     Add(Numbers),
     /// Adds the product of two numbers, of which the first is the same along a row.
     AddProduct(Numbers, Numbers),
-    AtLeast(u32),
-    AtMost(u32),
+    AtLeast(Number),
+    AtMost(Number),
     Function(Function),
     /// Makes integers floats, and multiplies them by such a product, over any divisor.
     Scale([Numbers; 2], Option<f32>),

@@ -1,9 +1,11 @@
 //! The one vector pass: it reads a matrix, widens it, does the epilogue, narrows and writes it.
 
+use super::doubles::Doubles;
 use super::side::Side;
 use super::steps::{Shape, Steps};
 use crate::view::{View, ViewMut};
 use core::mem::MaybeUninit;
+use tilewright_spec::Element;
 use tilewright_ukernels::Cpu;
 use tilewright_ukernels::vector::{self, LANES, Pass, Vector};
 
@@ -24,6 +26,9 @@ pub fn convert(cpu: Cpu, from: View<'_>, to: ViewMut<'_>) {
 pub fn transfer(from: View<'_>, to: ViewMut<'_>, steps: Steps<'_>) {
     let size @ [rows, columns] = to.size();
     let (from, mut done) = (from.part([0, 0], size), 0);
+    if to.element() == Element::F64 {
+        return vector::run(steps.cpu, Doubles { from, to, steps });
+    }
     let is_short = columns < STRETCH && !columns.is_multiple_of(LANES) && rows >= STRETCH;
     if is_short && to.is_dense() && from.is_dense() {
         done = Transfer { from, to, steps }.run_joined();

@@ -3,6 +3,7 @@
 use crate::problem::Matrix;
 use crate::view::{View, ViewMut};
 use tilewright_spec::Element;
+use tilewright_ukernels::place;
 use tilewright_ukernels::vector::{LANES, Vector};
 
 /// The bytes in a lane.
@@ -46,7 +47,7 @@ impl<'a, const WRITABLE: bool> Side<'a, WRITABLE> {
 
     #[inline(always)]
     fn lines(&self, [row, column]: [usize; 2], stride: Option<usize>, count: usize) -> Lines {
-        let start = self.start.wrapping_add(row * self.stride + column * self.width);
+        let start = self.start.wrapping_add(place([row, column], [self.stride, self.width]));
         Lines { element: self.view.element(), start, stride, count }
     }
 
@@ -156,7 +157,7 @@ macro_rules! each {
             if index < $lines.count {
                 let $place = $lines
                     .start
-                    .wrapping_add(index * $lines.stride.unwrap_or(size_of::<$ty>()))
+                    .wrapping_add(index.wrapping_mul($lines.stride.unwrap_or(size_of::<$ty>())))
                     .cast::<$ty>();
                 // SAFETY: the caller vouches for the lines.
                 unsafe { $action }

@@ -46,7 +46,7 @@ impl Source {
     unsafe fn read<V: Vector>(self, index: usize, is_splat: bool) -> V {
         // SAFETY: the caller vouches for the numbers.
         unsafe {
-            let at = self.first.add(index.min(self.last) * self.apart);
+            let at = self.first.wrapping_add(index.min(self.last).wrapping_mul(self.apart));
             if is_splat {
                 V::splat(at.read_unaligned())
             } else {
@@ -194,8 +194,8 @@ impl Steps<'_> {
                             }
                         )
                     }
-                    &Op::AtLeast(bound) => with_constant(group, is_float, AtLeast, bound),
-                    &Op::AtMost(bound) => with_constant(group, is_float, AtMost, bound),
+                    &Op::AtLeast(bound) => with_constant(group, is_float, AtLeast, bound.bits()),
+                    &Op::AtMost(bound) => with_constant(group, is_float, AtMost, bound.bits()),
                     &Op::Round(zero_point) => {
                         with_constant(group, true, Add, ROUNDER.to_bits());
                         with_constant(group, false, Add, zero_point.cast_unsigned());
@@ -218,8 +218,8 @@ impl Steps<'_> {
     }
 
     #[inline(always)]
-    fn skipped(&self, numbers: &Numbers, [row, column]: [usize; 2]) -> usize {
-        (self.origin[0] + row) * numbers.strides[0] + (self.origin[1] + column) * numbers.strides[1]
+    fn first(&self, numbers: &Numbers, at: [usize; 2]) -> *const u8 {
+        numbers.at(self.at(at).origin)
     }
 
     /// Where the first number of each of a group's rows is, if they have 32 bits.
@@ -230,12 +230,7 @@ impl Steps<'_> {
             Shape::Whole => (numbers.strides[0], LANES),
             Shape::Square([rows, _]) => (numbers.strides[0], rows - 1),
         };
-        Source {
-            first: numbers.data.cast::<u32>().wrapping_add(self.skipped(numbers, at)),
-            apart,
-            last,
-            is_splat: true,
-        }
+        Source { first: self.first(numbers, at).cast(), apart, last, is_splat: true }
     }
 
     /// Where all of its numbers are. They are copied into `room` unless they lie as vectors.
@@ -271,12 +266,17 @@ impl Steps<'_> {
     ) -> Source {
         let (Numbers { element, strides: [row, column], .. }, start) =
             (*numbers, room.as_mut_ptr().cast::<u32>());
-        let first = numbers.data.wrapping_add(element.bytes(self.skipped(numbers, at)));
+        let first = self.first(numbers, at);
         // SAFETY: the caller vouches for the numbers, and the room holds a square.
         unsafe {
             if row == 0 && element.bits() == 32 {
                 (0..size[1]).for_each(|lane| {
-                    start.add(lane).write(first.cast::<u32>().add(lane * column).read_unaligned())
+                    start.add(lane).write(
+                        first
+                            .cast::<u32>()
+                            .wrapping_add(lane.wrapping_mul(column))
+                            .read_unaligned(),
+                    )
                 });
             } else {
                 let from = View::new(

@@ -36,6 +36,8 @@ pub struct Case {
     pub values: Values,
     /// The tile of a prepacked RHS, if it is not the one that the CPU prefers.
     pub tile: Option<[usize; 2]>,
+    /// Which of the batch, the rows and the columns of each operand go backwards through memory.
+    pub reversed: [[bool; 3]; 3],
 }
 
 thread_local! {
@@ -64,6 +66,7 @@ impl Case {
             small_weights: false,
             values: Values::Any,
             tile: None,
+            reversed: [[false; 3]; 3],
         }
     }
 
@@ -83,7 +86,9 @@ impl Case {
                 strides.batch = 0;
             }
         }
+        let reverses = rng.usize(..4) == 0;
         Self {
+            reversed: [(); 3].map(|()| [(); 3].map(|()| reverses && rng.bool())),
             strides,
             prepacked,
             accumulate: rng.bool(),
@@ -105,8 +110,30 @@ impl Case {
         self
     }
 
+    /// Where an operand's first element is, and its strides with their signs.
+    fn signed(&self, operand: usize) -> (usize, Strides) {
+        let ([batch, m, n, k], Strides { batch: apart, row, column }) =
+            (self.size, self.strides[operand]);
+        let sizes = [
+            [batch, m / self.extras.experts.rows(), k],
+            [batch / self.extras.group, k, n],
+            [batch, m, n],
+        ][operand];
+        let is_plain = operand != 1
+            || !self.prepacked && self.quantized.is_none() && self.ty.rhs().bits() >= 8;
+        let (mut first, mut strides) = (0, [apart, row, column]);
+        for axis in (0..3).filter(|&it| {
+            self.reversed[operand][it] && is_plain && !self.prequantized && !sizes.contains(&0)
+        }) {
+            first += (sizes[axis] - 1) * strides[axis];
+            strides[axis] = strides[axis].wrapping_neg();
+        }
+        (first, Strides { batch: strides[0], row: strides[1], column: strides[2] })
+    }
+
     pub fn problem(&self) -> Problem {
-        let Self { ty, size: [batch, m, n, k], strides: [lhs, rhs, out], accumulate, .. } = *self;
+        let Self { ty, size: [batch, m, n, k], accumulate, .. } = *self;
+        let [lhs, rhs, out] = [0, 1, 2].map(|it| self.signed(it).1);
         let (rhs, lhs_form, rounding) = (RhsLayout::Strided(rhs), LhsForm::Plain, self.rounding);
         Problem {
             ty,
@@ -120,7 +147,7 @@ impl Case {
             out,
             accumulate,
             rounding,
-            extras: self.extras,
+            extras: Extras { signed: self.reversed != [[false; 3]; 3], ..self.extras },
         }
     }
 
@@ -214,8 +241,22 @@ impl Case {
                     let (lhs, rhs) = (&*lhs_room.place(&lhs, edge), &*rhs_room.place(&rhs, edge));
                     let result = out_room.place(&out.bytes, edge);
                     let summary = summary.as_ref().map(|it| &*summary_room.place(it, edge));
+                    let from_first = |operand: usize, memory: Memory| Memory {
+                        data: memory
+                            .data
+                            .wrapping_add(data[operand].element.bytes(self.signed(operand).0)),
+                        ..memory
+                    };
+                    let (lhs, rhs) = (from_first(0, lhs.into()), from_first(1, rhs.into()));
+                    let operands = Operands {
+                        lhs,
+                        rhs,
+                        out: from_first(2, result.into()),
+                        summary: summary.map(Memory::from),
+                    };
+                    // SAFETY: the buffers hold the operands, and each starts at its first element.
                     let tasks =
-                        plan.bind(Operands { lhs, rhs, out: result, summary }, &epilogue).unwrap();
+                        unsafe { plan.bind_raw(operands, &epilogue, 0..plan.tasks()) }.unwrap();
                     let room =
                         |room: &mut Guarded, bytes| room.place(&vec![0xFF; bytes], edge).into();
                     let Rooms { lhs, rhs, sums } = room_bytes(plan);
@@ -244,9 +285,10 @@ impl Case {
         weights: Option<&Quantized>,
         epilogue: &Epilogue<Data>,
     ) -> Data {
-        let ([batch, m, n, k], [lhs_strides, rhs_strides, out_strides]) = (self.size, self.strides);
+        let ([batch, m, n, k], signed) = (self.size, [0, 1, 2].map(|it| self.signed(it)));
+        let [lhs_strides, rhs_strides, out_strides] = signed.map(|it| it.1);
         let lacks_fma = Arch::HOST == Arch::X86_64 && !Tier::AVX2.runs_on(cpu.target());
-        let summation = if lacks_fma && self.ty == MatmulType::F32F32F32 {
+        let summation = if lacks_fma && self.ty.rhs().bits() >= 32 {
             Summation::Unfused
         } else {
             Summation::Fused
@@ -254,7 +296,8 @@ impl Case {
         let (Extras { outer, group, experts, .. }, mut result) = (self.extras, out.clone());
         for (o, b) in (0..outer.count).flat_map(|o| (0..batch).map(move |b| (o, b))) {
             let at = |operand: usize, strides, indices| {
-                o * outer.strides[operand] + place(strides, indices)
+                (o * outer.strides[operand] + signed[operand].0)
+                    .wrapping_add(place(strides, indices))
             };
             let line = |operand: usize, data: &Data, strides, [b, i]: [usize; 2]| {
                 let line = Line::new(data, (0..k).map(|p| at(operand, strides, [b, i, p])));
@@ -309,7 +352,8 @@ fn unsigned_zeros(data: &Data) -> Data {
 }
 
 fn place(strides: Strides, [batch, row, column]: [usize; 3]) -> usize {
-    batch * strides.batch + row * strides.row + column * strides.column
+    let each = [(batch, strides.batch), (row, strides.row), (column, strides.column)];
+    each.into_iter().fold(0, |sum, (index, stride)| sum.wrapping_add(index.wrapping_mul(stride)))
 }
 
 fn last_to_first(mut tasks: Tasks<'_>, rooms: Rooms<Memory>) {

@@ -2,7 +2,7 @@
 
 use crate::TINY;
 use crate::case::Case;
-use tilewright_matmul::{Axis, Caches, Epilogue, Extras, More, Strides};
+use tilewright_matmul::{Axis, Caches, Epilogue, Extras, More, Number, Strides};
 use tilewright_spec::{Element, Features, Function, MatmulType};
 use tilewright_testkit::{Data, Rng, Values};
 use tilewright_ukernels::{Cpu, vector};
@@ -24,6 +24,7 @@ pub fn random_problems(cpu: Cpu, ty: MatmulType) {
         let results =
             [Element::F32, Element::F16, Element::Bf16, Element::S32, Element::S8, Element::U8];
         let result = results[rng.usize(..if ty.sum().is_float() { 3 } else { 6 })];
+        let result = if ty.sum() == Element::F64 { ty.sum() } else { result };
         let is_shared = |operand| operand == 1 && case.prepacked;
         let apart = |operand: usize| {
             if is_shared(operand) { 0 } else { size[0] * case.strides[operand].batch }
@@ -34,7 +35,7 @@ pub fn random_problems(cpu: Cpu, ty: MatmulType) {
             zero_points: ty.of_kernels() == MatmulType::S8S8S32 && round % 4 > 0,
             outer: Axis { count: outer, strides: [0, 1, 2].map(apart) },
             group,
-            ..Extras::NONE
+            ..case.extras
         };
         case.accumulate &= ty.sum().is_float() || result == Element::S32;
         case.small_weights = ty == MatmulType::U8S8S32 && rng.bool();
@@ -54,7 +55,11 @@ pub fn several_tasks(cpu: Cpu) {
 
 impl Case {
     fn number(&self) -> Element {
-        if self.result().is_float() { Element::F32 } else { Element::S32 }
+        match self.result() {
+            Element::F64 => Element::F64,
+            result if result.is_float() => Element::F32,
+            _ => Element::S32,
+        }
     }
 
     pub fn random_epilogue(&self, rng: &mut Rng) -> Epilogue<Data> {
@@ -63,9 +68,9 @@ impl Case {
         let values = if self.result().bits() == 8 { Values::Exact } else { Values::Any };
         let [scale, bias] =
             [0, 1].map(|i| self.epilogue[i].then(|| Data::random(rng, number, n, values)));
-        let bounds =
-            Data::from_fn(number, 2, |i| [0.0, if number.is_float() { 6.0 } else { 1e5 }][i]);
-        let clamp = self.epilogue[2].then(|| [0, 1].map(|i| bounds.bits(i)));
+        let bounds = [0.0, if number.is_float() { 6.0 } else { 1e5 }];
+        let clamp = self.epilogue[2]
+            .then(|| bounds.map(|it| Number::new(&Data::from_fn(number, 1, |_| it).bytes)));
         Epilogue { scale, bias, clamp, more: self.has_more.then(|| self.random_more(rng, values)) }
     }
 
@@ -73,7 +78,7 @@ impl Case {
         let ([batch, m, n, _], Extras { outer, reads_result, zero_points, .. }) =
             (self.size, self.extras);
         let (number, result, rows) = (self.number(), self.result(), outer.count * batch * m);
-        let scalar = |rng: &mut Rng| Data::random(rng, number, 1, values).bits(0);
+        let scalar = |rng: &mut Rng| Number::new(&Data::random(rng, number, 1, values).bytes);
         let strides = [(); 2].map(|()| {
             let dense = if rng.usize(..4) == 0 {
                 [batch * m * n, m * n, 1, m]
@@ -102,7 +107,7 @@ impl Case {
             function: rng
                 .choice(Function::NAMED)
                 .map(|it| it.0)
-                .filter(|_| number.is_float() && rng.bool()),
+                .filter(|_| number == Element::F32 && rng.bool()),
             requantized: (result.bits() == 8)
                 .then(|| (rng.f32() * 500.0 + 2.0, rng.i32(..128).rem_euclid(128))),
             matrices,
@@ -126,18 +131,18 @@ impl Case {
     pub fn finish(&self, epilogue: &Epilogue<Data>, at: [usize; 4], sum: f64, old: f64) -> f64 {
         let (none, is_float) = (More::default(), self.result().is_float());
         let more = epilogue.more.as_ref().unwrap_or(&none);
-        let step = |float: fn(f32, f32) -> f32, integer: fn(i32, i32) -> i32| {
+        let step = |float: fn(f64, f64) -> f64, integer: fn(i32, i32) -> i32| {
             move |a: f64, b: Option<f64>| match b {
                 None => a,
-                Some(b) if is_float => f64::from(float(a as f32, b as f32)),
+                Some(b) if self.number() == Element::F64 => float(a, b),
+                // An f64 has more than twice the digits, so this is as if it were rounded once.
+                Some(b) if is_float => f64::from(float(a, b) as f32),
                 Some(b) => f64::from(integer(a as i32, b as i32)),
             }
         };
         let (times, plus) =
             (step(|a, b| a * b, i32::wrapping_mul), step(|a, b| a + b, i32::wrapping_add));
-        let value = |bits: u32| {
-            if is_float { f32::from_bits(bits).into() } else { f64::from(bits.cast_signed()) }
-        };
+        let value = |it: Number| it.value(self.number());
         let column = |it: &Option<Data>| it.as_ref().map(|it| it.get(at[3]));
         let matrix = |index: usize| {
             more.matrices[index].as_ref().map(|it| it.get(dot(more.strides[index], at)))

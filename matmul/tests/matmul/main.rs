@@ -47,7 +47,7 @@ fn main() -> ExitCode {
         let tier = best.map_or("portable", |(_, family)| family.tier.name);
         trials.push(trial(format!("random_{ty}_{tier}"), move || random_problems(cpu, ty)));
         trials.push(trial(format!("random_{ty}_baseline"), move || random_problems(baseline, ty)));
-        if ty == MatmulType::F32F32F32 || ty.of_kernels() == MatmulType::S8S8S32 {
+        if ty.rhs().bits() >= 32 || ty.of_kernels() == MatmulType::S8S8S32 {
             for (tier, cpu) in [(tier, cpu), ("baseline", baseline)] {
                 trials.push(trial(format!("random_epilogues_{ty}_{tier}"), move || {
                     epilogue::random_problems(cpu, ty)
@@ -107,7 +107,7 @@ fn released_tiles(cpu: Cpu) {
 
 fn random_problems(cpu: Cpu, ty: MatmulType) {
     let mut rng = Rng::with_seed(2);
-    let count = if ty.lhs().bits() == 32 { 120 } else { 40 };
+    let count = if ty.lhs().bits() >= 32 { 120 } else { 40 };
     for round in 0..count {
         let mut size = [rng.usize(..=5).max(2) - 2 + usize::from(round % 8 > 0), 0, 0, 0];
         size[1..].fill_with(|| {

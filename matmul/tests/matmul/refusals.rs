@@ -99,8 +99,8 @@ pub fn empty_results(cpu: Cpu) {
                 ..Case::row_major(ty, [1; 4])
             };
             let plan = Plan::new(cpu, Caches::COMMON, &case.problem(), 4).unwrap();
-            let mut room = Guarded::new(4);
-            let (input, epilogue) = (&*room.place(&[0; 4], Edge::End), Epilogue::<&[u8]>::NONE);
+            let mut room = Guarded::new(8);
+            let (input, epilogue) = (&*room.place(&[0; 8], Edge::End), Epilogue::<&[u8]>::NONE);
             let tasks = plan
                 .bind(Operands { lhs: input, rhs: input, out: &mut [], summary: None }, &epilogue)
                 .unwrap();

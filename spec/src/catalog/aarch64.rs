@@ -46,6 +46,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::NEON, S16S8S32, Widening).tile(4, 8, 1).strips(TURNED),
     family(Tier::DOTPROD, S8S8S32, ByteDot).tile(4, 8, 4).strips(TURNED),
     family(Tier::NEON, F32F32F32, Fma).tile(4, 8, 1).strips(TURNED),
+    family(Tier::NEON, F64F64F64, Fma).tile(4, 4, 1).strips(TURNED),
     family(Tier::NEON, F32F16F32, Fma).tile(4, 8, 1).strips(TURNED),
     family(Tier::NEON, F32Bf16F32, Fma).tile(4, 8, 1).strips(TURNED),
     family(Tier::NEON, F16F16F32, Fma).tile(4, 8, 1).strips(TURNED.widened()),
@@ -83,6 +84,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::I8MM, S8S4S32, Matrix).tile(4, 8, 16),
 
     family(Tier::NEON, F32F32F32, Fma).tile(6, 16, 1).strips(FLOATS),
+    family(Tier::NEON, F64F64F64, Fma).tile(6, 8, 1).strips(FLOATS),
     family(Tier::NEON, F32F16F32, Fma).tile(6, 16, 1).strips(FLOATS),
     family(Tier::NEON, F32Bf16F32, Fma).tile(6, 16, 1).strips(FLOATS),
     family(Tier::NEON, F16F16F32, Fma).tile(6, 16, 1).strips(FLOATS.widened()),
@@ -96,6 +98,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::SVE, S8S8S32, ByteDot).tile(8, 8, 4).unqueried(),
     family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(8, 8, 8).unqueried(),
     family(Tier::SVE, F32F32F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS),
+    family(Tier::SVE, F64F64F64, Fma).tile(6, 8, 1).strips(SVE_FLOATS),
     family(Tier::SVE, F32F16F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS),
     family(Tier::SVE, F32Bf16F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS),
     family(Tier::SVE, F16F16F32, Fma).tile(6, 16, 1).strips(SVE_FLOATS.widened()),

@@ -27,6 +27,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::RVV, S8S8S32, Widening).tile(3, 16, 1).strips(TURNED),
     family(Tier::RVV, S16S16S32, Widening).tile(3, 16, 1).strips(TURNED),
     family(Tier::RVV, F32F32F32, Fma).tile(3, 16, 1).strips(TURNED),
+    family(Tier::RVV, F64F64F64, Fma).tile(3, 8, 1).strips(TURNED),
     family(Tier::RVV, F32Bf16F32, Fma).tile(3, 16, 1).strips(TURNED),
     family(Tier::RVV, Bf16Bf16F32, Fma).tile(3, 16, 1).strips(TURNED.widened()),
     family(Tier::ZVFHMIN, F32F16F32, Fma).tile(3, 16, 1).strips(TURNED),
@@ -50,6 +51,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::ZVFBFWMA, Bf16Bf16Bf16, Widening).tile(7, 16, 1),
 
     family(Tier::RVV, F32F32F32, Fma).tile(7, 16, 1).strips(FLOATS),
+    family(Tier::RVV, F64F64F64, Fma).tile(7, 8, 1).strips(FLOATS),
     family(Tier::RVV, F32Bf16F32, Fma).tile(7, 16, 1).strips(FLOATS),
     family(Tier::RVV, Bf16Bf16F32, Fma).tile(7, 16, 1).strips(FLOATS.widened()),
     family(Tier::RVV, S8S8S32, Widening).tile(7, 16, 1).strips(INTEGERS),

@@ -51,6 +51,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::SSE2, S8S8S32, WordDot).tile(8, 4, 2).block(4, 2),
     family(Tier::SSE2, S16S16S32, WordDot).tile(8, 4, 2).block(4, 2),
     family(Tier::SSE2, F32F32F32, Fma).tile(4, 8, 1).strips(Strided { edge: Edge::Padded, ..FLOATS }),
+    family(Tier::SSE2, F64F64F64, Fma).tile(4, 4, 1).strips(Strided { edge: Edge::Padded, ..FLOATS }),
 
     // For a caller that chose its tile for any x86-64, and passes the features that it finds.
     family(Tier::AVX2_SHORT, F32F32F32, Fma).tile(8, 4, 1).block(4, 3),
@@ -71,6 +72,8 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::AVX2, F32Bf16F32, Fma).tile(6, 8, 1).strips(TURNED),
     family(Tier::AVX2, F16F16F32, Fma).tile(6, 8, 1).strips(TURNED.widened()),
     family(Tier::AVX2, Bf16Bf16F32, Fma).tile(6, 8, 1).strips(TURNED.widened()),
+    family(Tier::AVX2, F64F64F64, Fma).tile(6, 4, 1).strips(TURNED),
+    family(Tier::AVX2, F64F64F64, Fma).tile(3, 4, 1).strips(SPLIT),
     family(Tier::AVX2_SHORT, F32F32F32, Fma).tile(3, 4, 1).strips(SPLIT),
     family(Tier::AVX2_SHORT, F32F16F32, Fma).tile(3, 4, 1).strips(SPLIT),
     family(Tier::AVX2_SHORT, F32Bf16F32, Fma).tile(3, 4, 1).strips(SPLIT),
@@ -88,6 +91,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::AVX2, S16U4S32, WordDot).tile(8, 8, 8).prepared(WordDot, 8, 1),
     family(Tier::AVX2, S8S4S32, ByteDot).tile(8, 8, 8).prepared(ByteDot, 8, 1),
     family(Tier::AVX2, F32F32F32, Fma).tile(6, 16, 1).strips(FLOATS),
+    family(Tier::AVX2, F64F64F64, Fma).tile(6, 8, 1).strips(FLOATS),
     family(Tier::AVX2, F32F16F32, Fma).tile(6, 16, 1).strips(clipped(FLOATS)),
     family(Tier::AVX2, F32Bf16F32, Fma).tile(6, 16, 1).strips(clipped(FLOATS)),
     family(Tier::AVX2, F16F16F32, Fma).tile(6, 16, 1).strips(clipped(FLOATS).widened()),
@@ -115,6 +119,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::AVX512, S16S8S32, WordDot).tile(16, 16, 2).block(8, 3),
     family(Tier::AVX512, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
     family(Tier::AVX512, F32F32F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),
+    family(Tier::AVX512, F64F64F64, Fma).tile(6, 16, 1).block(6, 2).strips(FLOATS),
     family(Tier::AVX512, F32F16F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),
     family(Tier::AVX512, F32Bf16F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),
     family(Tier::AVX512, F16F16F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS.widened()),

@@ -18,6 +18,7 @@ const SIDE: usize = 4;
 pub unsafe fn run(cpu: Cpu, rounding: Rounding, job: &Job) {
     let tile = match job.ty {
         MatmulType::F32F32F32 => tile::<f32, f32, f32>,
+        MatmulType::F64F64F64 => tile::<f64, f64, f64>,
         MatmulType::F32F16F32 => tile::<f32, f16, f32>,
         MatmulType::F32Bf16F32 => tile::<f32, bf16, f32>,
         MatmulType::F16F16F32 => tile::<f16, f16, f32>,
@@ -94,6 +95,13 @@ impl Sum for f32 {
     }
 }
 
+impl Sum for f64 {
+    #[inline(always)]
+    fn plus_product(self, fused: Fused, a: f64, b: f64) -> f64 {
+        fused.multiply_add_doubles(a, b, self)
+    }
+}
+
 impl Sum for i32 {
     #[inline(always)]
     fn plus_product(self, _: Fused, a: i32, b: i32) -> i32 {
@@ -140,6 +148,7 @@ macro_rules! elements {
 }
 
 elements! {
+    f64 => f64, f64::from;
     f32 => f32, f32::from;
     f16 => f32, f16::from_f32;
     bf16 => f32, bf16::from_f32;

@@ -27,7 +27,7 @@ impl Axis {
     /// The offsets, on the flat and the packed side, of each place along the axis.
     #[inline(always)]
     pub fn places(self) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.len).map(move |i| (i * self.flat, i * self.packed))
+        (0..self.len).map(move |i| (i.wrapping_mul(self.flat), i.wrapping_mul(self.packed)))
     }
 }
 
@@ -55,11 +55,16 @@ pub unsafe fn copy(
     macro_rules! moves {
         ($len:literal, $offsets:expr) => {
             for (a, b) in a.places().flat_map(|a| b.places().map(move |b| (a, b))) {
-                let (from, to) = (from.wrapping_add(a.0 + b.0), to.wrapping_add(a.1 + b.1));
-                for (i, j) in c.places() {
+                let (from, to) = (
+                    from.wrapping_add(a.0).wrapping_add(b.0),
+                    to.wrapping_add(a.1).wrapping_add(b.1),
+                );
+                for (from, to) in
+                    c.places().map(|(i, j)| (from.wrapping_add(i), to.wrapping_add(j)))
+                {
                     for at in $offsets {
                         // SAFETY: the caller vouches for the units, and each move lies within one.
-                        unsafe { to.add(j + at).copy_from_nonoverlapping(from.add(i + at), $len) };
+                        unsafe { to.add(at).copy_from_nonoverlapping(from.add(at), $len) };
                     }
                 }
             }
@@ -71,7 +76,8 @@ pub unsafe fn copy(
         2 => moves!(2, [0]),
         3 => moves!(2, [0, 1]),
         4 => moves!(4, [0]),
-        5..=8 => moves!(4, [0, unit - 4]),
+        5..8 => moves!(4, [0, unit - 4]),
+        8 => moves!(8, [0]),
         9..=16 => moves!(8, [0, unit - 8]),
         17..=32 => moves!(16, [0, unit - 16]),
         33..=64 => moves!(32, [0, unit - 32]),
@@ -90,7 +96,8 @@ pub unsafe fn fill(to: *mut u8, width: usize, count: usize, value: u64) {
         match width {
             1 => to.write_bytes(value as u8, count),
             2 => slice::from_raw_parts_mut(to.cast(), count).fill(Uninit::new(value as u16)),
-            _ => slice::from_raw_parts_mut(to.cast(), count).fill(Uninit::new(value as u32)),
+            4 => slice::from_raw_parts_mut(to.cast(), count).fill(Uninit::new(value as u32)),
+            _ => slice::from_raw_parts_mut(to.cast(), count).fill(Uninit::new(value)),
         }
     }
 }

@@ -6,7 +6,7 @@ mod table;
 mod tiles;
 
 use crate::view::{distance, size_in_bytes};
-use crate::{Cpu, Error, Strided};
+use crate::{Cpu, Error, Strided, place};
 pub use copy::{Axis, Direction, copy};
 use tiles::Tiles;
 use tilewright_spec::Element;
@@ -98,7 +98,8 @@ impl Packing {
         }
     }
 
-    /// Packs or unpacks on pointers, which may lie anywhere until their offsets are added.
+    /// Packs or unpacks on pointers, which may lie anywhere until their offsets are added. The
+    /// strides of a flat side of whole bytes may be negative.
     ///
     /// # Safety
     /// Every element of both sides must be valid and aligned, and the sides must not overlap.
@@ -111,9 +112,7 @@ impl Packing {
         padding: u64,
     ) -> Result<(), Error> {
         self.validate()?;
-        if flat.strides.iter().chain(&packed.strides).any(|&stride| stride < 0) {
-            return Err(Error::Negative);
-        }
+
         // SAFETY: the sizes are valid, and the caller vouches for both sides.
         unsafe {
             match self.element.bits() {
@@ -166,7 +165,7 @@ impl Packing {
                 let tile_strides = [0, 1].map(|i| self.tile[i].wrapping_mul(flat_strides[i]));
                 let tiles = Tiles {
                     direction,
-                    flat: flat.wrapping_add(rows.0 * tile_strides[0] + columns.0 * tile_strides[1]),
+                    flat: flat.wrapping_add(place([rows.0, columns.0], tile_strides)),
                     packed: tile_at([rows.0, columns.0]),
                     width,
                     outer: [0, 1].map(|i| Axis {

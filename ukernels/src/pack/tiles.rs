@@ -6,8 +6,8 @@
 
 use super::copy::{Axis, Direction, copy};
 use super::table::Shuffle;
-use crate::Cpu;
 use crate::cache::{Aligned, LINE};
+use crate::{Cpu, place};
 use core::mem::MaybeUninit;
 use tilewright_spec::Arch;
 use tilewright_spec::catalog::Transposer;
@@ -81,7 +81,7 @@ impl Tiles {
                 }
                 Route::ByTile(shuffle) => each_strip.for_each(|(flat, packed)| {
                     for (i, j) in tiles.places() {
-                        shuffle.run(flat.add(i), rows.flat, packed.add(j), row_bytes);
+                        shuffle.run(flat.wrapping_add(i), rows.flat, packed.add(j), row_bytes);
                     }
                 }),
                 Route::Buffered(shuffle, batch) => self.through_buffer(cpu, shuffle, batch),
@@ -183,10 +183,14 @@ impl Tiles {
         let whole = rows.len - rows.len % STRIPS;
         for (first, len, height) in [(0, whole / STRIPS, STRIPS), (whole, 1, rows.len - whole)] {
             let groups = Self {
-                flat: self.flat.wrapping_add(first * rows.flat),
+                flat: self.flat.wrapping_add(first.wrapping_mul(rows.flat)),
                 packed: self.packed.wrapping_add(first * rows.packed),
                 outer: [
-                    Axis { len, flat: height * rows.flat, packed: height * rows.packed },
+                    Axis {
+                        len,
+                        flat: height.wrapping_mul(rows.flat),
+                        packed: height * rows.packed,
+                    },
                     tiles,
                 ],
                 inner: [Axis { len: height, ..rows }, Axis { flat: self.width, ..Axis::NONE }],
@@ -213,7 +217,7 @@ impl Tiles {
             let strips = Axis { len: STRIPS.min(strips.len - strip), ..strips };
             // The last batch overlaps the one before it, so as not to be too short.
             for tile in (0..tiles.len).step_by(batch).map(|tile| tile.min(tiles.len - batch)) {
-                let flat = self.flat.wrapping_add(strip * strips.flat + tile * tiles.flat);
+                let flat = self.flat.wrapping_add(place([strip, tile], [strips.flat, tiles.flat]));
                 // To the second pass, each tile is one element.
                 let scattered = Self {
                     flat: buffer,
@@ -233,7 +237,7 @@ impl Tiles {
                     }
                     for i in 0..strips.len {
                         shuffle.run(
-                            flat.add(i * strips.flat),
+                            flat.wrapping_add(i.wrapping_mul(strips.flat)),
                             rows.flat,
                             buffer.add(i * pitch),
                             batch * row_bytes,
@@ -256,8 +260,10 @@ impl Tiles {
             let group = Axis { len: STRIPS.min(strips.len - strip), ..strips };
             // SAFETY: the strips lie within the grid.
             unsafe {
-                let (flat, packed) =
-                    (self.flat.add(strip * strips.flat), self.packed.add(strip * strips.packed));
+                let (flat, packed) = (
+                    self.flat.wrapping_add(strip.wrapping_mul(strips.flat)),
+                    self.packed.add(strip * strips.packed),
+                );
                 match shuffle {
                     Some(shuffle) if group.len == STRIPS => {
                         shuffle.scatter(flat, strips.flat, packed, tiles.packed, tiles.len * unit)

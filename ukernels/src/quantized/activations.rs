@@ -43,7 +43,7 @@ impl Activations<'_> {
         let len = if row < self.rows.len() { self.len.saturating_sub(first) } else { 0 };
         // SAFETY: the caller vouches for the matrix, and only elements inside it are read.
         unsafe {
-            let at = |k| self.rows[row].add((first + k) * self.stride);
+            let at = |k: usize| self.rows[row].wrapping_add((first + k).wrapping_mul(self.stride));
             if len >= room.len() * RUN && self.stride == 1 {
                 return slice::from_raw_parts(at(0).cast(), room.len());
             }

@@ -20,7 +20,8 @@ pub unsafe fn run(kernels: &Kernels, height: usize, operands: &Operands) {
     let (scheme, fused) = (kernels.scheme, Fused::new(kernels.cpu));
     let (mut panel, mut tiles) = (Reader(operands.panels[0]), Reader(operands.strip));
     let mut factors = Reader(kernels.factors(operands.strip, height));
-    let out = |row| operands.out.wrapping_add(row * operands.out_row).cast::<[f32; N0]>();
+    let out =
+        |row| operands.out.wrapping_add(operands.out_row.wrapping_mul(row)).cast::<[f32; N0]>();
     // SAFETY: the caller vouches for the operands, which are read as their layouts say.
     unsafe {
         if !operands.accumulate {

@@ -28,8 +28,8 @@ impl Strips {
     }
 
     fn block_cycles(&self, rows: f32, columns: usize, steps: usize) -> f32 {
-        let [lhs, rhs, _] = self.reads;
-        let lanes = self.family.tier.isa.vector_bytes(self.cpu.target()) / 4;
+        let [lhs, rhs, sum] = self.reads;
+        let lanes = self.family.tier.isa.vector_bytes(self.cpu.target()) / sum.bytes(1);
         let vectors = divide(columns, lanes).0 as f32;
         let (sums, is_narrow) = (rows * vectors, rhs.bits() * self.tile.k0 < 32);
         // Integers are mostly added by an instruction of their own, which takes no time to wait for.
@@ -43,10 +43,15 @@ impl Strips {
         let gathered = (columns as f32 * 0.7 + multiplying).max(latency);
         let (at_once, step, joining) = match self.strided.rhs {
             Rhs::Panels => (1, (multiplying + widening / 2.0).max((rows + vectors) / 2.0), 0.0),
-            Rhs::Turned => (4, multiplying * 0.8 + vectors * 1.5 + widening, 0.0),
+            Rhs::Turned => (16 / sum.bytes(1), multiplying * 0.8 + vectors * 1.5 + widening, 0.0),
             Rhs::Split => {
                 let loading = (rows + columns as f32 * if is_narrow { 2.0 } else { 1.3 }) / 2.0;
-                (8, (5.0 * multiplying).max(loading).max(latency) / 8.0, 10.0 * sums)
+                let at_once = 32 / sum.bytes(1);
+                (
+                    at_once,
+                    (5.0 * multiplying).max(loading).max(latency) / at_once as f32,
+                    10.0 * sums,
+                )
             }
         };
         let step = if self.strided.rhs == Rhs::Split { step } else { step.max(latency) };

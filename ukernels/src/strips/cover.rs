@@ -194,7 +194,8 @@ impl Cover {
     fn enter(&self, grid: &Blocks, call: &mut Call, start: [*const u8; 3]) -> [*const u8; 3] {
         (call.n0, call.lanes) = (grid.n0.into(), grid.lanes.into());
         if self.reads_columns {
-            call.columns = array::from_fn(|it| it.min(call.lanes - 1) * call.rhs_column);
+            call.columns =
+                array::from_fn(|it| it.min(call.lanes - 1).wrapping_mul(call.rhs_column));
         }
         let [below, right] = self.moves(&Blocks { size: [1, 1], ..*grid }, call);
         moved(moved(start, below, grid.origin[0] as usize), right, grid.origin[1] as usize)

@@ -29,14 +29,14 @@ pub fn interleaves(cpu: Cpu, Transposer { tier, rows, unit }: Transposer) {
 
 pub fn any_layout(cpu: Cpu) {
     let mut rng = Rng::with_seed(4);
-    let elements = [Element::F32, Element::Bf16, Element::S8, Element::S4];
+    let elements = [Element::F32, Element::Bf16, Element::S8, Element::S4, Element::F64];
     for (case, element) in elements.into_iter().cycle().take(700).enumerate() {
         let tile = [(); 2].map(|()| [1, 1, 2, 2, 3, 4, 7, 8, 8, 16, 20][rng.usize(..11)]);
         // A few cases are too wide for the buffer to hold at once.
         let size = if case % 101 == 0 {
             [40, 1100]
         } else {
-            [(); 2].map(|()| rng.usize(..40) * (1 + case / 4 % 2))
+            [(); 2].map(|()| rng.usize(..40) * (1 + case / elements.len() % 2))
         };
         let tiles = [0, 1].map(|i| size[i].div_ceil(tile[i]) + rng.usize(..5) / 4);
         let gap = rng.usize(..3);
@@ -83,7 +83,7 @@ fn check(cpu: Cpu, rng: &mut Rng, packing: Packing, strides: [usize; 2], grain: 
     let flat = Data::random(rng, element, end(layout.flat, size, 1), Values::Any);
     let packed = Data::random(rng, element, end(layout.packed, tiles, tile_len), Values::Any);
     let (padding, mut as_packed, mut as_unpacked) = (rng.u64(..), packed.clone(), flat.clone());
-    layout.pack(&flat, &mut as_packed, padding as u32);
+    layout.pack(&flat, &mut as_packed, padding);
     layout.unpack(&packed, &mut as_unpacked);
 
     fn side<B>(data: B, [offset, strides @ ..]: [usize; 3], major: usize) -> Strided<B> {

@@ -29,6 +29,7 @@ pub fn run(filter: &str) -> Result<()> {
     let scratch = tempfile::tempdir_in(checkout.create_dir("target")?)?;
     let prefix = scratch.path().join("prefix");
     Prefix::create(&prefix)?.install_library(&Target::host()?, None)?;
+    Prefix::create(&prefix)?.install_blas()?;
     Prefix::create(&prefix)?.install_program(true)?;
 
     for page in &pages {

@@ -145,7 +145,8 @@ fn k_loops(
             Arch::Aarch64 => AARCH64,
             _ => RISCV64,
         })?;
-        let listing = Listing::of_archive(sh, arch, &archive::build(&target, None)?)?;
+        let listing =
+            Listing::of_archive(sh, arch, &archive::build(&archive::KERNELS, &target, None)?)?;
         for &kernel in kernels {
             let code = |kernel: Kernel| listing.function(&kernel.to_string());
             let function = code(kernel).or_else(|| twins(kernel).find_map(code));

@@ -7,18 +7,23 @@ use std::sync::LazyLock;
 use super::k_loop::KLoop;
 use super::listing::Instruction;
 
-/// Each multiply, and how many products it makes for a lane of its result. x86's lanes are 32 bits.
+/// Each multiply, and how many products it makes for a lane of its result. x86's lanes are 32 bits, or 64 for f64.
 #[rustfmt::skip]
 const PRODUCTS: &[(&str, usize)] = &[
     ("mulps", 1), ("vfmadd231ps", 1), ("pmaddwd", 2), ("vpmaddwd", 2), ("vpmaddubsw", 4),
-    ("vpdpwssd", 2), ("vpdpbusd", 4), ("vdpbf16ps", 2),
+    ("mulpd", 1), ("vfmadd231pd", 1), ("vpdpwssd", 2), ("vpdpbusd", 4), ("vdpbf16ps", 2),
     ("fmla", 1), ("fmlal", 1), ("smlal", 1), ("sdot", 4), ("smmla", 8), ("bfmmla", 4),
     ("vfmacc", 1), ("vfwmacc", 1), ("vfwmaccbf16", 1), ("vwmacc", 1),
 ];
 
 /// The multiplies that do not accumulate, and the addition that makes a multiply-add of each.
-const ADDITIONS: &[(&str, &str)] =
-    &[("mulps", "addps"), ("pmaddwd", "paddd"), ("vpmaddwd", "vpaddd"), ("vpmaddubsw", "vpaddw")];
+const ADDITIONS: &[(&str, &str)] = &[
+    ("mulps", "addps"),
+    ("mulpd", "addpd"),
+    ("pmaddwd", "paddd"),
+    ("vpmaddwd", "vpaddd"),
+    ("vpmaddubsw", "vpaddw"),
+];
 
 static REGISTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b([xyz]mm|v|z)\d+").unwrap());
 
@@ -101,11 +106,13 @@ impl<'a> Multiply<'a> {
 impl Vector {
     fn written_by(multiply: &Instruction, setting: Option<&Instruction>) -> Option<Self> {
         let single = |lanes, registers| Some(Self { lanes, group: 1, registers });
-        let mut words = multiply.words();
+        let (mut words, lane) =
+            (multiply.words(), if multiply.name().ends_with("pd") { 8 } else { 4 });
         match (words.next()?.trim_end_matches(char::is_numeric), words.next()?) {
-            ("xmm", _) => single(4, 16),
-            ("ymm", _) => single(8, 16),
-            ("zmm", _) => single(16, 32),
+            ("xmm", _) => single(16 / lane, 16),
+            ("ymm", _) => single(32 / lane, 16),
+            ("zmm", _) => single(64 / lane, 32),
+            (_, "2d" | "d") => single(2, 32),
             (_, "4s" | "s") => single(4, 32),
             (_, "8h" | "h") => single(8, 32),
             _ => {

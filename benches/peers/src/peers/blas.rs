@@ -1,10 +1,10 @@
-//! CBLAS, as MKL, OpenBLAS and BLIS have it, and MKL's packed form.
+//! CBLAS, as MKL, OpenBLAS, BLIS and we have it, and MKL's packed form.
 
 use aligned_vec::AVec;
 use anyhow::Result;
 
 use super::Shared;
-use crate::product::{Buffer, F32, Run};
+use crate::product::{Buffer, F32, Plain, Real, Run};
 use crate::shape::Shape;
 
 const ROW_MAJOR: i32 = 101;
@@ -16,9 +16,24 @@ const B_MATRIX: i32 = 162;
 
 type In = *const f32;
 type Out = *mut f32;
-type Sgemm =
-    unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, f32, In, i32, In, i32, f32, Out, i32);
-type Sgemv = unsafe extern "C" fn(i32, i32, i32, i32, f32, In, i32, In, i32, f32, Out, i32);
+type Gemm<T> = unsafe extern "C" fn(
+    i32,
+    i32,
+    i32,
+    i32,
+    i32,
+    i32,
+    T,
+    *const T,
+    i32,
+    *const T,
+    i32,
+    T,
+    *mut T,
+    i32,
+);
+type Gemv<T> =
+    unsafe extern "C" fn(i32, i32, i32, i32, T, *const T, i32, *const T, i32, T, *mut T, i32);
 type PackGetSize = unsafe extern "C" fn(i32, i32, i32, i32) -> usize;
 type Pack = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, f32, In, i32, Out);
 type Compute = unsafe extern "C" fn(i32, i32, i32, i32, i32, i32, In, i32, In, i32, f32, Out, i32);
@@ -36,9 +51,9 @@ fn order(is_transposed: bool) -> i32 {
     if is_transposed { COLUMN_MAJOR } else { ROW_MAJOR }
 }
 
-pub fn sgemm(library: Shared, product: &F32) -> Result<Run> {
+pub fn gemm<T: Real>(library: Shared, product: &Plain<T>) -> Result<Run> {
     // SAFETY: the signature is that of cblas.h.
-    let sgemm: Sgemm = unsafe { library.function("cblas_sgemm")? };
+    let gemm: Gemm<T> = unsafe { library.function(&format!("cblas_{}gemm", T::LETTER))? };
     let (product, shape @ Shape { transposed: [a, b, c], .. }) = (product.clone(), product.shape);
     let ([m, n, k], [lda, ldb, ldc], beta) =
         (sides(shape), pitches(shape), shape.accumulates.into());
@@ -46,14 +61,14 @@ pub fn sgemm(library: Shared, product: &F32) -> Result<Run> {
     Ok(Box::new(move || {
         let (a, b, c) = product.pointers();
         // SAFETY: the product's matrices are dense and have these sides.
-        unsafe { sgemm(order, ta, tb, m, n, k, 1.0, a, lda, b, ldb, beta, c, ldc) }
+        unsafe { gemm(order, ta, tb, m, n, k, T::one(), a, lda, b, ldb, beta, c, ldc) }
     }))
 }
 
 /// For a product in which A is one row, or B one column.
-pub fn sgemv(library: Shared, product: &F32) -> Result<Run> {
+pub fn gemv<T: Real>(library: Shared, product: &Plain<T>) -> Result<Run> {
     // SAFETY: the signature is that of cblas.h.
-    let sgemv: Sgemv = unsafe { library.function("cblas_sgemv")? };
+    let gemv: Gemv<T> = unsafe { library.function(&format!("cblas_{}gemv", T::LETTER))? };
     let (product, shape @ Shape { transposed: [ta, tb, _], .. }) = (product.clone(), product.shape);
     let ([m, n, k], [lda, ldb, _], beta) = (sides(shape), pitches(shape), shape.accumulates.into());
     Ok(Box::new(move || {
@@ -61,8 +76,8 @@ pub fn sgemv(library: Shared, product: &F32) -> Result<Run> {
         // SAFETY: as above. A dense matrix of one row or column is contiguous.
         unsafe {
             match n {
-                1 => sgemv(order(ta), NO_TRANS, m, k, 1.0, a, lda, b, 1, beta, c, 1),
-                _ => sgemv(order(tb), TRANS, k, n, 1.0, b, ldb, a, 1, beta, c, 1),
+                1 => gemv(order(ta), NO_TRANS, m, k, T::one(), a, lda, b, 1, beta, c, 1),
+                _ => gemv(order(tb), TRANS, k, n, T::one(), b, ldb, a, 1, beta, c, 1),
             }
         }
     }))

@@ -3,10 +3,10 @@
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_tensor::Matrix;
 
-use crate::product::{F32, Run};
+use crate::product::{F32, Plain, Real, Run};
 use crate::shape::Shape;
 
-pub fn gemm(product: &F32) -> Run {
+pub fn gemm<T: Real>(product: &Plain<T>) -> Run {
     let (product, shape @ Shape { m, n, k, accumulates, .. }) = (product.clone(), product.shape);
     let [[ra, ca], [rb, cb], [rc, cc]] = shape.strides().map(|it| it.map(usize::cast_signed));
     let (kept, alone) = (accumulates.into(), gemm::Parallelism::None);
@@ -29,7 +29,7 @@ pub fn gemm(product: &F32) -> Run {
                 cb,
                 rb,
                 kept,
-                1.0,
+                T::one(),
                 false,
                 false,
                 false,

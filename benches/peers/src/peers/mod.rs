@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use tilewright_spec::quantization::GgufType;
 
-use crate::product::{F32, Input, Product};
+use crate::product::{F32, Input, Plain, Product, Real, Run};
 use crate::quantized::Quantized;
 use crate::race::Race;
 use onnxruntime::{Onnxruntime, Weights};
@@ -29,6 +29,7 @@ pub enum Field {
 
 /// The peers that are shared libraries.
 pub struct Peers {
+    our_blas: Shared,
     openblas: Shared,
     blis: Shared,
     libxsmm: Shared,
@@ -46,7 +47,7 @@ impl Peers {
     pub unsafe fn load(folders: &[PathBuf]) -> Result<Self> {
         // SAFETY: the caller's promise.
         unsafe {
-            for library in ["OMP", "OPENBLAS", "BLIS", "MKL"] {
+            for library in ["TILEWRIGHT", "OMP", "OPENBLAS", "BLIS", "MKL"] {
                 std::env::set_var(format!("{library}_NUM_THREADS"), "1");
             }
             std::env::set_var("MKL_THREADING_LAYER", "SEQUENTIAL");
@@ -61,6 +62,7 @@ impl Peers {
         };
         let open = |file| Shared::open(&find(file)?);
         Ok(Self {
+            our_blas: open("libtilewright_blas.so.0")?,
             openblas: open("libopenblas.so.0")?,
             blis: open("libblis.so")?,
             libxsmm: open("libxsmm.so")?,
@@ -71,8 +73,13 @@ impl Peers {
         })
     }
 
-    /// Enters those that are given B anew for each product, and take its layout.
-    pub fn as_given(&self, field: Field, product: &F32, race: &mut Race) {
+    /// Our own side, through its BLAS name.
+    pub fn our_gemm<T: Real>(&self, product: &Plain<T>) -> Result<Run> {
+        blas::gemm(self.our_blas, product)
+    }
+
+    /// Enters those that are given B anew for each product, take its layout, and have both types of floats.
+    pub fn of_any_type<T: Real>(&self, field: Field, product: &Plain<T>, race: &mut Race) {
         let (shape, mut enter) = (product.shape, |name, run| race.enter(name, product, run));
         let libraries = [("OpenBLAS", self.openblas), ("MKL", self.mkl), ("BLIS", self.blis)];
         let libraries = match field {
@@ -81,18 +88,26 @@ impl Peers {
             Field::Libxsmm => &[],
         };
         for &(name, library) in libraries {
-            enter(name, blas::sgemm(library, product));
+            enter(name, blas::gemm(library, product));
             if shape.m.min(shape.n) == 1 {
-                enter(name, blas::sgemv(library, product));
+                enter(name, blas::gemv(library, product));
             }
         }
-        if field != Field::Openblas && libxsmm::suits(shape) {
+        if field != Field::Openblas && libxsmm::suits::<T>(shape) {
             enter("libxsmm", libxsmm::kernel(self.libxsmm, product));
         }
+        if field == Field::All {
+            enter("gemm", Ok(crates::gemm(product)));
+        }
+    }
+
+    /// Enters those, and the ones that only have f32.
+    pub fn as_given(&self, field: Field, product: &F32, race: &mut Race) {
+        self.of_any_type(field, product, race);
         if field != Field::All {
             return;
         }
-        enter("gemm", Ok(crates::gemm(product)));
+        let (shape, mut enter) = (product.shape, |name, run| race.enter(name, product, run));
         if !shape.transposed[2] {
             enter("oneDNN", onednn::sgemm(self.onednn, product));
             enter("rten-gemm", Ok(crates::rten(product)));

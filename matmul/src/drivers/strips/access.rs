@@ -41,7 +41,8 @@ impl RhsAccess {
         let (Tile { m0, n0, k0 }, rhs) = (strips.tile(), problem.matrices()[1]);
         let RhsLayout::Strided(strides) = problem.rhs else {
             // With narrower weights, the kernels are no faster than one stream from memory.
-            let is_far = rhs.element == Element::F32 && rhs.len() >= FAR * caches.l2 / 4;
+            let is_far =
+                rhs.element.bits() >= 32 && rhs.len() >= FAR * caches.l2 / rhs.element.bytes(1);
             let is_few = m <= STREAMS.min(m0) && strips.widest(m) < STREAMS * n0;
             return if is_far && is_few { Self::Interleaved } else { Self::Prepacked };
         };

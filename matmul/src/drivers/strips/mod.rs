@@ -144,8 +144,10 @@ impl InStrips {
         let (tile @ Tile { m0, n0, k0 }, element) = (self.strips.tile(), job.rhs.element());
         let (panels, edge_columns) = divide(size.n, n0);
         let (steps, step) = (covering(size.k, k0), element.bytes(n0 * k0));
-        let past =
-            |walk: Walk| Walk { first: walk.first.wrapping_add(panels * walk.panel), ..walk };
+        let past = |walk: Walk| Walk {
+            first: walk.first.wrapping_add(panels.wrapping_mul(walk.panel)),
+            ..walk
+        };
         // Only the tallest strip can pack.
         let is_direct = self.access.is_direct();
         if !(is_direct || self.access == RhsAccess::PackedOnTheWay && size.m >= m0) {

@@ -89,7 +89,7 @@ impl InStrips {
         let call = |lhs: View<'_>, rhs: Walk, sums: ViewMut<'_>| Call {
             lhs: lhs.pointer(),
             lhs_row: lhs.row_bytes(),
-            lhs_step: lhs.element().bytes(k0 * lhs.strides()[1]),
+            lhs_step: lhs.element().bytes(lhs.strides()[1].wrapping_mul(k0)),
             rhs: rhs.first,
             rhs_step: rhs.step,
             rhs_column: rhs.column,

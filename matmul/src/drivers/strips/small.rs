@@ -93,7 +93,7 @@ impl InStrips {
         let sums = if stages { Strides { batch: m * n, row: n, column: 1 } } else { out.strides };
         let call = Call {
             lhs_row: reads.bytes(lhs.strides.row),
-            lhs_step: reads.bytes(tile.k0 * lhs.strides.column),
+            lhs_step: reads.bytes(lhs.strides.column.wrapping_mul(tile.k0)),
             rhs_step: walk.step,
             rhs_column: walk.column,
             rhs_panel: walk.panel,

@@ -1,56 +1,19 @@
 //! Borrowed matrices with any strides, which are checked once, when a view is made.
 
+mod layout;
+#[allow(unsafe_code)]
+mod memory;
+
 use std::fmt;
+use std::marker::PhantomData;
 
-use tilewright_matmul::Strides;
+pub(crate) use self::layout::Layout;
+use self::memory::Span;
+#[cfg(doc)]
+use crate::Error;
+use crate::{Element, Result};
 
-use crate::{Element, Error, Result};
-
-/// Where a matrix's numbers lie in a slice.
-#[derive(Clone, Copy)]
-pub(crate) struct Layout {
-    pub shape: [usize; 2],
-    pub strides: [usize; 2],
-}
-
-impl Layout {
-    pub fn row_major(rows: usize, cols: usize) -> Self {
-        Self { shape: [rows, cols], strides: [cols, 1] }
-    }
-
-    fn transposed(mut self) -> Self {
-        self.shape.reverse();
-        self.strides.reverse();
-        self
-    }
-
-    /// The distance from the first number to just past the last, unless that overflows.
-    #[inline]
-    pub fn extent(self) -> Option<usize> {
-        let Self { shape: [rows, cols], strides: [down, right] } = self;
-        if rows == 0 || cols == 0 {
-            return Some(0);
-        }
-        (rows - 1).checked_mul(down)?.checked_add((cols - 1).checked_mul(right)?)?.checked_add(1)
-    }
-
-    #[inline]
-    fn check_within<T: Element>(self, data: &[T]) -> Result<Self> {
-        let Self { shape, strides } = self;
-        let len = data.len().saturating_mul(T::NUMBERS);
-        let fits = self.extent().is_some_and(|extent| extent <= len);
-        if fits { Ok(self) } else { Err(Error::OutOfBounds { shape, strides, len }) }
-    }
-
-    #[inline]
-    pub fn check_disjoint(self) -> Result<Self> {
-        let Self { shape: shape @ [rows, cols], strides: strides @ [row, column] } = self;
-        let separate = Strides { batch: 0, row, column }.separate([1, rows, cols]);
-        if separate { Ok(self) } else { Err(Error::Overlap { shape, strides }) }
-    }
-}
-
-/// A matrix in a borrowed slice.
+/// A matrix in borrowed memory.
 ///
 /// ```
 /// use tilewright::MatRef;
@@ -66,8 +29,9 @@ impl Layout {
 /// ```
 #[derive(Clone, Copy)]
 pub struct MatRef<'a, T> {
-    pub(crate) data: &'a [T],
-    pub(crate) layout: Layout,
+    span: Span,
+    layout: Layout,
+    borrowed: PhantomData<&'a [T]>,
 }
 
 impl<'a, T: Element> MatRef<'a, T> {
@@ -89,7 +53,7 @@ impl<'a, T: Element> MatRef<'a, T> {
     /// [`Error::OutOfBounds`] if `data` is too short.
     #[inline]
     pub fn strided(data: &'a [T], rows: usize, cols: usize, strides: [usize; 2]) -> Result<Self> {
-        Ok(Self { data, layout: Layout { shape: [rows, cols], strides }.check_within(data)? })
+        Ok(Self::of(data, Layout { shape: [rows, cols], strides }.check_within(data)?))
     }
 
     /// The same numbers with rows and columns swapped. Nothing is copied.
@@ -103,15 +67,16 @@ impl<'a, T: Element> MatRef<'a, T> {
         self.layout.shape
     }
 
-    /// The distance from a row to the next, and from a column to the next.
+    /// The distance from a row to the next, and from a column to the next. Of a view with signed
+    /// strides, [`cast_signed`](usize::cast_signed) gives those.
     pub fn strides(&self) -> [usize; 2] {
         self.layout.strides
     }
 
     /// The number at (`row`, `col`), if that is inside the matrix.
     pub fn get(&self, row: usize, col: usize) -> Option<T::Value> {
-        let Layout { shape: [rows, cols], strides: [down, right] } = self.layout;
-        (row < rows && col < cols).then(|| T::read(self.data, row * down + col * right))
+        let (data, index) = self.place([row, col])?;
+        Some(T::read(data, index))
     }
 }
 
@@ -123,11 +88,12 @@ impl<T: Element> fmt::Debug for MatRef<'_, T> {
     }
 }
 
-/// A matrix in a mutably borrowed slice. No two of its numbers share a place, and whatever lies
+/// A matrix in mutably borrowed memory. No two of its numbers share a place, and whatever lies
 /// between them is never written.
 pub struct MatMut<'a, T> {
-    pub(crate) data: &'a mut [T],
-    pub(crate) layout: Layout,
+    span: Span,
+    layout: Layout,
+    borrowed: PhantomData<&'a mut [T]>,
 }
 
 impl<'a, T: Element> MatMut<'a, T> {
@@ -155,7 +121,7 @@ impl<'a, T: Element> MatMut<'a, T> {
         strides: [usize; 2],
     ) -> Result<Self> {
         let layout = MatRef::strided(data, rows, cols, strides)?.layout.check_disjoint()?;
-        Ok(Self { data, layout })
+        Ok(Self::of(data, layout))
     }
 
     /// The same numbers with rows and columns swapped. Nothing is copied.
@@ -166,12 +132,40 @@ impl<'a, T: Element> MatMut<'a, T> {
 
     /// The matrix, for reading.
     pub fn view(&self) -> MatRef<'_, T> {
-        MatRef { data: self.data, layout: self.layout }
+        MatRef { span: self.span, layout: self.layout, borrowed: PhantomData }
     }
 
     /// A shorter borrow, to pass to a function and keep `self`.
     pub fn view_mut(&mut self) -> MatMut<'_, T> {
-        MatMut { data: self.data, layout: self.layout }
+        MatMut { span: self.span, layout: self.layout, borrowed: PhantomData }
+    }
+}
+
+impl<T: Element<Value = T>> MatMut<'_, T> {
+    /// The rows before `row`, and the others. Each part can be written by a thread of its own.
+    ///
+    /// ```
+    /// let mut data = [1, 2, 3, 4, 5, 6];
+    /// let (top, bottom) = tilewright::MatMut::row_major(&mut data, 3, 2)?.split_at_row(1)?;
+    /// let (left, right) = bottom.split_at_col(1)?;
+    /// assert_eq!(format!("{top:?} {left:?} {right:?}"), "[[1, 2]] [[3], [5]] [[4], [6]]");
+    /// # Ok::<(), tilewright::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSplit`] if it has fewer rows.
+    pub fn split_at_row(self, row: usize) -> Result<(Self, Self)> {
+        self.split(0, row)
+    }
+
+    /// The columns before `col`, and the others.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidSplit`] if it has fewer columns.
+    pub fn split_at_col(self, col: usize) -> Result<(Self, Self)> {
+        self.split(1, col)
     }
 }
 
