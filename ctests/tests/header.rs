@@ -203,6 +203,7 @@ fn the_macros_are_the_constants_of_the_rust_side() {
         ("OFFSET_ZERO_POINT".into(), Offset::ZeroPoint as i64),
         ("OFFSET_MINIMUM".into(), Offset::Minimum as i64),
         ("EXTRA_AVXVNNI".into(), ffi::MatmulCpu::EXTRA_AVXVNNI.cast_signed()),
+        ("EXTRA_AMX_GRANTED".into(), ffi::MatmulCpu::EXTRA_AMX_GRANTED.cast_signed()),
     ];
     let results = ffi::MatmulExtras::RESULTS
         .map(|it| format!("RESULT_{it}").to_uppercase())

@@ -108,6 +108,9 @@ typedef struct tw_matmul_cpu_t {
 } tw_matmul_cpu_t;
 
 #define TW_MATMUL_EXTRA_AVXVNNI 0x1
+/* Lets matmuls use AMX, if cpu_data has it. Detection never sets this. Set it once the system has
+ * granted the tile registers: on Linux, once arch_prctl(ARCH_REQ_XCOMP_PERM, 18) has returned 0. */
+#define TW_MATMUL_EXTRA_AMX_GRANTED 0x2
 
 /* Fills in this CPU's features and caches. Detection is slow, so do it once. */
 tw_status_t tw_matmul_cpu_detect(tw_matmul_cpu_t *cpu);

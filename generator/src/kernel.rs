@@ -26,6 +26,8 @@ pub enum Kernel {
     Strip(Family, Variant),
     /// Computes a strip of a few panels of quantized weights.
     Quantized(Family, &'static GgufType),
+    /// Computes blocks of tiles on a matrix unit.
+    Unit(Family),
     /// Interleaves rows.
     Pack(Transposer),
     /// Undoes that.
@@ -56,6 +58,7 @@ impl Kernel {
                 [Self::Tile(member)].into_iter().chain(span).chain(prepared).collect()
             }
             Form::Strips(_) => member.variants().map(|it| Self::Strip(member, it)).collect(),
+            Form::Unit => vec![Self::Unit(member)],
             Form::Quantized(_) => member.formats().map(|it| Self::Quantized(member, it)).collect(),
         }
     }
@@ -77,6 +80,7 @@ impl Kernel {
             | Self::Prepared(member, ..)
             | Self::Prepare(member, ..)
             | Self::Strip(member, _)
+            | Self::Unit(member)
             | Self::Quantized(member, _) => Ok(member),
             Self::Pack(transposer) | Self::Unpack(transposer) => Err(transposer),
         }
@@ -118,6 +122,13 @@ impl Kernel {
                     &Shape::of(member),
                 );
             }
+            Self::Unit(member) => {
+                let shape = Shape::of(member);
+                let layout = Layout::of_unit(&mut asm, &shape);
+                isa.on_unit(&mut asm, &|asm| {
+                    blocks(asm, |asm| isa.mmt4d(asm, member.recipe, &shape, layout))
+                });
+            }
             Self::Pack(transposer) => transpose::pack(&mut asm, isa, transposer),
             Self::Unpack(transposer) => transpose::unpack(&mut asm, isa, transposer),
         }
@@ -147,6 +158,9 @@ impl Kernel {
                 format!("Computes {rows} rows of {part}, from strided operands.")
             }
             Self::Quantized(member, _) => format!("{}, of quantized weights.", block(member.block)),
+            Self::Unit(Family { block: Block { rows, panels }, .. }) => {
+                format!("Computes blocks of {rows}×{panels} tiles on a matrix unit.")
+            }
             Self::Pack(Transposer { rows, unit, .. }) => {
                 format!("Interleaves {rows} rows in units of {unit} bytes.")
             }
@@ -161,7 +175,9 @@ impl Kernel {
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Tile(member) | Self::Strip(member, Variant::One) => write!(f, "{member}"),
+            Self::Tile(member) | Self::Unit(member) | Self::Strip(member, Variant::One) => {
+                write!(f, "{member}")
+            }
             Self::Quantized(member, ty) => {
                 let bits = ty.format.grouped().map(|it| format!("q{}", it.bits as u8));
                 f.write_str(

@@ -37,8 +37,8 @@ impl Shape {
             tile,
             block,
             rounding,
-            strided: matches!(form, Form::Strips(_)),
-            takes_any_strides: member.takes_any_strides(),
+            strided: matches!(form, Form::Strips(_) | Form::Unit),
+            takes_any_strides: member.takes_any_strides() || form == Form::Unit,
             masked: false,
         }
     }
@@ -74,6 +74,11 @@ impl Shape {
 pub trait Backend: Machine + Shuffles {
     /// Starts any kernel of `tier`.
     fn begin(&self, _: &mut Asm, _tier: Tier) {}
+
+    /// Writes `body` within any mode that a matrix unit needs, and that compiled code cannot run in.
+    fn on_unit(&self, asm: &mut Asm, body: &dyn Fn(&mut Asm)) {
+        body(asm);
+    }
 
     /// Writes an mmt4d kernel, by handing the schedule this instruction set's `recipe`.
     fn mmt4d(&self, asm: &mut Asm, recipe: tilewright_spec::Recipe, shape: &Shape, layout: Layout);

@@ -13,8 +13,9 @@ use tilewright_spec::{Arch, Operand};
 pub fn modules(
     arch: Arch,
     is_kept: impl Fn(&Family) -> bool,
-) -> Result<[(&'static str, String); 4], OverBudget> {
-    let [mut tiles, mut strips, mut quantized, mut pack] = [(); 4].map(|()| Table::default());
+) -> Result<[(&'static str, String); 5], OverBudget> {
+    let [mut tiles, mut strips, mut quantized, mut units, mut pack] =
+        [(); 5].map(|()| Table::default());
     // mmt4d's entries are those of a type and an M0, best first. The others are those of a family,
     // lowest first.
     for (index, family) in catalog::families(arch).iter().enumerate().rev() {
@@ -26,6 +27,7 @@ pub fn modules(
                     (&mut tiles, key, mmt4d_entry(index, member))
                 }
                 Form::Strips(_) => (&mut strips, place, strip_entry(member)),
+                Form::Unit => unreachable!("the units have a list of their own"),
                 Form::Quantized(_) => {
                     for ty in member.formats() {
                         let kernel = Kernel::Quantized(member, ty);
@@ -38,6 +40,9 @@ pub fn modules(
             table.add(key, entry, &Kernel::of(member))?;
         }
     }
+    for (index, &family) in catalog::units(arch).iter().enumerate().filter(|it| is_kept(it.1)) {
+        units.add(index.to_string(), family.to_string(), &[Kernel::Unit(family)])?;
+    }
     for pair in catalog::transposers().rev().filter(|pair| pair.tier.isa.arch() == arch) {
         let (tier, unpack) = (pair.tier.name.to_uppercase(), Kernel::Unpack(pair));
         let entry = format!("Entry {{ tier: Tier::{tier}, pack: {pair}, unpack: {unpack} }}");
@@ -47,6 +52,7 @@ pub fn modules(
         ("mmt4d", tiles.finish("ty: MatmulType, m0: usize", "(ty, m0)")),
         ("strips", strips.finish("family: usize", "family")),
         ("quantized", quantized.finish("family: usize, format: u32", "(family, format)")),
+        ("units", units.finish("family: usize", "family")),
         ("pack", pack.finish("rows: usize, unit: usize", "(rows, unit)")),
     ])
 }

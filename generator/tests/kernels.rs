@@ -24,6 +24,7 @@ fn each_recipe_writes_what_was_reviewed() {
                 columns => format!("{columns:?}_{:?}", it.recipe),
             },
             Kernel::Strip(it, Variant::Sweep) if it.tier.name == "avx2" => "sweep".into(),
+            Kernel::Unit(it) => format!("unit_{}", it.ty),
             Kernel::Pack(pair) if pair.rows == 4 => "pack".into(),
             _ => continue,
         };

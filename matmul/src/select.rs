@@ -6,9 +6,13 @@ use tilewright_spec::catalog::{Block, Family, Form, Rhs};
 use tilewright_spec::quantization::{Scheme, WeightFormat};
 use tilewright_spec::{Arch, Element, MatmulType, Operand, Rounding, Target, Tile, choice};
 use tilewright_ukernels::strips::Strips;
+use tilewright_ukernels::units::Unit;
 use tilewright_ukernels::{Cpu, quantized};
 
 const ONLY_F32: &str = "quantized weights take f32 activations, and give f32";
+
+/// With a shorter side than this, the published figures show little or no gain from a matrix unit.
+const UNIT_SIDE: usize = 64;
 
 /// A family of kernels that a CPU runs.
 #[derive(Clone, Copy)]
@@ -17,6 +21,8 @@ pub enum Kernels {
     /// mmt4d, in tiles of at most this height.
     Tiles(Tile),
     Quantized(quantized::Kernels),
+    /// With its grain, which is whole blocks, and whole tiles of a packed RHS too.
+    Unit(Unit, Tile),
 }
 
 impl Kernels {
@@ -53,9 +59,24 @@ impl Kernels {
                 let refusal = Error::Packing { needed: tile(&best), found: found.tile() };
                 offer([best].into_iter().chain(others).find(reads_it).ok_or(refusal)?);
             }
-            RhsLayout::Strided(_) => Self::each_unpacked(cpu, problem, offer),
+            RhsLayout::Strided(_) => Self::each_unpacked(cpu, problem, &mut offer),
         }
+        Self::on_unit(cpu, problem).into_iter().for_each(offer);
         Ok(())
+    }
+
+    /// Those of a matrix unit, if there is one for the type and the problem is large enough.
+    fn on_unit(cpu: Cpu, problem: &Problem) -> Option<Self> {
+        let Problem { ty, m, n, k, rhs, lhs_form, rounding, .. } = *problem;
+        let is_dense = lhs_form == LhsForm::Plain && !matches!(rhs, RhsLayout::Quantized(_));
+        let stored = rhs.tile().map_or(1, |[n0, _]| n0);
+        if !is_dense || m.min(n).min(k) < UNIT_SIDE || !stored.is_power_of_two() {
+            return None;
+        }
+        let ty = if ty.lhs() == Element::U8 { MatmulType::U8S8S32 } else { ty.of_kernels() };
+        let unit = Unit::of(cpu, ty, rounding)?;
+        let (Tile { m0, n0, k0 }, Block { rows, panels }) = (unit.tile(), unit.family().block);
+        Some(Self::Unit(unit, Tile::new(rows * m0, stored.max(panels * n0), k0)))
     }
 
     fn each_unpacked(cpu: Cpu, problem: &Problem, mut offer: impl FnMut(Self)) {
@@ -103,7 +124,9 @@ impl Kernels {
     fn built(cpu: Cpu, place: usize, family: &Family) -> Option<Self> {
         match family.form {
             Form::Tiles { .. } => Some(Self::Tiles(family.tile_on(cpu.target()))),
-            Form::Strips(_) | Form::Quantized(_) => Strips::of(cpu, place).map(Self::Strips),
+            Form::Strips(_) | Form::Quantized(_) | Form::Unit => {
+                Strips::of(cpu, place).map(Self::Strips)
+            }
         }
     }
 
@@ -117,14 +140,18 @@ impl Kernels {
 
     /// The element of the LHS that they read in a problem of type `ty`.
     pub fn lhs(&self, ty: MatmulType) -> Element {
-        if let Self::Strips(strips) = self { strips.reads()[0] } else { ty.of_kernels().lhs() }
+        match self {
+            Self::Strips(strips) => strips.reads()[0],
+            Self::Unit(unit, _) => unit.family().ty.lhs(),
+            _ => ty.of_kernels().lhs(),
+        }
     }
 
     /// What a piece had best be a multiple of. For a dense RHS, it is also the tile to pack it in.
     pub fn grain(&self) -> Tile {
         match self {
             Self::Strips(strips) => strips.tile(),
-            Self::Tiles(tile) => *tile,
+            Self::Tiles(tile) | Self::Unit(_, tile) => *tile,
             Self::Quantized(it) => Tile { n0: Block::MOST_PANELS * it.tile().n0, ..it.tile() },
         }
     }

@@ -126,7 +126,21 @@ impl<'a, const WRITABLE: bool> View<'a, WRITABLE> {
 
     /// Packs it into tiles, which are filled up with `padding`. The result has a row for each panel.
     pub fn pack<'b>(self, cpu: Cpu, tile: [usize; 2], room: Room<'b>, padding: u64) -> ViewMut<'b> {
-        let (packing, flat) = self.packing(tile);
+        self.pack_in_steps(cpu, tile, 1, room, padding)
+    }
+
+    /// The same, with each panel filled up to whole steps of so many tiles.
+    #[inline]
+    pub fn pack_in_steps<'b>(
+        self,
+        cpu: Cpu,
+        tile: [usize; 2],
+        step: usize,
+        room: Room<'b>,
+        padding: u64,
+    ) -> ViewMut<'b> {
+        let (mut packing, flat) = self.packing(tile);
+        packing.tiles[1] = covering(packing.tiles[1], step) * step;
         let panels =
             room.matrix(self.element, [packing.tiles[0], packing.tiles[1] * tile[0] * tile[1]]);
 
@@ -141,13 +155,14 @@ impl<'a, const WRITABLE: bool> View<'a, WRITABLE> {
         self,
         cpu: Cpu,
         tile: [usize; 2],
+        step: usize,
         room: Room<'b>,
         padding: u64,
     ) -> ViewMut<'b> {
         if self.element != Element::U8 {
-            return self.pack(cpu, tile, room, padding);
+            return self.pack_in_steps(cpu, tile, step, room, padding);
         }
-        let panels = self.pack(cpu, tile, room, padding ^ 0x80);
+        let panels = self.pack_in_steps(cpu, tile, step, room, padding ^ 0x80);
         // SAFETY: the panels follow each other, and have just been written.
         let bytes =
             unsafe { slice::from_raw_parts_mut(panels.pointer(), panels.size[0] * panels.size[1]) };

@@ -190,7 +190,7 @@ macro_rules! features {
     };
 }
 
-/// The features of x86-64.
+/// The features of x86-64. `amx-state` is ours: it says that the system has granted AMX's registers.
 pub mod x86 {
     features! {
         SSE3 "sse3" 0, SSSE3 "ssse3" 1, SSE4_1 "sse4.1" 2, SSE4_2 "sse4.2" 3, SSE4A "sse4a" 4,
@@ -201,7 +201,7 @@ pub mod x86 {
         AVX512VNNI "avx512vnni" 28, AVX512VBMI2 "avx512vbmi2" 29, AVX512BITALG "avx512bitalg" 30,
         AVX512BF16 "avx512bf16" 31, AVX512FP16 "avx512fp16" 32,
         AMX_TILE "amx-tile" 50, AMX_INT8 "amx-int8" 51, AMX_BF16 "amx-bf16" 52,
-        AVXVNNI "avxvnni" 60,
+        AVXVNNI "avxvnni" 60, AMX_STATE "amx-state" 61,
     }
 }
 

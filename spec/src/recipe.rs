@@ -18,6 +18,8 @@ pub enum Recipe {
     Matrix,
     /// `pmaddwd` in Winograd's inner product, which halves the multiplications.
     Winograd,
+    /// A product into a whole register of a matrix unit: `tdpbssd`, `fmopa`.
+    Unit,
 }
 
 /// How a floating-point sum may be rounded. Integers are always exact.

@@ -13,6 +13,8 @@ pub enum Values {
     Extreme,
     /// −1, 0 and 1, whose sums are exact however they are rounded.
     Exact,
+    /// Whole numbers from 0 to 127, whose bytes are the same with a sign or without.
+    Positive,
 }
 
 /// Little-endian elements of one type.
@@ -50,6 +52,7 @@ impl Data {
         };
         Self::from_fn(element, len, |_| match (values, element.is_float()) {
             (Values::Exact, _) => rng.i64(least.max(-1)..=1) as f64,
+            (Values::Positive, _) => rng.u8(..128).into(),
             (Values::Any, false) => rng.i64(least..least + range) as f64,
             (Values::Extreme, false) => {
                 [least, least, least + range - 1, least.max(-1)][rng.usize(..4)] as f64

@@ -2,6 +2,7 @@
 //!
 //! Nothing here uses the kernels, so that they are checked against something independent.
 
+pub mod amx;
 mod convolution;
 mod data;
 mod guarded;

@@ -2,7 +2,7 @@
 //!
 //! Each of the first three has a safe form on byte slices, which checks that the operands hold what the
 //! sizes describe, and an unsafe form on pointers for the C ABI. Both validate the sizes.
-//! The kernels of [`strips`] and [`quantized`] check nothing: whole matmuls are built from them.
+//! The kernels of [`strips`], [`quantized`] and [`units`] check nothing: whole matmuls are built from them.
 //!
 //! This crate is an internal part of `tilewright`, and has no stable API.
 #![no_std]
@@ -20,6 +20,7 @@ mod mmt4d;
 mod pack;
 pub mod quantized;
 pub mod strips;
+pub mod units;
 pub mod vector;
 mod view;
 

@@ -24,6 +24,8 @@ pub struct MatmulCpu {
 impl MatmulCpu {
     /// AVX-VNNI, in `extra_features`.
     pub const EXTRA_AVXVNNI: u64 = 1;
+    /// The caller's word that the system has granted AMX's registers. Detection never sets it.
+    pub const EXTRA_AMX_GRANTED: u64 = 2;
 
     /// The one that has these.
     pub fn describing(features: Features, Caches { l1, l2 }: Caches) -> Self {
@@ -34,9 +36,10 @@ impl MatmulCpu {
     }
 
     fn features(&self) -> Features {
-        let has_avxvnni = self.extra_features & Self::EXTRA_AVXVNNI != 0;
-        let extra = if has_avxvnni { x86::AVXVNNI } else { Features::NONE };
-        Features::from_cpu_data(self.cpu_data[0]).with(extra)
+        let extras =
+            [(Self::EXTRA_AVXVNNI, x86::AVXVNNI), (Self::EXTRA_AMX_GRANTED, x86::AMX_STATE)];
+        let given = extras.into_iter().filter(|(bit, _)| self.extra_features & bit != 0);
+        given.fold(Features::from_cpu_data(self.cpu_data[0]), |all, (_, extra)| all.with(extra))
     }
 
     /// # Safety

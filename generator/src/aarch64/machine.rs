@@ -14,6 +14,8 @@ impl Machine for Arm {
             // Platforms keep x18, and LLVM x19 and x29. x30 holds the return address.
             Bank::General => 27,
             Bank::Float | Bank::Vector => 32,
+            // Those of 32-bit sums.
+            Bank::Tile => 4,
         }
     }
 

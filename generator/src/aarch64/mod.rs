@@ -11,6 +11,7 @@ mod matrix;
 mod quantized;
 mod results;
 mod shuffles;
+mod sme;
 mod vector;
 mod widening;
 
@@ -24,6 +25,7 @@ use byte_dot::ByteDot;
 use fma::Fma;
 use matrix::Matrix;
 use results::Rows;
+use sme::Sme;
 use tilewright_spec::catalog::Rhs;
 use tilewright_spec::{Arch, Isa, Recipe, Tier};
 use widening::Widening;
@@ -62,9 +64,14 @@ impl Backend for Arm {
         }
     }
 
+    fn on_unit(&self, asm: &mut Asm, body: &dyn Fn(&mut Asm)) {
+        sme::streaming(asm, body);
+    }
+
     fn mmt4d(&self, asm: &mut Asm, recipe: Recipe, shape: &Shape, layout: Layout) {
         let rows = &Rows { arm: *self, paired: recipe == Recipe::Matrix };
         match (recipe, shape.rhs) {
+            (Recipe::Unit, _) => kernel(asm, shape, layout, &Sme::new(shape), |_, it| Sme::new(it)),
             (Recipe::Fma, Rhs::Panels) => kernel(asm, shape, layout, rows, Fma::new),
             (Recipe::Widening, Rhs::Panels) => kernel(asm, shape, layout, rows, Widening::new),
             (Recipe::ByteDot, Rhs::Panels) => kernel(asm, shape, layout, rows, ByteDot::new),

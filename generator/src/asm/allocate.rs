@@ -35,12 +35,12 @@ impl Asm {
         temporaries.sort_by_key(|(.., life)| *life.start());
 
         // Registers that some instruction cannot do without are the last to go to the others.
-        let scarce = [Bank::General, Bank::Float, Bank::Vector].map(|bank| {
+        let scarce = [Bank::General, Bank::Float, Bank::Vector, Bank::Tile].map(|bank| {
             let in_bank = temporaries.iter().filter(|(_, class, _)| class.bank == bank);
             in_bank.filter_map(|(_, class, _)| class.below).min().unwrap_or(0)
         });
         // The line from which each register is free.
-        let mut free_from = [[0; 32]; 3];
+        let mut free_from = [[0; 32]; 4];
         for (id, class, life) in &temporaries {
             let count = self.machine.registers(class.bank)
                 - if class.bank == Bank::General { inputs } else { 0 };

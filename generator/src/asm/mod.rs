@@ -57,12 +57,14 @@ pub struct Asm {
     scratch_bytes: usize,
     /// Registers outside the banks that the kernel changes.
     named: Vec<&'static str>,
+    /// Vector registers that it changes without naming them.
+    lost: Range<usize>,
 }
 
 impl Asm {
     pub fn new(machine: &'static dyn Machine) -> Self {
-        let (lines, values, loops, constants, named) = Default::default();
-        Self { machine, lines, values, loops, labels: 0, constants, scratch_bytes: 0, named }
+        let (lines, values, loops, constants, named, lost) = Default::default();
+        Self { machine, lines, values, loops, labels: 0, constants, scratch_bytes: 0, named, lost }
     }
 
     pub fn instruction(&mut self, text: String) {
@@ -90,6 +92,11 @@ impl Asm {
     /// Declares that the kernel changes a register of no bank, under Rust's name for it.
     pub fn changes(&mut self, register: &'static str) {
         self.named.push(register);
+    }
+
+    /// Declares that it changes every vector register.
+    pub fn changes_all_vectors(&mut self) {
+        self.lost = 0..self.machine.registers(Bank::Vector);
     }
 
     /// A new register, printed as `prefix` and its number.

@@ -9,6 +9,8 @@ pub enum Bank {
     General,
     Float,
     Vector,
+    /// Those of a matrix unit. Compiled code keeps nothing in them.
+    Tile,
 }
 
 /// Which registers an instruction can take.
@@ -25,6 +27,7 @@ impl Class {
     pub const GENERAL: Self = Self { bank: Bank::General, group: 1, below: None };
     pub const FLOAT: Self = Self { bank: Bank::Float, ..Self::GENERAL };
     pub const VECTOR: Self = Self { bank: Bank::Vector, ..Self::GENERAL };
+    pub const TILE: Self = Self { bank: Bank::Tile, ..Self::GENERAL };
 }
 
 /// A register that gets its number once the whole kernel is known.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 impl Asm {
     /// The source of a function called `name`, with `doc` as its comment.
     pub fn render(mut self, name: &str, doc: &str) -> Result<String, OverBudget> {
-        let also_changed = self.machine.leave(&mut self);
+        let also_changed = self.machine.leave(&mut self).chain(self.lost.clone());
         let numbers = self.allocate(name)?;
         let names = self.names(&numbers);
         let mut source =
@@ -87,6 +87,7 @@ impl Asm {
         }
         let changed: Vec<_> = changed
             .into_iter()
+            .filter(|(bank, _)| *bank != Bank::Tile)
             .map(|(bank, number)| match bank {
                 Bank::General => format!("t{number} = out(reg) _,"),
                 _ => format!("out(\"{}\") _,", self.machine.clobber(bank, number)),

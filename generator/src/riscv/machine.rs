@@ -21,6 +21,7 @@ impl Machine for Rvv {
             // ft0 to ft11, which nobody has to save.
             Bank::Float => 12,
             Bank::Vector => 32,
+            Bank::Tile => 0,
         }
     }
 

@@ -77,6 +77,11 @@ impl Layout {
         }
     }
 
+    /// Those of a matrix unit. Each of a block's rows is a whole tile, and all its strides are the call's.
+    pub fn of_unit(asm: &mut Asm, shape: &Shape) -> Self {
+        Self { out_panel: Stride::Held(asm.field("out_panel")), ..Self::strided(asm, shape, None) }
+    }
+
     /// The same operands, for a sweep.
     pub fn swept(self) -> Self {
         Self { is_swept: true, ..self }

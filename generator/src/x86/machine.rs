@@ -21,6 +21,7 @@ impl Machine for X86 {
             Bank::General => 13,
             Bank::Float | Bank::Vector if self.bytes == 64 => 32,
             Bank::Float | Bank::Vector => 16,
+            Bank::Tile => 8,
         }
     }
 

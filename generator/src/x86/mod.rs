@@ -1,5 +1,6 @@
 //! x86-64: one set of helpers for every vector width, and the recipes that use them.
 
+mod amx;
 mod bf16_dot;
 mod bias;
 mod byte_dot;
@@ -24,6 +25,7 @@ use crate::scaling::Weights;
 use crate::schedule::layout::Layout;
 use crate::schedule::mmt4d::kernel;
 use crate::schedule::{columns::kernel as along_columns, prepare};
+use amx::Amx;
 use bf16_dot::Bf16Dot;
 use bias::{Biased, ReadsBiased};
 use byte_dot::{ByteDot, PreparedNibbles, SummedBytes, UnsignedBytes};
@@ -88,6 +90,7 @@ impl Backend for X86 {
             (Recipe::WordDot, _) if shape.rhs != Rhs::Panels => {
                 along_columns(asm, shape, layout, self, self, WordDot::prepared)
             }
+            (Recipe::Unit, _) => kernel(asm, shape, layout, &Amx::new(shape), |_, it| Amx::new(it)),
             (Recipe::Widening, _) => kernel(asm, shape, layout, self, Widening::new),
             (Recipe::Fma, true) => kernel(asm, shape, layout, self, Paired::of(Fma::new)),
             (Recipe::Fma, false) => kernel(asm, shape, layout, self, Fma::new),

@@ -23,6 +23,7 @@ use tiles::InTiles;
 use tilewright_spec::Tile;
 use tilewright_ukernels::Cpu;
 use tilewright_ukernels::cache::{covering, divide};
+use tilewright_ukernels::units::Mode;
 
 /// Rows and columns of the result, and products in each sum: a size, or where something starts.
 #[derive(Clone, Copy, Debug)]
@@ -71,7 +72,7 @@ impl<'a> Job<'a> {
             return self.rhs.part([divide(origin.n, n0).0, origin.k * n0], size);
         }
         let columns = self.rhs.part([origin.k, origin.n], [size.k, size.n]).transposed();
-        columns.pack_signed(self.cpu, [n0, k0], self.rooms.rhs, 0).read_only()
+        columns.pack_signed(self.cpu, [n0, k0], 1, self.rooms.rhs, 0).read_only()
     }
 }
 
@@ -92,7 +93,8 @@ impl Driver {
     pub fn cycles(kernels: &Kernels, problem: &Problem) -> f32 {
         match kernels {
             Kernels::Strips(strips) => InStrips::cycles(strips, problem),
-            Kernels::Tiles(tile) => InTiles::cycles(*tile, problem),
+            Kernels::Tiles(tile) => InTiles::cycles(*tile, false, problem),
+            Kernels::Unit(unit, _) => InTiles::cycles(unit.tile(), true, problem),
             Kernels::Quantized(_) => 0.0,
         }
     }
@@ -101,7 +103,8 @@ impl Driver {
     pub fn new(kernels: Kernels, caches: Caches, problem: &Problem, piece: Dims) -> Blocked {
         match kernels {
             Kernels::Strips(strips) => InStrips::block(strips, caches, problem, piece),
-            Kernels::Tiles(tile) => InTiles::block(tile, caches, problem, piece),
+            Kernels::Tiles(tile) => InTiles::block(tile, None, caches, problem, piece),
+            Kernels::Unit(unit, grain) => InTiles::block(grain, Some(unit), caches, problem, piece),
             Kernels::Quantized(kernels) => Quantized::block(kernels, caches, problem, piece),
         }
     }
@@ -109,6 +112,12 @@ impl Driver {
     /// A shortcut for a problem that is one piece, if it is small, and the workspace that it needs.
     pub fn small(&self, caches: Caches, problem: &Problem) -> Option<(Small, Rooms<usize>)> {
         if let Self::Strips(driver) = self { driver.small(caches, problem) } else { None }
+    }
+
+    /// Readies any matrix unit that it uses, which must stay so while it runs.
+    #[inline]
+    pub fn enter(&self) -> Option<Mode> {
+        if let Self::Tiles(driver) = self { driver.enter() } else { None }
     }
 
     /// Computes a piece of the problem that it was made for.

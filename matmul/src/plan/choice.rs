@@ -44,6 +44,7 @@ impl fmt::Debug for Choice {
         f.write_str(if self.transposed { "transposed, " } else { "" })?;
         match &self.kernels {
             Kernels::Strips(strips) => write!(f, "{}", strips.family()),
+            Kernels::Unit(unit, _) => write!(f, "{}", unit.family()),
             other => write!(f, "in tiles of {}", other.grain()),
         }
     }

@@ -35,6 +35,7 @@ impl Tasks<'_> {
         let tables = self.epilogue.map(|it| unsafe { it.tables(&plan.extent) });
         let epilogue =
             tables.as_ref().map_or(&Epilogue::NONE, |it| it.as_ref().expect("binding checked it"));
+        let _mode = plan.driver.enter();
         while !pieces.is_empty() {
             let ([groups, axis], (repeat, first)) =
                 (&plan.axes, divide(pieces.start, plan.pieces.each));

@@ -85,7 +85,7 @@ impl PackedLayout {
         let (rhs, room): (View<'_>, _) =
             unsafe { (View::new(start, matrix, 0), Room::new(packed)) };
         if self.bytes() > 0 {
-            rhs.transposed().pack_signed(cpu, tile, room, 0);
+            rhs.transposed().pack_signed(cpu, tile, 1, room, 0);
         }
         Ok(())
     }

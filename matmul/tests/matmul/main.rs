@@ -7,6 +7,7 @@ mod fast;
 mod quantized;
 mod refusals;
 mod strips;
+mod units;
 
 use case::Case;
 use libtest_mimic::{Arguments, Trial};
@@ -14,7 +15,7 @@ use std::process::ExitCode;
 use tilewright_matmul::Caches;
 use tilewright_spec::catalog::{self, Form};
 use tilewright_spec::{Arch, Features, MatmulType, Operand, Rounding, choice};
-use tilewright_testkit::Rng;
+use tilewright_testkit::{Rng, amx};
 use tilewright_ukernels::Cpu;
 
 /// So small that modest problems are cut in every dimension.
@@ -28,7 +29,7 @@ fn main() -> ExitCode {
             (cpu.restrict(family.tier.features), family.tier.runs_on(cpu.target()));
         trials.extend(family.members().filter_map(|member| {
             let test = match member.form {
-                Form::Tiles { .. } => return None,
+                Form::Tiles { .. } | Form::Unit => return None,
                 Form::Strips(_) => {
                     trial(member, move || strips::every_variant(lesser, place, member))
                 }
@@ -38,6 +39,12 @@ fn main() -> ExitCode {
             };
             Some(test.with_ignored_flag(!is_run))
         }));
+    }
+    for &family in catalog::units(Arch::HOST) {
+        let is_run = family.tier.runs_on(cpu.target()) && amx::is_granted();
+        trials.push(
+            trial(family, move || units::random_problems(cpu, family)).with_ignored_flag(!is_run),
+        );
     }
     // A name says whose kernels run, so that a slow emulator can tell what would be new.
     let baseline = cpu.restrict(Features::NONE);

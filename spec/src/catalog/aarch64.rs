@@ -26,6 +26,8 @@ impl Tier {
     pub const SVE_I8MM: Self = Self::SVE.plus("sve_i8mm", &[aarch64::I8MM]);
     /// SVE with `bfmmla`.
     pub const SVE_BF16: Self = Self::SVE.plus("sve_bf16", &[aarch64::BF16]);
+    /// SME, Arm's matrix unit, at any streaming length. It needs no SVE outside its own mode.
+    pub const SME: Self = Self::NEON.plus("sme", &[aarch64::SME]);
 }
 
 const FLOATS: Strided = Strided { halves: true, packs: true, sweeps: true, ..Strided::PLAIN };
@@ -112,6 +114,16 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::SVE, S8S8S32, ByteDot).tile(8, 4, 4).quantized(Bytes::Signed),
     family(Tier::I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Bytes::Signed),
     family(Tier::SVE_I8MM, S8S8S32, Matrix).tile(8, 4, 8).quantized(Bytes::Signed),
+];
+
+/// M0 and N0 are those of a streaming length of 128 bits.
+#[rustfmt::skip]
+pub const UNITS: &[Family] = &[
+    family(Tier::SME, F32F32F32, Unit).tile(4, 4, 1).block(2, 2).unit(),
+    family(Tier::SME, S8S8S32, Unit).tile(4, 4, 4).block(2, 2).unit(),
+    family(Tier::SME, U8S8S32, Unit).tile(4, 4, 4).block(2, 2).unit(),
+    family(Tier::SME, F16F16F32, Unit).tile(4, 4, 2).block(2, 2).unit().rounding(Fast),
+    family(Tier::SME, Bf16Bf16F32, Unit).tile(4, 4, 2).block(2, 2).unit().rounding(Fast),
 ];
 
 #[rustfmt::skip]

@@ -80,6 +80,10 @@ impl Family {
         Self { form: Form::Quantized(bytes), ..self }
     }
 
+    pub(super) const fn unit(self) -> Self {
+        Self { form: Form::Unit, ..self }
+    }
+
     /// Whether it is one of mmt4d.
     #[inline]
     pub const fn has_tiles(&self) -> bool {
@@ -178,7 +182,7 @@ impl Family {
                 let form = Form::Strips(Strided { packs: false, ..strided });
                 (form, m0, if enough < 2 { panels } else { 1 << enough.ilog2() })
             }
-            Form::Quantized(_) => (self.form, m0, 1 << freed.ilog2()),
+            Form::Quantized(_) | Form::Unit => (self.form, m0, 1 << freed.ilog2()),
         };
         let panels = if panels < Block::MOST_PANELS { panels } else { Block::MOST_PANELS };
         Self { tile: Tile { m0, ..self.tile }, form, ..self }.block(rows, panels)
@@ -233,6 +237,7 @@ impl fmt::Display for Family {
         match self.form {
             Form::Tiles { .. } => write!(f, "mmt4d_{ty}_{m0}x{n0}{unit}x{k0}_{name}"),
             Form::Strips(_) => write!(f, "matmul_{ty}_{m0}x{n0}{unit}_{name}"),
+            Form::Unit => write!(f, "matmul_{ty}_{name}"),
             Form::Quantized(_) => write!(f, "matmul_quantized_{m0}x{n0}{unit}x{k0}_{name}"),
         }?;
         f.write_str(match self.rhs() {

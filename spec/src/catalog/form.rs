@@ -19,6 +19,9 @@ pub enum Form {
     /// A strip of 8-bit activations times panels of quantized weights. Each run is summed as
     /// integers, and scaled into f32. Each member has a kernel for each format.
     Quantized(Bytes),
+    /// Blocks of tiles on a matrix unit, whose registers each hold a square of sums. A block's rows
+    /// count tiles. There is one kernel.
+    Unit,
 }
 
 /// What a family of strips reads, and which kernels it has besides those for whole panels.

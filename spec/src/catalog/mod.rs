@@ -35,9 +35,19 @@ pub const fn families(arch: Arch) -> &'static [Family] {
     of(arch).0
 }
 
+/// The families of the matrix units. They stand apart, as no tile is ever chosen for them.
+pub const fn units(arch: Arch) -> &'static [Family] {
+    match arch {
+        Arch::X86_64 => x86::UNITS,
+        Arch::Aarch64 => aarch64::UNITS,
+        _ => &[],
+    }
+}
+
 /// Every member of every family, for all architectures.
 pub fn members() -> impl Iterator<Item = Family> {
-    ARCHES.into_iter().flat_map(families).flat_map(|family| family.members())
+    let units = ARCHES.into_iter().flat_map(units).copied();
+    ARCHES.into_iter().flat_map(families).flat_map(|family| family.members()).chain(units)
 }
 
 /// Those of mmt4d.

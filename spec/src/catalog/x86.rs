@@ -25,6 +25,8 @@ impl Tier {
     pub const AVX512VNNI: Self = Self::AVX512.plus("avx512vnni", &[x86::AVX512VNNI]);
     /// AVX-512 with dot products of bf16.
     pub const AVX512BF16: Self = Self::AVX512.plus("avx512bf16", &[x86::AVX512BF16]);
+    /// AMX, the matrix unit of Intel's servers.
+    pub const AMX: Self = Self::AVX512.plus("amx", &[x86::AMX_TILE, x86::AMX_INT8, x86::AMX_BF16]);
 
     /// Whether one instruction adds a dot product of integers to a sum.
     pub const fn has_vnni(self) -> bool {
@@ -136,6 +138,14 @@ pub const FAMILIES: &[Family] = &[
 
     family(Tier::AVX512BF16, Bf16Bf16F32, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),
     family(Tier::AVX512BF16, Bf16Bf16Bf16, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),
+];
+
+/// A panel of bytes is that of VNNI's strips, so the same packed weights serve both.
+#[rustfmt::skip]
+pub const UNITS: &[Family] = &[
+    family(Tier::AMX, S8S8S32, Unit).tile(16, 32, 64).block(2, 1).unit(),
+    family(Tier::AMX, U8S8S32, Unit).tile(16, 32, 64).block(2, 1).unit(),
+    family(Tier::AMX, Bf16Bf16F32, Unit).tile(16, 32, 32).block(2, 1).unit().rounding(Rounding::Fast),
 ];
 
 #[rustfmt::skip]

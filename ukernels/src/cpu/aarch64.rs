@@ -43,17 +43,36 @@ fn from_std() -> Features {
         FP_ARMV8 "fp" LSE "lse" FULLFP16 "fp16" FP16FML "fhm" DOTPROD "dotprod" I8MM "i8mm"
         BF16 "bf16" SVE "sve" SVE2 "sve2" SVE2_BITPERM "sve2-bitperm" F32MM "f32mm" F64MM "f64mm"
     })
+    .with(those_present([(SME, has_sme())]))
+}
+
+/// The standard library cannot yet say.
+#[cfg(any(feature = "std", all(test, target_os = "linux")))]
+fn has_sme() -> bool {
+    cfg_select! {
+        target_os = "linux" => from_hwcaps(super::linux::hwcaps()).contains(SME),
+        target_vendor = "apple" => {
+            use core::ffi::{c_char, c_int};
+            unsafe extern "C" {
+                fn sysctlbyname(name: *const c_char, value: *mut c_int, len: *mut usize, new: *mut u8, new_len: usize) -> c_int;
+            }
+            let (name, mut value, mut len) = (c"hw.optional.arm.FEAT_SME", 0, size_of::<c_int>());
+            // SAFETY: the call is told the size of the value.
+            unsafe { sysctlbyname(name.as_ptr(), &mut value, &mut len, core::ptr::null_mut(), 0) == 0 && value != 0 }
+        }
+        _ => false,
+    }
 }
 
 /// Linux's own words, unlike the ID registers, can be read on every kernel and under every tool.
-#[cfg(all(target_os = "linux", any(test, not(feature = "std"))))]
+#[cfg(target_os = "linux")]
 fn from_hwcaps([first, second]: [usize; 2]) -> Features {
     #[rustfmt::skip]
     let table = [
         (FP_ARMV8, first, 0), (LSE, first, 8), (FULLFP16, first, 10), (DOTPROD, first, 20),
         (SVE, first, 22), (FP16FML, first, 23),
         (SVE2, second, 1), (SVE2_BITPERM, second, 4), (F32MM, second, 10), (F64MM, second, 11),
-        (I8MM, second, 13), (BF16, second, 14),
+        (I8MM, second, 13), (BF16, second, 14), (SME, second, 23),
     ];
     those_present(table.map(|(feature, word, bit)| (feature, word >> bit & 1 == 1)))
 }

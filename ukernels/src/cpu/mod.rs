@@ -9,7 +9,7 @@ cfg_select! {
     }
     target_arch = "aarch64" => {
         mod aarch64;
-        #[cfg(all(target_os = "linux", any(test, not(feature = "std"))))]
+        #[cfg(target_os = "linux")]
         mod linux;
         use aarch64 as host;
     }

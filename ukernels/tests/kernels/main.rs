@@ -31,6 +31,13 @@ fn main() -> ExitCode {
             registers::are_left_as_the_abi_wants(kernel);
         }));
     }
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    for family in catalog::units(Arch::HOST) {
+        let is_run = family.tier.runs_on(cpu.target()) && tilewright_testkit::amx::is_granted();
+        trials.push(trial(format!("{family}_keeps_to_the_abi"), is_run, move || {
+            registers::are_left_so_by_a_unit(cpu, family)
+        }));
+    }
     for pair in catalog::transposers().filter(|pair| pair.tier.isa.arch() == Arch::HOST) {
         trials.push(trial(pair, pair.tier.runs_on(cpu.target()), move || {
             pack::interleaves(cpu, pair)

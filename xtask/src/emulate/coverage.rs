@@ -1,14 +1,16 @@
 //! Checks that the tests which passed cover the catalog. A kernel's test has the kernel's name.
 
 use anyhow::{Result, ensure};
-use tilewright_spec::{Isa, catalog};
+use tilewright_spec::{Isa, Tier, catalog};
 
 use super::{Passed, SAME_BITS};
 use crate::machine::Machine;
 
 /// Fails with every test that did not run where it must.
 pub(super) fn check(runs: &[(Machine, Passed)]) -> Result<()> {
-    let members = catalog::members().map(|member| (member.to_string(), member.tier.isa));
+    // Each machine with SVE has SME at another length.
+    let isa = |tier: Tier| if tier == Tier::SME { Isa::Sve } else { tier.isa };
+    let members = catalog::members().map(|member| (member.to_string(), isa(member.tier)));
     let transposers = catalog::transposers().map(|pair| (pair.to_string(), pair.tier.isa));
     let kernels = Vec::from_iter(members.chain(transposers));
     let missing = Vec::from_iter(

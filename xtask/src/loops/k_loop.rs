@@ -47,6 +47,14 @@ impl KLoop {
         let steps = steps(&body).context("its K loop does not end by counting down")?;
         Ok(Self { before, body, steps })
     }
+
+    /// Whether it multiplies on a matrix unit at least as often as it loads a tile or a vector.
+    pub fn keeps_a_unit_busy(&self) -> bool {
+        let count = |names: [&str; 2]| {
+            self.body.iter().filter(|it| names.iter().any(|name| it.name().contains(name))).count()
+        };
+        (1..=count(["tdp", "mopa"])).contains(&count(["tileload", "ld1"]))
+    }
 }
 
 fn is_call(arch: Arch, instruction: &Instruction) -> bool {

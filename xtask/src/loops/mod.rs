@@ -152,6 +152,9 @@ fn k_loops(
             let function = code(kernel).or_else(|| twins(kernel).find_map(code));
             let function = function.context("it is not in the archive");
             match function.and_then(|function| KLoop::find(arch, function)) {
+                Ok(k_loop) if matches!(kernel, Kernel::Unit(_)) && !k_loop.keeps_a_unit_busy() => {
+                    faults.push(format!("{kernel}: its K loop has more loads than multiplies"))
+                }
                 Ok(k_loop) => loops.push((kernel, k_loop)),
                 Err(fault) => faults.push(format!("{kernel}: {fault}")),
             }

@@ -22,11 +22,25 @@ pub(super) fn command_line(
     let arch = Arch::of_triple(target.triple());
     let cpu = match (vector_bits, arch) {
         (None, _) => cpu.into(),
-        (Some(bits), Arch::Aarch64) => format!("{cpu},sve-default-vector-length={}", bits / 8),
+        (Some(bits), Arch::Aarch64) => format!(
+            "{cpu},sve-default-vector-length={},sme-default-vector-length={},sme_fa64=off",
+            bits / 8,
+            streaming_bits(bits) / 8
+        ),
         (Some(bits), _) => format!("{cpu},vlen={bits}"),
     };
     let qemu = root.join(format!("usr/bin/qemu-{arch}"));
     // Debian's cross packages have the loader and the C library here.
     let libraries = format!("/usr/{arch}-linux-gnu");
     vec![qemu.into(), "-L".into(), libraries.into(), "-cpu".into(), cpu.into()]
+}
+
+/// The length of SME's registers on a machine with SVE. The two differ, so that a kernel which takes
+/// one for the other fails. Without `sme_fa64`, so does one that uses NEON in streaming mode.
+fn streaming_bits(vector_bits: usize) -> usize {
+    match vector_bits {
+        128 => 512,
+        256 => 128,
+        _ => 2048,
+    }
 }

@@ -25,3 +25,21 @@ pub fn are_left_as_the_abi_wants(kernel: Kernel) {
         });
     }
 }
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub fn are_left_so_by_a_unit(
+    cpu: tilewright_ukernels::Cpu,
+    family: &tilewright_spec::catalog::Family,
+) {
+    let unit = tilewright_ukernels::units::Unit::of(host::granted(cpu), family.ty, family.rounding)
+        .unwrap();
+    let (zeros, mut sums) = (vec![0u32; 1 << 14], vec![1u32; 1 << 14]);
+    let input = Panels { data: zeros.as_ptr().cast(), offset: 0, strides: [0] };
+    let out = Panels { data: sums.as_mut_ptr().cast(), offset: 0, strides: [0] };
+    host::around_unit(&mut || {
+        let _mode = unit.enter();
+        // SAFETY: each buffer holds the largest tile that there is.
+        unsafe { unit.run(Mmt4d { m: 1, n: 1, k: 3, accumulate: false }, [input; 2], out) };
+    });
+    assert_eq!(sums.iter().filter(|&&sum| sum == 0).count(), unit.tile().m0 * unit.tile().n0);
+}

@@ -1,6 +1,8 @@
 //! x86 code that follows a kernel may use SSE.
 
 use std::arch::asm;
+use tilewright_spec::x86::AMX_STATE;
+use tilewright_ukernels::Cpu;
 
 /// The upper halves of the vector registers are clean after `call`.
 pub fn around(call: &mut dyn FnMut()) {
@@ -21,4 +23,18 @@ pub fn around(call: &mut dyn FnMut()) {
         );
     }
     assert_eq!(upper_halves, [[0; 2]; 16]);
+}
+
+/// The CPU with the word that a C caller gives.
+pub fn granted(cpu: Cpu) -> Cpu {
+    // SAFETY: the test is ignored unless the system has granted it.
+    unsafe { Cpu::assume(cpu.features().with(AMX_STATE)) }
+}
+
+/// The same, and the tiles are released.
+pub fn around_unit(call: &mut dyn FnMut()) {
+    around(call);
+    // SAFETY: every CPU with AMX can say which of its registers are in use.
+    let in_use = unsafe { std::arch::x86_64::_xgetbv(1) };
+    assert_eq!(in_use >> 17 & 1, 0, "the tiles are still configured");
 }

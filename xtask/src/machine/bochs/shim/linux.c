@@ -155,6 +155,7 @@ long system_call(word number, const word arg[6]) {
   case __NR_munmap: return change_pages(arg[0], arg[1], 0);
 
   case __NR_arch_prctl:
+    if (arg[0] == ARCH_REQ_XCOMP_PERM) return 0;
     if (arg[0] != ARCH_SET_FS) return -EINVAL;
     write_msr(MSR_FS_BASE, arg[1]);
     return 0;
