@@ -120,7 +120,7 @@ fn bad_requests_are_named_and_leave_no_file() {
 #[test]
 fn a_contraction_without_a_kernel_gets_a_remark() {
     let folder = Folder::new();
-    folder.write("i64.mlir", folder.read("matmul.mlir").replace("f32", "i64"));
+    folder.write("i64.mlir", folder.read("matmul.mlir").replace("f32", "i64").replace("0.0", "0"));
     let output = folder
         .tilewright(&["run", "i64.mlir", "--input", "1x1xi64=2", "1x1xi64=3"])
         .output()
@@ -135,6 +135,7 @@ fn f64_runs_on_a_kernel() {
     folder.write("f64.mlir", folder.read("matmul.mlir").replace("f32", "f64"));
     let lowered = folder.tilewright(&["compile", "f64.mlir", "--emit=mlir"]).succeeds();
     assert!(lowered.contains("f64f64f64"), "{lowered}");
-    let inputs = ["run", "f64.mlir", "--input", "1x2xf64=1e10 1", "2x1xf64=2 3"];
-    assert_eq!(folder.tilewright(&inputs).succeeds(), "1x1xf64=[20000000003]\n");
+    let inputs = ["run", "f64.mlir", "--input", "1x3xf64=1e10 1 -1e10", "3x1xf64=2 3 2"];
+    // In f32 the 3 would be lost.
+    assert_eq!(folder.tilewright(&inputs).succeeds(), "1x1xf64=[3]\n");
 }

@@ -27,18 +27,20 @@ impl MatmulCpu {
     /// The caller's word that the system has granted AMX's registers. Detection never sets it.
     pub const EXTRA_AMX_GRANTED: u64 = 2;
 
+    const EXTRAS: [(u64, Features); 2] =
+        [(Self::EXTRA_AVXVNNI, x86::AVXVNNI), (Self::EXTRA_AMX_GRANTED, x86::AMX_STATE)];
+
     /// The one that has these.
     pub fn describing(features: Features, Caches { l1, l2 }: Caches) -> Self {
         let mut cpu = Self { l1_bytes: l1, l2_bytes: l2, ..Self::default() };
         cpu.cpu_data[0] = features.cpu_data();
-        cpu.extra_features = if features.contains(x86::AVXVNNI) { Self::EXTRA_AVXVNNI } else { 0 };
+        let extras = Self::EXTRAS.into_iter().filter(|&(_, extra)| features.contains(extra));
+        cpu.extra_features = extras.map(|(bit, _)| bit).sum();
         cpu
     }
 
     fn features(&self) -> Features {
-        let extras =
-            [(Self::EXTRA_AVXVNNI, x86::AVXVNNI), (Self::EXTRA_AMX_GRANTED, x86::AMX_STATE)];
-        let given = extras.into_iter().filter(|(bit, _)| self.extra_features & bit != 0);
+        let given = Self::EXTRAS.into_iter().filter(|(bit, _)| self.extra_features & bit != 0);
         given.fold(Features::from_cpu_data(self.cpu_data[0]), |all, (_, extra)| all.with(extra))
     }
 

@@ -6,12 +6,10 @@ use tilewright_spec::x86::AMX_STATE;
 
 /// How many times the catalog's tile the CPU has, if this process may use the unit.
 pub fn scale(cpu: Cpu) -> Option<usize> {
-    let is_granted = cpu.features().contains(AMX_STATE)
-        || cfg_select! {
-            all(feature = "std", target_os = "linux") => *linux::IS_GRANTED,
-            _ => false,
-        };
-    is_granted.then_some(1)
+    let is_given = cpu.features().contains(AMX_STATE);
+    #[cfg(all(feature = "std", target_os = "linux"))]
+    let is_given = is_given || *linux::IS_GRANTED;
+    is_given.then_some(1)
 }
 
 /// Gives all eight registers 16 rows of 64 bytes.
