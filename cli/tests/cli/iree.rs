@@ -119,10 +119,9 @@ fn every_type_and_shape_agrees_with_numpy() {
 fn every_type_and_shape_agrees_with_numpy_as_a_whole_matmul() {
     let installed = Installed::new();
     let report = installed.compile("all.mlir", &[]).unwrap();
-    assert!(
-        report.ends_with("contractions call tilewright's kernels\n") && !report.contains("keeps"),
-        "{report}"
-    );
+    assert!(report.ends_with("contractions call tilewright's kernels\n"), "{report}");
+    // On a CPU with dot products of bf16, that type goes in IREE's tiles, which one row does not repay.
+    assert!(report.lines().rev().skip(1).all(|it| it.contains(": 1x67xbf16 by")), "{report}");
     assert_eq!(installed.cases("out.vmfb").succeeds(), "all");
 }
 

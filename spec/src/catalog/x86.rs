@@ -134,6 +134,7 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::AVX512VNNI, S16U4S32, WordDot).tile(16, 16, 8).unqueried(),
     family(Tier::AVX512VNNI, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
     family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(6, 32, 4).block(6, 2).strips(Strided { halves: true, ..BYTES }),
+    family(Tier::AVX512VNNI, S16S8S32, WordDot).tile(6, 32, 2).block(6, 2).strips(Strided { halves: true, ..WORDS }),
     family(Tier::AVX512VNNI, S8S8S32, ByteDot).tile(6, 16, 4).block(6, 2).quantized(Bytes::Unsigned),
 
     family(Tier::AVX512BF16, Bf16Bf16F32, Bf16Dot).tile(16, 16, 2).block(8, 3).rounding(Rounding::Fast),

@@ -53,6 +53,10 @@ impl Peers {
             std::env::set_var("MKL_THREADING_LAYER", "SEQUENTIAL");
             std::env::remove_var("OPENBLAS_CORETYPE");
             std::env::remove_var("OPENBLAS_L2_SIZE");
+            // BLIS knows CPUs by their models, and runs plain C on a newer one.
+            if is_x86_feature_detected!("avx512vl") {
+                std::env::set_var("BLIS_ARCH_TYPE", "skx");
+            }
         }
         // The order matters. oneDNN brings a newer libstdc++ than onnxruntime would settle for, and
         // MKL makes its symbols global, where a BLAS that is loaded later would bind to them.

@@ -4,6 +4,7 @@ use crate::drivers::Dims;
 use crate::{Caches, Problem, RhsLayout};
 use tilewright_spec::catalog::{Lhs, Rhs, Variant};
 use tilewright_spec::{Element, Tile};
+use tilewright_ukernels::cache::LINE;
 use tilewright_ukernels::strips::Strips;
 
 /// From this many rows on, bringing in the RHS is a small part of the work.
@@ -53,11 +54,14 @@ impl RhsAccess {
         let conflicts = k >= caches.l1 >> apart.trailing_zeros();
         let few = if strips.can_pack() { m0 + m0 / 2 } else { 3 * m0 };
         let is_far = bytes > caches.l2 || conflicts;
+        let is_compact = rhs.element.bytes(strides.row).saturating_mul(k) <= caches.l2 / 2;
+        let is_used_little = (m0..=3 * m0).contains(&m) || m <= TALL && is_compact;
         match () {
             () if strips.rhs() != Rhs::Panels => Self::Columns,
             () if k0 > 1 || !rhs.has_rows() || rhs.element == Element::U8 => Self::Packed,
             () if m == 1 && is_wide && k >= Variant::SWEPT_STEPS => Self::Streamed,
             () if bytes <= caches.l1 && (m <= 2 * m0 || !conflicts) => Self::Direct,
+            () if is_used_little && is_broad(strips) => Self::Direct,
             () if m <= few && is_wide && is_far => Self::Streamed,
             // Packing would only spread out rows that are closer together than a panel's.
             () if m <= m0 || m <= few && !is_far || m < TALL && n.max(strides.row) <= n0 => {
@@ -77,6 +81,11 @@ impl RhsAccess {
     pub fn is_direct(self) -> bool {
         matches!(self, Self::Columns | Self::Streamed | Self::Direct)
     }
+}
+
+/// Whether a block takes so many cache lines of each row that it goes down them at full speed.
+pub fn is_broad(strips: &Strips) -> bool {
+    strips.reads()[1].bytes(strips.widest(strips.tile().m0)) >= 4 * LINE
 }
 
 /// Whether the kernels can read the LHS where it lies, and would be no slower for it.

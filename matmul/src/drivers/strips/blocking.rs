@@ -1,6 +1,6 @@
 //! The parts that suit a problem's shape and layout, and the caches.
 
-use super::access::{CONFLICTING, RhsAccess, STREAMS, TALL, reads_lhs_in_place};
+use super::access::{CONFLICTING, RhsAccess, STREAMS, TALL, is_broad, reads_lhs_in_place};
 use super::{InStrips, LhsCopy, Sums};
 use crate::drivers::{Blocked, Dims, Driver};
 use crate::{Caches, Problem, RhsLayout, Rooms};
@@ -40,6 +40,7 @@ impl InStrips {
             _ if m >= TALL => usual,
             Prepacked if m >= TALL / 4 => usual,
             Prepacked => usual / 2,
+            Direct if is_broad(&strips) => usual,
             // The columns are contiguous, and a transposed result is written once for each part.
             Packed if k0 > 1 || apart != 1 => 2 * usual,
             // Memory is fastest along rows, so the fewer the strips, the wider the slab.

@@ -104,8 +104,8 @@ impl InStrips {
         let strips_for = |slab: Upcoming| covering(slab.blocks() * strips.widest(m0), n).max(1);
         let next_slab = next_slab.slowed((m / m0 / strips_for(next_slab)).clamp(1, SLOWEST));
         let mut prefetch = Prefetch { rest: next_slab, ..Prefetch::default() };
-        // A single panel leaves no time to prefetch, and a small LHS has no need.
-        let has_time = panels > 1 && self.access != RhsAccess::Columns;
+        // A single block leaves no time to prefetch, and a small LHS has no need.
+        let has_time = n >= 2 * strips.widest(m0) && self.access != RhsAccess::Columns;
         if has_time && lhs.is_row_major() && lhs.element().bytes(m * k) > NEAR {
             prefetch.lhs = lhs.part([0, 0], [m0.min(m), k]).upcoming(steps);
         }
