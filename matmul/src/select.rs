@@ -86,7 +86,11 @@ impl Kernels {
         let is_mixed = matches!(problem.lhs_form, LhsForm::Narrower(_));
         // Whether the best has been found of all, and of those that read rows, turn and split.
         let [mut any, mut rows, mut turned, mut split] = [is_rewritten, false, false, false];
+        let (mut widest, mut narrow) = (None::<&Family>, false);
         for (place, family) in choice::ranked(cpu.target(), problem.ty.of_kernels()) {
+            // A result of few columns may fill the narrower panels of the same vectors better.
+            let is_narrow = widest
+                .is_some_and(|it| it.tier.isa == family.tier.isa && problem.n < 3 * it.tile.n0);
             // Unsigned weights are flipped as they are packed.
             let suits = columns.has_rows()
                 && columns.element != Element::U8
@@ -99,7 +103,11 @@ impl Kernels {
                 Rhs::Turned | Rhs::Split if !suits => continue,
                 Rhs::Turned => &mut turned,
                 Rhs::Split => &mut split,
-                Rhs::Panels if family.takes_any_strides() => &mut rows,
+                Rhs::Panels if family.takes_any_strides() && is_narrow => &mut narrow,
+                Rhs::Panels if family.takes_any_strides() => {
+                    widest.get_or_insert(family);
+                    &mut rows
+                }
                 Rhs::Panels => &mut any,
             };
             if let Some(kernels) = (!*is_found).then(|| Self::built(cpu, place, family)).flatten() {

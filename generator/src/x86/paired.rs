@@ -48,14 +48,14 @@ impl Lanewise for WordDot {
     }
 }
 
-/// Whether a block is tall and narrow, and a step of a row and a vector is one instruction.
-pub fn suits(Shape { tier, lhs, tile, block, .. }: &Shape) -> bool {
+/// Whether a block is tall and narrow, its rows lie side by side, and a step of a row and a vector is one instruction.
+pub fn suits(Shape { tier, lhs, tile, block, strided, .. }: &Shape) -> bool {
     let is_one = if lhs.is_float() {
         matches!(tier.isa, Isa::Avx | Isa::Avx512)
     } else {
         tier.isa == Isa::Avx512 && tier.has_vnni() && tile.k0 <= 4
     };
-    is_one && block.rows >= 8 && block.panels == 1
+    is_one && !strided && block.rows >= 8 && block.panels == 1
 }
 
 pub struct Paired<R> {

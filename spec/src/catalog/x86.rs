@@ -120,6 +120,8 @@ pub const FAMILIES: &[Family] = &[
     family(Tier::AVX512, S16S16S32, WordDot).tile(16, 16, 2).block(8, 3),
     family(Tier::AVX512, S16S8S32, WordDot).tile(16, 16, 2).block(8, 3),
     family(Tier::AVX512, S8S4S32, ByteDot).tile(16, 16, 8).block(8, 2),
+    // For a result of few columns, such as a convolution's block of 16 channels.
+    family(Tier::AVX512, F32F32F32, Fma).tile(8, 16, 1).block(8, 2).strips(Strided { edge: Edge::Masked, ..Strided::PLAIN }),
     family(Tier::AVX512, F32F32F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),
     family(Tier::AVX512, F64F64F64, Fma).tile(6, 16, 1).block(6, 2).strips(FLOATS),
     family(Tier::AVX512, F32F16F32, Fma).tile(6, 32, 1).block(6, 2).strips(FLOATS),

@@ -10,9 +10,11 @@ pub fn agrees_with_the_oracle(cpu: Cpu) {
     for round in 0..48 {
         let (k0, c0) = ([16, 8, 32, 1, 5, 21][round % 6], [1, 3, 8][rng.usize(..3)]);
         // Each size is zero once.
-        let most = [2, 2, 2, 13, 2, 2, 3];
+        let most = [2, 5, 2, 13, 2, 2, 3];
         let [batch, outputs, oh, ow, inputs, fh, fw] =
             std::array::from_fn(|it| if it == round { 0 } else { rng.usize(1..=most[it]) });
+        // Some rows have more sums than the stack holds.
+        let (ow, c0) = if round > 35 && round % 6 < 3 { (ow + 70, 1) } else { (ow, c0) };
         let (steps, accumulate) = ([rng.usize(1..4), rng.usize(1..4)], round > 5 && rng.bool());
         let filter = [outputs, inputs, fh, fw, c0, k0];
         let case =
