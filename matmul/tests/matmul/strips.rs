@@ -53,8 +53,8 @@ pub fn every_variant(cpu: Cpu, place: usize, member: Family) {
             Variant::Sweep => {
                 [1, 1024 + n0 + 2, Variant::SWEPT_STEPS + if accumulate { 0 } else { 17 }]
             }
-            // A panel is packed on the way only if more strips follow, and the RHS does not fit in L1.
-            Variant::Packing => [2 * rows + 1, 2 * n0 + 1, 150],
+            // A panel is packed on the way only if several strips follow, and the RHS does not fit in L1.
+            Variant::Packing => [3 * rows + 1, 2 * n0 + 1, 150],
             Variant::One | Variant::Wide | Variant::Half | Variant::Masked => continue,
         };
         check(size, false, accumulate, TINY);
