@@ -30,15 +30,12 @@ pub fn program() -> Result<()> {
 pub fn wheel() -> Result<()> {
     let User { sh, checkout, _folder } = User::new()?;
     let wheel = crate::wheel::build(&sh.current_dir(), true)?;
-    cmd!(
-        sh,
-        "python3 -m pip install --quiet --no-deps --no-warn-script-location --target env {wheel}"
-    )
-    .run()?;
+    cmd!(sh, "python3 -m venv --without-pip env").run()?;
+    cmd!(sh, "python3 -m pip --python env/bin/python install --quiet --no-deps {wheel}").run()?;
     let compile = cmd!(sh, "sh -c 'env/bin/tilewright iree-compile - -o module.vmfb'");
     let compile = compile.stdin(sh.read_file(checkout.join("examples/matmul.mlir"))?);
-    let said =
-        compile.envs(crate::iree::environment()?).env_remove("TILEWRIGHT_PREFIX").read_stderr()?;
+    let compile = compile.envs(crate::iree::environment()?).env_remove("TILEWRIGHT_PREFIX");
+    let said = compile.ignore_status().read_stderr()?;
     ensure!(said.contains("1 of 1 contractions"), "the wheel's program said: {said}");
     Ok(())
 }
