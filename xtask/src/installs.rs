@@ -35,8 +35,10 @@ pub fn wheel() -> Result<()> {
     let compile = cmd!(sh, "sh -c 'env/bin/tilewright iree-compile - -o module.vmfb'");
     let compile = compile.stdin(sh.read_file(checkout.join("examples/matmul.mlir"))?);
     let compile = compile.envs(crate::iree::environment()?).env_remove("TILEWRIGHT_PREFIX");
-    let said = compile.ignore_status().read_stderr()?;
-    ensure!(said.contains("1 of 1 contractions"), "the wheel's program said: {said}");
+    let output = compile.ignore_status().output()?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    let has_worked = output.status.success() && said.contains("1 of 1 contractions");
+    ensure!(has_worked, "the wheel's program said: {said}");
     Ok(())
 }
 

@@ -11,6 +11,8 @@ use std::{
 };
 
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind, read::archive::ArchiveFile};
+use tilewright::Cpu;
+use tilewright_spec::Tier;
 use xtask::{Gaps, Target, dist::Prefix, machine::Machine};
 
 use crate::{Expect, Folder, stderr};
@@ -121,7 +123,10 @@ fn every_type_and_shape_agrees_with_numpy_as_a_whole_matmul() {
     let report = installed.compile("all.mlir", &[]).unwrap();
     assert!(report.ends_with("contractions call tilewright's kernels\n"), "{report}");
     // On a CPU with dot products of bf16, that type goes in IREE's tiles, which one row does not repay.
-    assert!(report.lines().rev().skip(1).all(|it| it.contains(": 1x67xbf16 by")), "{report}");
+    let has_dot = Tier::AVX512BF16.runs_on(Cpu::detect().target());
+    let kept = Vec::from_iter(report.lines().filter(|it| it.contains("keeps")));
+    assert_eq!(kept.len(), if has_dot { 2 } else { 0 }, "{report}");
+    assert!(kept.iter().all(|it| it.contains(": 1x67xbf16 by")), "{report}");
     assert_eq!(installed.cases("out.vmfb").succeeds(), "all");
 }
 
